@@ -1,0 +1,66 @@
+"""Checks on what users give us. Each error says what is wrong and what would be right."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Iterable
+
+
+def number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
+    """A finite number from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not (low <= float(value) <= high and math.isfinite(value)):
+        wanted = "a finite number" if low == -math.inf else f"at least {low:g} and finite"
+        wanted = wanted if high == math.inf else f"from {low:g} to {high:g}"
+        raise ValueError(f"{name} must be {wanted}, not {value}")
+    return float(value)
+
+
+def whole(name: str, value: object, low: int = 0, high: int = 2**62) -> int:
+    """A whole number from `low` to `high`. 1e6 counts as one."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not (math.isfinite(value) and value == math.floor(value)):
+        raise ValueError(f"{name} must be a whole number, not {value}")
+    result = math.floor(value)
+    if not low <= result <= high:
+        bound = f"at least {low:,}" if result < low else f"at most {high:,}"
+        raise ValueError(f"{name} must be {bound}, not {result:,}")
+    return int(result)
+
+
+def flag(name: str, value: object) -> bool:
+    if value not in (True, False):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def one_of(kind: str, name: object, known: Iterable[str]) -> str:
+    """`name`, if it is known."""
+    known = list(known)
+    if not isinstance(name, str) or name not in known:
+        raise ValueError(f"unknown {kind} {name!r}; {suggestion(str(name), known)}")
+    return name
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The nearest of the known names as a question, or else all of them."""
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
+    if nearest:
+        return f"did you mean {by_lower_case[nearest[0]]!r}?"
+    return f"choose from {', '.join(by_lower_case.values())}"
+
+
+def fits_in_memory(what: str, size: float, advice: str) -> None:
+    """Refuse a job that needs more bytes than this machine has to spare."""
+    if size < 2**26:
+        return
+    import psutil
+
+    available = psutil.virtual_memory().available
+    if size > available:
+        raise ValueError(
+            f"{what} would need {size / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is free; {advice}"
+        )

@@ -1,0 +1,42 @@
+"""What a grid world looks like, apart from how it behaves."""
+
+import enum
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Cell(enum.IntEnum):
+    FLOOR = 0
+    WALL = 1
+    START = 2
+    GOAL = 3
+    TRAP = 4
+    HOLE = 5
+    CLIFF = 6
+
+
+MOVES = {
+    "up": (-1, 0),
+    "down": (1, 0),
+    "left": (0, -1),
+    "right": (0, 1),
+    "up-left": (-1, -1),
+    "up-right": (-1, 1),
+    "down-left": (1, -1),
+    "down-right": (1, 1),
+}
+"""Each move's change of row and column. A maze has the first four, or all eight with king's moves."""
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The cell in row r and column c is state r × width + c."""
+
+    cells: NDArray[np.uint8]
+    """Rows × columns of `Cell`."""
+    moves: tuple[str, ...]
+    """Each action's name in `MOVES`."""
+    wind: tuple[int, ...] = ()
+    """How many cells each column pushes upward; empty where there is no wind."""

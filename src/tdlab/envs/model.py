@@ -1,0 +1,79 @@
+"""A finite Markov decision process, stored sparsely."""
+
+import dataclasses
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab.envs.grid import Grid
+
+OUTCOME = np.dtype(
+    [("reward", "f8"), ("next_state", "u4"), ("terminated", "?"), ("goal", "?"), ("hazard", "?")], align=True
+)
+"""What can follow an action. `goal` marks a successful end; `hazard` a trap or a fall."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """States, actions, and the outcomes of each pair of them.
+
+    The outcomes of action a in state s are rows `first[p]` up to `first[p + 1]`, where
+    p = s × actions + a. Each has a positive probability, and a next state may appear in several.
+    An action with no outcomes is missing. A state with no actions is terminal, and every outcome that
+    leads to one is `terminated`.
+    """
+
+    actions: int
+    first: NDArray[np.int64]
+    probability: NDArray[np.float64]
+    outcomes: NDArray[Any]
+    start: NDArray[np.float64]
+    """The chance of starting in each state; none of it is on terminal states."""
+    mask: NDArray[np.bool_] | None = None
+    """States × actions: False for an action that exists, but that the env advises against."""
+    gamma: float | None = None
+    max_steps: int | None = None
+    name: str = "model"
+    grid: Grid | None = None
+
+    @property
+    def states(self) -> int:
+        return len(self.start)
+
+    @functools.cached_property
+    def present(self) -> NDArray[np.bool_]:
+        """States × actions: whether the action has outcomes."""
+        return (self.first[1:] > self.first[:-1]).reshape(self.states, self.actions)
+
+    @functools.cached_property
+    def terminal(self) -> NDArray[np.bool_]:
+        """For each state, whether it has no actions. In a maze, walls are among them."""
+        return np.asarray(~self.present.any(axis=1))
+
+    @functools.cached_property
+    def legal(self) -> NDArray[np.bool_]:
+        """States × actions: whether the action may be taken. Terminal states forbid nothing."""
+        allowed = self.present if self.mask is None else self.present & self.mask
+        return allowed | self.terminal[:, None]
+
+    @property
+    def cutoff(self) -> int:
+        """The step at which an episode stops: the time limit or, so that nothing hangs, a far one."""
+        return self.max_steps or cutoff(self.states)
+
+    def replace(self, **changes: Any) -> "Model":
+        """The same model with other values for some fields, such as `gamma`, `max_steps` or `mask`."""
+        if all(getattr(self, name) is value for name, value in changes.items()):
+            return self
+        return dataclasses.replace(self, **changes)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name}: {self.states:,} states, {self.actions:,} actions>"
+
+
+def cutoff(states: int) -> int:
+    """Where an episode with no time limit is cut. Lengths are recorded in 32 bits."""
+    return min(max(10**6, 100 * states), 2**31 - 1)

@@ -1,0 +1,55 @@
+"""Reading what users saved, and writing without ever leaving half a file."""
+
+import contextlib
+import os
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+FilePath = str | os.PathLike[str]
+
+
+def read_text(path: FilePath, limit: int) -> str:
+    """A text file of at most `limit` bytes: UTF-8, UTF-16 with its BOM, or Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
+    try:
+        with open(path, "rb") as file:
+            data = file.read(min(limit, os.fstat(file.fileno()).st_size or limit) + 1)
+    except OSError as error:
+        raise ValueError(f"{path}: cannot be read: {error.strerror}") from None
+    if len(data) > limit:
+        raise ValueError(f"{path}: larger than the limit of {limit / 2**20:,.0f} MB")
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
+        raise ValueError(f"{path}: not a text file; save it as UTF-8")
+    return text
+
+
+@contextlib.contextmanager
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is written whole."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_writable(path: FilePath) -> None:
+    """Refuse, before any work, a path to which the result could not be written."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise ValueError(f"{path} is not a plain file; name a file to write")
+    if not target.parent.is_dir():
+        raise ValueError(f"cannot write {path}: the folder {Path(path).parent} does not exist")
+    if not os.access(target.parent, os.W_OK):
+        raise ValueError(f"cannot write {path}: the folder {Path(path).parent} is read-only")

@@ -1,0 +1,1 @@
+"""Compiled parts and the one loop. Everything here works on arrays and scalars."""

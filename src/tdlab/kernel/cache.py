@@ -1,0 +1,76 @@
+"""Compiled code on disk, so that a second process compiles nothing.
+
+Numba's own cache notices edits only in the cached function's file, and numbers its files without a
+lock, so that two cold processes can swap them. Here a file is named by a hash of all that shaped it.
+"""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+import platformdirs
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
+
+from tdlab.files import replacing
+
+USERS_MARK = "Users_"
+"""In the name of every type defined outside tdlab. Their sources are not hashed, so they are not cached."""
+
+on_compile: list[Callable[[], None]] = []
+"""Called before each compilation, so that an interface can explain the pause."""
+
+
+def folder() -> Path:
+    return Path(os.environ.get("TDLAB_CACHE") or platformdirs.user_cache_dir("tdlab"))
+
+
+@functools.cache
+def _sources(package: Path) -> str:
+    files = sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+class DiskCache(NullCache):  # type: ignore[misc]
+    """One file per function and signature. It does without where the folder cannot be used."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        shaped_by = (
+            _sources(Path(inspect.getfile(self._function)).parent),
+            (self._function.__module__, self._function.__qualname__, str(signature)),
+            (sys.version, numba.__version__, np.__version__, codegen.magic_tuple()),
+            (numba.config.BOUNDSCHECK, str(numba.config.OPT)),
+        )
+        digest = hashlib.sha256(repr(shaped_by).encode()).hexdigest()[:32]
+        return folder() / f"{self._function.__name__}-{digest}.bin"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        try:
+            payload = pickle.loads(self._path(signature, context.codegen()).read_bytes())
+        except (OSError, EOFError, pickle.UnpicklingError):
+            for announce in on_compile:
+                announce()
+            return None
+        return CompileResult._rebuild(context, *payload)
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if USERS_MARK in str(signature) or result.library.has_dynamic_globals:
+            return
+        with contextlib.suppress(OSError):
+            folder().mkdir(parents=True, exist_ok=True, mode=0o700)
+            with replacing(self._path(signature, result.codegen)) as file:
+                file.write(dumps(result._reduce()))

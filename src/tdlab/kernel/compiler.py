@@ -1,0 +1,32 @@
+"""The three ways in which a function is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+from numba.extending import register_jitable
+
+from tdlab.kernel.cache import DiskCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Counting references to the arrays in nested parts makes the loop 20 times slower. Parts never
+# allocate, so they go without Numba's runtime. The flag is private: a test reads the loop's IR.
+BARE = {"error_model": "numpy", "_nrt": False}
+INLINED = {**BARE, "forceinline": True}
+
+
+def inlined(function: Function) -> Function:
+    """A helper that compiled code inlines, and that Python can call as it is."""
+    return cast(Function, register_jitable(**INLINED)(function))
+
+
+def compiled(function: Function) -> Function:
+    """A function on arrays that Python calls. It may allocate, releases the GIL and is cached."""
+    return cast(Function, dispatcher(function, error_model="numpy", nogil=True))
+
+
+def dispatcher(function: Callable[..., Any], **options: Any) -> Any:
+    result = njit(**options)(function)
+    result._cache = DiskCache(function)
+    return result

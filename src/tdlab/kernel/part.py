@@ -1,0 +1,123 @@
+"""Parts: small frozen dataclasses of arrays, numbers and other parts, whose methods are compiled.
+
+A part is written for one run and serves a whole batch of them:
+
+- a writable array has a leading axis of runs, and the methods see only their own run's row;
+- a read-only array is shared by all runs;
+- a `Fixed` number is a constant to the compiler, which then unrolls the loops over it.
+"""
+
+import dataclasses
+import functools
+import hashlib
+import inspect
+import itertools
+from collections.abc import Callable
+from typing import Any, TypeVar, dataclass_transform
+
+import numpy as np
+from numba import types
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import infer_getattr, lower_getattr_generic, models, overload_method, register_model
+from numpy.typing import NDArray
+
+from tdlab.kernel.cache import USERS_MARK
+from tdlab.kernel.compiler import INLINED
+
+Array = NDArray[Any]
+AnyArray = TypeVar("AnyArray", bound=Array)
+
+
+@dataclass_transform(frozen_default=True)
+class Part:
+    """Subclass it, declare the fields as in a dataclass, and write methods that allocate nothing."""
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+
+
+class Fixed(int):
+    """A count that is compiled in. Each value compiles anew, so it is for small counts only."""
+
+
+def count(number: int) -> int:
+    """A number of actions or outcomes, fixed when it is small enough to unroll."""
+    return Fixed(number) if number <= 8 else number
+
+
+def shared(array: AnyArray) -> AnyArray:
+    """A read-only view: the same array for every run."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view  # type: ignore[return-value]
+
+
+def fields(part: Part) -> dict[str, Any]:
+    return {name: getattr(part, name) for name in part.__dataclass_fields__}  # type: ignore[attr-defined]
+
+
+class PartType(types.Type):  # type: ignore[misc]
+    """Numba's type for a part: its class, the types of its fields and its fixed counts."""
+
+    def __init__(self, cls: type, members: tuple[tuple[str, Any], ...]) -> None:
+        self.cls, self.members = cls, dict(members)
+        description = repr((_label(cls), [(name, str(member)) for name, member in members]))
+        mark = USERS_MARK if USERS_MARK in description else ""
+        super().__init__(f"{mark}{cls.__name__}_{hashlib.sha256(description.encode()).hexdigest()[:16]}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return part_type, (self.cls, tuple(self.members.items()))
+
+
+def part_type(cls: type, members: tuple[tuple[str, Any], ...]) -> PartType:
+    return _type_with_methods(cls)(cls, members)
+
+
+_definitions = itertools.count()
+
+
+@functools.cache
+def _label(cls: type) -> str:
+    """A name per definition, so that a notebook cell run again does not reuse the old code."""
+    if cls.__module__.startswith("tdlab.kernel."):
+        return f"{cls.__module__}.{cls.__qualname__}"
+    return f"{USERS_MARK}{next(_definitions)}"
+
+
+@functools.cache
+def _type_with_methods(cls: type) -> type[PartType]:
+    numba_type = type(f"{cls.__name__}Type", (PartType,), {})
+    register_model(numba_type)(_Model)
+    for name, method in inspect.getmembers(cls, inspect.isfunction):
+        if not name.startswith("__"):
+            _compile_method(numba_type, name, method)
+    return numba_type
+
+
+def _compile_method(numba_type: type, name: str, method: Callable[..., Any]) -> None:
+    def choose(*_: Any) -> Callable[..., Any]:
+        return method
+
+    choose.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
+    overload_method(numba_type, name, strict=False, jit_options=INLINED)(choose)
+
+
+class _Model(models.StructModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, part: PartType) -> None:
+        super().__init__(manager, part, [(name, types.unliteral(t)) for name, t in part.members.items()])
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):  # type: ignore[misc]
+    key = PartType
+
+    def generic_resolve(self, part: PartType, name: str) -> Any:
+        return types.unliteral(part.members[name]) if name in part.members else None
+
+
+@lower_getattr_generic(PartType)  # type: ignore[untyped-decorator]
+def _field(context: Any, builder: Any, part: PartType, value: Any, name: str) -> Any:
+    member = part.members[name]
+    if isinstance(member, types.IntegerLiteral):
+        return context.get_constant(types.int64, member.literal_value)
+    return builder.extract_value(value, list(part.members).index(name))
