@@ -99,9 +99,9 @@ class Maze:
             check_names(saved, [*SETTINGS, "legend"])
             return cls(text, **{"name": Path(path).name, **saved, **settings})
         except (TypeError, ValueError) as error:
-            raise (
-                type(error)(f"{path}: {error}") if not str(error).startswith(f"{path}:") else error
-            ) from None
+            if not str(error).startswith(f"{path}:"):
+                error.args = (f"{path}: {error}",)
+            raise
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -140,12 +140,14 @@ class Maze:
             for name, value in self.settings.items()
             if name not in ("name", "wind") and value != getattr(Maze, name)
         )
-        return f"<Maze {self.name}: {height}×{width}{', wind' if self.grid.wind else ''}{changed}>"
+        return f"<Maze {self.name}: {height}x{width}{', wind' if self.grid.wind else ''}{changed}>"
 
     def __str__(self) -> str:
         """The map, or the top left corner of a large one."""
         corner = self.grid.cells[:50, :100]
-        return maze_text.to_text(corner) + ("" if corner.size == self.grid.cells.size else f"\n… of {self!r}")
+        return maze_text.to_text(corner) + (
+            "" if corner.size == self.grid.cells.size else f"\n... of {self!r}"
+        )
 
 
 SETTINGS = {field.name: field.metadata["check"] for field in dataclasses.fields(Maze) if field.metadata}

@@ -2,6 +2,7 @@
 
 import csv
 import functools
+import itertools
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -80,7 +81,7 @@ class Layout(NamedTuple):
         """Where the cell with this index starts, or the line's end if there is no such cell."""
         if not self.delimiter:
             return index
-        cell = r"(\S+)" if self.delimiter == " " else "(?:^|{0}) *([^{0}]*)".format(self.delimiter)
+        cell = r"(\S+)" if self.delimiter == " " else f"(?:^|{self.delimiter}) *([^{self.delimiter}]*)"
         starts = [match.start(1) for match in re.finditer(cell, " " + line)]
         return starts[index] - 1 if index < len(starts) else len(line)
 
@@ -123,6 +124,7 @@ class _Reader:
             rows = self._rows()
         except csv.Error as error:
             raise ValueError(f"{self.source}: cannot be read as a CSV grid: {error}") from None
+        self._check_gaps(rows)
         walled = _walled([row.codes for row in rows])
         for row in rows:
             self._check(row, len(rows[0].codes), walled)
@@ -134,7 +136,7 @@ class _Reader:
         return np.frombuffer(codes, np.uint8).reshape(len(rows), -1)
 
     def _layout(self) -> Layout:
-        filled = [line.strip() for line in self.lines if line.strip()]
+        filled = [line if self.legend.names_blanks else line.strip() for line in self.lines if line.strip()]
         first = filled[0][:1000] if filled else ""
         if delimiters := "".join(mark for mark in ",;\t" if mark in first and mark not in self.legend.named):
             return Layout(csv.Sniffer().sniff(first, delimiters).delimiter)
@@ -161,6 +163,15 @@ class _Reader:
             margin = min(row.indent for row in rows)
             rows = [row._replace(indent=margin) for row in rows]
         return [row._replace(codes=row.codes[row.indent :]) for row in rows]
+
+    def _check_gaps(self, rows: list[Row]) -> None:
+        """A map may be double-spaced, but an odd blank line more likely parts two maps."""
+        gaps = [below.line - above.line for above, below in itertools.pairwise(rows)]
+        if len(set(gaps)) > 1:
+            below = rows[gaps.index(max(gaps)) + 1]
+            raise self._error(
+                below, 0, "a blank line comes before this row; remove it, or keep one map a file"
+            )
 
     def _check(self, row: Row, width: int, walled: bool) -> None:
         if UNKNOWN in row.codes:
