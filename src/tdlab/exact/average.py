@@ -1,0 +1,56 @@
+"""The best average reward, by Howard's policy iteration for models with several closed classes.
+
+Each state first seeks a higher gain, max W g. Only when none can do they seek, among the actions that
+keep their gain, a higher bias, max r − g × steps + W h. Periods do not matter, as nothing is iterated
+to a limit.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tdlab.exact.chains import Classes, OutOfEffortError
+from tdlab.exact.effort import Budget
+from tdlab.exact.graph import matrix
+from tdlab.exact.process import Flags, Floats, Ints, Process, restrict
+
+NOISE = 1e-11
+"""A relative improvement that the linear solves could have made up."""
+
+
+class Average(NamedTuple):
+    gain: Floats
+    bias: Floats
+    policy: Ints
+    exact: bool
+
+
+def best_average(process: Process, policy: Ints, budget: Budget) -> Average:
+    """Improve on `policy`, in a process that never leaks. The gain is NaN if no policy was evaluated."""
+    weights, shape = matrix(process), (process.states, process.width)
+    reward, steps = process.reward.reshape(shape), process.steps.reshape(shape)
+    legal = reward > -np.inf
+    best = Average(np.full(process.states, np.nan), np.zeros(process.states), policy, False)
+    tried = set()  # only rounding can lead back to a policy
+    while (key := hash(policy.tobytes())) not in tried:
+        tried.add(key)
+        try:
+            classes = Classes(restrict(process, policy), budget)
+            gain = classes.average(classes.chain.reward)
+            best = Average(gain, classes.bias(gain), policy, False)
+        except OutOfEffortError:
+            return best
+        budget.left -= 4 * process.size
+        stake = np.abs(classes.chain.reward).max()
+        keeps = _near_best(np.where(legal, (weights @ gain).reshape(shape), -np.inf), NOISE * stake)
+        q = np.where(keeps, reward - gain[:, None] * steps + (weights @ best.bias).reshape(shape), -np.inf)
+        states = np.arange(process.states)
+        content = keeps[states, policy]
+        if content.all():
+            content = _near_best(q, NOISE * (stake + np.abs(best.bias).max() / 100))[states, policy]
+        policy = np.where(content, policy, q.argmax(axis=1))
+    return best._replace(exact=True)
+
+
+def _near_best(scores: Floats, slack: float) -> Flags:
+    return np.asarray(scores >= scores.max(axis=1, keepdims=True) - slack)
