@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 import pytest
+from exact.small_models import build
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from exact.small_models import build
 from tdlab.exact import policies
 from tdlab.exact.solver import Unbounded, solve_gain, solve_model
 

@@ -2,7 +2,7 @@
 
 If v is a policy's value to within a residual ρ, and no action improves on v by more than ρ, then v is
 within ρ × (the expected number of steps) of the optimum. Discounting bounds the steps by 1 / (1 − γ),
-which gives the ρ to ask for. Without it, ρ is taken down to rounding.
+which gives the ρ to ask for, and so does a cost on every step. With neither, ρ is taken down to rounding.
 """
 
 from typing import NamedTuple
@@ -10,12 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from tdlab.exact import linear, sweeps
-from tdlab.exact.effort import SLICE, Budget
+from tdlab.exact.effort import Budget
 from tdlab.exact.graph import Graph, closed_classes
-from tdlab.exact.process import Flags, Floats, Ints, Process, restrict
+from tdlab.exact.process import Flags, Floats, Ints, Process, gather, restrict
 
 ACCURACY = 1e-9
 ROUNDING = 1e-15
+
+SMALL = 10_000
+"""A process of this size is quickly solved by elimination."""
+
+STRETCH = 400_000
+"""The size of the part of a process that the wave crosses in one call."""
 
 
 class Optimum(NamedTuple):
@@ -41,7 +47,7 @@ class Iteration:
 
     def __init__(self, graph: Graph, process: Process, stops: Flags, gamma: float, budget: Budget) -> None:
         self.graph, self.process, self.gamma, self.budget = graph, process, gamma, budget
-        self.tolerance = tolerance_for(gamma)
+        self.step_cost, self.prize = _cost_and_prize(process) if tolerance_for(gamma) < 1e-12 else (0, 0)
         self.floor = np.where(stops, 0.0, -np.inf)
         self.values = np.zeros(process.states)
         self.order, self.layers = graph.layers(process.reward > -np.inf, _goals(process))
@@ -49,11 +55,13 @@ class Iteration:
 
     def optimise(self, policy: Ints, *, bounded: bool = True) -> Optimum:
         """Improve on a policy that ends. Unless known to be `bounded`, look out for a paying cycle."""
-        settled = bounded and self._wave() and self._settle(2)
+        if bounded:
+            self._wave()
+        settled = bounded and self._settle(4)
         previous, patience = None, 2
         while True:
             greedy, ends = self._improve(policy, bounded)
-            if settled and ends and (self.gamma < 1 or self.process.size > 10_000):
+            if settled and ends and (self.gamma < 1 or self.process.size > SMALL):
                 return Optimum(self.values, greedy, True)
             if previous is not None and not ends:  # a plain step from a policy's own values is safe
                 self.values = previous
@@ -79,35 +87,52 @@ class Iteration:
         """The values of a chain with no closed class but those that may stop."""
         chain = restrict(self.process, np.where(self.floor == 0, -1, 0))
         plan = linear.envelope(chain, self.order[::-1].copy())
-        if not linear.is_cheap(chain, plan) and self._wave() and self._settle(len(self.layers) + 16):
-            return self.values
+        if not linear.is_cheap(chain, plan):
+            self._wave()
+            if self._settle(len(self.layers) + 16):
+                return self.values
         return linear.solve_chain(chain, plan, np.zeros(chain.states), self.budget)
 
-    def _wave(self) -> bool:
-        """A first guess. A high one would last for ever on a cycle that pays nothing, so there it is 0."""
-        if self.gamma == 1 and self.process.width > 1 and (self.process.reward >= 0).mean() > 0.9:
-            return True
-        known = np.zeros(self.process.states, np.bool_)
-        per_state = self.process.size / self.process.states
-        layer = low = 0
-        while layer < len(self.layers) - 1:
-            layer, low, visited = sweeps.wave(
-                self.process, self.floor, self.values, known, self.order, self.layers,
-                layer, low, int(SLICE / per_state) + 1, self.tolerance / 4,
+    def _wave(self) -> None:
+        """A first guess, for deep problems. Each stretch of layers is copied so that it lies together."""
+        process, layers, width = self.process, self.layers, self.process.width
+        if process.size <= SMALL or len(layers) < 32:
+            return
+        if self.gamma == 1 and width > 1 and (process.reward >= 0).mean() > 0.9:
+            return  # a high guess would last for ever on a cycle that pays nothing
+        known, per_state = np.zeros(process.states, np.bool_), process.size / process.states
+        tolerance = max(self._tolerance(), ACCURACY / (4 * len(layers)) if self.step_cost else 0) / 2
+        layers = np.pad(layers, (0, sweeps.WINDOW), mode="edge")  # for the last layers to settle
+        front = depth = 0
+        while front < len(layers) - 1 and self.budget.left > 0:
+            low = max(front - min(depth + 8, sweeps.WINDOW), 0)
+            end = min(int(np.searchsorted(layers, layers[front] + STRETCH / per_state)), len(layers) - 1)
+            order = self.order[layers[low] : layers[end]]
+            slab = gather(process, (order[:, None] * width + np.arange(width)).ravel(), width)
+            depth, visited = sweeps.wave(
+                slab, self.floor, self.values, known, order, layers[low : end + 1] - layers[low],
+                front - low, depth, tolerance,
             )  # fmt: skip
-            if not self.budget.spend(visited * per_state):
-                return False
-        return True
+            self.budget.left -= visited * per_state
+            front = end
+
+    def _tolerance(self) -> float:
+        """The relative residual that gives `ACCURACY`, by the best bound on the number of steps."""
+        tolerance = tolerance_for(self.gamma)
+        if self.step_cost and self.values.any():
+            steps = (self.prize - self.values.min()) / self.step_cost + 1
+            tolerance = max(tolerance, ACCURACY / max(steps, 1))
+        return tolerance
 
     def _settle(self, most: int) -> bool:
-        """Sweep until nothing moves (True), or `most` times, or until that stops paying."""
+        """Sweep until the residual is small (True), or `most` times, or until that stops paying."""
         before = np.inf
         for count in range(most):
-            if not self.budget.spend(self.process.size):
-                return False
-            moved = sweeps.sweep(self.process, self.floor, self.values, self.order, self.tolerance)[1]
-            if moved == 0:
+            if sweeps.is_settled(self.process, self.floor, self.values, self._tolerance()):
                 return True
+            if not self.budget.spend(3 * self.process.size):  # the order is not that of memory
+                return False
+            moved = sweeps.sweep(self.process, self.floor, self.values, self.order)
             if count % 16 == 0:
                 if moved > 0.9 * before:
                     return False
@@ -119,14 +144,15 @@ class Iteration:
         greedy = sweeps.improve(self.process, self.floor, self.values, policy, 4 * ROUNDING)
         if self.gamma < 1:
             return greedy, True
-        chain = restrict(self.process, greedy)
-        stuck = Graph(chain).distance(np.ones(chain.states, np.bool_), chain.ends) < 0
-        if not bounded and stuck.any():
+        rows = (greedy[:, None] == np.arange(self.process.width)).ravel()
+        stuck = self.graph.distance(rows, (greedy < 0) | self.process.any_row(rows & self.process.ends)) < 0
+        if not stuck.any():
+            return greedy, True
+        if not bounded:
+            chain = restrict(self.process, greedy)
             paying = (closed_classes(chain) >= 0) & (chain.reward > 0)
             if paying.any():
                 raise PayingCycleError(int(paying.argmax()))
-        if not stuck.any():
-            return greedy, True
         # A cycle that pays nothing ties with the way out of it.
         rows, stops = sweeps.upholding(self.process, self.values, 4 * ROUNDING), self.floor >= self.values
         distance = self.graph.distance(rows, stops | self.process.any_row(rows & self.process.ends))
@@ -140,7 +166,7 @@ class Iteration:
         if values is not None:
             self.values = values
         settled = False
-        while not settled and self.budget.left >= self.process.size:
+        while not settled and self.budget.left >= 3 * self.process.size:
             settled = self._settle(64)
         policy, ends = self._improve(policy, bounded)
         return Optimum(self.values, policy, settled and ends)
@@ -152,6 +178,15 @@ def _goals(process: Process) -> Flags:
     if (rows & process.ends).any():
         rows &= process.ends
     return process.any_row(rows & (process.reward == process.reward.max(where=rows, initial=-np.inf)))
+
+
+def _cost_and_prize(process: Process) -> tuple[float, float]:
+    """c and K such that each row pays at most K × leak − c, or 0 for c. Then steps ≤ (K − v) / c."""
+    cost = -float(process.reward.max(where=~process.ends, initial=-np.inf))
+    if not 0 < cost < np.inf:
+        return 0, 0
+    ends = process.ends
+    return cost, float(((process.reward[ends] + cost) / process.leak[ends]).max(initial=0))
 
 
 def _rose(before: Floats, after: Floats) -> bool:

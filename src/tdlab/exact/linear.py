@@ -7,6 +7,7 @@ and to SuperLU if not, and both are refined until the correction is lost in roun
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -71,7 +72,7 @@ def solve_chain(chain: Process, plan: Envelope, guess: Floats, budget: Budget) -
     checks.fits_in_memory("an exact solution", 8.0 * plan.first[-1], "try a smaller gamma")
     factor = blank_factor(plan)
     cuts = [0, *np.searchsorted(plan.work, np.arange(SLICE, work, SLICE)).tolist(), chain.states]
-    for begin, end in zip(cuts, cuts[1:], strict=False):  # noqa: RUF007
+    for begin, end in pairwise(cuts):
         eliminate(chain, plan, factor, begin, end)
     return substitute(plan, factor)
 

@@ -86,6 +86,11 @@ def chain_of(model: Model, policy: NDArray[Any], origins: Ints) -> Process:
     return follow(table(model), np.empty(0, np.int64), shares, origins, number)
 
 
+def restrict(process: Process, policy: Ints) -> Process:
+    """The chain of one action per state. Where the action is −1 it stops, for nothing."""
+    return gather(process, np.where(policy < 0, -1, np.arange(len(policy)) * process.width + policy), 1)
+
+
 def discounted(process: Process, gamma: float) -> Process:
     """Discount, and fold into each row its returns to its own state. It uses up `process`."""
     entries = _fold(process, float(gamma))
@@ -265,23 +270,20 @@ def _fold(process: Process, gamma: float) -> int:
 
 
 @compiled
-def restrict(process: Process, policy: Ints) -> Process:
-    """The chain of one action per state. Where the action is −1 it stops, for nothing."""
+def gather(process: Process, rows: Ints, width: int) -> Process:
+    """A copy of `rows`, in that order. Row −1 is one that stops, for nothing."""
     entries = 0
-    for state, action in enumerate(policy):
-        row = state * process.width + action
-        entries += process.first[row + 1] - process.first[row] if action >= 0 else 0
-    chain = _blank(np.int64(1), len(policy), entries)  # type: ignore[arg-type]
-    entry = 0
-    for state, action in enumerate(policy):
-        row = state * process.width + action
-        if action < 0:
-            chain.leak[state], chain.ends[state] = 1.0, True
+    for row in rows:
+        entries += process.first[row + 1] - process.first[row] if row >= 0 else 0
+    copy, entry = _blank(width, len(rows), entries), 0
+    for place, row in enumerate(rows):
+        if row < 0:
+            copy.leak[place], copy.ends[place] = 1.0, True
         else:
-            chain.reward[state], chain.leak[state] = process.reward[row], process.leak[row]
-            chain.ends[state], chain.steps[state] = process.ends[row], process.steps[row]
+            copy.reward[place], copy.leak[place] = process.reward[row], process.leak[row]
+            copy.ends[place], copy.steps[place] = process.ends[row], process.steps[row]
             for k in span(process.first, row):
-                chain.target[entry], chain.weight[entry] = process.target[k], process.weight[k]
+                copy.target[entry], copy.weight[entry] = process.target[k], process.weight[k]
                 entry += 1
-        chain.first[state + 1] = entry
-    return chain
+        copy.first[place + 1] = entry
+    return copy

@@ -6,59 +6,82 @@
 import numpy as np
 
 from tdlab.exact.process import Flags, Floats, Ints, Process, Table, backup, span
-from tdlab.kernel.compiler import compiled
+from tdlab.kernel.compiler import compiled, inlined
 
 WINDOW = 64
 """The most layers that the wave keeps sweeping behind its front."""
 
 
+@inlined
+def _best(process: Process, place: int, floor: float, values: Floats) -> float:
+    for row in range(np.uint64(place * process.width), np.uint64((place + 1) * process.width)):
+        floor = max(floor, backup(process, np.int64(row), values))
+    return floor
+
+
 @compiled
-def sweep(
-    process: Process, floor: Floats, values: Floats, order: Ints, tolerance: float
-) -> tuple[int, float]:
-    """Back up the states in `order`: how many came before the first that moved, and the total move."""
-    settled, moved = len(order), 0.0
-    for index, state in enumerate(order):
-        best = floor[state]
-        for row in range(np.uint64(state * process.width), np.uint64((state + 1) * process.width)):
-            best = max(best, backup(process, np.int64(row), values))
-        change, values[state] = abs(best - values[state]), best
-        if change > tolerance * abs(best):
-            settled, moved = min(settled, index), moved + change
-    return settled, moved
+def sweep(process: Process, floor: Floats, values: Floats, order: Ints) -> float:
+    """Back up the states in `order`, and return how far they moved in all."""
+    moved = 0.0
+    for state in order:
+        best = _best(process, state, floor[state], values)
+        moved, values[state] = moved + abs(best - values[state]), best
+    return moved
+
+
+@compiled
+def is_settled(process: Process, floor: Floats, values: Floats, tolerance: float) -> bool:
+    """Whether every state's residual is within a relative `tolerance`."""
+    for state in range(len(values)):
+        if not abs(_best(process, state, floor[state], values) - values[state]) <= tolerance * abs(
+            values[state]
+        ):
+            return False
+    return True
 
 
 @compiled
 def wave(
-    process: Process, floor: Floats, values: Floats, known: Flags, order: Ints, layers: Ints,
-    layer: int, low: int, visits: int, tolerance: float,
-) -> tuple[int, int, int]:  # fmt: skip
-    """Move outwards from the goal, sweeping the layers behind the front until they settle.
+    slab: Process, floor: Floats, values: Floats, known: Flags, order: Ints, layers: Ints,
+    begin: int, depth: int, tolerance: float,
+) -> tuple[int, int]:  # fmt: skip
+    """Move outwards from the goal, sweeping the `depth` layers behind the front until they settle.
 
     A whole sweep carries an error only a few layers outwards, so a large maze would need hundreds. Here
-    the front is guessed from settled states, as if moves to unknown ones were taken again. It returns
-    the next `layer` and `low`, the first unsettled place in `order`, and the states visited.
+    each new layer is guessed from nearly settled ones. `slab` holds the rows of the states in `order`,
+    and the front starts at layer `begin`. It returns the new depth, and the states visited.
     """
     visited = 0
-    while layer < len(layers) - 1 and visited < visits:
-        front = layers[layer]
-        for state in order[front : layers[layer + 1]]:
-            best = floor[state]
-            for row in range(state * process.width, (state + 1) * process.width):
-                total, mass = process.reward[row], process.leak[row]
-                for k in span(process.first, row):
-                    if known[process.target[k]]:
-                        total += process.weight[k] * values[process.target[k]]
-                        mass += process.weight[k]
-                if mass:
-                    best = max(best, total / mass)
-            if best > -np.inf:
-                values[state], known[state] = best, True
-        low = max(low, layers[max(layer - WINDOW, 0)])
-        visited += layers[layer + 1] - low
-        low += sweep(process, floor, values, order[low:front], tolerance)[0]
-        layer += 1
-    return layer, low, visited
+    for front in range(begin, len(layers) - 1):
+        # The last front is guessed again, so that the new one gains from the sweep since.
+        for place in range(layers[max(front - 1, 0)], layers[front + 1]):
+            guess = _guess(slab, place, floor[order[place]], values, known)
+            if guess > -np.inf:
+                values[order[place]], known[order[place]] = guess, True
+        low, depth = max(front - min(depth + 2, WINDOW), 0), 0  # one layer behind any that moved
+        for layer in range(low, front):
+            for place in range(layers[layer], layers[layer + 1]):
+                state = np.uint64(order[place])
+                best = _best(slab, place, floor[state], values)
+                if not depth and abs(best - values[state]) > tolerance * abs(best):
+                    depth = front - layer
+                values[state] = best
+        visited += layers[front + 1] - layers[low]
+    return depth, visited
+
+
+@inlined
+def _guess(process: Process, place: int, floor: float, values: Floats, known: Flags) -> float:
+    """A backup in which a move to an unknown state is taken again."""
+    for row in range(place * process.width, (place + 1) * process.width):
+        total, mass = process.reward[row], process.leak[row]
+        for k in span(process.first, row):
+            if known[process.target[k]]:
+                total += process.weight[k] * values[process.target[k]]
+                mass += process.weight[k]
+        if mass:
+            floor = max(floor, total / mass)
+    return floor
 
 
 @compiled

@@ -39,7 +39,7 @@ def decisive(graph: Graph, q: Floats, tolerance: float, policy: Ints, gamma: flo
 @compiled
 def _keep_best(q: Floats, tolerance: float, policy: Ints, rows: Flags) -> bool:
     """Strike worse actions from `rows`, and fill in `policy` where it is −1. Are there any ties?"""
-    states, actions = q.shape
+    states, actions = len(q), int(q.shape[1])
     kept = 0
     for state in range(states):
         best = -np.inf
