@@ -9,7 +9,7 @@ from scipy.sparse.linalg import spsolve
 
 from tdlab.envs.maze import Maze
 from tdlab.exact import policies
-from tdlab.exact.solver import solve_model
+from tdlab.exact.solver import QUICK, solve_gain, solve_model
 
 
 def direct(model, shares, gamma):
@@ -65,3 +65,12 @@ def test_too_little_effort_gives_a_marked_estimate(gamma):
     solution = solve_model(slippery_grid(60), gamma, effort=1000)
     assert not solution.exact
     assert np.isfinite(solution.values).all()
+
+
+def test_the_gain_of_a_grid_is_within_quick_reach():
+    solution = solve_gain(
+        Maze(["S" + "." * 79, *["." * 80] * 78, "." * 79 + "G"], slip=0.1).model, effort=QUICK
+    )
+    steps = -solve_model(slippery_grid(80), 1).start_value
+    assert solution.exact
+    assert_allclose(solution.gain, (101 - steps) / steps, rtol=1e-9)

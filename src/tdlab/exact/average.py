@@ -11,11 +11,15 @@ import numpy as np
 
 from tdlab.exact.chains import Classes, OutOfEffortError
 from tdlab.exact.effort import Budget
-from tdlab.exact.graph import matrix
-from tdlab.exact.process import Flags, Floats, Ints, Process, restrict
+from tdlab.exact.graph import Graph, matrix
+from tdlab.exact.iteration import best_discounted
+from tdlab.exact.process import Flags, Floats, Ints, Process, discounted, gather, restrict
 
 NOISE = 1e-11
 """A relative improvement that the linear solves could have made up."""
+
+FAR_SIGHTED = 0.9999
+"""A discount whose optimum leaves few improvements to make."""
 
 
 class Average(NamedTuple):
@@ -25,12 +29,13 @@ class Average(NamedTuple):
     exact: bool
 
 
-def best_average(process: Process, policy: Ints, budget: Budget) -> Average:
-    """Improve on `policy`, in a process that never leaks. The gain is NaN if no policy was evaluated."""
+def best_average(process: Process, budget: Budget) -> Average:
+    """The optimum of a process that never leaks."""
     weights, shape = matrix(process), (process.states, process.width)
     reward, steps = process.reward.reshape(shape), process.steps.reshape(shape)
     legal = reward > -np.inf
-    best = Average(np.full(process.states, np.nan), np.zeros(process.states), policy, False)
+    best = _estimate(process, budget)
+    policy = best.policy
     tried = set()  # only rounding can lead back to a policy
     while (key := hash(policy.tobytes())) not in tried:
         tried.add(key)
@@ -50,6 +55,13 @@ def best_average(process: Process, policy: Ints, budget: Budget) -> Average:
             content = _near_best(q, NOISE * (stake + np.abs(best.bias).max() / 100))[states, policy]
         policy = np.where(content, policy, q.argmax(axis=1))
     return best._replace(exact=True)
+
+
+def _estimate(process: Process, budget: Budget) -> Average:
+    """From the discounted optimum, as v ≈ g / (1 − γ) + h."""
+    copy = discounted(gather(process, np.arange(len(process.reward)), process.width), FAR_SIGHTED)
+    values, policy, _ = best_discounted(Graph(copy), FAR_SIGHTED, budget)
+    return Average((1 - FAR_SIGHTED) * values, values - values[-1], policy, False)
 
 
 def _near_best(scores: Floats, slack: float) -> Flags:

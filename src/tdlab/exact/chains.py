@@ -24,9 +24,11 @@ def total_reward(chain: Process, gamma: float, budget: Budget) -> Floats:
     graph, rows = Graph(chain), np.ones(chain.states, np.bool_)
     stuck = graph.distance(rows, chain.ends) < 0
     rests = graph.lasting(stuck & (chain.reward == 0))
-    if np.array_equal(stuck, rests):
-        return _until(chain, rests, gamma, budget)
-    rising, falling = (graph.distance(rows, cause) >= 0 for cause in _drifts(chain, budget))
+    rising = falling = np.zeros(chain.states, np.bool_)
+    if not np.array_equal(stuck, rests):
+        gains, loses = _drifts(chain, budget)
+        rising, falling = graph.distance(rows, gains) >= 0, graph.distance(rows, loses) >= 0
+    del graph  # it is as large as the one about to be made
     values = _until(chain, rests | rising | falling, gamma, budget)
     values[rising], values[falling], values[rising & falling] = np.inf, -np.inf, np.nan
     return values

@@ -2,7 +2,7 @@
 
 import math
 
-QUICK = 1_500_000_000
+QUICK = 3_000_000_000
 """The effort of a few seconds."""
 
 SLICE = 10_000_000

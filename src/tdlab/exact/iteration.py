@@ -47,10 +47,10 @@ class Iteration:
 
     def __init__(self, graph: Graph, process: Process, stops: Flags, gamma: float, budget: Budget) -> None:
         self.graph, self.process, self.gamma, self.budget = graph, process, gamma, budget
-        self.step_cost, self.prize = _cost_and_prize(process) if tolerance_for(gamma) < 1e-12 else (0, 0)
+        self.step_cost, self.prize = _cost_and_prize(process) if tolerance_for(gamma) < 1e-12 else (0.0, 0.0)
         self.floor = np.where(stops, 0.0, -np.inf)
         self.values = np.zeros(process.states)
-        self.order, self.layers = graph.layers(process.reward > -np.inf, _goals(process))
+        self.order, self.layers = graph.layers(process.reward > -np.inf, _goals(graph, process))
         budget.left -= 4 * process.size
 
     def optimise(self, policy: Ints, *, bounded: bool = True) -> Optimum:
@@ -84,8 +84,8 @@ class Iteration:
             self._settle(patience)
 
     def evaluate(self) -> Floats | None:
-        """The values of a chain with no closed class but those that may stop."""
-        chain = restrict(self.process, np.where(self.floor == 0, -1, 0))
+        """The values of a chain with no closed class."""
+        chain = self.process
         plan = linear.envelope(chain, self.order[::-1].copy())
         if not linear.is_cheap(chain, plan):
             self._wave()
@@ -98,8 +98,6 @@ class Iteration:
         process, layers, width = self.process, self.layers, self.process.width
         if process.size <= SMALL or len(layers) < 32:
             return
-        if self.gamma == 1 and width > 1 and (process.reward >= 0).mean() > 0.9:
-            return  # a high guess would last for ever on a cycle that pays nothing
         known, per_state = np.zeros(process.states, np.bool_), process.size / process.states
         tolerance = max(self._tolerance(), ACCURACY / (4 * len(layers)) if self.step_cost else 0) / 2
         layers = np.pad(layers, (0, sweeps.WINDOW), mode="edge")  # for the last layers to settle
@@ -172,11 +170,20 @@ class Iteration:
         return Optimum(self.values, policy, settled and ends)
 
 
-def _goals(process: Process) -> Flags:
-    """Where values spread from: the best of the ways to end or, if there are none, of all rows."""
+def best_discounted(graph: Graph, gamma: float, budget: Budget) -> Optimum:
+    """The optimum of a process that `gamma` has discounted, so that every policy leaks away."""
+    states = graph.process.states
+    iteration = Iteration(graph, graph.process, np.zeros(states, np.bool_), gamma, budget)
+    return iteration.optimise(np.full(states, -1))
+
+
+def _goals(graph: Graph, process: Process) -> Flags:
+    """Where values spread from: the best ways to end; failing that the stops, or else the best rows."""
     rows = (process.reward > -np.inf) & (process.steps > 0)
     if (rows & process.ends).any():
         rows &= process.ends
+    elif (stops := process.any_row(process.ends) & (np.diff(graph.sources.first) > 0)).any():
+        return stops
     return process.any_row(rows & (process.reward == process.reward.max(where=rows, initial=-np.inf)))
 
 

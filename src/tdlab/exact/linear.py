@@ -24,6 +24,9 @@ FLOPS_PER_VISIT = 8
 ROOM = 25_000_000
 """The most entries that factors may have while there is another way."""
 
+FEWEST_PASSES = 120
+"""BiCGSTAB is not worth setting up for less work than this many passes over the chain."""
+
 
 class Envelope(NamedTuple):
     """Bounds on elimination in some order: row i of the factor fits in `first[i] : first[i + 1]`."""
@@ -59,7 +62,9 @@ def solve_chain(chain: Process, plan: Envelope, guess: Floats, budget: Budget) -
         fill = 2 * widest**2 + 5 * chain.states * np.log2(widest + 2)
         direct = min(work if fits else np.inf, 25 * fill + widest**3 / 4 if fill <= ROOM else np.inf)
         allowance = min(direct / 2, budget.left / 2, 3000 * chain.size)
-        values = _refined(chain, guess, _krylov(chain, Budget(allowance), budget))
+        values = None
+        if allowance >= FEWEST_PASSES * chain.size:
+            values = _refined(chain, guess, _krylov(chain, Budget(allowance), budget))
         if values is None and (direct < work or not fits):
             if budget.spend(direct) and fill <= (ROOM if budget.left < np.inf else 4 * ROOM):
                 values = _refined(chain, guess, _superlu(chain))

@@ -15,7 +15,7 @@ from tdlab.exact import sweeps, ties
 from tdlab.exact.average import best_average
 from tdlab.exact.effort import QUICK, Budget
 from tdlab.exact.graph import Graph
-from tdlab.exact.iteration import Iteration, Optimum, tolerance_for
+from tdlab.exact.iteration import best_discounted, tolerance_for
 from tdlab.exact.process import Floats, Ints, decisions, discounted, restarting, table
 from tdlab.exact.undiscounted import Unbounded, best_total
 
@@ -68,7 +68,9 @@ def solve_model(
     budget = Budget(effort)
     graph = Graph(discounted(decisions(model, epsilon), gamma))
     if horizon is None:
-        later, policy, exact = _optimum(graph, gamma, budget)
+        later, policy, exact = (
+            best_discounted(graph, gamma, budget) if gamma < 1 else best_total(graph, budget)
+        )
         q, values, _ = _look_ahead(model, gamma, epsilon, later[: model.states])
     else:
         q, values, exact = _count_down(model, gamma, epsilon, horizon, budget)
@@ -82,24 +84,14 @@ def solve_gain(model: Model, *, epsilon: float | None = None, effort: float | No
     """The best reward per step in the long run. After a terminated outcome the task starts again."""
     epsilon = None if epsilon is None else checks.number("epsilon", epsilon, 0, 1)
     budget, origins = Budget(effort), np.flatnonzero(model.start)
-    far_sighted = 0.9999  # its optimum is a first policy that leaves few improvements to make
-    guess = _optimum(Graph(discounted(decisions(model, epsilon), far_sighted)), far_sighted, budget).policy
     process = restarting(decisions(model, epsilon), origins, model.start[origins])
-    gain, bias, policy, exact = best_average(process, np.append(guess, 0), budget)
+    gain, bias, policy, exact = best_average(process, budget)
     values, restart = np.where(model.terminal, 0.0, bias[: model.states]), bias[-1]
     # look_ahead counts nothing after a terminated outcome, so measure from the restart's bias.
     q = _look_ahead(model, 1.0, epsilon, values - restart)[0] + (restart - gain[: model.states, None])
     q[model.terminal] = 0
     policy = q.argmax(axis=1) if epsilon == 1 else policy[: model.states]
     return Solution(values, q, policy, _from_start(model, values), 1.0, None, epsilon, float(gain[-1]), exact)
-
-
-def _optimum(graph: Graph, gamma: float, budget: Budget) -> Optimum:
-    if gamma == 1:
-        return best_total(graph, budget)
-    states = graph.process.states
-    iteration = Iteration(graph, graph.process, np.zeros(states, np.bool_), gamma, budget)
-    return iteration.optimise(np.full(states, -1))
 
 
 def _look_ahead(

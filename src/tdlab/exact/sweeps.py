@@ -32,10 +32,8 @@ def sweep(process: Process, floor: Floats, values: Floats, order: Ints) -> float
 @compiled
 def is_settled(process: Process, floor: Floats, values: Floats, tolerance: float) -> bool:
     """Whether every state's residual is within a relative `tolerance`."""
-    for state in range(len(values)):
-        if not abs(_best(process, state, floor[state], values) - values[state]) <= tolerance * abs(
-            values[state]
-        ):
+    for state, value in enumerate(values):
+        if not abs(_best(process, state, floor[state], values) - value) <= tolerance * abs(value):
             return False
     return True
 

@@ -29,7 +29,7 @@ def decisive(graph: Graph, q: Floats, tolerance: float, policy: Ints, gamma: flo
     unsure = distance < 0
     if gamma == 1 and process.size <= LARGE and (np.diff(process.first)[sure] + process.ends[sure] > 1).any():
         timed = process._replace(reward=np.where(sure, -process.steps.astype(float), -np.inf))
-        choice = Iteration(graph, timed, unsure, 1.0, Budget(QUICK / 10)).optimise(choice).policy
+        choice = Iteration(graph, timed, unsure, 1.0, Budget(QUICK / 20)).optimise(choice).policy
     if unsure.any():
         distance = graph.distance(rows, process.any_row(rows & process.ends))
         choice[unsure] = sweeps.approach(process, rows, distance)[unsure]
