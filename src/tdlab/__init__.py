@@ -1,0 +1,63 @@
+"""SARSA, Q-learning and their family: exact, compiled, and honest about the result."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from tdlab.envs.builtins import register
+
+if TYPE_CHECKING:
+    from tdlab.agents.agent import Agent as Agent
+    from tdlab.agents.agent import QLearning as QLearning
+    from tdlab.agents.agent import Sarsa as Sarsa
+    from tdlab.agents.batch import Diverged as Diverged
+    from tdlab.agents.evaluation import evaluate as evaluate
+    from tdlab.agents.history import History as History
+    from tdlab.agents.schedules import Exponential as Exponential
+    from tdlab.agents.schedules import Linear as Linear
+    from tdlab.agents.storage import load as load
+    from tdlab.agents.training import train as train
+    from tdlab.agents.verdict import Evaluation as Evaluation
+    from tdlab.envs.maze import Maze as Maze
+    from tdlab.envs.model import Model as Model
+    from tdlab.exact.solve import solve as solve
+    from tdlab.exact.solver import Solution as Solution
+    from tdlab.experiments.compare import compare as compare
+    from tdlab.experiments.comparison import Comparison as Comparison
+    from tdlab.views.watch import watch as watch
+
+__version__ = "0.1.0"
+
+# Each name is imported when it is first used, so that `tdlab --help` does not wait for Numba.
+_HOMES = {
+    "agents.agent": "Agent QLearning Sarsa",
+    "agents.batch": "Diverged",
+    "agents.evaluation": "evaluate",
+    "agents.history": "History",
+    "agents.schedules": "Exponential Linear",
+    "agents.storage": "load",
+    "agents.training": "train",
+    "agents.verdict": "Evaluation",
+    "envs.maze": "Maze",
+    "envs.model": "Model",
+    "exact.solve": "solve",
+    "exact.solver": "Solution",
+    "experiments.compare": "compare",
+    "experiments.comparison": "Comparison",
+    "views.watch": "watch",
+}
+_MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'tdlab' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"tdlab.{_MODULES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+register()

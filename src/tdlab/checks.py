@@ -23,11 +23,11 @@ def whole(name: str, value: object, low: int = 0, high: int = 2**62) -> int:
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     if not (math.isfinite(value) and value == math.floor(value)):
         raise ValueError(f"{name} must be a whole number, not {value}")
-    result = math.floor(value)
+    result = int(math.floor(value))  # noqa: RUF046 (NumPy integers become Python ones)
     if not low <= result <= high:
         bound = f"at least {low:,}" if result < low else f"at most {high:,}"
         raise ValueError(f"{name} must be {bound}, not {result:,}")
-    return int(result)
+    return result
 
 
 def flag(name: str, value: object) -> bool:

@@ -22,13 +22,11 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
+from tdlab import progress
 from tdlab.files import replacing
 
 USERS_MARK = "Users_"
 """In the name of every type defined outside tdlab. Their sources are not hashed, so they are not cached."""
-
-on_compile: list[Callable[[], None]] = []
-"""Called before each compilation, so that an interface can explain the pause."""
 
 
 def folder() -> Path:
@@ -62,8 +60,8 @@ class DiskCache(NullCache):  # type: ignore[misc]
         try:
             payload = pickle.loads(self._path(signature, context.codegen()).read_bytes())
         except (OSError, EOFError, pickle.UnpicklingError):
-            for announce in on_compile:
-                announce()
+            if self._function.__name__.startswith("advance"):  # the loop; the rest is quick
+                progress.compiling()
             return None
         return CompileResult._rebuild(context, *payload)
 

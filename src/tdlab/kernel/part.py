@@ -2,7 +2,8 @@
 
 A part is written for one run and serves a whole batch of them:
 
-- a writable array has a leading axis of runs, and the methods see only their own run's row;
+- a writable array has a leading axis of runs, and the methods see only their own run's row
+  (with one record per run, they see that record);
 - a read-only array is shared by all runs;
 - a `Fixed` number is a constant to the compiler, which then unrolls the loops over it.
 """
@@ -36,12 +37,14 @@ class Part:
         dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
 
 
+AnyPart = TypeVar("AnyPart", bound=Part)
+
+
 class Fixed(int):
     """A count that is compiled in. Each value compiles anew, so it is for small counts only."""
 
 
-def count(number: int) -> int:
-    """A number of actions or outcomes, fixed when it is small enough to unroll."""
+def fixed_if_small(number: int) -> int:
     return Fixed(number) if number <= 8 else number
 
 
@@ -54,6 +57,35 @@ def shared(array: AnyArray) -> AnyArray:
 
 def fields(part: Part) -> dict[str, Any]:
     return {name: getattr(part, name) for name in part.__dataclass_fields__}  # type: ignore[attr-defined]
+
+
+def per_run_arrays(part: Part, prefix: str = "") -> dict[str, Array]:
+    """All that a part can change, by its path of field names."""
+    found = {}
+    for name, field in fields(part).items():
+        if isinstance(field, Part):
+            found.update(per_run_arrays(field, f"{prefix}{name}."))
+        elif isinstance(field, np.ndarray) and field.flags.writeable:
+            found[prefix + name] = field
+    return found
+
+
+def rows_of(part: AnyPart, runs: slice) -> AnyPart:
+    """A part without sub-parts, cut down to some of its runs. It shares its arrays with the whole."""
+    changes = {name: array[runs] for name, array in per_run_arrays(part).items()}
+    return dataclasses.replace(part, **changes)  # type: ignore[type-var]
+
+
+def widened(array: Array, length: int) -> Array:
+    """A per-run array with longer rows, filled up with zeros."""
+    wider = np.zeros((len(array), length, *array.shape[2:]), array.dtype)
+    wider[:, : array.shape[1]] = array
+    return wider
+
+
+def record(cls: type) -> np.dtype[Any]:
+    """The NumPy record whose fields a class annotates. The class itself only serves as their type."""
+    return np.dtype(list(inspect.get_annotations(cls).items()), align=True)
 
 
 class PartType(types.Type):  # type: ignore[misc]
@@ -112,7 +144,7 @@ class _Fields(AttributeTemplate):  # type: ignore[misc]
     key = PartType
 
     def generic_resolve(self, part: PartType, name: str) -> Any:
-        return types.unliteral(part.members[name]) if name in part.members else None
+        return part.members.get(name)
 
 
 @lower_getattr_generic(PartType)  # type: ignore[untyped-decorator]

@@ -9,7 +9,7 @@ import functools
 import math
 import struct
 from collections.abc import Callable, Iterator
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 import numpy as np
 from llvmlite import ir
@@ -19,9 +19,8 @@ from numba.extending import NativeValue, intrinsic, models, register_model, unbo
 from numba.np.arrayobj import populate_array
 
 from tdlab.kernel.compiler import BARE, dispatcher
-from tdlab.kernel.part import Fixed, Part, PartType, fields, part_type
+from tdlab.kernel.part import AnyPart, Fixed, Part, PartType, fields, part_type
 
-AnyPart = TypeVar("AnyPart", bound=Part)
 WORD = ir.IntType(64)
 
 
@@ -33,10 +32,13 @@ class Pinned(Generic[AnyPart]):
         self.part, self._layout = part, _write(part, words)
         self._words = np.array(words, np.int64)
         self.address: int = self._words.ctypes.data
+        self._entries: dict[Callable[..., Any], Callable[..., Any]] = {}
 
     def entry(self, function: Callable[..., Any], *, nogil: bool = False) -> Callable[..., Any]:
         """`function` compiled for this part. Call it with `address`, then its annotated scalars."""
-        return _entry(function, self._layout, nogil)
+        if function not in self._entries:
+            self._entries[function] = _entry(function, self._layout, nogil)
+        return self._entries[function]
 
 
 def _write(value: Any, words: list[int]) -> Any:
@@ -64,6 +66,8 @@ def _type(layout: Any) -> Any:
     kind, detail = layout
     if kind is np.ndarray:
         dtype, ndim, per_run = detail
+        if per_run and ndim == 1 and dtype.names:
+            return from_dtype(dtype)
         return types.Array(from_dtype(dtype), ndim - per_run, "C", readonly=not per_run)
     if kind is Fixed:
         return types.IntegerLiteral(detail)
@@ -127,6 +131,10 @@ def _read(context: Any, builder: Any, kind: Any, words: Iterator[Any], run: Any)
         return value
     if isinstance(kind, types.Array):
         return _read_array(context, builder, kind, words, run)
+    if isinstance(kind, types.Record):
+        address, _ = next(words), next(words)
+        address = builder.add(address, builder.mul(run, WORD(kind.size)))
+        return builder.inttoptr(address, context.get_value_type(kind))
     if isinstance(kind, types.IntegerLiteral):
         return WORD(kind.literal_value)
     if kind == types.float64:

@@ -1,0 +1,141 @@
+"""Envs that the loop steps itself."""
+
+from typing import Self
+
+import numpy as np
+
+from tdlab.kernel.bits import below, low_half, select, signed, unsigned
+from tdlab.kernel.compiler import compiled
+from tdlab.kernel.part import Array, Part, shared
+from tdlab.kernel.run import Outcome, Run, env_bits
+
+ALIAS = np.dtype([("threshold", "u4"), ("other", "u4")])
+
+
+class Env(Part):
+    """By itself, an env that Python steps."""
+
+    def reset(self, run: Run) -> int:
+        raise NotImplementedError
+
+    def step(self, run: Run, action: int) -> Outcome:
+        raise NotImplementedError
+
+    def has_room(self) -> bool:
+        return True
+
+
+class Alias(Part):
+    """Draws from any of many distributions in constant time (Walker 1977).
+
+    Each entry keeps the draws below its threshold, and gives the rest to one other entry.
+    """
+
+    entries: Array
+
+    @classmethod
+    def of(cls, probability: Array, first: Array) -> Self:
+        """Distribution i is `probability[first[i] : first[i + 1]]`."""
+        entries = np.zeros(len(probability), ALIAS)
+        _fill_aliases(entries, shared(probability), shared(first))
+        return cls(shared(entries))
+
+    def draw(self, bits: int, first: int, count: int) -> int:
+        own = first + below(bits, count)
+        entry = self.entries[unsigned(own)]
+        drawn: int = select(low_half(bits) < entry.threshold, own, signed(entry.other))
+        return drawn
+
+
+@compiled
+def _fill_aliases(entries: Array, probability: Array, first: Array) -> None:
+    """Vose's method: an entry with less than its share is topped up from one with more."""
+    longest = 0
+    for row in range(len(first) - 1):
+        longest = max(longest, first[row + 1] - first[row])
+    share, poor = np.empty(longest), np.empty(longest, np.int64)
+    for row in range(len(first) - 1):
+        start, count, waiting = first[row], first[row + 1] - first[row], 0
+        for k in range(count):
+            share[k], entries[start + k].other = probability[start + k] * count, start + k
+            if share[k] < 1:
+                poor[waiting], waiting = k, waiting + 1
+        for rich in range(count):
+            while share[rich] >= 1 and waiting:
+                k, waiting = poor[waiting - 1], waiting - 1
+                entries[start + k].threshold = min(round(share[k] * 2.0**32), 2**32 - 1)
+                entries[start + k].other = start + rich
+                share[rich] -= 1 - share[k]
+                if share[rich] < 1:
+                    poor[waiting], waiting = rich, waiting + 1
+
+
+class Sampler(Part):
+    """Finds the row of outcomes that follows a state and action."""
+
+    def draw(self, run: Run, pair: int) -> int:
+        raise NotImplementedError
+
+
+class Certain(Sampler):
+    def draw(self, run: Run, pair: int) -> int:
+        return pair
+
+
+class Even(Sampler):
+    """Every pair has `width` rows, which saves looking up where they start."""
+
+    alias: Alias
+    width: int
+
+    def draw(self, run: Run, pair: int) -> int:
+        return self.alias.draw(env_bits(run), pair * self.width, self.width)
+
+
+class Ragged(Sampler):
+    alias: Alias
+    first: Array
+
+    def draw(self, run: Run, pair: int) -> int:
+        first = self.first[unsigned(pair)]
+        return self.alias.draw(env_bits(run), first, self.first[unsigned(pair + 1)] - first)
+
+
+class Tabular(Env):
+    """A finite model."""
+
+    actions: int
+    sampler: Sampler
+    outcomes: Array
+    starts: Array
+    start_alias: Alias
+
+    def reset(self, run: Run) -> int:
+        drawn = self.start_alias.draw(env_bits(run), 0, len(self.starts))
+        run.position = signed(self.starts[unsigned(drawn)])
+        return run.position
+
+    def step(self, run: Run, action: int) -> Outcome:
+        row = self.outcomes[unsigned(self.sampler.draw(run, run.position * self.actions + action))]
+        run.position = row.next_state
+        return Outcome(run.position, row.reward, row.terminated, row.goal, row.hazard)
+
+
+class Switching(Env):
+    """One model for a run's first `at` steps, and another from then on.
+
+    An agent that finds itself inside a new wall leaves it by the old rules.
+    """
+
+    before: Tabular
+    after: Tabular
+    at: int
+    walled: Array
+
+    def reset(self, run: Run) -> int:
+        return self.before.reset(run) if run.steps < self.at else self.after.reset(run)
+
+    def step(self, run: Run, action: int) -> Outcome:
+        if run.steps < self.at or self.walled[run.position]:
+            return self.before.step(run, action)
+        return self.after.step(run, action)

@@ -1,0 +1,130 @@
+"""The one loop, and the doors through which Python reaches it."""
+
+from typing import Any
+
+from tdlab.kernel.bits import rarely
+from tdlab.kernel.dynamics import Env
+from tdlab.kernel.learner import Learner
+from tdlab.kernel.part import Part
+from tdlab.kernel.pinned import Pinned, for_run, local_copy, write_back
+from tdlab.kernel.run import FULL, NOWHERE, RUNNING, Outcome, Run, halt
+
+HALTED = -2
+"""In place of an action: see the run's status."""
+
+
+class Job(Part):
+    env: Env
+    learner: Learner
+    run: Any
+
+    def wanted(self, run: Run, steps: int, episodes: int) -> bool:
+        return run.status == RUNNING and run.steps < steps and run.episodes < episodes
+
+    def take_up(self, run: Run, steps: int, episodes: int, quota: int) -> None:
+        """Set how far the run may go now, and start an episode if it needs one."""
+        run.until = 0
+        if self.wanted(run, steps, episodes):
+            run.until = min(steps, run.steps + quota, self.learner.log.next_pause(run))
+            if run.state == NOWHERE:
+                self.start(run)
+
+    def start(self, run: Run) -> None:
+        if self.learner.log.has_room(run):
+            self.learner.begin(run, self.env.reset(run))
+        else:
+            halt(run, FULL)
+
+    def step(self, run: Run, episodes: int) -> None:
+        if self.learner.observe(run, self.env.step(run, run.action), False):
+            if run.episodes == episodes:
+                run.until = 0
+            if run.steps < run.until:
+                self.start(run)
+        self.check_room(run)
+
+    def check_room(self, run: Run) -> None:
+        if rarely(not (self.learner.credit.has_room() and self.env.has_room())):
+            halt(run, FULL)
+
+    def put_down(self, run: Run) -> int:
+        """Store a run's local copy, and return how many steps it has gained."""
+        gained: int = run.steps - self.run.steps
+        self.learner.log.pause(run)
+        write_back(self.run, run)
+        return gained
+
+
+def advance(pinned: Pinned[Job], first: int, runs: int, steps: int, episodes: int, quota: int) -> int:
+    """Bring runs `first` to `runs` up to so many steps or episodes, spending about `quota` steps.
+
+    Returns the first run that still wants more.
+    """
+    for index in range(first, runs):
+        job = for_run(pinned, index)
+        while job.wanted(job.run, steps, episodes):
+            if quota <= 0:
+                return index
+            run = local_copy(job.run)
+            job.take_up(run, steps, episodes, quota)
+            while run.steps < run.until:
+                job.step(run, episodes)
+            quota -= job.put_down(run)
+    return runs
+
+
+def advance_in_pairs(
+    pinned: Pinned[Job], first: int, runs: int, steps: int, episodes: int, quota: int
+) -> int:
+    """`advance` for an even number of runs. Two take turns: one works while the other waits for memory."""
+    for index in range(first, runs, 2):
+        job, other_job = for_run(pinned, index), for_run(pinned, index + 1)
+        while job.wanted(job.run, steps, episodes) or other_job.wanted(other_job.run, steps, episodes):
+            if quota <= 0:
+                return index
+            run, other = local_copy(job.run), local_copy(other_job.run)
+            job.take_up(run, steps, episodes, quota)
+            other_job.take_up(other, steps, episodes, quota)
+            while run.steps < run.until or other.steps < other.until:
+                if run.steps < run.until:
+                    job.step(run, episodes)
+                if other.steps < other.until:
+                    other_job.step(other, episodes)
+            quota -= job.put_down(run) + other_job.put_down(other)
+    return runs
+
+
+def refresh(pinned: Pinned[Job], runs: int, first: int, states: int) -> None:
+    """Take note that Python has changed the values or legal actions of states `first` to `states`."""
+    for index in range(runs):
+        values = for_run(pinned, index).learner.values
+        for state in range(first, states):
+            values.refresh(state)
+
+
+def leave(pinned: Pinned[Job]) -> None:
+    job = for_run(pinned, 0)
+    job.learner.leave(job.run)
+
+
+# An env that Python steps drives a batch of one run through these.
+
+
+def begin(pinned: Pinned[Job], observation: int) -> int:
+    """Start an episode, giving up any that is under way, and return the first action."""
+    job = for_run(pinned, 0)
+    job.learner.leave(job.run)
+    job.learner.begin(job.run, observation)
+    action: int = job.run.action
+    return action
+
+
+def observe(pinned: Pinned[Job], observation: int, reward: float, terminated: bool, truncated: bool) -> int:
+    """Learn from a step. Returns the next action, NOWHERE after the episode's last step, or HALTED."""
+    job = for_run(pinned, 0)
+    ended = job.learner.observe(job.run, Outcome(observation, reward, terminated, False, False), truncated)
+    job.check_room(job.run)
+    job.learner.log.pause(job.run)
+    if ended and not job.learner.log.has_room(job.run):
+        halt(job.run, FULL)
+    return HALTED if job.run.status != RUNNING else NOWHERE if ended else job.run.action

@@ -1,0 +1,125 @@
+"""One run's place in the world: its counters, its random streams, and what a step consists of."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tdlab.kernel.bits import folded_product, unsigned
+from tdlab.kernel.compiler import inlined
+from tdlab.kernel.part import Array, record
+
+NOWHERE = -1
+"""The state between two episodes."""
+
+RUNNING, FULL, DIVERGED = range(3)
+"""A run's status. FULL asks Python to grow a part."""
+
+
+class Run:
+    """The numbers that change at every step. The loop keeps them in registers."""
+
+    agent_stream: int
+    env_stream: int
+    position: int  # the env's own state
+    state: int  # the same, as the value store knows it
+    action: int  # the action to take there
+    steps: int
+    episodes: int
+    cut: int  # episodes stopped by the step limit
+    until: int  # the step at which the loop hands this run back
+    status: int
+    # Of the episode under way:
+    length: int
+    total: float
+    hazards: int
+    stays: int
+
+
+RUN = record(Run)
+
+
+class Outcome(NamedTuple):
+    """What an env answers to an action."""
+
+    observation: int
+    reward: float
+    terminated: bool
+    goal: bool
+    hazard: bool
+
+
+class Transition(NamedTuple):
+    """S, A, R, S′, A′. There is a next action only for a target that samples one."""
+
+    state: int
+    action: int
+    reward: float
+    next_state: int
+    next_action: int
+    terminated: bool
+
+
+class Update(NamedTuple):
+    """Q(state, action) went from `old` to `new`, by `alpha` of the way to reward + discount × ahead."""
+
+    state: int
+    action: int
+    old: float
+    alpha: float
+    reward: float
+    discount: float
+    ahead: float
+    new: float
+
+
+@inlined
+def halt(run: Run, status: int) -> None:
+    run.until, run.status = 0, max(run.status, status)
+
+
+# The streams are Wang Yi's wyrand: a counter and one wide product, in one register.
+STRIDE, SALT = 0x2D358DCCAA6C78A5, 0x8BB84B93962EACC9
+
+
+@inlined
+def _scramble(counter: int) -> int:
+    bits: int = folded_product(unsigned(counter), unsigned(counter) ^ unsigned(SALT))
+    return bits
+
+
+@inlined
+def agent_bits(run: Run) -> int:
+    """64 random bits from the agent's stream."""
+    run.agent_stream = unsigned(run.agent_stream) + unsigned(STRIDE)
+    return _scramble(run.agent_stream)
+
+
+@inlined
+def env_bits(run: Run) -> int:
+    """64 random bits from the env's stream."""
+    run.env_stream = unsigned(run.env_stream) + unsigned(STRIDE)
+    return _scramble(run.env_stream)
+
+
+AGENT, ENV, EVALUATION = 1, 2, 3
+"""The streams that a seed gives."""
+
+
+def streams(seeds: Sequence[int], stream: int) -> Array:
+    """Where each seed's stream starts: SplitMix64's hash, twice, so that near seeds land far apart."""
+    z: Array = np.array(seeds, np.uint64)
+    for _ in range(2):
+        z = z + np.uint64(stream * 0x9E3779B97F4A7C15 % 2**64)
+        z = (z ^ (z >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+        z = (z ^ (z >> 27)) * np.uint64(0x94D049BB133111EB)
+        z = z ^ (z >> 31)
+    return z
+
+
+def new_runs(seeds: Sequence[int]) -> Array:
+    runs = np.zeros(len(seeds), RUN)
+    runs["agent_stream"] = streams(seeds, AGENT).view(np.int64)
+    runs["env_stream"] = streams(seeds, ENV).view(np.int64)
+    runs["state"] = NOWHERE
+    return runs

@@ -1,0 +1,32 @@
+"""What a learner takes the next state to be worth."""
+
+from tdlab.kernel.part import Part
+from tdlab.kernel.policies import Policy
+from tdlab.kernel.run import Run
+from tdlab.kernel.values import Table
+
+
+class Target(Part):
+    def samples(self) -> bool:
+        """Whether the next action is chosen before the update, and passed to `next_value`."""
+        return False
+
+    def next_value(self, values: Table, policy: Policy, run: Run, state: int, action: int) -> float:
+        raise NotImplementedError
+
+
+class Sampled(Target):
+    """SARSA's on-policy target, Q(S′, A′) (Rummery & Niranjan 1994; Sutton & Barto §6.4)."""
+
+    def samples(self) -> bool:
+        return True
+
+    def next_value(self, values: Table, policy: Policy, run: Run, state: int, action: int) -> float:
+        return values.get(state, action)
+
+
+class Greedy(Target):
+    """Q-learning's off-policy target, max Q(S′, ·) (Watkins 1989; Sutton & Barto §6.5)."""
+
+    def next_value(self, values: Table, policy: Policy, run: Run, state: int, action: int) -> float:
+        return values.best(state)
