@@ -1,0 +1,126 @@
+"""Driving the compiled loop from Python: in slices of time, growing the parts that fill up."""
+
+import dataclasses
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tdlab.kernel import loop
+from tdlab.kernel.loop import Job
+from tdlab.kernel.part import Array
+from tdlab.kernel.pinned import Pinned
+from tdlab.kernel.run import DIVERGED, FULL, RUNNING
+from tdlab.kernel.values import SomeLegal
+
+Tick = Callable[[], None]
+"""Called between slices of work. It may raise, which stops the work and loses none of it."""
+
+
+class Diverged(ValueError):
+    """The values have stopped being finite."""
+
+
+class Pace:
+    """How many steps make a slice of a few tens of milliseconds, whatever a step costs."""
+
+    def __init__(self, quota: int) -> None:
+        self.quota = quota
+
+    def adjust(self, started: float) -> None:
+        took = time.perf_counter() - started
+        self.quota = 4 * self.quota if took < 0.01 else max(1, self.quota // 2) if took > 0.06 else self.quota
+
+
+class Batch:
+    """Runs that share their settings and their compiled code."""
+
+    def __init__(self, job: Job, pace: Pace | None = None) -> None:
+        self._pace = pace or Pace(1024)
+        self.use(job)
+        self.refresh()
+
+    def use(self, job: Job) -> None:
+        self.pinned = Pinned(job)
+
+    @property
+    def job(self) -> Job:
+        return self.pinned.part
+
+    @property
+    def runs(self) -> Array:
+        runs: Array = self.pinned.part.run
+        return runs
+
+    def swap(self, **parts: Any) -> None:
+        """Put other parts into the learner."""
+        self.use(dataclasses.replace(self.job, learner=dataclasses.replace(self.job.learner, **parts)))
+
+    def refresh(self) -> None:
+        self.pinned.entry(loop.refresh)(self.pinned.address, len(self.runs), 0, self.q.shape[1])
+
+    def allow(self, state: int, legal: Array) -> None:
+        """Set a state's legal actions, a byte per group, in a batch of one run."""
+        sets: Array = self.job.learner.values.legal.sets  # type: ignore[attr-defined]
+        sets[0, state * len(legal) : (state + 1) * len(legal)] = legal
+        self.pinned.entry(loop.refresh)(self.pinned.address, 1, state, state + 1)
+
+    @property
+    def q(self) -> Array:
+        """Runs × states × actions: a view of the values, which pays no heed to masks."""
+        values = self.job.learner.values
+        return values.q.reshape(len(self.runs), -1, values.groups * values.width)[:, :, : values.actions]
+
+    def legal(self, states: Any = slice(None)) -> Array:
+        """For some states, which actions are legal. The first axis is of runs, or of one if they share."""
+        values, shape = self.job.learner.values, self.q.shape[1:]
+        if not isinstance(values.legal, SomeLegal):
+            return np.broadcast_to(True, (1, *shape))[:, states]
+        sets = values.legal.sets.reshape(-1, shape[0], values.groups)[:, states]
+        return np.unpackbits(sets, -1, values.actions, "little").view(bool)
+
+    def masked_q(self, states: Any = slice(None)) -> Array:
+        """A copy of some states' values, with illegal actions at −inf."""
+        return np.where(self.legal(states), self.q[:, states], -np.inf)
+
+    def policies(self) -> Array:
+        """Runs × states: the first of the best legal actions."""
+        policies: Array = self.masked_q().argmax(axis=2)
+        return policies
+
+    def leave_episode(self) -> None:
+        """Give up the episode under way, in a batch of one run."""
+        self.pinned.entry(loop.leave)(self.pinned.address)
+
+    def advance(self, steps: int, episodes: int, tick: Tick) -> None:
+        """Bring every run up to so many steps or so many episodes."""
+        runs = len(self.runs)
+        function = loop.advance if runs % 2 else loop.advance_in_pairs
+        while True:
+            advance, first = self.pinned.entry(function, nogil=True), 0
+            while True:
+                started = time.perf_counter()
+                first = advance(self.pinned.address, first, runs, steps, episodes, self._pace.quota)
+                if first == runs:
+                    break
+                self._pace.adjust(started)
+                tick()
+            if not self.recover():
+                return
+            tick()
+
+    def recover(self) -> bool:
+        """Make room for the runs that have halted, and say whether there were any."""
+        status = self.runs["status"]
+        if not status.any():
+            return False
+        if (diverged := np.flatnonzero(status == DIVERGED)).size:
+            raise Diverged(
+                f"the values stopped being finite at step {self.runs['steps'][diverged[0]]:,}. "
+                "Likely causes: a reward that is NaN, infinite or huge, or a step size that is too large"
+            )
+        learner = self.job.learner
+        self.swap(log=learner.log.grown(self.runs), credit=learner.credit.grown())
+        status[status == FULL] = RUNNING
+        return True

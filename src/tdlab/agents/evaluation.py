@@ -1,0 +1,174 @@
+"""How good a policy is: exactly where there is a model, by rollouts where there is none."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tdlab import checks
+from tdlab.agents import diagnosis, given_policy, rollouts
+from tdlab.agents.budget import is_endless
+from tdlab.agents.settings import Settings
+from tdlab.agents.verdict import Evaluation
+from tdlab.envs.model import Model
+from tdlab.envs.model_env import ModelEnv
+from tdlab.envs.resolve import resolve
+from tdlab.envs.task import LiveTask, ModelTask, Task
+from tdlab.exact import policies
+from tdlab.exact.graph import can_end
+from tdlab.exact.solver import QUICK, Unbounded, solve_gain, solve_model
+from tdlab.intervals import Mean
+from tdlab.kernel.part import Array
+
+if TYPE_CHECKING:
+    from tdlab.agents.agent import Agent
+
+__all__ = ["Evaluation", "evaluate", "evaluate_agent"]
+
+
+def evaluate(
+    env: Any,
+    policy: Any,
+    *,
+    gamma: float | None = None,
+    max_steps: int | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    env_args: Mapping[str, Any] | None = None,
+) -> Evaluation:
+    """How good a policy is: a function, a dict, an agent, an action per state, or rows of probabilities.
+
+    `episodes` and `seed` govern the rollouts, where they are needed.
+    """
+    task = resolve(env, env_args)
+    settings = Settings.of("q-learning", {"gamma": gamma, "max_steps": max_steps}, task.gamma)
+    task = task.configured(settings.max_steps, mask=False)
+    sheet, model = _Sheet(task, settings.gamma, checks.whole("seed", seed), episodes), task.model_at()
+    if model is not None and (table := given_policy.as_table(task, model, policy)) is not None:
+        sheet.compute(model, table)
+    else:
+        function = given_policy.as_function(task, policy)
+        sheet.play(lambda env: lambda observation, _: function(observation))
+    if model is not None:
+        sheet.add_optimum(model)
+    return sheet.evaluation()
+
+
+def evaluate_agent(agent: "Agent", episodes: int | None) -> Evaluation:
+    task, model = agent.task, agent.task.model_at(agent.steps)
+    sheet = _Sheet(task, agent.gamma, agent.seed, episodes)
+    if model is not None:
+        policy = agent.policy
+        sheet.compute(model, policy)
+        sheet.add_optimum(model)
+        if agent.settings.on_policy and agent.current("epsilon") > 0:
+            sheet.add_exploring(model, policy, agent.current("epsilon"))
+    elif isinstance(task, LiveTask):
+        live = task
+        sheet.play(lambda env: rollouts.greedy_chooser(live, env, agent.batch.q[0], agent.mask), agent.live)
+    else:
+        raise ValueError(f"{task.name} is not in the saved file; pass it again: tdlab.load(path, env=...)")
+    result = sheet.evaluation()
+    return dataclasses.replace(result, notes=(*diagnosis.of_learning(agent), *result.notes))
+
+
+class _Sheet:
+    """Collects the figures, and notes which of them are estimates."""
+
+    def __init__(self, task: Task, gamma: float, seed: int, episodes: int | None) -> None:
+        self.task, self.gamma, self.seed = task, gamma, seed
+        self.episodes = None if episodes is None else checks.whole("episodes", episodes, 1, 10**7)
+        self.figures: dict[str, Any] = {"cut": 0}
+        self.estimates: dict[str, Mean | None] = {}
+        self.notes: list[str] = []
+
+    def evaluation(self) -> Evaluation:
+        result = Evaluation(
+            **self.figures,
+            gamma=self.gamma,
+            max_steps=self.task.max_steps,
+            exact=not self.estimates,
+            estimates=self.estimates,
+        )
+        return dataclasses.replace(result, notes=(*self.notes, *diagnosis.of_policy(result)))
+
+    def estimate(self, name: str, samples: Array) -> None:
+        self.estimates[name] = mean = Mean.of(samples)
+        self.figures[name] = mean.value
+
+    def play(self, chooser: Callable[[Any], rollouts.Chooser], learning: Any = None) -> None:
+        model = self.task.model_at()
+        task = self.task if model is None else _as_live(self.task, model)
+        assert isinstance(task, LiveTask)
+        with rollouts.spare_env(task, learning) as env:
+            played = rollouts.play_live(task, env, chooser(env), self.gamma, self.seed, self.episodes)
+        self.estimate("value", played.discounted)
+        self.estimate("mean_return", played.returns)
+        self.figures["cut"] = played.cut
+
+    def compute(self, model: Model, policy: Array) -> None:
+        self._value("value", model, policy)
+        self._return("mean_return", model, policy)
+        if is_endless(self.task) and not model.outcomes["goal"].any():
+            self.figures["gain"] = policies.policy_gain(model, policy, QUICK)
+        self.figures["loops"] = can_end(model) and policies.loops(model, policy)
+
+    def add_optimum(self, model: Model) -> None:
+        if self.figures.get("gain") is not None:
+            best = solve_gain(model, effort=QUICK)
+            self._solved("optimal_gain", best.gain, best.exact)
+        try:
+            best = solve_model(model, self.gamma, effort=QUICK)
+        except Unbounded as error:
+            self.notes.append(f"There is no optimum to compare with: {error}.")
+            return
+        self._solved("optimal_value", best.start_value, best.exact)
+        self._return("optimal_return", model, best.policy)
+        self.notes += diagnosis.of_model(model, self.gamma, best.start_value)
+
+    def add_exploring(self, model: Model, policy: Array, epsilon: float) -> None:
+        if "optimal_value" in self.figures:
+            best = solve_model(model, self.gamma, epsilon=epsilon, effort=QUICK)
+            self._solved("optimal_epsilon_value", best.start_value, best.exact)
+            self._value("epsilon_value", model, _chances(model, policy, epsilon))
+            self.figures["epsilon"] = epsilon
+
+    def _solved(self, name: str, figure: float | None, exact: bool) -> None:
+        self.figures[name] = figure
+        if not exact:
+            self.estimates[name] = None
+
+    def _value(self, name: str, model: Model, policy: Array) -> None:
+        self.figures[name] = policies.start_value(model, policy, self.gamma, QUICK)
+        if self.figures[name] is None:
+            task = rollouts.without_limit(ModelTask.of(model), self.gamma)
+            self.estimate(name, self._roll_out(task, model, policy).discounted)
+
+    def _return(self, name: str, model: Model, policy: Array) -> None:
+        self.figures[name] = policies.mean_return(model, policy, QUICK)
+        if self.figures[name] is None:
+            self.estimate(name, self._roll_out(ModelTask.of(model), model, policy).returns)
+
+    def _roll_out(self, task: Task, model: Model, policy: Array) -> rollouts.Rollouts:
+        played = rollouts.play_compiled(task, _chances(model, policy), self.gamma, self.seed, self.episodes)
+        self.figures["cut"] += played.cut
+        return played
+
+
+def _chances(model: Model, policy: Array, epsilon: float = 0.0) -> Array:
+    """A policy as states × actions probabilities, with a share ε spread over the legal actions."""
+    chances = policy if policy.ndim == 2 else policy[:, None] == np.arange(model.actions)
+    mixed: Array = (1 - epsilon) * chances + epsilon * model.legal / model.legal.sum(axis=1, keepdims=True)
+    return mixed
+
+
+def _as_live(task: Task, model: Model) -> LiveTask:
+    """A model stepped from Python, for a policy that only Python can ask."""
+    return LiveTask(
+        name=task.name,
+        states=task.states,
+        actions=task.actions,
+        max_steps=task.max_steps,
+        make=lambda: ModelEnv(model),
+    )

@@ -1,0 +1,40 @@
+"""Learning one step at a time, on the same loop, for those who want to see each."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from tdlab.agents.agent import Agent
+from tdlab.agents.budget import Budget
+from tdlab.kernel.logs import LastStep, Observer
+from tdlab.kernel.run import Transition, Update
+
+
+class Step(NamedTuple):
+    transition: Transition
+    update: Update
+    episode: int
+    """Counted from 1."""
+    length: int
+    total: float
+    ended: bool
+
+
+def step_by_step(agent: Agent, budget: Budget) -> Iterator[Step]:
+    """The budget must have been through `agent.prepare`."""
+    last, run = LastStep.of(1), agent.batch.runs[0]
+    steps, episodes = budget.goal(getattr(agent, budget.unit))
+    agent.batch.swap(observer=last)
+    try:
+        while agent.steps < steps and (finished := agent.episodes) < episodes:
+            agent.advance(agent.steps + 1, episodes, lambda: None)
+            ended, length, total = agent.episodes > finished, run["length"], run["total"]
+            if ended:
+                length, total = agent.history.lengths[-1], agent.history.returns[-1]
+            transition, update = _typed(Transition, last.transition[0]), _typed(Update, last.update[0])
+            yield Step(transition, update, finished + 1, int(length), float(total), ended)
+    finally:
+        agent.batch.swap(observer=Observer())
+
+
+def _typed(cls: Any, numbers: Any) -> Any:
+    return cls(*(kind(number) for kind, number in zip(cls.__annotations__.values(), numbers, strict=True)))

@@ -1,0 +1,58 @@
+"""A model from a list of transitions, checked."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab import checks
+from tdlab.envs.model import OUTCOME, Model
+
+ROW = np.dtype(
+    [
+        ("state", "i8"),
+        ("action", "i8"),
+        ("probability", "f8"),
+        ("next_state", "i8"),
+        ("reward", "f8"),
+        ("terminated", "?"),
+    ]
+)
+
+TOLERANCE = 1e-6
+"""How far probabilities may sum from 1: enough for single precision. They are then scaled to 1."""
+
+
+def from_rows(
+    rows: NDArray[Any], start: NDArray[np.float64], actions: int, where: Callable[[int], str], **fields: Any
+) -> Model:
+    """`rows` is an array of `ROW`; `where(i)` names row i in a message. Every end counts as a goal."""
+    states = len(start)
+    checks.fits_in_memory("this model", 16 * states * actions + 100 * len(rows), "use fewer states")
+    _check(rows, states, where)
+    pairs = rows["state"] * actions + rows["action"]
+    sums = np.bincount(pairs, rows["probability"], states * actions)[pairs]
+    if (wrong := np.flatnonzero(abs(sums - 1) > TOLERANCE)).size:
+        raise ValueError(f"{where(wrong[0])}: the probabilities sum to {sums[wrong[0]]:.9g}, not 1")
+    kept = np.flatnonzero(rows["probability"] > 0)
+    kept = kept[np.argsort(pairs[kept], kind="stable")]
+    counts = np.bincount(pairs[kept], minlength=states * actions)
+    terminal = counts.reshape(states, actions).sum(axis=1) == 0
+    outcomes = np.zeros(len(kept), OUTCOME)
+    outcomes["reward"], outcomes["next_state"] = rows["reward"][kept], rows["next_state"][kept]
+    outcomes["goal"] = outcomes["terminated"] = rows["terminated"][kept] | terminal[outcomes["next_state"]]
+    first = np.concatenate([[0], np.cumsum(counts)])
+    return Model(actions, first, rows["probability"][kept] / sums[kept], outcomes, start, **fields)
+
+
+def _check(rows: NDArray[Any], states: int, where: Callable[[int], str]) -> None:
+    probability, next_state = rows["probability"], rows["next_state"]
+    for column, sound, wanted in [
+        ("probability", (probability >= 0) & (probability <= 1 + TOLERANCE), "from 0 to 1"),
+        ("reward", np.isfinite(rows["reward"]), "finite"),
+        ("next_state", (next_state >= 0) & (next_state < states), f"from 0 to {states - 1}"),
+    ]:
+        if not sound.all():
+            row = int(sound.argmin())
+            raise ValueError(f"{where(row)}: the {column} must be {wanted}, not {rows[column][row]}")

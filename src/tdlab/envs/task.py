@@ -1,0 +1,118 @@
+"""A task: any kind of env, in the one form that the layers above work with."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+from tdlab.envs.compiled import tabular
+from tdlab.envs.maze import Maze
+from tdlab.envs.model import Model, cutoff
+from tdlab.envs.numbering import Numbering, Range
+from tdlab.kernel.dynamics import Env, Switching
+from tdlab.kernel.part import shared
+
+DEFAULT_GAMMA = 0.99
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Task:
+    """By itself, the states and actions of an env that is not at hand."""
+
+    name: str
+    states: Numbering
+    actions: Numbering
+    how: str = "not at hand"
+    """How it is stepped, for the user to read."""
+    gamma: float = DEFAULT_GAMMA
+    max_steps: int | None = None
+    episodes: int = 500
+    """How long a comparison runs by default."""
+
+    @property
+    def cutoff(self) -> int:
+        """The step at which an episode stops: the time limit or, so that nothing hangs, a far one."""
+        return self.max_steps or cutoff(self.states.count)
+
+    def model_at(self, steps: int = 0) -> Model | None:
+        """The exact model in force after so many steps, if it is known."""
+        return None
+
+    @property
+    def dynamics(self) -> Env:
+        return Env()
+
+    def configured(self, max_steps: int | None, mask: bool) -> Self:
+        """The task under a learner's settings."""
+        return self if max_steps in (None, self.max_steps) else dataclasses.replace(self, max_steps=max_steps)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ModelTask(Task):
+    model: Model
+    maze: Maze | None = None
+
+    @classmethod
+    def of(cls, source: Model | Maze, how: str = "compiled", **more: Any) -> Self:
+        model, maze = (source.model, source) if isinstance(source, Maze) else (source, None)
+        return cls(
+            name=model.name,
+            states=Range(model.states),
+            actions=Range(model.actions),
+            how=how,
+            gamma=DEFAULT_GAMMA if model.gamma is None else model.gamma,
+            max_steps=model.max_steps,
+            model=model,
+            maze=maze,
+            **more,
+        )
+
+    def model_at(self, steps: int = 0) -> Model:
+        return self.model
+
+    @functools.cached_property
+    def dynamics(self) -> Env:
+        return tabular(self.model)
+
+    def configured(self, max_steps: int | None, mask: bool) -> Self:
+        max_steps = self.max_steps if max_steps in (None, self.max_steps) else max_steps
+        model = self.model.replace(max_steps=max_steps, mask=self.model.mask if mask else None)
+        return self if model is self.model else dataclasses.replace(self, model=model, max_steps=max_steps)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ChangingTask(ModelTask):
+    """A maze that turns into `after` at step `at` of each run."""
+
+    after: Maze
+    at: int
+
+    def model_at(self, steps: int = 0) -> Model:
+        return self.model if steps < self.at else self.after.model.replace(max_steps=self.max_steps)
+
+    @functools.cached_property
+    def dynamics(self) -> Env:
+        after = self.after.model
+        return Switching(tabular(self.model), tabular(after), self.at, shared(after.terminal))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LiveTask(Task):
+    """A Gymnasium env that Python steps. It has a function that makes it, or else one instance."""
+
+    make: Callable[..., Any] | None = None
+    instance: Any = None
+    registered: tuple[str, dict[str, Any]] | None = None
+    """Its id and arguments, if it was named."""
+
+    def configured(self, max_steps: int | None, mask: bool) -> Self:
+        if max_steps and self.max_steps and max_steps > self.max_steps:
+            if self.make is None or self.registered is None:
+                raise ValueError(
+                    f"max_steps={max_steps} cannot lift the env's own limit of {self.max_steps}; "
+                    f"make the env with max_episode_steps={max_steps}"
+                )
+            make = functools.partial(self.make, max_episode_steps=max_steps)
+            return dataclasses.replace(self, make=make, max_steps=max_steps)
+        return super().configured(max_steps, mask)
