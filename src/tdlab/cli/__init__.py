@@ -1,0 +1,1 @@
+"""The `tdlab` command. It holds no learning logic, and imports the rest only once a command runs."""

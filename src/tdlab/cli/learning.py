@@ -1,0 +1,110 @@
+"""The commands about one agent: train, watch and evaluate."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from tdlab.cli import options as o
+from tdlab.cli.output import report_agent
+
+
+def load(path: str, env: str | None, env_args: dict[str, Any], **changes: Any) -> Any:
+    """A saved agent, with the settings that were typed."""
+    from tdlab.agents import storage
+    from tdlab.envs.resolve import resolve
+
+    if env_args and env is None:
+        raise ValueError("--env-arg and --legend need --env when the agent comes from a file")
+    agent = storage.load(path, env and resolve(env, env_args))
+    for name in ("algo", "seed"):
+        if changes.pop(name, None) not in (None, getattr(agent, name)):
+            raise ValueError(f"{path} has {name} {getattr(agent, name)}, which cannot change")
+    agent.configure(**changes)
+    return agent
+
+
+def _agent(new: Any, env: str, env_again: str | None, algo: str | None, save: Any, **given: Any) -> Any:
+    """The saved agent that `env` names, or else a `new` one."""
+    from tdlab.agents.archive import holds_agent
+
+    if holds_agent(env):
+        o.check_output(save, env_again)
+        return load(env, env_again, algo=algo, **given)
+    if env_again is not None:
+        raise ValueError("--env goes with a saved agent; otherwise the env comes first")
+    o.check_output(save, env)
+    return new(algo or "q-learning", env, **given)
+
+
+@o.with_settings
+def train(
+    env: o.EnvOrAgent,
+    algo: o.Algo = None,
+    steps: o.Steps = None,
+    episodes: o.Episodes = None,
+    seed: o.Seed = None,
+    save: o.Save = None,
+    env_again: o.EnvAgain = None,
+    env_arg: o.EnvArg = None,
+    legend: o.Legend = None,
+    json: o.Json = False,
+    *,
+    settings: dict[str, Any],
+) -> None:
+    """Learn a good policy, and say how good it is."""
+    from tdlab.agents import training
+
+    given = {"seed": seed, "env_args": o.env_args(env_arg, legend), **o.read_settings(settings)}
+    agent = _agent(training.new_agent, env, env_again, algo, save, **given)
+    budget = training.plan(agent, o.number("steps", steps), o.number("episodes", episodes))
+    print(training.announcement(agent, budget), file=sys.stderr)
+    try:
+        finished = training.carry_out(agent, budget)
+    finally:
+        if save is not None and training.is_worth_keeping(agent):
+            agent.save(save)
+            print(f"Saved {save}", file=sys.stderr)
+    if not finished:
+        raise typer.Exit(130)
+    report_agent(agent, json)
+
+
+@o.with_settings
+def watch(
+    env: o.EnvOrAgent,
+    algo: o.Algo = None,
+    steps: o.Steps = None,
+    episodes: o.Episodes = None,
+    delay: Annotated[
+        float | None, o.option("Seconds per step: 0.1 in a terminal, 0 when piped.", "SECONDS")
+    ] = None,
+    seed: o.Seed = None,
+    save: o.Save = None,
+    env_again: o.EnvAgain = None,
+    env_arg: o.EnvArg = None,
+    legend: o.Legend = None,
+    *,
+    settings: dict[str, Any],
+) -> None:
+    """See every step and every update as an agent learns."""
+    from tdlab.agents.agent import make_agent
+    from tdlab.views.watch import show_learning
+
+    given = {"seed": seed, "env_args": o.env_args(env_arg, legend), **o.read_settings(settings)}
+    agent = _agent(make_agent, env, env_again, algo, save, **given)
+    show_learning(agent, o.number("episodes", episodes), o.number("steps", steps), delay)
+    if save is not None:
+        agent.save(save)
+
+
+def evaluate(
+    agent: Annotated[str, typer.Argument(help="A saved agent.")],
+    episodes: Annotated[str | None, o.option("How many rollouts, where they are needed.", "N")] = None,
+    env_again: o.EnvAgain = None,
+    env_arg: o.EnvArg = None,
+    legend: o.Legend = None,
+    json: o.Json = False,
+) -> None:
+    """Say how far a saved agent's policy is from the best one."""
+    report_agent(load(agent, env_again, o.env_args(env_arg, legend)), json, o.number("episodes", episodes))

@@ -1,0 +1,67 @@
+"""Where the command starts, and how it ends when something is wrong."""
+
+import io
+import os
+import sys
+import sysconfig
+import traceback
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import tdlab
+from tdlab import progress
+from tdlab.cli import learning, studying
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in (
+    learning.train,
+    learning.watch,
+    studying.compare,
+    studying.solve,
+    learning.evaluate,
+    studying.list_,
+):
+    app.command(command.__name__.rstrip("_"))(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"tdlab {tdlab.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """SARSA, Q-learning and their family. Start with: tdlab compare treasure"""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows has no arrows otherwise
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())  # for module:Id
+    progress.announce_compiling = True
+    try:
+        app(arguments, prog_name="tdlab")
+    except (ValueError, TypeError, OSError, MemoryError) as error:
+        if _comes_from_users_code(error):
+            raise
+        print(f"tdlab: {error or 'out of memory'}", file=sys.stderr)
+        sys.exit(2)
+
+
+def _comes_from_users_code(error: BaseException) -> bool:
+    """Then they need its traceback."""
+    libraries = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
+    libraries += [str(Path(module.__file__ or "").parent) for module in (tdlab, typer)]
+    sources = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
+    return any(
+        os.path.isfile(source) and "site-packages" not in source and not source.startswith(tuple(libraries))
+        for source in sources
+    )

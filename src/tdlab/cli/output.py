@@ -1,0 +1,63 @@
+"""Results on standard output: words for people, or strict JSON for programs."""
+
+import dataclasses
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+
+def emit(as_json: bool, data: Any, text: Any) -> None:
+    """`data` and `text` are functions, so that only the one that is wanted is made."""
+    if as_json:
+        print(json.dumps(_plain(data()), allow_nan=False))
+    else:
+        from tdlab.views.terminal import show
+
+        show(text())
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no infinity and no NaN: they become null."""
+    if isinstance(value, np.ndarray):
+        return (
+            np.where(np.isfinite(value), value, np.array(None)) if value.dtype.kind == "f" else value
+        ).tolist()
+    if isinstance(value, np.generic):
+        value = value.item()
+    if dataclasses.is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def with_picture(text: str, model: Any, policy: Any) -> str:
+    from tdlab.envs import picture
+
+    return (
+        "\n".join([*picture.policy_picture(model, policy()), "", text]) if picture.can_draw(model) else text
+    )
+
+
+def report_agent(agent: Any, as_json: bool, episodes: int | None = None) -> None:
+    """An agent and its evaluation."""
+    result = agent.evaluate(episodes)
+
+    def data() -> dict[str, Any]:
+        about = {"env": agent.task.name, "how": agent.task.how, "algo": agent.algo, "seed": agent.seed}
+        learned = {"settings": agent.settings.plain(), "steps": agent.steps, "episodes": agent.episodes}
+        return {**about, **learned, **_plain(result), "gap": result.gap, "interval": result.interval}
+
+    def text() -> str:
+        heading = (
+            f"{agent.algo} on {agent.task.name}, after {agent.steps:,} steps and {agent.episodes:,} episodes"
+        )
+        return with_picture(f"{heading}\n{result}", agent.task.model_at(agent.steps), lambda: agent.policy)
+
+    emit(as_json, data, text)

@@ -1,0 +1,119 @@
+"""`compare`: several learners over many seeds."""
+
+import itertools
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tdlab import checks
+from tdlab.agents import assembly
+from tdlab.agents.budget import Budget, is_endless, refuse_endless
+from tdlab.agents.settings import SETTINGS, Settings, worded
+from tdlab.envs.resolve import resolve
+from tdlab.envs.task import LiveTask, Task
+from tdlab.experiments import runner
+from tdlab.experiments.arm import Arm, new_log
+from tdlab.experiments.comparison import Comparison
+from tdlab.kernel.part import per_run_arrays
+
+MOST_ARMS = 100_000
+
+
+def compare(
+    env: Any,
+    algos: Any = ("sarsa", "q-learning"),
+    *,
+    seeds: int | Sequence[int] = 100,
+    episodes: int | None = None,
+    steps: int | None = None,
+    last: int | None = None,
+    workers: int | None = None,
+    progress: bool = True,
+    env_args: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> Comparison:
+    """Run each learner once per seed. Run i equals the agent with `seed=i`, bit for bit.
+
+    `seeds=n` means 0 to n − 1, and a list names them. A list given for a setting is swept.
+    By default there are 500 episodes (200 on the treasure mazes), on all cores.
+    `last` keeps the statistics to the last so many episodes or steps.
+    """
+    task = resolve(env, env_args)
+    default = Budget("steps", 100_000) if is_endless(task) and "max_steps" not in settings else None
+    budget = Budget.of(steps, episodes, default or Budget("episodes", task.episodes))
+    workers = runner.cores() if workers is None else checks.whole("workers", workers, 1, 1024)
+    last = None if last is None else checks.whole("last", last, 1, budget.amount)
+    swept = {name: list(value) for name, value in settings.items() if _is_sweep(name, value)}
+    plans = _plans(task, algos, settings, swept, budget)
+    seeds = _seeds(seeds)
+    _check(task, plans, len(seeds), budget, workers)
+    arms = [Arm(own, chosen, seeds, budget, label) for label, (own, chosen) in plans.items()]
+    runner.run_all(arms, workers, progress)
+    result = Comparison(arms, list(swept))
+    return result if last is None else result.last(last)
+
+
+def _is_sweep(name: str, value: Any) -> bool:
+    if name == "seed":
+        raise ValueError("compare takes seeds, not seed: a count or a list")
+    checks.one_of("setting", name, SETTINGS)
+    return isinstance(value, list | tuple | range | np.ndarray) and not (
+        name == "initial_q" and np.ndim(value) == 2
+    )
+
+
+def _plans(
+    task: Task, algos: Any, given: dict[str, Any], swept: dict[str, list[Any]], budget: Budget
+) -> dict[str, tuple[Task, Settings]]:
+    """Each arm's task and settings, by its label."""
+    algos = [algos] if isinstance(algos, str | type) else list(algos)
+    count = len(algos) * np.prod([len(values) for values in swept.values()], dtype=float)
+    if not 1 <= count <= MOST_ARMS:
+        raise ValueError(
+            f"a comparison takes from 1 to {MOST_ARMS:,} learners and settings, not {count:,.0f}"
+        )
+    plans, tasks = {}, {}
+    for algo, *values in itertools.product(algos, *swept.values()):
+        settings = Settings.of(algo, given | dict(zip(swept, values, strict=True)), task.gamma)
+        label = " ".join([settings.algo, *(f"{name}={worded(getattr(settings, name))}" for name in swept)])
+        if label in plans:
+            raise ValueError(f"{label} is listed twice")
+        if (variant := (settings.max_steps, settings.mask)) not in tasks:
+            tasks[variant] = task.configured(*variant)
+        plans[label] = tasks[variant], settings.spanning(*budget)
+    return plans
+
+
+def _seeds(seeds: Any) -> Sequence[int]:
+    if isinstance(seeds, numbers.Real | str):
+        return range(checks.whole("seeds", seeds, 1, 10**9))
+    checks.fits_in_memory("these seeds", 100 * len(seeds), "use fewer")
+    listed = [checks.whole("a seed", seed, 0, 2**64 - 1) for seed in seeds]
+    if not listed or len(set(listed)) < len(listed):
+        raise ValueError(
+            "seeds must list at least one seed and none twice: a repeated run is no new evidence"
+        )
+    return listed
+
+
+def _check(
+    task: Task, plans: dict[str, tuple[Task, Settings]], seeds: int, budget: Budget, workers: int
+) -> None:
+    if isinstance(task, LiveTask) and task.make is None:
+        raise ValueError(
+            f"each run needs its own {task.name}, and a copy would lose any edits; "
+            "pass a function that makes the env: compare(lambda: gymnasium.make(...), ...)"
+        )
+    if budget.unit == "episodes":
+        for variant in {own for own, _ in plans.values()}:
+            refuse_endless(variant)
+    tables = 2 * workers * max(assembly.bytes_per_run(own, settings) for own, settings in plans.values())
+    per_run = (
+        sum(array.nbytes for array in per_run_arrays(new_log(1, budget)).values()) + task.states.count + 100
+    )
+    runs = len(plans) * seeds
+    checks.fits_in_memory(
+        f"{runs:,} runs of {budget} on {task.name}", tables + runs * per_run, "use fewer seeds"
+    )

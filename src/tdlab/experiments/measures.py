@@ -1,0 +1,59 @@
+"""What is measured of each run. Averaging within a run first keeps the stuck runs from hiding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tdlab.exact.graph import can_end
+from tdlab.experiments.arm import Arm, ratio
+from tdlab.kernel.part import Array
+
+
+@dataclass(frozen=True)
+class Measure:
+    title: str
+    is_share: bool = False
+
+
+MEASURES = {
+    "mean_return": Measure("Return while learning"),
+    "reward_per_step": Measure("Reward per step"),
+    "goal_share": Measure("Episodes that reach the goal", is_share=True),
+    "terminated_share": Measure("Episodes that terminate", is_share=True),
+    "hazards": Measure("Traps or falls per episode"),
+    "stay_share": Measure("Steps that stay in place", is_share=True),
+    "greedy_return": Measure("Greedy policy's return"),
+    "greedy_loops": Measure("Greedy policies that loop", is_share=True),
+}
+
+
+def per_run(arm: Arm, last: int | None = None) -> dict[str, Array]:
+    """A number per run for each measure that applies; NaN where a run has none.
+
+    `last` keeps to the columns that lie in the last so many episodes or steps.
+    """
+    skipped = 0 if last is None else int(np.searchsorted(arm.ends, arm.budget.amount - last, side="right"))
+
+    def total(name: str) -> Array:
+        summed: Array = arm.sums(name)[:, skipped:].sum(axis=1)
+        return summed
+
+    found, model = {}, arm.task.model_at()
+    if arm.budget.unit == "steps":
+        sizes = np.diff(arm.ends, prepend=0)[skipped:]
+        found["reward_per_step"] = arm.rewards[:, skipped:] @ sizes / sizes.sum()
+    if model is not None and not can_end(model) and not arm.task.max_steps:
+        return found
+    episodes = total("episodes")
+    found["mean_return"] = ratio(total("returns"), episodes)
+    if model is not None and model.outcomes["goal"].any():
+        found["goal_share"] = ratio(total("goals"), episodes)
+    else:
+        found["terminated_share"] = ratio(total("terminated"), episodes)
+    if model is not None and (model.grid is not None or model.outcomes["hazard"].any()):
+        found["hazards"] = ratio(total("hazards"), episodes)
+    found["stay_share"] = ratio(total("stays"), total("lengths"))
+    returns, loops = arm.greedy
+    if model is not None and not can_end(model):
+        return found | {"greedy_return": returns}
+    return found | {"greedy_return": np.where(loops, np.nan, returns), "greedy_loops": loops}

@@ -1,0 +1,102 @@
+"""Doing the runs of a comparison. No result depends on how they are shared out."""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+
+import numpy as np
+
+from tdlab.agents import assembly, rollouts
+from tdlab.agents.batch import Batch, Pace
+from tdlab.agents.live import LiveRun
+from tdlab.envs.task import LiveTask
+from tdlab.experiments.arm import Arm
+from tdlab.progress import Progress
+
+BATCH_BYTES = 2**21
+"""A batch's tables: large enough to spread Python's work over many runs, small enough to stay in cache."""
+
+ROLLOUTS = 10
+"""Per run on a live env. The mean over seeds needs few from each."""
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_all(arms: Sequence[Arm], workers: int, progress: bool) -> None:
+    runs = sum(len(arm.seeds) for arm in arms)
+    pieces = [(arm, rows) for arm in arms for rows in _batches(arm, runs, workers)]
+    with Progress("Comparing", runs * arms[0].budget.amount, arms[0].budget.unit, progress) as bar:
+        if workers == 1 or isinstance(arms[0].task, LiveTask):  # threads cannot speed up Python
+            _Crew(pieces, bar).work(reporting=True)
+        else:
+            _Crew(pieces, bar).work_in_threads(workers)
+
+
+def _batches(arm: Arm, runs: int, workers: int) -> Iterator[slice]:
+    """Even numbers of runs, which are faster in pairs, and enough batches to keep every worker busy."""
+    size = min(BATCH_BYTES // assembly.bytes_per_run(arm.task, arm.settings), runs // (8 * workers))
+    size = 1 if runs < 2 * workers or isinstance(arm.task, LiveTask) else max(2, size - size % 2)
+    paired = len(arm.seeds) - len(arm.seeds) % min(size, 2)
+    yield from (slice(first, min(first + size, paired)) for first in range(0, paired, size))
+    if paired < len(arm.seeds):
+        yield slice(paired, paired + 1)
+
+
+class _Crew:
+    """Workers that take batches from one list."""
+
+    def __init__(self, pieces: list[tuple[Arm, slice]], bar: Progress) -> None:
+        self._pieces, self._bar = iter(pieces), bar
+        self._stop = threading.Event()
+        self._done: dict[int, int] = {}
+
+    def work_in_threads(self, workers: int) -> None:
+        with ThreadPoolExecutor(workers) as pool:
+            try:
+                working = [pool.submit(self.work) for _ in range(workers)]
+                while not all(future.done() for future in working):
+                    for future in wait(working, 0.05, FIRST_EXCEPTION).done:
+                        future.result()
+                    self._report()
+                for future in working:
+                    future.result()
+            finally:
+                self._stop.set()
+
+    def work(self, reporting: bool = False) -> None:
+        me, pace, finished = threading.get_ident(), Pace(1024), 0
+
+        def tick() -> None:
+            self._done[me] = finished + int(batch.runs[arm.budget.unit].sum())
+            if self._stop.is_set():
+                raise CancelledError
+            if reporting:
+                self._report()
+
+        for arm, rows in self._pieces:
+            seeds = arm.seeds[rows]
+            batch = Batch(assembly.assemble(arm.task, arm.settings, seeds, arm.log_of(rows)), pace)
+            if isinstance(arm.task, LiveTask):
+                live = LiveRun(arm.task, seeds[0])
+                live.advance(batch, *arm.budget.goal(), tick)
+                arm.played[:, rows.start] = _play(arm, arm.task, live, batch, seeds[0])
+            else:
+                batch.advance(*arm.budget.goal(), tick)
+            arm.policies[rows] = batch.policies()
+            arm.cut[rows] = 0 if arm.task.max_steps else batch.runs["cut"]
+            tick()
+            finished += len(seeds) * arm.budget.amount
+
+    def _report(self) -> None:
+        self._bar.update(sum(self._done.copy().values()))
+
+
+def _play(arm: Arm, task: LiveTask, live: LiveRun, batch: Batch, seed: int) -> tuple[float, bool]:
+    """The greedy policy's return on the run's own env, which has then done its work."""
+    choose = rollouts.greedy_chooser(task, live.env, batch.q[0], arm.settings.mask)
+    played = rollouts.play_live(task, live.env, choose, arm.settings.gamma, seed, ROLLOUTS, until_cut=True)
+    live.env.close()
+    return float(np.mean(played.returns)), played.cut > 0

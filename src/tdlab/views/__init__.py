@@ -1,0 +1,1 @@
+"""Showing learners and results to people."""
