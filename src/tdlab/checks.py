@@ -61,6 +61,5 @@ def fits_in_memory(what: str, size: float, advice: str) -> None:
 
     available = psutil.virtual_memory().available
     if size > available:
-        raise ValueError(
-            f"{what} would need {size / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is free; {advice}"
-        )
+        needed, free = (f"{amount / 1e9:,.1f} GB" for amount in (size, available))
+        raise ValueError(f"{what} would need {needed} of memory, and {free} is free; {advice}")

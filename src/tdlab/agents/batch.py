@@ -95,19 +95,24 @@ class Batch:
 
     def advance(self, steps: int, episodes: int, tick: Tick) -> None:
         """Bring every run up to so many steps or so many episodes."""
-        runs = len(self.runs)
-        function = loop.advance if runs % 2 else loop.advance_in_pairs
+        runs = self.runs
         while True:
-            advance, first = self.pinned.entry(function, nogil=True), 0
-            while True:
-                started = time.perf_counter()
-                first = advance(self.pinned.address, first, runs, steps, episodes, self._pace.quota)
-                if first == runs:
-                    break
-                self._pace.adjust(started)
-                tick()
+            if len(runs) > 1:
+                self._drive(loop.advance_in_pairs, steps, episodes, tick)
+            if len(runs) == 1 or ((runs["steps"] < steps) & (runs["episodes"] < episodes)).any():
+                self._drive(loop.advance, steps, episodes, tick)
             if not self.recover():
                 return
+            tick()
+
+    def _drive(self, function: Callable[..., int], steps: int, episodes: int, tick: Tick) -> None:
+        advance, first, runs = self.pinned.entry(function, nogil=True), 0, len(self.runs)
+        while True:
+            started = time.perf_counter()
+            first = advance(self.pinned.address, first, runs, steps, episodes, self._pace.quota)
+            if first == runs:
+                return
+            self._pace.adjust(started)
             tick()
 
     def recover(self) -> bool:

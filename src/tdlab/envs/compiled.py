@@ -3,8 +3,10 @@
 import numpy as np
 
 from tdlab.envs.model import OUTCOME, Model
-from tdlab.kernel.dynamics import Alias, Certain, Even, Ragged, Sampler, Tabular
+from tdlab.kernel.dynamics import Alias, Lottery, Sampler, Tabular, Weighted
 from tdlab.kernel.part import Array, fixed_if_small, shared
+
+MOST_TICKETS, MOST_ROWS = 20, 5 * 10**6
 
 
 def tabular(model: Model) -> Tabular:
@@ -15,17 +17,16 @@ def tabular(model: Model) -> Tabular:
 
 
 def _sampler(model: Model) -> tuple[Sampler, Array]:
-    """Rows of one width are faster to draw from, so they are padded where that takes little memory."""
-    counts = np.diff(model.first)
-    width = int(counts.max())
-    size = len(counts) * width
-    probability, outcomes = model.probability, model.outcomes
-    if size > len(outcomes):
-        if size > min(max(2 * len(outcomes), 10**5), 5 * 10**6):
-            return Ragged(Alias.of(probability, model.first), shared(model.first)), outcomes
-        used = (np.arange(width) < counts[:, None]).ravel()
-        probability, outcomes = np.zeros(size), np.zeros(size, OUTCOME)
-        probability[used], outcomes[used] = model.probability, model.outcomes
-    if width == 1:
-        return Certain(), outcomes
-    return Even(Alias.of(probability, np.arange(0, size + 1, width)), width), outcomes
+    """A lottery where the probabilities are simple fractions, such as thirds or tenths, and few."""
+    present = model.present.ravel()
+    for tickets in range(1, min(MOST_TICKETS, MOST_ROWS // len(present)) + 1):
+        if _whole(model.probability[:100] * tickets) and _whole(model.probability * tickets):
+            outcomes = np.zeros((len(present), tickets), OUTCOME)
+            copies = np.rint(model.probability * tickets).astype(np.int64)
+            outcomes[present] = np.repeat(model.outcomes, copies).reshape(-1, tickets)
+            return Lottery(fixed_if_small(tickets)), outcomes.ravel()
+    return Weighted(Alias.of(model.probability, model.first), shared(model.first)), model.outcomes
+
+
+def _whole(numbers: Array) -> bool:
+    return bool((abs(numbers - np.rint(numbers)) < 1e-12).all())

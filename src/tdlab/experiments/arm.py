@@ -2,6 +2,7 @@
 
 import functools
 import math
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,9 +15,10 @@ from tdlab.envs.task import Task
 from tdlab.exact.effort import QUICK
 from tdlab.exact.policies import greedy_returns
 from tdlab.kernel.logs import ENDLESS, Blocks, Episodes, Log
-from tdlab.kernel.part import Array, rows_of
+from tdlab.kernel.part import Array, per_run_arrays
 
 MOST_COLUMNS = {"episodes": 2000, "steps": 200}
+_keeping = threading.Lock()
 
 
 def block_ends(budget: Budget) -> Array:
@@ -32,6 +34,17 @@ def new_log(runs: int, budget: Budget) -> Log:
     return Blocks.of(runs, block_ends(budget), by_steps=budget.unit == "steps")
 
 
+def _columns(log: Log) -> dict[str, Array]:
+    if isinstance(log, Blocks):
+        return {name: log.sums[name] for name in log.sums.dtype.names or ()}
+    return per_run_arrays(log)
+
+
+def log_bytes(budget: Budget) -> int:
+    """At most, for one run."""
+    return sum(column.nbytes for column in _columns(new_log(1, budget)).values())
+
+
 class Arm:
     """Its arrays are seeds × episodes, or seeds × blocks holding the mean of the episodes that end there."""
 
@@ -41,7 +54,12 @@ class Arm:
         self.task, self.settings, self.seeds, self.budget, self.label = task, settings, seeds, budget, label
         self.ends = block_ends(budget)
         """The count of episodes or steps at the end of each column."""
-        self.log = new_log(len(seeds), budget)
+        self._sums = {
+            name: np.zeros(
+                (len(seeds), len(self.ends)), np.int16 if column.dtype.kind == "i" else column.dtype
+            )
+            for name, column in _columns(new_log(1, budget)).items()
+        }
         self.policies = np.zeros((len(seeds), task.states.count), np.min_scalar_type(task.actions.count))
         """Seeds × states: each run's greedy policy at its end."""
         self.cut = np.zeros(len(seeds), np.int64)
@@ -49,23 +67,23 @@ class Arm:
         self.played = np.full((2, len(seeds)), np.nan)
         """Without a model: each greedy policy's return in rollouts, and whether one of them was cut."""
 
-    def log_of(self, runs: slice) -> Log:
-        """The part of the log into which some runs write."""
-        return rows_of(self.log, runs)
+    def keep(self, runs: slice, log: Log) -> None:
+        """Take over what some finished runs wrote down. Counts stay in 16 bits for as long as they fit."""
+        with _keeping:
+            for name, column in _columns(log).items():
+                if self._sums[name].dtype == np.int16 and column.max() > np.iinfo(np.int16).max:
+                    self._sums[name] = self._sums[name].astype(column.dtype)
+                self._sums[name][runs] = column[:, : len(self.ends)]
 
     def sums(self, name: str) -> Array:
         """Seeds × columns: a quantity summed over each column's episodes."""
-        if isinstance(self.log, Blocks):
-            return self.log.sums[name]
-        column: Array = (
-            np.broadcast_to(1, self.sums("returns").shape) if name == "episodes" else getattr(self.log, name)
-        )
-        return column
+        return self._sums.get(name, np.broadcast_to(1, self._sums["returns"].shape))
 
     def _means(self, name: str) -> Array:
-        return (
-            ratio(self.sums(name), self.sums("episodes")) if isinstance(self.log, Blocks) else self.sums(name)
-        )
+        sums = self._sums[name]
+        if "episodes" in self._sums:
+            return ratio(sums, self._sums["episodes"])
+        return sums.astype(np.int32) if sums.dtype == np.int16 else sums
 
     @property
     def returns(self) -> Array:

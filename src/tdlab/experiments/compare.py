@@ -14,9 +14,8 @@ from tdlab.agents.settings import SETTINGS, Settings, worded
 from tdlab.envs.resolve import resolve
 from tdlab.envs.task import LiveTask, Task
 from tdlab.experiments import runner
-from tdlab.experiments.arm import Arm, new_log
+from tdlab.experiments.arm import Arm, log_bytes
 from tdlab.experiments.comparison import Comparison
-from tdlab.kernel.part import per_run_arrays
 
 MOST_ARMS = 100_000
 
@@ -110,9 +109,7 @@ def _check(
         for variant in {own for own, _ in plans.values()}:
             refuse_endless(variant)
     tables = 2 * workers * max(assembly.bytes_per_run(own, settings) for own, settings in plans.values())
-    per_run = (
-        sum(array.nbytes for array in per_run_arrays(new_log(1, budget)).values()) + task.states.count + 100
-    )
+    per_run = log_bytes(budget) + task.states.count + 100
     runs = len(plans) * seeds
     checks.fits_in_memory(
         f"{runs:,} runs of {budget} on {task.name}", tables + runs * per_run, "use fewer seeds"

@@ -11,7 +11,7 @@ from tdlab.agents import assembly, rollouts
 from tdlab.agents.batch import Batch, Pace
 from tdlab.agents.live import LiveRun
 from tdlab.envs.task import LiveTask
-from tdlab.experiments.arm import Arm
+from tdlab.experiments.arm import Arm, log_bytes, new_log
 from tdlab.progress import Progress
 
 BATCH_BYTES = 2**21
@@ -37,12 +37,10 @@ def run_all(arms: Sequence[Arm], workers: int, progress: bool) -> None:
 
 def _batches(arm: Arm, runs: int, workers: int) -> Iterator[slice]:
     """Even numbers of runs, which are faster in pairs, and enough batches to keep every worker busy."""
-    size = min(BATCH_BYTES // assembly.bytes_per_run(arm.task, arm.settings), runs // (8 * workers))
+    each = assembly.bytes_per_run(arm.task, arm.settings) + log_bytes(arm.budget)
+    size = min(BATCH_BYTES // each, runs // (4 * workers))
     size = 1 if runs < 2 * workers or isinstance(arm.task, LiveTask) else max(2, size - size % 2)
-    paired = len(arm.seeds) - len(arm.seeds) % min(size, 2)
-    yield from (slice(first, min(first + size, paired)) for first in range(0, paired, size))
-    if paired < len(arm.seeds):
-        yield slice(paired, paired + 1)
+    return (slice(first, first + size) for first in range(0, len(arm.seeds), size))
 
 
 class _Crew:
@@ -78,13 +76,16 @@ class _Crew:
 
         for arm, rows in self._pieces:
             seeds = arm.seeds[rows]
-            batch = Batch(assembly.assemble(arm.task, arm.settings, seeds, arm.log_of(rows)), pace)
+            batch = Batch(
+                assembly.assemble(arm.task, arm.settings, seeds, new_log(len(seeds), arm.budget)), pace
+            )
             if isinstance(arm.task, LiveTask):
                 live = LiveRun(arm.task, seeds[0])
                 live.advance(batch, *arm.budget.goal(), tick)
                 arm.played[:, rows.start] = _play(arm, arm.task, live, batch, seeds[0])
             else:
                 batch.advance(*arm.budget.goal(), tick)
+            arm.keep(rows, batch.job.learner.log)
             arm.policies[rows] = batch.policies()
             arm.cut[rows] = 0 if arm.task.max_steps else batch.runs["cut"]
             tick()

@@ -67,4 +67,4 @@ def low_half(bits: int) -> int:
 @inlined
 def happens(bits: int, probability: float) -> bool:
     """True with this probability, from the lower half of 64 random bits. 0 and 1 are exact."""
-    return low_half(bits) < probability * 2.0**32
+    return low_half(bits) < signed(probability * 2.0**32)

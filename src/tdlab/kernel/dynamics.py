@@ -77,22 +77,18 @@ class Sampler(Part):
         raise NotImplementedError
 
 
-class Certain(Sampler):
-    def draw(self, run: Run, pair: int) -> int:
-        return pair
+class Lottery(Sampler):
+    """Every pair has so many equally likely rows, among which a likelier outcome is repeated."""
 
-
-class Even(Sampler):
-    """Every pair has `width` rows, which saves looking up where they start."""
-
-    alias: Alias
-    width: int
+    tickets: int
 
     def draw(self, run: Run, pair: int) -> int:
-        return self.alias.draw(env_bits(run), pair * self.width, self.width)
+        return pair if self.tickets == 1 else pair * self.tickets + below(env_bits(run), self.tickets)
 
 
-class Ragged(Sampler):
+class Weighted(Sampler):
+    """Any probabilities, for two more reads of memory."""
+
     alias: Alias
     first: Array
 

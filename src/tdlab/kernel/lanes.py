@@ -9,6 +9,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 INDEX, WORD = ir.IntType(32), ir.IntType(64)
@@ -70,6 +71,9 @@ def store(typing: Any, values: Any, start: Any, width: Any, lane: Any, value: An
         numbers = ir.VectorType(WORD, group.width)(list(range(group.width)))
         chosen = builder.icmp_signed("==", group.everywhere(arguments[3]), numbers)
         changed = builder.select(chosen, group.everywhere(arguments[4]), group.values)
+        # The fence keeps LLVM from making this a masked store, which is as slow to read back.
+        kind, name = ir.FunctionType(group.type, [group.type]), f"llvm.arithmetic.fence.v{group.width}f64"
+        changed = builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [changed])
         builder.store(changed, group.address, align=8)
 
     return types.void(values, types.int64, width, types.int64, types.float64), generate

@@ -36,7 +36,7 @@ class Learner(Part):
         t = Transition(run.state, run.action, outcome.reward, next_state, next_action, outcome.terminated)
         update = self.credit.update(values, policy, target, run, t)
         self.observer.see(t, update)
-        if rarely(not abs(update.new) < math.inf):
+        if rarely(math.isnan(update.new - update.new)):  # the cheapest test for not being finite
             halt(run, DIVERGED)
         self.count(run, t, outcome)
         if rarely(outcome.terminated or truncated or run.length >= self.max_steps):

@@ -76,20 +76,21 @@ def advance(pinned: Pinned[Job], first: int, runs: int, steps: int, episodes: in
 def advance_in_pairs(
     pinned: Pinned[Job], first: int, runs: int, steps: int, episodes: int, quota: int
 ) -> int:
-    """`advance` for an even number of runs. Two take turns: one works while the other waits for memory."""
-    for index in range(first, runs, 2):
+    """As `advance`, but two runs take turns, so that one works while the other waits for memory.
+
+    A pair stops when either has finished. `advance` then does what is left.
+    """
+    for index in range(first, runs - 1, 2):
         job, other_job = for_run(pinned, index), for_run(pinned, index + 1)
-        while job.wanted(job.run, steps, episodes) or other_job.wanted(other_job.run, steps, episodes):
+        while job.wanted(job.run, steps, episodes) and other_job.wanted(other_job.run, steps, episodes):
             if quota <= 0:
                 return index
             run, other = local_copy(job.run), local_copy(other_job.run)
             job.take_up(run, steps, episodes, quota)
             other_job.take_up(other, steps, episodes, quota)
-            while run.steps < run.until or other.steps < other.until:
-                if run.steps < run.until:
-                    job.step(run, episodes)
-                if other.steps < other.until:
-                    other_job.step(other, episodes)
+            while run.steps < run.until and other.steps < other.until:
+                job.step(run, episodes)
+                other_job.step(other, episodes)
             quota -= job.put_down(run) + other_job.put_down(other)
     return runs
 

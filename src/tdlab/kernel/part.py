@@ -70,12 +70,6 @@ def per_run_arrays(part: Part, prefix: str = "") -> dict[str, Array]:
     return found
 
 
-def rows_of(part: AnyPart, runs: slice) -> AnyPart:
-    """A part without sub-parts, cut down to some of its runs. It shares its arrays with the whole."""
-    changes = {name: array[runs] for name, array in per_run_arrays(part).items()}
-    return dataclasses.replace(part, **changes)  # type: ignore[type-var]
-
-
 def widened(array: Array, length: int) -> Array:
     """A per-run array with longer rows, filled up with zeros."""
     wider = np.zeros((len(array), length, *array.shape[2:]), array.dtype)
