@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from tdlab import checks
 from tdlab.agents.schedules import MAX_STEPS
 from tdlab.envs.task import Task
+from tdlab.exact.distance import has_goal
 from tdlab.exact.graph import can_end
 from tdlab.kernel.logs import ENDLESS
 
@@ -41,7 +42,7 @@ def is_endless(task: Task) -> bool:
 def refuse_endless(task: Task) -> None:
     if is_endless(task):
         model = task.model_at()
-        why = "its goal is out of reach" if model and model.outcomes["goal"].any() else "it goes on for ever"
+        why = "its goal is out of reach" if model and has_goal(model) else "it goes on for ever"
         raise ValueError(
             f"no episode of {task.name} can end: {why}. Count in steps instead of episodes, or set max_steps"
         )

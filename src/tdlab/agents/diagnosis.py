@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tdlab.agents.verdict import Evaluation
-from tdlab.envs.grid import Cell
 from tdlab.envs.model import Model
-from tdlab.exact.distance import steps_to_goal
+from tdlab.exact.distance import has_goal, steps_to_goal
 from tdlab.exact.graph import can_reach_goal
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ def of_learning(agent: "Agent") -> Iterator[str]:
 def of_model(model: Model, gamma: float, optimal_value: float) -> Iterator[str]:
     steps = steps_to_goal(model)
     if steps is None:
-        if model.outcomes["goal"].any() or (model.grid is not None and (model.grid.cells == Cell.GOAL).any()):
+        if has_goal(model):
             yield "The goal is out of reach: no way leads to it from the start."
         return
     if model.max_steps and steps > model.max_steps:

@@ -16,6 +16,7 @@ from tdlab.envs.model_env import ModelEnv
 from tdlab.envs.resolve import resolve
 from tdlab.envs.task import LiveTask, ModelTask, Task
 from tdlab.exact import policies
+from tdlab.exact.distance import has_goal
 from tdlab.exact.graph import can_end
 from tdlab.exact.solver import QUICK, Unbounded, solve_gain, solve_model
 from tdlab.intervals import Mean
@@ -110,7 +111,7 @@ class _Sheet:
     def compute(self, model: Model, policy: Array) -> None:
         self._value("value", model, policy)
         self._return("mean_return", model, policy)
-        if is_endless(self.task) and not model.outcomes["goal"].any():
+        if is_endless(self.task) and not has_goal(model):
             self.figures["gain"] = policies.policy_gain(model, policy, QUICK)
         self.figures["loops"] = can_end(model) and policies.loops(model, policy)
 

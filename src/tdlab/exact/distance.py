@@ -2,9 +2,15 @@
 
 import numpy as np
 
+from tdlab.envs.grid import Cell
 from tdlab.envs.model import Model
 from tdlab.kernel.compiler import compiled
 from tdlab.kernel.part import Array, shared
+
+
+def has_goal(model: Model) -> bool:
+    """Whether there is one, within reach or not."""
+    return bool(model.outcomes["goal"].any() or (model.grid is not None and Cell.GOAL in model.grid.cells))
 
 
 def steps_to_goal(model: Model) -> int | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tdlab.exact.distance import has_goal
 from tdlab.exact.graph import can_end
 from tdlab.experiments.arm import Arm, ratio
 from tdlab.kernel.part import Array
@@ -46,7 +47,7 @@ def per_run(arm: Arm, last: int | None = None) -> dict[str, Array]:
         return found
     episodes = total("episodes")
     found["mean_return"] = ratio(total("returns"), episodes)
-    if model is not None and model.outcomes["goal"].any():
+    if model is not None and has_goal(model):
         found["goal_share"] = ratio(total("goals"), episodes)
     else:
         found["terminated_share"] = ratio(total("terminated"), episodes)
