@@ -1,0 +1,134 @@
+import io
+import json
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from small_envs import random_model
+
+import tdlab
+from tdlab.agents import archive
+
+
+def saved(agent, tmp_path):
+    agent.save(tmp_path / "agent.npz")
+    return tmp_path / "agent.npz"
+
+
+def edited(path, header=None, **changes):
+    with np.load(path) as file:
+        arrays = {name: file[name] for name in file} | changes
+    if header:
+        header(data := json.loads(arrays["header"].tobytes()))
+        arrays["header"] = np.frombuffer(json.dumps(data).encode(), np.uint8)
+    np.savez(path, **arrays)
+    return path
+
+
+@pytest.mark.parametrize(
+    "env",
+    ["treasure", "Taxi-v4", "shortcut-maze", tdlab.Maze("S.X\nC.G", slip=0.13), random_model(0)],
+    ids=repr,
+)
+def test_a_loaded_agent_resumes_bit_for_bit(env, tmp_path):
+    given = {"seed": 5, "epsilon": tdlab.Linear(1, 0.1, steps=4000)}
+    straight, first = tdlab.Sarsa(env, **given), tdlab.Sarsa(env, **given)
+    straight.learn(steps=5000)
+    first.learn(steps=2501)
+    resumed = tdlab.load(saved(first, tmp_path))
+    resumed.learn(steps=2499)
+    assert (type(resumed), repr(resumed)) == (tdlab.Sarsa, repr(straight))
+    np.testing.assert_array_equal(resumed.q, straight.q)
+    np.testing.assert_array_equal(resumed.history.returns, straight.history.returns)
+
+
+def test_a_live_env_resumes_exactly_between_episodes(tmp_path):
+    straight, first = (tdlab.Sarsa("Blackjack-v1", seed=0) for _ in range(2))
+    straight.learn(episodes=400)
+    first.learn(episodes=200)
+    resumed = tdlab.load(saved(first, tmp_path))
+    resumed.learn(episodes=200)
+    np.testing.assert_array_equal(resumed.q, straight.q)
+
+
+def test_a_users_env_is_passed_again(tmp_path):
+    def make():
+        return gym.Wrapper(gym.make("Taxi-v4"))
+
+    agent = tdlab.QLearning(make, seed=0)
+    agent.learn(steps=500)
+    loaded = tdlab.load(path := saved(agent, tmp_path))
+    np.testing.assert_array_equal(loaded.q, agent.q)
+    with pytest.raises(ValueError, match="pass it again"):
+        loaded.learn(steps=1)
+    with pytest.raises(ValueError, match="other states or actions"):
+        tdlab.load(path, env="cliff")
+    assert tdlab.load(path, env=make).learn(steps=10).steps == 10
+
+
+def test_loading_imports_nothing_that_the_file_names(tmp_path, monkeypatch):
+    (tmp_path / "planted.py").write_text("")
+    monkeypatch.syspath_prepend(tmp_path)
+    path = saved(tdlab.Sarsa("Blackjack-v1"), tmp_path)
+    agent = tdlab.load(edited(path, lambda header: header["env"]["gymnasium"].update(id="planted:Env-v0")))
+    assert agent.live is None
+    assert "planted" not in sys.modules
+
+
+def test_the_file_is_plain_arrays_with_a_version(tmp_path):
+    agent = tdlab.train("cliff", steps=1000, quiet=True)
+    with np.load(saved(agent, tmp_path), allow_pickle=False) as file:
+        assert all(file[name].dtype != object for name in file)
+        assert file["format_version"] == 1
+        np.testing.assert_array_equal(file["q"], agent.q)
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    path = saved(tdlab.Sarsa("cliff"), tmp_path)
+    before = path.read_bytes()
+
+    def fail(file, *_):
+        file.write(b"half")
+        raise OSError("disk full")
+
+    monkeypatch.setattr(archive, "write", fail)
+    with pytest.raises(OSError, match="disk full"):
+        tdlab.Sarsa("windy").save(path)
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"format_version": 99}, "upgrade tdlab"),
+        ({"q": np.zeros((3, 3))}, "damaged"),
+        ({"run.state": 10**9}, "damaged"),
+        ({"run.episodes": 10**6}, "damaged"),
+        ({"model.next_state": np.full(192, 999)}, "damaged"),
+        ({"q": np.array([{}], object)}, "damaged"),
+    ],
+)
+def test_a_file_that_is_not_right_is_refused(changes, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        tdlab.load(edited(saved(tdlab.Sarsa("CliffWalking-v1"), tmp_path), **changes))
+
+
+@pytest.fixture(scope="module")
+def sound(tmp_path_factory):
+    agent = tdlab.train("treasure", steps=500, seed=0, quiet=True)
+    return agent.q, saved(agent, tmp_path_factory.mktemp("sound")).read_bytes()
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.floats(0, 1, exclude_max=True), st.integers(0, 255))
+def test_any_damage_is_reported_or_harmless(sound, place, flip):
+    q, data = sound[0], bytearray(sound[1])
+    data[int(place * len(data))] ^= flip
+    try:
+        outcome = tdlab.load(io.BytesIO(data if flip else data[: int(place * len(data))])).q
+    except ValueError as error:
+        outcome = str(error)
+    assert "damaged" in outcome if isinstance(outcome, str) else (outcome == q).all()

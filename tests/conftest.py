@@ -1,0 +1,37 @@
+import json
+import sys
+from typing import NamedTuple
+
+import pytest
+
+from tdlab import progress
+from tdlab.cli.main import main
+
+
+class Ran(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        def refuse(constant):
+            raise AssertionError(f"{constant} is not JSON")
+
+        assert self.status == 0, self.err
+        return json.loads(self.out, parse_constant=refuse)
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Runs `tdlab` in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(progress, "announce_compiling", False)
+
+    def run(line, *more):
+        with pytest.raises(SystemExit) as exit_:
+            main([*line.split(), *more])
+        return Ran(exit_.value.code, *capsys.readouterr())
+
+    return run

@@ -1,0 +1,115 @@
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import tdlab
+from tdlab.kernel import cache, loop, pinned
+from tdlab.kernel.compiler import BARE, dispatcher
+from tdlab.kernel.part import Array, Fixed, Part, shared
+from tdlab.kernel.pinned import Pinned, for_run
+
+COUNT_COMPILATIONS = """
+import sys, numba.core.event, tdlab
+with numba.core.event.install_recorder("numba:compile") as recorder:
+    agent = getattr(tdlab, sys.argv[1])("cliff", seed=0)
+    agent.learn(episodes=50)
+print(len(recorder.buffer), agent.q.sum())
+"""
+
+
+def start(agent, folder):
+    command, env = (
+        [sys.executable, "-c", COUNT_COMPILATIONS, agent],
+        os.environ | {"TDLAB_CACHE": str(folder)},
+    )
+    return subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True)
+
+
+def finish(process):
+    compilations, total = process.communicate()[0].split()
+    return int(compilations), float(total)
+
+
+def learned_here(agent):
+    agent = getattr(tdlab, agent)("cliff", seed=0)
+    agent.learn(episodes=50)
+    return agent.q.sum()
+
+
+def test_two_cold_processes_fill_the_cache_and_later_ones_compile_nothing(tmp_path):
+    agents = ["Sarsa", "QLearning"]
+    cold = [finish(process) for process in [start(agent, tmp_path) for agent in agents]]
+    assert all(compilations > 0 for compilations, _ in cold)
+    assert [finish(start(agent, tmp_path)) for agent in agents] == [
+        (0, learned_here(agent)) for agent in agents
+    ]
+
+
+def double(pinned, run: int):
+    return for_run(pinned, run).twice()
+
+
+class Inner(Part):
+    count: int
+    table: Array
+
+
+class Outer(Part):
+    inner: Inner
+    rows: Array
+    scale: float
+    on: bool
+
+    def twice(self):
+        return self.scale * self.on * (self.rows[1, 2] + self.inner.table[self.inner.count])
+
+
+def test_each_run_sees_its_own_row_and_all_see_what_is_shared():
+    rows = np.arange(24.0).reshape(4, 2, 3)
+    part = Pinned(Outer(Inner(Fixed(1), shared(np.array([0, 100]))), rows, 2.0, True))
+    assert [part.entry(double)(part.address, run) for run in range(4)] == (2 * (rows[:, 1, 2] + 100)).tolist()
+
+
+def test_a_part_defined_again_runs_its_new_code_and_stays_off_the_disk(tmp_path, monkeypatch):
+    monkeypatch.setenv("TDLAB_CACHE", str(tmp_path))
+    for answer in (1, 2):
+        scope = {"Part": Part, "__name__": "__main__"}
+        exec(f"class Cell(Part):\n    def twice(self):\n        return {answer}", scope)
+        part = Pinned(scope["Cell"]())
+        assert part.entry(double)(part.address, 0) == answer
+    assert not list(tmp_path.iterdir())
+
+
+def add_one(number):
+    return number + 1
+
+
+@pytest.mark.parametrize("trouble", ["unwritable", "damaged"])
+def test_a_cache_that_cannot_be_used_is_done_without(trouble, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("TDLAB_CACHE", str(tmp_path / ("file" if trouble == "unwritable" else "") / "cache"))
+    assert dispatcher(add_one)(1) == 2
+    for file in tmp_path.glob("cache/*"):
+        file.write_bytes(file.read_bytes()[:100])
+    assert dispatcher(add_one)(1) == 2
+
+
+def test_an_edit_to_any_file_of_the_package_changes_the_key(tmp_path):
+    (tmp_path / "other.py").write_text("x = 1")
+    before = cache._sources.__wrapped__(tmp_path)
+    (tmp_path / "other.py").write_text("x = 2")
+    assert cache._sources.__wrapped__(tmp_path) != before
+
+
+def test_the_loop_counts_no_references_and_calls_nothing(tmp_path, monkeypatch):
+    layout = tdlab.Sarsa("cliff").batch.pinned._layout
+    monkeypatch.setenv("TDLAB_CACHE", str(tmp_path))
+    advance = dispatcher(loop.advance, **BARE)
+    advance.compile((pinned.PinnedType(pinned._type(layout)), *[pinned.SCALARS[int]] * 5))
+    body = next(iter(advance.inspect_llvm().values())).split("\ndefine ")[1].split("\n}\n")[0]
+    assert "fcmp" in body
+    assert all(name.startswith("llvm.") for name in re.findall(r"call [^@\n]*@\"?([\w.]+)", body))
