@@ -38,6 +38,58 @@ class Model:
     max_steps: int | None = None
     name: str = "model"
     grid: Grid | None = None
+    state_labels: tuple[Any, ...] | None = None
+    """What the user calls each state, unless that is its number."""
+    action_labels: tuple[Any, ...] | None = None
+
+    @staticmethod
+    def from_arrays(
+        transitions: Any,
+        rewards: Any,
+        *,
+        start: Any = None,
+        terminal: Any = None,
+        axes: str | None = None,
+        gamma: float | None = None,
+        max_steps: int | None = None,
+    ) -> "Model":
+        """From probabilities, dense or sparse, and rewards per state and action or per transition.
+
+        `axes` is "sas" (state × action × next state) or "ass"; it is needed where the shape fits both.
+        A row of zeros is a missing action. `start` is a state, a set of them, or probabilities: by
+        default all states that are not terminal are equally likely. `terminal` lists states; those
+        that only stay put, for no reward, are terminal anyway.
+        """
+        from tdlab.envs.model_arrays import from_arrays
+
+        return from_arrays(
+            transitions, rewards, axes, start=start, terminal=terminal, gamma=gamma, max_steps=max_steps
+        )
+
+    @staticmethod
+    def from_table(
+        P: Any,
+        *,
+        start: Any = None,
+        terminal: Any = None,
+        gamma: float | None = None,
+        max_steps: int | None = None,
+    ) -> "Model":
+        """From `P[state][action]`, a list of (probability, next_state, reward, terminated)."""
+        from tdlab.envs.model_table import from_table
+
+        return from_table(P, start=start, terminal=terminal, gamma=gamma, max_steps=max_steps)
+
+    @staticmethod
+    def read(path: Any, **options: Any) -> "Model":
+        """From a CSV file, a Parquet file or a DataFrame with a row for each transition.
+
+        The options are `start`, `terminal`, `gamma` and `max_steps`; the names of the columns `state`,
+        `action`, `next_state`, `probability`, `reward` and `terminated`; and the `decimal` mark.
+        """
+        from tdlab.envs.model_file import read
+
+        return read(path, options)
 
     @property
     def states(self) -> int:

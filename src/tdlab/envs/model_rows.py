@@ -25,9 +25,17 @@ TOLERANCE = 1e-6
 
 
 def from_rows(
-    rows: NDArray[Any], start: NDArray[np.float64], actions: int, where: Callable[[int], str], **fields: Any
+    rows: NDArray[Any],
+    start: NDArray[np.float64],
+    actions: int,
+    where: Callable[[int], str],
+    ended: NDArray[np.bool_] | None = None,
+    **fields: Any,
 ) -> Model:
-    """`rows` is an array of `ROW`; `where(i)` names row i in a message. Every end counts as a goal."""
+    """`rows` is an array of `ROW`; `where(i)` names row i in a message. Every end counts as a goal.
+
+    The states marked in `ended` are terminal: their rows are checked, but not kept.
+    """
     states = len(start)
     checks.fits_in_memory("this model", 16 * states * actions + 100 * len(rows), "use fewer states")
     _check(rows, states, where)
@@ -36,6 +44,7 @@ def from_rows(
     if (wrong := np.flatnonzero(abs(sums - 1) > TOLERANCE)).size:
         raise ValueError(f"{where(wrong[0])}: the probabilities sum to {sums[wrong[0]]:.9g}, not 1")
     kept = np.flatnonzero(rows["probability"] > 0)
+    kept = kept if ended is None else kept[~ended[rows["state"][kept]]]
     kept = kept[np.argsort(pairs[kept], kind="stable")]
     counts = np.bincount(pairs[kept], minlength=states * actions)
     terminal = counts.reshape(states, actions).sum(axis=1) == 0

@@ -1,0 +1,1 @@
+"""Values and policies from logged transitions, through the log's empirical model."""

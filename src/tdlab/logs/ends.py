@@ -1,0 +1,141 @@
+"""Where a log's episodes end, and why. What the log leaves open is asked, never guessed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab.exact.process import Flags, Ints
+from tdlab.tables import Table
+
+CHOICES = (
+    "Give ends='terminated' if nothing could follow there, ends='truncated' if the task would have gone "
+    "on, or terminal=[states] if it ends in those states only (--ends, --terminal)"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Episodes:
+    """A log's rows, with those of each episode together."""
+
+    table: Table
+    rows: Ints | slice
+    """The table's rows in this order."""
+    states: list[Any]
+    state: Ints
+    next_state: Ints
+    episode: Ints | None
+
+    def flags(self, role: str) -> Flags:
+        return self.table.flags(role)[self.rows]
+
+    def where(self, marked: Flags) -> str:
+        """The first of the marked rows."""
+        return self.table.where(np.arange(len(marked))[self.rows][marked.argmax()])
+
+    @cached_property
+    def last(self) -> Flags:
+        """The last row of the log, and of each numbered episode."""
+        numbers = np.zeros(len(self.state), np.bool_) if self.episode is None else self.episode
+        return np.append(numbers[1:] != numbers[:-1], True)
+
+    @cached_property
+    def breaks(self) -> Flags:
+        """The rows from which the next one does not carry on."""
+        return np.asarray(np.append(self.next_state[:-1] != self.state[1:], True) | self.last)
+
+    @cached_property
+    def never_left(self) -> Flags:
+        """For each state. A last entry stands for a next state that is not given."""
+        return np.asarray(np.bincount(self.state, minlength=len(self.states) + 1) == 0)
+
+
+def terminations(
+    log: Episodes, said: dict[str, Flags], ends: str | None, terminal: Flags | None
+) -> tuple[Flags, list[str]]:
+    """The rows after which nothing follows, and notes on how they were told.
+
+    `said` has the columns terminated, truncated and done; `terminal` marks the rows into named states.
+    """
+    table, notes = log.table, []
+    if "terminated" in table:
+        ended = said["terminated"]
+        notes += ["ends= changed nothing: the terminated column says how each row ends."] * bool(ends)
+    elif "done" in table:
+        ended = _from_done(log, said["done"] & ~said["truncated"], ends, terminal is not None, notes)
+    else:
+        ended = _from_breaks(log, log.breaks & ~said["truncated"], ends, terminal is not None)
+    ended = ended if terminal is None else ended | terminal
+    unmarked = np.count_nonzero((log.breaks & ~(ended | said["truncated"] | said["done"]))[:-1])
+    if unmarked and ("terminated" in table or "done" in table):
+        notes.append(f"Rows that break off but are not marked as an end keep the bootstrap: {unmarked:,}.")
+    return ended, notes
+
+
+def _from_breaks(log: Episodes, breaks: Flags, ends: str | None, has_terminal: bool) -> Flags:
+    if ends == "terminated":
+        if log.episode is not None and (early := breaks & ~log.last).any():
+            raise ValueError(
+                f"{log.where(early)}: the next row of this episode does not carry on from here. Put each "
+                "episode's rows in order under a number of its own, or add a terminated column"
+            )
+        return breaks
+    if ends is None and not has_terminal and breaks[:-1].any():
+        raise ValueError(
+            f"{log.where(breaks)}: the rows break off here ({np.count_nonzero(breaks):,} places in all), "
+            f"and no column says why. {_landing(log, breaks)} {CHOICES}{_spare_columns(log.table)}"
+        )
+    return np.zeros_like(breaks)
+
+
+def _from_done(log: Episodes, done: Flags, ends: str | None, has_terminal: bool, notes: list[str]) -> Flags:
+    """`done` is set at a time limit as well by many programs, unless they record that beside it."""
+    if ends is not None or "truncated" in log.table:
+        return done & (ends != "truncated" or "truncated" in log.table)
+    stops = np.flatnonzero(done | log.breaks)
+    lengths = np.diff(stops, prepend=-1)
+    passed = np.bincount(log.next_state[~done] + 1, minlength=len(log.states) + 1)[1:] > 0
+    live = np.append(passed | ~log.never_left[:-1], False)
+    doubtful = done[stops] & live[log.next_state[stops]]
+    if not _pile_up(lengths[doubtful], lengths.max()):
+        if doubtful.any():
+            notes.append(
+                f"done counts as terminated, though {np.count_nonzero(doubtful):,} such rows reach a state "
+                "where others carry on. If those are time limits, give ends='truncated' and terminal=."
+            )
+        return done
+    if has_terminal:
+        return np.zeros_like(done)
+    capped = np.count_nonzero(done[stops] & (lengths == lengths.max()))
+    raise ValueError(
+        f"{log.table.name}: done looks like a time limit: {capped:,} of {len(stops):,} episodes end after "
+        f"exactly {lengths.max():,} steps, and none is longer. {_landing(log, done)} {CHOICES}"
+    )
+
+
+def _pile_up(lengths: NDArray[Any], longest: int) -> bool:
+    """Whether these episodes crowd at the longest length, where a natural end would thin them out."""
+    at_limit, shorter = np.count_nonzero(lengths == longest), lengths[lengths < longest]
+    if longest == 1 or not at_limit:
+        return False
+    if not len(shorter):
+        return bool(at_limit > 1 or longest >= 10)
+    return bool(at_limit >= 5 + 2 * np.count_nonzero(shorter == shorter.max()))
+
+
+def _landing(log: Episodes, marked: Flags) -> str:
+    """What the log shows about the states in which these rows end."""
+    reached = log.next_state[marked]
+    final = reached[log.never_left[reached] & (reached >= 0)]
+    if not len(final):
+        return "They end in states where other rows carry on."
+    commonest = np.argsort(-np.bincount(final), kind="stable")[: len(np.unique(final))]
+    shown = ", ".join(repr(log.states[state]) for state in commonest[:8]) + ", …" * (len(commonest) > 8)
+    return f"{len(final):,} of these {len(reached):,} ends are in states that are never left: {shown}."
+
+
+def _spare_columns(table: Table) -> str:
+    spare = ", ".join(map(repr, table.unused[:8]))
+    return f". If one of the columns {spare} tells, name it with terminated= or truncated=" if spare else ""

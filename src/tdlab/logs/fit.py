@@ -1,0 +1,190 @@
+"""`fit_log`: the point to which replaying a log converges, computed exactly."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tdlab import checks, tables
+from tdlab.exact.policies import Policy, policy_values
+from tdlab.exact.process import Flags, Floats
+from tdlab.exact.solver import Unbounded, solve_model
+from tdlab.logs.empirical import Empirical
+from tdlab.logs.held_out import held_out_value
+from tdlab.logs.log import Log, read_log
+from tdlab.logs.summary import FitSummary
+from tdlab.tables_header import Columns
+
+__all__ = ["Fit", "FitSummary", "fit_log"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    name: str
+    algo: str
+    gamma: float
+    states: list[Any]
+    """Labels, in order. They are tuples where a state spans columns."""
+    actions: list[Any]
+    q: Floats
+    """States × actions, −inf where unsupported. A terminal state or a dead end has nothing else."""
+    values: Floats
+    summary: FitSummary
+
+    def __repr__(self) -> str:
+        return repr(self.summary)
+
+
+class Solved(NamedTuple):
+    policy: Policy
+    values: Floats
+
+
+def _best_policy(data: Empirical, gamma: float) -> Solved:
+    """Q-learning's limit: v(s) = max q(s, ·), over the supported actions."""
+    try:
+        solution = solve_model(data.model, gamma)
+    except Unbounded as error:
+        found = re.search(r"state (\d+)", str(error))
+        raise _unbounded(data.log, int(found[1]) if found else 0) from None
+    return Solved(solution.policy, solution.values)
+
+
+def _logged_policy(data: Empirical, gamma: float) -> Solved:
+    """SARSA's limit: v(s) = Σ π(a | s) q(s, a), where π is how often the log takes each action."""
+    policy = data.frequencies()
+    values = policy_values(data.model, policy, gamma)
+    if not (bounded := values < np.inf).all():
+        raise _unbounded(data.log, int(bounded.argmin()))
+    return Solved(policy, values)
+
+
+def _unbounded(log: Log, state: int) -> Unbounded:
+    return Unbounded(
+        f"at gamma=1 the total reward from state {log.states[state]!r} has no limit; use gamma below 1"
+    )
+
+
+LIMITS = {"q-learning": _best_policy, "sarsa": _logged_policy}
+
+
+def fit_log(
+    log: Any,
+    algo: str = "q-learning",
+    *,
+    gamma: float = 0.99,
+    ends: str | None = None,
+    terminal: Any = None,
+    state: Columns = None,
+    action: Columns = None,
+    reward: str | None = None,
+    next_state: Columns = None,
+    terminated: str | None = None,
+    truncated: str | None = None,
+    episode: Columns = None,
+    min_count: int = 1,
+    dead_end_value: float | None = None,
+    decimal: str | None = None,
+) -> Fit:
+    """Values from a CSV file, a Parquet file or a DataFrame with a row for each step.
+
+    `state` to `episode` name columns whose headers are not the usual ones. `ends` ("terminated" or
+    "truncated") and `terminal` (states) say how episodes end where the log does not. An action with
+    fewer than `min_count` rows in a state is not supported there. A state that is not terminal and has
+    no supported action is worth `dead_end_value`, by default min(0, lowest reward) / (1 − γ).
+    """
+    algo = checks.one_of("algorithm for a log", algo, LIMITS)
+    gamma, min_count = checks.number("gamma", gamma, 0, 1), checks.whole("min_count", min_count, 1)
+    ends = None if ends is None else checks.one_of("ends", ends, ("terminated", "truncated"))
+    dead_end_value = None if dead_end_value is None else checks.number("dead_end_value", dead_end_value)
+    named = {"state": state, "action": action, "reward": reward, "next_state": next_state, "done": None}
+    named |= {"terminated": terminated, "truncated": truncated, "episode": episode}
+    table = tables.read(log, named, decimal)
+    name, numbered = Path(table.name).name, read_log(table, ends, terminal)
+    del table  # the text takes more memory than all that follows
+    return _fit(name, numbered, algo, gamma, min_count, dead_end_value)
+
+
+def _fit(name: str, log: Log, algo: str, gamma: float, min_count: int, dead_end_value: float | None) -> Fit:
+    supported, terminal, dead = _support(log, min_count)
+    floor = _dead_end_value(log, dead, gamma) if dead_end_value is None else dead_end_value
+    data = Empirical(log, slice(None), supported, floor or 0.0)
+    policy, values = LIMITS[algo](data, gamma)
+    q = data.action_values(values, gamma)
+    if gamma == 1 and policy.ndim == 1:
+        _break_ties(q, policy[:-1])
+    values = np.where(terminal, 0.0, values[:-1])
+    lowest = min(0.0, log.reward.min(), values[np.isfinite(values)].min(initial=0))
+    held_out, notes = held_out_value(
+        data, lambda half: LIMITS[algo](half, gamma).policy, gamma, lowest if floor is None else floor
+    )
+    summary = FitSummary(
+        name=name,
+        algo=algo,
+        gamma=gamma,
+        rows=len(log.pair),
+        episodes=log.episodes,
+        states=len(log.states),
+        actions=len(log.actions),
+        terminal_states=int(terminal.sum()),
+        dead_ends=int(dead.sum()),
+        dead_end_value=floor,
+        min_count=min_count,
+        supported_pairs=int(supported.sum()),
+        coverage=float(supported[~terminal].mean()),
+        value=data.start_value(values),
+        held_out_value=held_out,
+        notes=[*_cautions(log, dead, values), *log.notes, *notes],
+    )
+    return Fit(name, algo, gamma, log.states, log.actions, q, values, summary)
+
+
+def _support(log: Log, min_count: int) -> tuple[Flags, Flags, Flags]:
+    """The supported pairs, the terminal states and the dead ends."""
+    states, actions = log.shape
+    advice = "round states and actions that are measurements"
+    checks.fits_in_memory(f"{states:,} states × {actions:,} actions", 150 * states * actions, advice)
+    counts = np.bincount(log.pair, minlength=states * actions).reshape(log.shape)
+    if counts.max() < min_count:
+        raise ValueError(f"min_count={min_count} leaves nothing: no pair has more than {counts.max():,} rows")
+    terminal = ~counts.any(axis=1) & (np.bincount(log.target, minlength=states)[:states] == 0)
+    return counts >= min_count, terminal, ~terminal & (counts.max(axis=1) < min_count)
+
+
+def _dead_end_value(log: Log, dead: Flags, gamma: float) -> float | None:
+    """The lowest reward for ever, so that no policy is drawn to what the log does not show."""
+    if gamma < 1:
+        return min(0.0, float(log.reward.min())) / (1 - gamma)
+    if dead.any():
+        raise ValueError(
+            f"the log does not show what follows {_some(log, dead)}, and at gamma=1 that has no lower "
+            "bound. Give its value with dead_end_value=, list it in terminal=, or use gamma below 1"
+        )
+    return None
+
+
+def _break_ties(q: Floats, policy: Policy) -> None:
+    """At γ=1 the first of the best actions may loop. Put those tied with the policy's just below it."""
+    states = np.arange(len(q))
+    chosen = q[states, policy]
+    np.minimum(q, np.nextafter(chosen, -np.inf)[:, None], out=q, where=(q.argmax(axis=1) != policy)[:, None])
+    q[states, policy] = chosen
+
+
+def _cautions(log: Log, dead: Flags, values: Floats) -> list[str]:
+    notes = []
+    if dead.any():
+        notes.append(
+            f"No supported action leaves {_some(log, dead)}: valued at {values[dead][0]:.6g}. "
+            "If the task ends there, say so with terminal=."
+        )
+    if (doomed := np.isneginf(values)).any():
+        notes.append(f"Endless cost cannot be avoided from {_some(log, doomed)}: valued at −inf.")
+    return notes
+
+
+def _some(log: Log, marked: Flags) -> str:
+    more = np.count_nonzero(marked) - 1
+    return f"state {log.states[marked.argmax()]!r}" + f" and {more:,} more" * bool(more)

@@ -1,0 +1,70 @@
+"""A log as numbered transitions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tdlab.exact.process import Floats, Ints
+from tdlab.logs.ends import Episodes, terminations
+from tdlab.tables import Table
+from tdlab.tables_labels import find, several
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    states: list[Any]
+    actions: list[Any]
+    pair: Ints
+    """For each row, state × actions + action."""
+    reward: Floats
+    target: Ints
+    """For each row, the next state, or the number of states if it terminated."""
+    start: Floats
+    """For each state, the share of the episodes that start there."""
+    episodes: int
+    notes: list[str]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.states), len(self.actions)
+
+
+def read_log(table: Table, ends: str | None, terminal: Any) -> Log:
+    episodes, actions = _episodes(table), table.labels("action")
+    reward, state, next_state = table.numbers("reward")[episodes.rows], episodes.state, episodes.next_state
+    named = np.isin(np.arange(len(episodes.states) + 1), find("terminal", several(terminal), episodes.states))
+    said = {role: episodes.flags(role) for role in ("terminated", "truncated", "done")}
+    ended, notes = terminations(episodes, said, ends, None if terminal is None else named[next_state])
+    if (lost := (next_state < 0) & ~ended).any():
+        raise ValueError(f"{episodes.where(lost)}: the next_state is empty, but the row is not terminated")
+    stops = episodes.breaks | ended | said["truncated"] | said["done"]
+    kept: Any = slice(None)
+    if named.any() and (after := named[state]).any():
+        notes.append(f"Rows that start in a terminal state count for nothing: {np.count_nonzero(after):,}.")
+        kept = ~after
+    if table.unused:
+        notes.append(f"Columns not used: {', '.join(table.unused)}.")
+    firsts = state[kept][np.roll(stops | named[state], 1)[kept]]
+    if not len(firsts):
+        raise ValueError(f"{table.name}: every row starts in a terminal state; check terminal=")
+    return Log(
+        episodes.states,
+        actions.labels,
+        (state * len(actions.labels) + actions.codes[episodes.rows])[kept],
+        reward[kept],
+        np.where(ended, len(episodes.states), next_state)[kept],
+        np.bincount(firsts, minlength=len(episodes.states)) / len(firsts),
+        len(firsts),
+        notes,
+    )
+
+
+def _episodes(table: Table) -> Episodes:
+    here, there = table.states(open_ended=True)
+    episode = table.groups("episode") if "episode" in table else None
+    rows: Any = slice(None)
+    if episode is not None and (episode[1:] < episode[:-1]).any():  # episodes take turns
+        rows = np.argsort(episode, kind="stable")
+        episode = episode[rows]
+    return Episodes(table, rows, here.labels, here.codes[rows], there.codes[rows], episode)

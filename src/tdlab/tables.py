@@ -1,0 +1,155 @@
+"""The one reader of tables of transitions: a delimited text file, a Parquet file or a DataFrame.
+
+It drops only blank rows, and retypes no label. Every message names the row that it is about.
+"""
+
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab import checks, tables_header, tables_labels, tables_numbers, tables_text
+from tdlab.tables_header import Columns
+from tdlab.tables_labels import Labelled
+
+PARQUET = (".parquet", ".pq")
+NEEDED = ("state", "action", "reward", "next_state")
+FLAGS = {
+    **dict.fromkeys([1.0, "true", "t", "yes", "y"], 1),
+    **dict.fromkeys([0.0, "false", "f", "no", "n"], 0),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns by their role, such as "state" or "reward". Rows are counted from 0, without blank ones."""
+
+    name: str
+    frame: Any
+    places: dict[str, list[int]]
+    delimiter: str | None
+    """None unless it came from text."""
+    decimal: str | None
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __contains__(self, role: str) -> bool:
+        return role in self.places
+
+    @property
+    def unused(self) -> list[str]:
+        """The headers of the columns that have no role."""
+        used = {place for own in self.places.values() for place in own}
+        return [str(header) for place, header in enumerate(self.frame) if place not in used and header != ""]
+
+    def where(self, row: int) -> str:
+        return f"{self.name}, row {self.frame.index[row]}"
+
+    def labels(self, role: str) -> Labelled:
+        return self._filled(role, *tables_labels.in_order(self._unordered(role)))
+
+    def groups(self, role: str) -> NDArray[np.int64]:
+        """A number for each row that stands for its label, counted as they appear."""
+        column = self._unordered(role)
+        distinct = dict.fromkeys(label for label in column.labels if label is not None)
+        codes = column.renumbered({label: code for code, label in enumerate(distinct)})
+        return self._filled(role, Labelled(codes, list(distinct))).codes
+
+    def states(self, open_ended: bool = False) -> tuple[Labelled, Labelled]:
+        """States and next states, numbered alike. If `open_ended`, a next state may be empty."""
+        columns = self._unordered("state"), self._unordered("next_state")
+        here, there = tables_labels.in_order(*columns)
+        self._check_spelling(*(set(column.labels) - {None} for column in columns))
+        return self._filled("state", here), there if open_ended else self._filled("next_state", there)
+
+    def numbers(self, role: str) -> NDArray[np.float64]:
+        """Finite ones."""
+        (column,) = self._columns(role)
+        if self.delimiter is None and column.dtype.kind in "biuf":
+            numbers = np.asarray(column.to_numpy(float, na_value=np.nan))
+        else:
+            text = column if self.delimiter else column.astype("string[pyarrow]").fillna("")
+            numbers = tables_numbers.parse(
+                text, self.decimal, self.delimiter == ";", lambda row: f"{self.where(row)}: the {role}"
+            )
+        self._require(role, np.isfinite(numbers), "a finite number")
+        return numbers
+
+    def flags(self, role: str) -> NDArray[np.bool_]:
+        """All False if there is no such column."""
+        if role not in self:
+            return np.zeros(len(self), np.bool_)
+        cells = self._unordered(role)
+        spelled = {label: tables_labels.folded(str(label).replace(",", ".")) for label in cells.labels}
+        flags = cells.renumbered({label: FLAGS.get(word, -1) for label, word in spelled.items()})
+        self._require(role, flags >= 0, "true or false, or 1 or 0")
+        return flags.astype(np.bool_)
+
+    def _columns(self, role: str) -> list[Any]:
+        return [self.frame.iloc[:, place] for place in self.places[role]]
+
+    def _unordered(self, role: str) -> Labelled:
+        try:
+            parts = [tables_labels.of_column(column, bool(self.delimiter)) for column in self._columns(role)]
+        except TypeError as error:
+            raise TypeError(f"{self.name}: a {role} must be text, a number or a tuple ({error})") from None
+        return tables_labels.joined(parts)
+
+    def _filled(self, role: str, column: Labelled) -> Labelled:
+        self._require(role, column.codes >= 0, "filled in")
+        return column
+
+    def _require(self, role: str, sound: NDArray[np.bool_], wanted: str) -> None:
+        if not sound.all():
+            row, wrong = int(sound.argmin()), len(sound) - np.count_nonzero(sound)
+            cells = [tables_labels.plain_value(column.iloc[row]) for column in self._columns(role)]
+            shown = "empty" if cells == [""] else f"{', '.join(map(repr, cells)):.80}"
+            more = f" ({wrong:,} rows are like this)" if wrong > 1 else ""
+            raise ValueError(f"{self.where(row)}: the {role} is {shown}, and must be {wanted}{more}")
+
+    def _check_spelling(self, left: set[Any], reached: set[Any]) -> None:
+        """A next state 1.0 beside a state 1 would pass for a state that is never left."""
+        spellings = {tables_labels.folded(label): label for label in left} if reached - left else {}
+        for label in sorted(reached - left, key=str):
+            if (twin := spellings.get(tables_labels.folded(label))) is not None:
+                problem = f"{self.name}: the next state {label!r} is not the state {twin!r}"
+                if left.isdisjoint(reached):
+                    raise ValueError(f"{problem}; labels stay as given, so write both columns alike")
+                warnings.warn(f"{problem}; if they are one state, write them alike", stacklevel=2)
+                return
+
+
+def read(source: Any, named: Mapping[str, Columns], decimal: str | None = None) -> Table:
+    """`named` has the roles that are wanted, each with its columns, or None to recognise them."""
+    import pandas as pd
+
+    decimal = None if decimal is None else checks.one_of("decimal mark", decimal, ".,")
+    name, delimiter = str(source) if isinstance(source, str | os.PathLike) else "the DataFrame", None
+    if isinstance(source, pd.DataFrame):
+        frame = source
+    elif not isinstance(source, str | os.PathLike):
+        raise TypeError(f"a table must be a file's path or a pandas DataFrame, not {type(source).__name__}")
+    elif Path(source).suffix.lower() in PARQUET:
+        frame = _read_parquet(name)
+    else:
+        frame, delimiter = tables_text.read(source, named)
+    places = tables_header.assign(name, list(frame.columns), named, NEEDED)
+    if frame.empty:
+        raise ValueError(f"{name}: no rows below the header")
+    return Table(name, frame, places, delimiter, decimal)
+
+
+def _read_parquet(path: str) -> Any:
+    import pandas as pd
+
+    try:
+        with open(path, "rb") as file:  # pandas would take a path for a URL
+            return pd.read_parquet(file, dtype_backend="numpy_nullable")
+    except (OSError, ValueError) as error:
+        raise ValueError(f"{path}: cannot be read as Parquet: {error}") from None

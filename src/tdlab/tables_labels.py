@@ -1,0 +1,109 @@
+"""Numbering the labels in a table's columns, and finding one that a user names."""
+
+import contextlib
+import math
+import numbers
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab import checks
+
+
+class Labelled(NamedTuple):
+    """Row i has `labels[codes[i]]`, or nothing where its code is −1."""
+
+    codes: NDArray[np.int64]
+    labels: list[Any]
+
+    def renumbered(self, numbers: dict[Any, int]) -> NDArray[np.int64]:
+        """The codes under another numbering, which may lack the label None."""
+        return np.array([*(numbers.get(label, -1) for label in self.labels), -1])[self.codes]
+
+
+def of_column(column: Any, strip: bool) -> Labelled:
+    """The labels of a pandas Series. Two may be equal, and that of an empty cell is None."""
+    try:
+        codes, distinct = column.factorize()
+    except TypeError:  # lists or arrays
+        codes, distinct = column.map(plain_value).factorize()
+    if strip:
+        return Labelled(codes, [label.strip() or None for label in distinct.tolist()])
+    return Labelled(codes, [plain_value(label) for label in distinct.tolist()])
+
+
+def joined(parts: Sequence[Labelled]) -> Labelled:
+    """The tuples of the labels in several columns; nothing where any has nothing."""
+    import pandas as pd
+
+    if len(parts) == 1:
+        return parts[0]
+    codes = np.zeros(len(parts[0].codes), np.int64)
+    for part in parts:
+        codes, distinct = pd.factorize(codes * (len(part.labels) + 1) + part.codes + 1)
+    example = np.empty(len(distinct), np.int64)
+    example[codes] = np.arange(len(codes))
+    columns = [map([*part.labels, None].__getitem__, part.codes[example].tolist()) for part in parts]
+    return Labelled(codes, [None if None in label else label for label in zip(*columns, strict=True)])
+
+
+def in_order(*columns: Labelled) -> list[Labelled]:
+    """The columns under one numbering of distinct labels, which the order of the rows does not affect."""
+    distinct = dict.fromkeys(label for column in columns for label in column.labels if label is not None)
+    labels = sorted(distinct, key=_rank)
+    numbers = {label: code for code, label in enumerate(labels)}
+    return [Labelled(column.renumbered(numbers), labels) for column in columns]
+
+
+def plain_value(label: Any) -> Any:
+    """Python's own numbers in place of NumPy's, and tuples in place of lists and arrays."""
+    if isinstance(label, np.ndarray | np.generic):
+        label = label.tolist()
+    return tuple(map(plain_value, label)) if isinstance(label, list | tuple) else label
+
+
+def _rank(label: Any) -> tuple[Any, ...]:
+    """Numbers by size, even as text; then other labels by their text; then tuples."""
+    if isinstance(label, tuple):
+        return (2, *map(_rank, label))
+    if isinstance(label, str | numbers.Real):
+        with contextlib.suppress(ValueError, OverflowError):
+            if math.isfinite(size := float(label)):
+                return 0, size, str(label)
+    return 1, str(label)
+
+
+def folded(label: Any) -> Any:
+    """One spelling for a and A, and for 1, 1.0 and "1"."""
+    if isinstance(label, tuple):
+        return tuple(map(folded, label))
+    kind, value, *_ = _rank(label)
+    return value.casefold() if kind else value
+
+
+def find(option: str, wanted: Iterable[Any], labels: Sequence[Any]) -> list[int]:
+    """The numbers of the states that an option names. 7 finds "7", and "7" finds 7, if it is not there."""
+    wanted = [plain_value(label) for label in wanted]
+    if not wanted:
+        return []
+    exact = {label: code for code, label in enumerate(labels)}
+    by_text = {_text(label): code for label, code in exact.items()}
+    found = [exact.get(label, by_text.get(_text(label), -1)) for label in wanted]
+    if -1 in found:
+        missing = wanted[found.index(-1)]
+        advice = checks.suggestion(_text(missing), by_text) if len(labels) <= 20 else ""
+        advice = advice or f"the states run from {labels[0]!r} to {labels[-1]!r}"
+        raise ValueError(f"{option} names {missing!r}, which is not a state; {advice}")
+    return found
+
+
+def _text(label: Any) -> str:
+    return ",".join(map(_text, label)) if isinstance(label, tuple) else str(label)
+
+
+def several(states: Any) -> list[Any]:
+    """The states that an option lists. One may stand alone."""
+    alone = isinstance(states, str) or not isinstance(states, Iterable)
+    return [] if states is None else [states] if alone else list(states)

@@ -1,0 +1,59 @@
+"""What every export holds, as plain data."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class PolicyTable(NamedTuple):
+    name: str
+    algo: str
+    gamma: float
+    states: list[Any]
+    actions: list[Any]
+    q: NDArray[np.float64]
+    policy: NDArray[np.int64]
+    """−1 where there is no action to take."""
+
+    @classmethod
+    def of(cls, agent: Any) -> "PolicyTable":
+        if not hasattr(agent, "task"):
+            raise TypeError(f"only an agent can be exported, not {type(agent).__name__}")
+        task, q = agent.task, np.asarray(agent.q, float)
+        if not q.size:
+            raise ValueError("the agent has met no state yet, so there is nothing to export")
+        if not (q < np.inf).all():
+            raise ValueError("the agent's values are no longer finite, so it has no policy to export")
+        model = task.model_at()
+        idle = np.isneginf(q).all(axis=1) | (False if model is None else model.terminal)
+        states, actions = (
+            [_plain(own.label(i)) for i in range(own.count)] for own in (task.states, task.actions)
+        )
+        policy = np.where(idle, -1, q.argmax(axis=1))
+        return cls(task.name, agent.algo, float(agent.gamma), states, actions, q, policy)
+
+    def rows(self) -> Iterator[tuple[Any, Any, float, list[float | None]]]:
+        """For each state with an action: both labels, its value, and that of each action or None."""
+        for state, action, q in zip(self.states, self.policy.tolist(), self.q.tolist(), strict=True):
+            if action >= 0:
+                yield state, self.actions[action], q[action], [None if v == -math.inf else v for v in q]
+
+
+def _plain(label: Any) -> Any:
+    """As JSON can hold it."""
+    if isinstance(label, np.ndarray | np.generic):
+        label = label.tolist()
+    if isinstance(label, Mapping):
+        return {str(key): _plain(item) for key, item in label.items()}
+    if isinstance(label, list | tuple):
+        return [_plain(item) for item in label]
+    is_finite = isinstance(label, float) and math.isfinite(label)
+    return label if is_finite or isinstance(label, int | str | None) else str(label)
+
+
+def as_text(label: Any) -> str:
+    return label if isinstance(label, str) else json.dumps(label, ensure_ascii=False)
