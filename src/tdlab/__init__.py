@@ -7,6 +7,9 @@ from tdlab.envs.builtins import register
 
 if TYPE_CHECKING:
     from tdlab.agents.agent import Agent as Agent
+    from tdlab.agents.agent import DoubleQLearning as DoubleQLearning
+    from tdlab.agents.agent import ExpectedSarsa as ExpectedSarsa
+    from tdlab.agents.agent import MonteCarlo as MonteCarlo
     from tdlab.agents.agent import QLearning as QLearning
     from tdlab.agents.agent import Sarsa as Sarsa
     from tdlab.agents.batch import Diverged as Diverged
@@ -14,6 +17,7 @@ if TYPE_CHECKING:
     from tdlab.agents.history import History as History
     from tdlab.agents.schedules import Exponential as Exponential
     from tdlab.agents.schedules import Linear as Linear
+    from tdlab.agents.schedules import Visits as Visits
     from tdlab.agents.storage import load as load
     from tdlab.agents.training import train as train
     from tdlab.agents.verdict import Evaluation as Evaluation
@@ -23,17 +27,20 @@ if TYPE_CHECKING:
     from tdlab.exact.solver import Solution as Solution
     from tdlab.experiments.compare import compare as compare
     from tdlab.experiments.comparison import Comparison as Comparison
+    from tdlab.kernel.own import Explorer as Explorer
+    from tdlab.kernel.own import Rule as Rule
+    from tdlab.kernel.own import table as table
     from tdlab.views.watch import watch as watch
 
 __version__ = "0.1.0"
 
 # Each name is imported when it is first used, so that `tdlab --help` does not wait for Numba.
 _HOMES = {
-    "agents.agent": "Agent QLearning Sarsa",
+    "agents.agent": "Agent DoubleQLearning ExpectedSarsa MonteCarlo QLearning Sarsa",
     "agents.batch": "Diverged",
     "agents.evaluation": "evaluate",
     "agents.history": "History",
-    "agents.schedules": "Exponential Linear",
+    "agents.schedules": "Exponential Linear Visits",
     "agents.storage": "load",
     "agents.training": "train",
     "agents.verdict": "Evaluation",
@@ -43,6 +50,7 @@ _HOMES = {
     "exact.solver": "Solution",
     "experiments.compare": "compare",
     "experiments.comparison": "Comparison",
+    "kernel.own": "Explorer Rule table",
     "views.watch": "watch",
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}

@@ -3,6 +3,7 @@
 import difflib
 import math
 import numbers
+import re
 from collections.abc import Iterable
 
 
@@ -28,6 +29,22 @@ def whole(name: str, value: object, low: int = 0, high: int = 2**62) -> int:
         bound = f"at least {low:,}" if result < low else f"at most {high:,}"
         raise ValueError(f"{name} must be {bound}, not {result:,}")
     return result
+
+
+def count(name: str, text: str) -> float:
+    """A number as people type a count: also 1e6, 10M, 50k, 1_000 and 2,500."""
+    plain = text.strip()
+    plain = (
+        plain.replace(",", "") if has_thousands(plain) else re.sub("[kK]$", "e3", re.sub("M$", "e6", plain))
+    )
+    try:
+        return int(plain) if plain.isdigit() else float(plain)
+    except ValueError:
+        raise ValueError(f"{name} must be a number, not {text!r}") from None
+
+
+def has_thousands(text: str) -> bool:
+    return re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", text) is not None
 
 
 def flag(name: str, value: object) -> bool:

@@ -1,11 +1,16 @@
 """Reading what users saved, and writing without ever leaving half a file."""
 
 import contextlib
+import logging
 import os
+import sys
+import types
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+from tdlab import checks
 
 FilePath = str | os.PathLike[str]
 
@@ -14,6 +19,7 @@ def read_text(path: FilePath, limit: int) -> str:
     """A text file of at most `limit` bytes: UTF-8, UTF-16 with its BOM, or Windows-1252."""
     from bs4.dammit import UnicodeDammit
 
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # we say it ourselves, below
     try:
         with open(path, "rb") as file:
             data = file.read(min(limit, os.fstat(file.fileno()).st_size or limit) + 1)
@@ -25,6 +31,22 @@ def read_text(path: FilePath, limit: int) -> str:
     if text is None or "\0" in text:
         raise ValueError(f"{path}: not a text file; save it as UTF-8")
     return text
+
+
+def python_object(spec: str) -> Any:
+    """What "file.py:name" names. The file is run as a module, with its folder on the path."""
+    path, _, name = spec.rpartition(":")
+    if not os.path.isfile(path):
+        raise ValueError(f"{path}: there is no such file")
+    if (folder := str(Path(path).resolve().parent)) not in sys.path:
+        sys.path.append(folder)
+    module = types.ModuleType(f"_tdlab_{Path(path).stem}")
+    module.__file__, sys.modules[module.__name__] = path, module
+    exec(compile(Path(path).read_bytes(), path, "exec"), vars(module))
+    if not hasattr(module, name):
+        public = [known for known in vars(module) if not known.startswith("_")]
+        raise ValueError(f"{path} defines no {name!r}; {checks.suggestion(name, public)}")
+    return getattr(module, name)
 
 
 @contextlib.contextmanager

@@ -1,66 +1,136 @@
 """Choosing the parts that make up a learner."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from tdlab import checks
-from tdlab.agents import schedules
+from tdlab.agents import own, schedules
 from tdlab.agents.settings import Settings
 from tdlab.envs.task import Task
-from tdlab.kernel.credit import Credit, OneStep
+from tdlab.exact.graph import can_end
+from tdlab.kernel import traces
+from tdlab.kernel.credit import Average, Credit, Differential, DoubleStep, OneStep
+from tdlab.kernel.experience import Experience
+from tdlab.kernel.heap import Heap
 from tdlab.kernel.learner import Learner
 from tdlab.kernel.logs import Log, Observer
 from tdlab.kernel.loop import Job
-from tdlab.kernel.part import Fixed, shared
-from tdlab.kernel.policies import EpsilonGreedy, Policy
+from tdlab.kernel.multistep import NStep, WholeEpisode
+from tdlab.kernel.own import CheckedTable, OwnStep, OwnTarget
+from tdlab.kernel.part import Array, Fixed, record, shared
+from tdlab.kernel.planning import Dyna, DynaPlus, Sweeping, Tried
+from tdlab.kernel.policies import Boltzmann, EpsilonGreedy, Policy, UpperBound
 from tdlab.kernel.run import new_runs
-from tdlab.kernel.schedules import Clock, Constant, Exponential, Linear, Schedule
-from tdlab.kernel.targets import Greedy, Sampled, Target
-from tdlab.kernel.values import Legal, RankedTable, SomeLegal, Table, packed, row_length
+from tdlab.kernel.schedules import Clock, Constant, Exponential, Linear, Schedule, Visits
+from tdlab.kernel.stability import Stability, Unwatched
+from tdlab.kernel.targets import Expected, Greedy, Sampled, Target
+from tdlab.kernel.values import Halves, Legal, RankedTable, SomeLegal, Table, packed, row_length
 
-TARGETS: dict[str, Target] = {"sarsa": Sampled(), "q-learning": Greedy()}
+TARGETS: dict[str, Target] = {
+    "sarsa": Sampled(),
+    "q-learning": Greedy(),
+    "expected-sarsa": Expected(),
+    "double-q-learning": Greedy(),
+    "monte-carlo": Sampled(),
+}
+TRACES: dict[str, type[traces.Traces]] = {
+    "replacing": traces.Replacing,
+    "accumulating": traces.Accumulating,
+    "true-online": traces.TrueOnline,
+    "watkins": traces.Watkins,
+    "peng": traces.Peng,
+}
 
 
 def bytes_per_run(task: Task, settings: Settings) -> int:
-    return task.states.count * (9 * row_length(task.actions.count) + 8)
+    """Roughly, before any list has grown."""
+    per_pair: int = 9 + 16 * (settings.algo == "double-q-learning") + 50 * bool(settings.planning)
+    per_pair += 16 * isinstance(settings.alpha, schedules.Visits) + 8 * (settings.explore != "epsilon-greedy")
+    per_pair += 4 * (settings.lam is not None) + 8 * (settings.rule is not None)
+    lists: int = 2**14 * (per_pair > 9 or settings.algo == "monte-carlo") + 64 * settings.n_step
+    return int(task.states.count * (per_pair * row_length(task.actions.count) + 8) + lists)
 
 
-def check_memory(task: Task, settings: Settings, runs: int = 1) -> None:
-    what = f"a table of {task.states.count:,} states × {task.actions.count:,} actions"
-    checks.fits_in_memory(what, 2 * runs * bytes_per_run(task, settings), "use fewer states")
+def check(task: Task, settings: Settings) -> None:
+    """Refuse settings that do not suit this task."""
+    shape, model = (task.states.count, task.actions.count), task.model_at()
+    what = "a table of {:,} states × {:,} actions".format(*shape)
+    checks.fits_in_memory(what, 2 * bytes_per_run(task, settings), "use fewer states")
+    if np.ndim(settings.initial_q):
+        if settings.initial_q.shape != shape:
+            raise ValueError(f"initial_q has shape {settings.initial_q.shape}, and {task.name} needs {what}")
+        if np.isinf(settings.initial_q[model.legal if model else ...]).any():
+            raise ValueError("initial_q must be finite for every action that may be taken")
+    if settings.average_reward and model is not None and can_end(model):
+        raise ValueError(f"average_reward is for tasks without end, and {task.name} can terminate; use gamma")
+    if settings.until_gap is not None and model is None:
+        raise ValueError(f"until_gap needs the optimum, and {task.name} has no exact model; use until_stable")
 
 
-def assemble(task: Task, settings: Settings, seeds: Sequence[int], log: Log) -> Job:
+def assemble(
+    task: Task, settings: Settings, seeds: Sequence[int], log: Log, observer: Observer | None = None
+) -> Job:
     """A fresh run for each seed."""
     parts = _Parts(task, settings, len(seeds))
     learner = Learner(
-        parts.values(), parts.policy(), TARGETS[settings.algo], parts.credit(), log, Observer(), task.cutoff
+        parts.values(),
+        parts.policy(),
+        parts.target(),
+        parts.credit(),
+        log,
+        observer or Observer(),
+        task.cutoff,
     )
     return Job(task.dynamics, learner, new_runs(seeds))
 
 
 class _Parts:
     def __init__(self, task: Task, settings: Settings, runs: int) -> None:
-        self.task, self.settings, self.runs = task, settings, runs
-        self.states, self.actions = task.states.count, task.actions.count
+        self.settings, self.runs, self.states, self.actions = (
+            settings,
+            runs,
+            task.states.count,
+            task.actions.count,
+        )
+        self.size = (self.runs, self.states, self.actions)
+        self.legal = self._legal(task)
 
-    def legal(self) -> Legal | None:
-        model = self.task.model_at()
+    def _legal(self, task: Task) -> Legal | None:
+        model = task.model_at()
         if model is not None:
             return None if model.legal.all() else SomeLegal(shared(packed(model.legal).ravel()))
         if not self.settings.mask:
             return None
         return SomeLegal(np.tile(packed(np.ones(self.actions, bool)), (self.runs, self.states)))
 
+    def _initial_q(self) -> Array:
+        q = np.zeros((self.runs, self.states, row_length(self.actions)))
+        if np.any(self.settings.initial_q):
+            q[:, :, : self.actions] = np.nan_to_num(self.settings.initial_q, neginf=0)
+        return q
+
     def values(self) -> Table:
-        q = np.full((self.runs, self.states, row_length(self.actions)), self.settings.initial_q)
-        greedy = np.zeros((self.runs, self.states * -(-self.actions // 8)), np.uint8)
-        return RankedTable.of(
-            q, self.actions, self.legal(), greedy=greedy, top=np.zeros((self.runs, self.states))
+        s = self.settings
+        has_own = s.rule is not None or not isinstance(s.explore, str)
+        writes_many = s.lam is not None or (s.planning and s.planner != "prioritized")
+        if writes_many and not (has_own or s.until_stable):
+            return Table.of(self._initial_q(), self.actions, self.legal)
+        return (CheckedTable if has_own else RankedTable).of(
+            self._initial_q(),
+            self.actions,
+            self.legal,
+            greedy=np.zeros((self.runs, self.states * -(-self.actions // 8)), np.uint8),
+            top=np.zeros((self.runs, self.states)),
+            stability=Stability.of(s.until_stable, self.runs, self.states) if s.until_stable else Unwatched(),
         )
 
-    def schedule(self, rate: schedules.Rate) -> Schedule:
+    def schedule(self, rate: schedules.Rate, *shape: int, ahead: int = 0) -> Schedule:
+        """`shape` is that of what its visits are counted by."""
+        if isinstance(rate, schedules.Visits):
+            counts, rates = np.zeros((self.runs, *shape), np.int64), np.full((self.runs, *shape), rate.start)
+            return Visits(rate.start, rate.omega, ahead, counts, rates)
         if not isinstance(rate, schedules.Ramp):
             return Constant(rate)
         if rate.span is None:
@@ -69,7 +139,49 @@ class _Parts:
         return kind.of(Clock(rate.unit == "episodes", rate.origin, rate.span), rate.start, rate.end)
 
     def policy(self) -> Policy:
-        return EpsilonGreedy(self.schedule(self.settings.epsilon), Fixed(self.settings.ties == "first"))
+        s = self.settings
+        if s.explore == "epsilon-greedy":
+            return EpsilonGreedy(self.schedule(s.epsilon, self.states, 1, ahead=1), Fixed(s.ties == "first"))
+        if s.explore == "boltzmann":
+            return Boltzmann(self.schedule(s.temperature, self.states, 1, ahead=1))
+        if s.explore == "ucb":
+            return UpperBound(s.ucb_c, np.zeros(self.size[:2], np.int64), np.zeros(self.size, np.int64))
+        policy: Policy = self._own(s.explore)
+        return policy
+
+    def target(self) -> Target:
+        s = self.settings
+        return TARGETS[s.algo] if s.rule is None else OwnTarget(self._own(s.rule), Fixed(s.on_policy))
+
+    def _own(self, part: Any) -> Any:
+        return own.as_part(part, self.settings.own, *self.size)
 
     def credit(self) -> Credit:
-        return OneStep(self.schedule(self.settings.alpha), self.settings.gamma)
+        s, credit = self.settings, self._discounted_credit()
+        if not s.average_reward:
+            return credit
+        return Differential(Constant(0.0), 1.0, credit, s.beta, np.zeros(self.runs, record(Average)))
+
+    def _discounted_credit(self) -> Credit:
+        s = self.settings
+        if s.algo == "double-q-learning":
+            halves = Halves.of(np.repeat(self._initial_q(), 2, axis=1), self.actions, self.legal)
+            return DoubleStep(self.schedule(s.alpha, 2 * self.states, self.actions), s.gamma, halves)
+        alpha = self.schedule(s.alpha, self.states, self.actions)
+        if s.rule is not None and own.defines(type(s.rule), "new_value"):
+            return OwnStep(alpha, s.gamma)
+        if s.algo == "monte-carlo":
+            return WholeEpisode.of(alpha, s.gamma, self.runs, 255)
+        if s.n_step > 1:
+            return NStep.of(alpha, s.gamma, self.runs, s.n_step, n=s.n_step)
+        if s.lam is not None and s.trace is not None:
+            return TRACES[s.trace].of(alpha, s.gamma, s.lam, *self.size)
+        return self._planner(alpha, s.planning) if s.planning else OneStep(alpha, s.gamma)
+
+    def _planner(self, alpha: Schedule, updates: int) -> Credit:
+        s = self.settings
+        common = (alpha, s.gamma, updates, Experience.of(s.remember == "last", *self.size))
+        if s.planner == "prioritized":
+            return Sweeping(*common, s.theta, Heap.of(self.runs, self.states * self.actions))
+        tried = Tried.of(*self.size)
+        return DynaPlus(*common, tried, s.kappa) if s.planner == "dyna-plus" else Dyna(*common, tried)

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.envs.model import Model
 from tdlab.kernel import loop
 from tdlab.kernel.loop import Job
 from tdlab.kernel.part import Array
 from tdlab.kernel.pinned import Pinned
-from tdlab.kernel.run import DIVERGED, FULL, RUNNING
+from tdlab.kernel.run import DIVERGED, EPISODIC, FULL, NEAR_OPTIMAL, NOWHERE, RUNNING, STABLE, UNSOUND_POLICY
+from tdlab.kernel.stability import Stability
 from tdlab.kernel.values import SomeLegal
 
 Tick = Callable[[], None]
@@ -20,6 +22,23 @@ Tick = Callable[[], None]
 
 class Diverged(ValueError):
     """The values have stopped being finite."""
+
+
+ERRORS = {
+    DIVERGED: (
+        Diverged,
+        "the values stopped being finite at step {step:,}. Likely causes: a reward that is NaN, infinite or "
+        "huge, or a step size too large for the rule, as with accumulating traces",
+    ),
+    EPISODIC: (
+        ValueError,
+        "the env terminated at step {step:,}, and average_reward is for tasks without end",
+    ),
+    UNSOUND_POLICY: (
+        ValueError,
+        "at step {step:,} the policy's weights were not all finite and at least 0, with one above 0",
+    ),
+}
 
 
 class Pace:
@@ -89,6 +108,17 @@ class Batch:
         policies: Array = self.masked_q().argmax(axis=2)
         return policies
 
+    def leave_impossible_episode(self, model: Model | None) -> None:
+        """After a change of env, give up the episode under way unless its next action exists there."""
+        run = self.runs[0]
+        possible = (
+            model is not None
+            and run["position"] == run["state"]
+            and model.present[run["state"], run["action"]]
+        )
+        if run["state"] != NOWHERE and not possible:
+            self.leave_episode()
+
     def leave_episode(self) -> None:
         """Give up the episode under way, in a batch of one run."""
         self.pinned.entry(loop.leave)(self.pinned.address)
@@ -99,11 +129,17 @@ class Batch:
         while True:
             if len(runs) > 1:
                 self._drive(loop.advance_in_pairs, steps, episodes, tick)
-            if len(runs) == 1 or ((runs["steps"] < steps) & (runs["episodes"] < episodes)).any():
+            if len(runs) == 1 or self.going(steps, episodes).any():
                 self._drive(loop.advance, steps, episodes, tick)
             if not self.recover():
                 return
             tick()
+
+    def going(self, steps: int, episodes: int) -> Array:
+        """Which runs have neither halted nor got so far."""
+        runs = self.runs
+        going: Array = (runs["status"] == RUNNING) & (runs["steps"] < steps) & (runs["episodes"] < episodes)
+        return going
 
     def _drive(self, function: Callable[..., int], steps: int, episodes: int, tick: Tick) -> None:
         advance, first, runs = self.pinned.entry(function, nogil=True), 0, len(self.runs)
@@ -116,16 +152,24 @@ class Batch:
             tick()
 
     def recover(self) -> bool:
-        """Make room for the runs that have halted, and say whether there were any."""
+        """Raise a run's error, or make room for the runs that are full and say whether there were any."""
         status = self.runs["status"]
         if not status.any():
             return False
-        if (diverged := np.flatnonzero(status == DIVERGED)).size:
-            raise Diverged(
-                f"the values stopped being finite at step {self.runs['steps'][diverged[0]]:,}. "
-                "Likely causes: a reward that is NaN, infinite or huge, or a step size that is too large"
-            )
+        if (worst := int(status.max())) in ERRORS:
+            error, message = ERRORS[worst]
+            raise error(message.format(step=self.runs["steps"][status.argmax()]))
+        if not (full := status == FULL).any():
+            return False
         learner = self.job.learner
         self.swap(log=learner.log.grown(self.runs), credit=learner.credit.grown())
-        status[status == FULL] = RUNNING
+        status[full] = RUNNING
         return True
+
+    def resume(self) -> None:
+        """Let a single run that has stopped early go on, with its patience renewed."""
+        if self.runs["status"][0] in (STABLE, NEAR_OPTIMAL):
+            self.runs["status"][0] = FULL  # which it may also be
+            if isinstance(stability := getattr(self.job.learner.values, "stability", None), Stability):
+                stability.calm["steps"] = 0
+        self.recover()

@@ -17,13 +17,12 @@ if TYPE_CHECKING:
 
 def of_learning(agent: "Agent") -> Iterator[str]:
     history, model = agent.history, agent.task.model_at(agent.steps)
+    untouched = bool(((agent.batch.q[0] == agent.initial_q) | ~agent.batch.legal()[0]).all())
     if not agent.steps:
         yield "The agent has not learned yet."
-    elif agent.alpha == 0:
+    elif agent.alpha == 0 and untouched:
         yield "Nothing was learned, because alpha is 0."
-    elif not (
-        history.returns.any() or history.unfinished_reward or (np.ptp(agent.batch.q) and not agent.initial_q)
-    ):
+    elif not (history.returns.any() or history.unfinished_reward) and (untouched or np.any(agent.initial_q)):
         yield f"No reward was ever seen in {agent.steps:,} steps, so there was nothing to learn from."
     elif model is not None and not history.goals.any() and can_reach_goal(model):
         yield f"The agent never reached the goal in {agent.steps:,} steps."

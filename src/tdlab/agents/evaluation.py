@@ -1,6 +1,7 @@
 """How good a policy is: exactly where there is a model, by rollouts where there is none."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -58,18 +59,16 @@ def evaluate(
 
 def evaluate_agent(agent: "Agent", episodes: int | None) -> Evaluation:
     task, model = agent.task, agent.task.model_at(agent.steps)
-    sheet = _Sheet(task, agent.gamma, agent.seed, episodes)
+    task.require_env()
+    sheet = _Sheet(task, agent.gamma, agent.seed, episodes, agent.average_reward)
     if model is not None:
         policy = agent.policy
         sheet.compute(model, policy)
         sheet.add_optimum(model)
-        if agent.settings.on_policy and agent.current("epsilon") > 0:
-            sheet.add_exploring(model, policy, agent.current("epsilon"))
-    elif isinstance(task, LiveTask):
-        live = task
+        if agent.settings.on_policy and (epsilon := agent.current("epsilon")):
+            sheet.add_exploring(model, policy, epsilon)
+    elif isinstance(live := task, LiveTask):
         sheet.play(lambda env: rollouts.greedy_chooser(live, env, agent.batch.q[0], agent.mask), agent.live)
-    else:
-        raise ValueError(f"{task.name} is not in the saved file; pass it again: tdlab.load(path, env=...)")
     result = sheet.evaluation()
     return dataclasses.replace(result, notes=(*diagnosis.of_learning(agent), *result.notes))
 
@@ -77,7 +76,10 @@ def evaluate_agent(agent: "Agent", episodes: int | None) -> Evaluation:
 class _Sheet:
     """Collects the figures, and notes which of them are estimates."""
 
-    def __init__(self, task: Task, gamma: float, seed: int, episodes: int | None) -> None:
+    def __init__(
+        self, task: Task, gamma: float, seed: int, episodes: int | None, average: bool = False
+    ) -> None:
+        self.average = average
         self.task, self.gamma, self.seed = task, gamma, seed
         self.episodes = None if episodes is None else checks.whole("episodes", episodes, 1, 10**7)
         self.figures: dict[str, Any] = {"cut": 0}
@@ -85,6 +87,9 @@ class _Sheet:
         self.notes: list[str] = []
 
     def evaluation(self) -> Evaluation:
+        if self.average:  # the reward per step is all there is to judge
+            self.figures |= {"value": self.figures["gain"], "optimal_value": self.figures.get("optimal_gain")}
+            self.figures.setdefault("mean_return", math.nan)
         result = Evaluation(
             **self.figures,
             gamma=self.gamma,
@@ -106,19 +111,33 @@ class _Sheet:
             played = rollouts.play_live(task, env, chooser(env), self.gamma, self.seed, self.episodes)
         self.estimate("value", played.discounted)
         self.estimate("mean_return", played.returns)
+        if self.average:
+            self.estimate("gain", played.returns / played.lengths)
+            return
         self.figures["cut"] = played.cut
+        if not (played.terminated.any() or played.cut):
+            self.notes.append(
+                "Every rollout ran into the time limit. Unless lasting is the aim, the policy loops."
+            )
 
     def compute(self, model: Model, policy: Array) -> None:
+        if self.average or (is_endless(self.task) and not has_goal(model)):
+            self.figures["gain"] = policies.policy_gain(model, policy, QUICK)
+            if self.figures["gain"] is None:
+                played = self._roll_out(ModelTask.of(model), model, policy)
+                self.estimate("gain", played.returns / played.lengths)
+        if self.average:
+            return
         self._value("value", model, policy)
         self._return("mean_return", model, policy)
-        if is_endless(self.task) and not has_goal(model):
-            self.figures["gain"] = policies.policy_gain(model, policy, QUICK)
         self.figures["loops"] = can_end(model) and policies.loops(model, policy)
 
     def add_optimum(self, model: Model) -> None:
         if self.figures.get("gain") is not None:
             best = solve_gain(model, effort=QUICK)
             self._solved("optimal_gain", best.gain, best.exact)
+        if self.average:
+            return
         try:
             best = solve_model(model, self.gamma, effort=QUICK)
         except Unbounded as error:

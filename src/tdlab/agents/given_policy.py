@@ -1,5 +1,6 @@
 """A policy that a user brings: a function, a dict or an array."""
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,10 +14,9 @@ from tdlab.kernel.part import Array
 def as_function(task: Task, policy: Any) -> Callable[[Any], Any]:
     """From an observation to an action, both as the env has them."""
     if isinstance(policy, Mapping):
-        return lambda observation: _look_up(policy, observation)
-    function = getattr(policy, "predict", policy)
-    if callable(function):
-        return function  # type: ignore[no-any-return]
+        policy = functools.partial(_look_up, policy)
+    if callable(function := getattr(policy, "predict", policy)):
+        return lambda observation: task.actions.label(_ask(task, function, observation))
     table, generator = _as_array(task, policy), np.random.default_rng(0)
 
     def follow(observation: Any) -> Any:
@@ -35,6 +35,14 @@ def as_table(task: Task, model: Model, policy: Any) -> Array | None:
     for state, action in np.argwhere(taken & ~model.legal)[:1]:
         raise _missing(task, state, action)
     return table
+
+
+def _ask(task: Task, function: Callable[[Any], Any], observation: Any) -> int:
+    action = function(observation)
+    try:
+        return task.actions.index(action)
+    except ValueError as error:
+        raise ValueError(f"the policy's action in state {observation!r}: {error}") from None
 
 
 def _look_up(policy: Mapping[Any, Any], observation: Any) -> Any:
@@ -71,11 +79,7 @@ def _tabulate(task: Task, model: Model, function: Callable[[Any], Any]) -> Array
     """Asks only about the states that the policy reaches, and asks again to see whether it is random."""
 
     def ask(state: int) -> int:
-        action = function(task.states.label(state))
-        try:
-            return task.actions.index(action)
-        except ValueError as error:
-            raise ValueError(f"the policy's action in state {task.states.label(state)!r}: {error}") from None
+        return _ask(task, function, task.states.label(state))
 
     table: Array = model.legal.argmax(axis=1)
     reached = np.flatnonzero(model.start).tolist()

@@ -26,6 +26,8 @@ class History:
     cut: int
     """Episodes that had no time limit, and were stopped so that nothing hangs."""
     unfinished_reward: float
+    stopped: str | None
+    """Why learning stopped early: "until_stable" or "until_gap"."""
 
     def __len__(self) -> int:
         return len(self.returns)
@@ -44,4 +46,6 @@ class History:
             facts.append(f"reward per step {self.reward_per_step:.4g}")
         if self.cut:
             facts.append(f"{self.cut:,} cut short after {self.lengths.max():,} steps")
+        if self.stopped:
+            facts.append(f"stopped by {self.stopped}")
         return f"<History: {', '.join(facts)}>"

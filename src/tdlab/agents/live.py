@@ -84,14 +84,14 @@ class LiveRun:
     def advance(self, batch: Batch, steps: int, episodes: int, tick: Tick) -> None:
         """As `Batch.advance`. After an exception the env's state is unknown, so its episode is given up."""
         run = batch.runs[0]
-        while run["steps"] < steps and run["episodes"] < episodes:
-            batch.recover()
+        batch.recover()
+        while run["steps"] < steps and run["episodes"] < episodes and not run["status"]:
             started, wanted = time.perf_counter(), steps - int(run["steps"])
             self._slice(batch, min(wanted, self._pace.quota), episodes - int(run["episodes"]))
             if wanted > self._pace.quota and run["episodes"] < episodes and not run["status"]:
                 self._pace.adjust(started)
+            batch.recover()
             tick()
-        batch.recover()
 
     def _slice(self, batch: Batch, steps: int, episodes: int) -> None:
         pinned, run = batch.pinned, batch.runs[0]

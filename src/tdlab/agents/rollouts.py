@@ -23,6 +23,7 @@ from tdlab.kernel.schedules import Constant
 from tdlab.kernel.scoring import Follow, Score
 from tdlab.kernel.targets import Greedy
 from tdlab.kernel.values import Table, row_length
+from tdlab.progress import Progress
 
 Chooser = Callable[[Any, Any], Any]
 """From an observation and the env's info to an action."""
@@ -34,6 +35,8 @@ MOST_EPISODES, FEWEST_EPISODES = 1000, 10
 class Rollouts(NamedTuple):
     discounted: Array
     returns: Array
+    lengths: Array
+    terminated: Array
     cut: int
     """How many had no time limit and would not end."""
 
@@ -60,7 +63,10 @@ def play_compiled(task: Task, chances: Array, gamma: float, seed: int, episodes:
     while not _enough(played, run["steps"], cut, episodes, 2 * 10**7):
         batch.advance(2**62, played + 1, lambda: None)
         played, cut = played + 1, 0 if task.max_steps else int(run["cut"])
-    return Rollouts(score.discounted[0, :played], log.returns[0, :played], cut)
+    discounted, returns, lengths, ended = (
+        column[0, :played] for column in (score.discounted, log.returns, log.lengths, log.terminated)
+    )
+    return Rollouts(discounted, returns, lengths, ended, cut)
 
 
 def without_limit(task: Task, gamma: float) -> Task:
@@ -78,23 +84,24 @@ def play_live(
     episodes: int | None,
     until_cut: bool = False,
 ) -> Rollouts:
-    discounted: list[float] = []
-    returns: list[float] = []
+    played: list[tuple[float, float, int, bool]] = []
     steps = cut = 0
-    while not _enough(len(discounted), steps, cut, episodes, 2 * 10**5) and not (until_cut and cut):
-        observation, info = env.reset(seed=None if returns else evaluation_seed(seed))
-        value, total, weight = 0.0, 0.0, 1.0
-        for _ in range(task.cutoff):
-            observation, reward, terminated, truncated, info = env.step(choose(observation, info))
-            value, total, weight = value + weight * float(reward), total + float(reward), weight * gamma
-            steps += 1
-            if terminated or truncated:
-                break
-        else:
-            cut += task.max_steps is None
-        discounted.append(value)
-        returns.append(total)
-    return Rollouts(np.array(discounted), np.array(returns), cut)
+    with Progress("Evaluating", episodes or MOST_EPISODES, "rollouts", not until_cut) as bar:
+        while not _enough(len(played), steps, cut, episodes, 2 * 10**5) and not (until_cut and cut):
+            observation, info = env.reset(seed=None if played else evaluation_seed(seed))
+            value, total, length, terminated, truncated = 0.0, 0.0, 0, False, False
+            while not (terminated or truncated) and length < task.cutoff:
+                observation, reward, terminated, truncated, info = env.step(choose(observation, info))
+                value, total, length = (
+                    value + gamma**length * float(reward),
+                    total + float(reward),
+                    length + 1,
+                )
+            played.append((value, total, length, bool(terminated)))
+            steps, cut = steps + length, cut + (not (terminated or truncated or task.max_steps))
+            bar.update(len(played))
+    discounted, returns, lengths, ended = map(np.array, zip(*played, strict=True))
+    return Rollouts(discounted, returns, lengths, ended, cut)
 
 
 def greedy_chooser(task: LiveTask, env: Any, q: Array, mask: bool) -> Chooser:

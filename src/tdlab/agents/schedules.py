@@ -15,7 +15,7 @@ MAX_STEPS = 10**12
 class Ramp:
     """From `start` to `end` over so many steps or episodes, and `end` ever after.
 
-    With neither, it spans the budget of the next `learn`. It starts when the count reaches `origin`.
+    With neither, it spans the budget of the next `learn`. The agent sets `origin`, where it starts.
     """
 
     start: float
@@ -86,9 +86,26 @@ class Exponential(Ramp):
         return float(self.end * (self.start / self.end) ** (1 - share))
 
 
-Rate = float | Ramp
-KINDS: dict[str, Any] = {"linear": Linear, "exponential": Exponential}
-FORMS = "a number, or a schedule such as linear:0.5:0, exponential:1:0.01 or linear:1:0.1:200episodes"
+@dataclass(frozen=True)
+class Visits:
+    """start / n^omega at the n-th visit: of a pair for α, and of a state for ε and the temperature."""
+
+    omega: float = 1.0
+    start: float = 1.0
+
+    name: ClassVar[str] = "visits"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "omega", checks.number("omega", self.omega, 0, 1))
+        object.__setattr__(self, "start", checks.number("a schedule's start", self.start))
+
+    def __str__(self) -> str:
+        return f"{self.start:g}/visits^{self.omega:g}"
+
+
+Rate = float | Ramp | Visits
+KINDS: dict[str, Any] = {"linear": Linear, "exponential": Exponential, "visits": Visits}
+FORMS = "a number, or a schedule such as linear:0.5:0, exponential:1:0.01:200episodes or visits:0.8"
 
 
 def rate(name: str, value: object, high: float = 1.0) -> Rate:
@@ -98,28 +115,33 @@ def rate(name: str, value: object, high: float = 1.0) -> Rate:
     elif isinstance(value, dict):
         kind = KINDS[checks.one_of("schedule", value.get("schedule"), KINDS)]
         value = kind(**{key: item for key, item in value.items() if key != "schedule"})
-    if isinstance(value, Ramp):
+    if isinstance(value, Ramp | Visits):
         checks.number(name, value.start, 0, high)
-        checks.number(name, value.end, 0, high)
+        checks.number(name, getattr(value, "end", 0), 0, high)
         return value
     return checks.number(name, value, 0, high)
 
 
 def plain(value: Any) -> Any:
     """A setting as JSON can hold it."""
-    return {"schedule": value.name, **dataclasses.asdict(value)} if isinstance(value, Ramp) else value
+    return (
+        {"schedule": value.name, **dataclasses.asdict(value)} if isinstance(value, Ramp | Visits) else value
+    )
 
 
 def _parse(name: str, text: str) -> Rate:
-    kind, *words = (word.strip() for word in text.lower().split(":"))
+    kind, *words = (word.strip() for word in text.split(":"))
     span = re.fullmatch(r"(.+?)\s*(steps|episodes|)", words.pop()) if len(words) == 3 else None
     try:
         if not words:
             return float(kind)
-        start, end = map(float, words)
-        length = {span[2] or "steps": float(span[1])} if span else {}
+        figures = [float(word) for word in words]
+        length = {span[2] or "steps": checks.count(name, span[1])} if span else {}
     except ValueError:
         raise ValueError(f"{name} must be {FORMS}; not {text!r}") from None
-    kind = "exponential" if kind == "exp" else kind
-    schedule: Rate = KINDS[checks.one_of("schedule", kind, KINDS)](start, end, **length)
-    return schedule
+    schedule = KINDS[checks.one_of("schedule", "exponential" if kind == "exp" else kind.lower(), KINDS)]
+    try:
+        parsed: Rate = schedule(*figures, **length)
+    except TypeError:
+        raise ValueError(f"{name} must be {FORMS}; not {text!r}") from None
+    return parsed

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from tdlab.agents.agent import Agent
 from tdlab.agents.budget import Budget
-from tdlab.kernel.logs import LastStep, Observer
+from tdlab.kernel.logs import LastStep
 from tdlab.kernel.run import Transition, Update
 
 
@@ -21,11 +21,11 @@ class Step(NamedTuple):
 
 def step_by_step(agent: Agent, budget: Budget) -> Iterator[Step]:
     """The budget must have been through `agent.prepare`."""
-    last, run = LastStep.of(1), agent.batch.runs[0]
+    last, run = LastStep.of(agent.batch.job.learner.observer), agent.batch.runs[0]
     steps, episodes = budget.goal(getattr(agent, budget.unit))
     agent.batch.swap(observer=last)
     try:
-        while agent.steps < steps and (finished := agent.episodes) < episodes:
+        while agent.steps < steps and (finished := agent.episodes) < episodes and not run["status"]:
             agent.advance(agent.steps + 1, episodes, lambda: None)
             ended, length, total = agent.episodes > finished, run["length"], run["total"]
             if ended:
@@ -33,7 +33,7 @@ def step_by_step(agent: Agent, budget: Budget) -> Iterator[Step]:
             transition, update = _typed(Transition, last.transition[0]), _typed(Update, last.update[0])
             yield Step(transition, update, finished + 1, int(length), float(total), ended)
     finally:
-        agent.batch.swap(observer=Observer())
+        agent.batch.swap(observer=last.inner)
 
 
 def _typed(cls: Any, numbers: Any) -> Any:

@@ -1,18 +1,21 @@
 """Saving an agent, and loading it to resume bit for bit. docs/files.md describes the format."""
 
 import io
+from collections.abc import Collection
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from tdlab import files
-from tdlab.agents import archive, stored_task
+from tdlab.agents import archive, stored_parts, stored_task
 from tdlab.agents.agent import Agent, make_agent
 from tdlab.agents.archive import Arrays, require
+from tdlab.agents.batch import ERRORS
+from tdlab.agents.settings import ALGORITHMS, EXPLORERS, algorithm, explorer, name_of
 from tdlab.envs.task import LiveTask
 from tdlab.kernel.logs import Episodes
-from tdlab.kernel.part import fields
-from tdlab.kernel.run import FULL, NOWHERE, RUN, RUNNING
+from tdlab.kernel.part import fields, per_run_arrays
+from tdlab.kernel.run import FULL, NOWHERE, RUN
 from tdlab.kernel.values import SomeLegal, packed
 
 COUNTERS = [name for name in RUN.names or () if name != "until"]
@@ -24,16 +27,19 @@ def save(agent: Agent, path: files.FilePath) -> None:
         _write(agent, file)
 
 
-def load(path: files.FilePath, env: Any = None) -> Agent:
-    """A saved agent. Pass `env` again if it was one of your own, or to go on in another one."""
-    return _read(path, path, env)
+def load(path: files.FilePath, env: Any = None, *, algo: Any = None, explore: Any = None) -> Agent:
+    """A saved agent. An env, a rule or a policy of your own is passed again: none is imported for you.
+
+    `env` may also be another env with the same states and actions.
+    """
+    return _read(path, path, env, algo, explore)
 
 
 def reduce(agent: Agent) -> tuple[Any, ...]:
     """For `pickle` and `copy`: compiled parts are known by their addresses, which must not be copied."""
     _write(agent, buffer := io.BytesIO())
-    task = agent.task
-    return _read, (buffer, "a copied agent", task if isinstance(task, LiveTask) else None)
+    task = agent.task if isinstance(agent.task, LiveTask) else None
+    return _read, (buffer, "a copied agent", task, agent.settings.rule, agent.settings.explore)
 
 
 def _write(agent: Agent, file: BinaryIO) -> None:
@@ -41,25 +47,54 @@ def _write(agent: Agent, file: BinaryIO) -> None:
     header = {"algo": agent.algo, "seed": agent.seed, "settings": agent.settings.plain(), "env": env}
     if agent.live is not None:
         header["env_stream"] = agent.live.stream()
+    if np.ndim(agent.initial_q):
+        arrays["initial_q"] = agent.initial_q
     learner = agent.batch.job.learner
     arrays |= {f"run.{name}": agent.batch.runs[0][name] for name in COUNTERS}
-    arrays |= {f"history.{name}": column[0, : agent.episodes] for name, column in fields(learner.log).items()}
-    arrays |= {"q": agent.batch.q[0], "legal": agent.batch.legal()[0]}
+    history = agent.history
+    arrays |= {f"history.{name}": getattr(history, name) for name in per_run_arrays(learner.log)}
+    arrays |= {"q": agent.batch.q[0], "legal": agent.batch.legal()[0], **stored_parts.arrays_of(learner)}
     archive.write(file, header, arrays)
 
 
-def _read(file: Any, name: object, env: Any) -> Agent:
+def _read(file: Any, name: object, env: Any, algo: Any, explore: Any) -> Agent:
     with archive.reading(file, name) as (header, arrays):
-        task = stored_task.restore(header["env"], arrays, env)
+        task, settings = stored_task.restore(header["env"], arrays, env), dict(header["settings"])
         require(arrays["q"].shape == (task.states.count, task.actions.count), "the table's shape")
-        agent = make_agent(header["algo"], task, seed=header["seed"], **header["settings"])
+        algo = _passed_again(name, "algo", header["algo"], algo, ALGORITHMS)
+        settings["explore"] = _passed_again(name, "explore", settings["explore"], explore, EXPLORERS)
+        settings["initial_q"] = arrays.get("initial_q", settings["initial_q"])
+        agent = make_agent(algo, task, seed=header["seed"], **settings)
         _restore_run(agent, arrays)
+        resumed = agent.settings.replace(**settings)  # with the origins of its schedules
+        require(
+            all(ramp.origin <= getattr(agent, ramp.unit) for ramp in resumed.ramps().values()), "a schedule"
+        )
+        agent.adopt(resumed)
         _restore_values(agent, arrays)
+        agent.batch.swap(**fields(stored_parts.restored(agent.batch.job.learner, arrays)))
         if agent.live is not None:
             agent.live.resume(header.get("env_stream"), agent.steps)
-        elif "env_stream" in header or not _can_go_on(agent):
-            agent.batch.leave_episode()
+        else:
+            agent.batch.leave_impossible_episode(
+                None if "env_stream" in header else task.model_at(agent.steps)
+            )
         return agent
+
+
+def _passed_again(file: object, setting: str, saved: str, given: Any, known: Collection[str]) -> Any:
+    with archive.refusing():
+        if given is None and saved not in known:
+            raise ValueError(
+                f"{file} was saved with your own {saved}; pass it again: "
+                f"tdlab.load(path, {setting}={saved}), or --{setting} file.py:{saved}"
+            )
+        found = (
+            saved if given is None else algorithm(given) if setting == "algo" else explorer(setting, given)
+        )
+        if name_of(found) != saved:
+            raise ValueError(f"{file} has {setting} {saved}, which cannot change")
+        return found
 
 
 def _restore_run(agent: Agent, arrays: Arrays) -> None:
@@ -69,13 +104,14 @@ def _restore_run(agent: Agent, arrays: Arrays) -> None:
     states, actions = arrays["q"].shape
     require(NOWHERE <= run["state"] < states and 0 <= run["position"] < states, "the run's state")
     require(run["state"] == NOWHERE or 0 <= run["action"] < actions, "the run's action")
-    require(min(run["steps"], run["length"], run["status"]) >= 0, "a count")
-    require(arrays["history.returns"].shape == (run["episodes"],), "the history")
-    log = Episodes.of(1, agent.episodes + 1024)
-    for name, column in fields(log).items():
-        column[0, : agent.episodes] = arrays[f"history.{name}"]
+    require(min(run["steps"], run["length"]) >= 0 <= run["status"] <= max(ERRORS), "a count")
+    (kept,) = arrays["history.returns"].shape
+    require(kept <= run["episodes"], "the history")
+    log = Episodes.of(1, kept + 1024, first=agent.episodes - kept)
+    for name, column in per_run_arrays(log).items():
+        column[0, :kept] = arrays[f"history.{name}"]
     agent.batch.swap(log=log)
-    run["status"] = RUNNING if run["status"] == FULL else run["status"]
+    run["status"] = max(run["status"], FULL)  # so that its parts are checked for room
 
 
 def _restore_values(agent: Agent, arrays: Arrays) -> None:
@@ -85,11 +121,3 @@ def _restore_values(agent: Agent, arrays: Arrays) -> None:
         require(arrays["legal"].any(axis=1).all(), "a mask")
         legal.sets[0] = packed(arrays["legal"]).ravel()
     agent.batch.refresh()
-
-
-def _can_go_on(agent: Agent) -> bool:
-    """Whether the pending action exists: the env that was passed may differ from the saved one."""
-    run, model = agent.batch.runs[0], agent.task.model_at(agent.steps)
-    if model is None or run["state"] == NOWHERE:
-        return True
-    return bool(run["position"] == run["state"] and np.all(model.present[run["state"], run["action"]]))

@@ -47,10 +47,8 @@ def restore(header: dict[str, Any], arrays: Arrays, env: Any) -> Task:
     )
     with refusing():
         task = _registered(header) if env is None else resolve(env)
-        if task is not None and (task.states, task.actions) != (saved.states, saved.actions):
-            raise ValueError(
-                f"the agent learned on {_size(saved)}; {_size(task)} has other states or actions"
-            )
+        if task is not None:
+            saved.require_same_spaces(task)
     if task is not None:
         return task
     if "change" in header:
@@ -70,10 +68,6 @@ def _registered(header: dict[str, Any]) -> Task | None:
 
     named = header.get("gymnasium")
     return from_id(named["id"], named["args"]) if named and named["id"] in gymnasium.registry else None
-
-
-def _size(task: Task) -> str:
-    return f"{task.name} ({task.states.count:,} × {task.actions.count:,})"
 
 
 def _is_json(args: dict[str, Any]) -> bool:

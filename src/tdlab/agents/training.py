@@ -1,23 +1,24 @@
 """`train`: a good policy with no options."""
 
+import contextlib
 import sys
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from tdlab.agents.agent import Agent, make_agent
 from tdlab.agents.budget import Budget
 from tdlab.agents.schedules import Exponential, Linear
+from tdlab.agents.settings import Settings
 
-SCHEDULES = {"alpha": Linear(0.5, 0), "epsilon": Exponential(1, 0.01)}
+SCHEDULES = {"alpha": Linear(0.5, 0), "epsilon": Exponential(1, 0.01), "temperature": Exponential(1, 0.01)}
 
 
-def new_agent(algo: Any, env: Any, **settings: Any) -> Agent:
-    """With `SCHEDULES` for the settings that are left out."""
-    return make_agent(
-        algo, env, **SCHEDULES | {name: value for name, value in settings.items() if value is not None}
-    )
+def new_agent(algo: Any, env: Any, *, seed: int | None = None, env_args: Any = None, **given: Any) -> Agent:
+    """With `SCHEDULES` for the settings that apply and are left out."""
+    asked = Settings.of(algo, given, 1.0)
+    left_out = [name for name in SCHEDULES if getattr(asked, name) is not None and name not in asked.given]
+    settings = asked.given | {name: SCHEDULES[name] for name in left_out}
+    return make_agent(asked.rule or asked.algo, env, seed=seed, env_args=env_args, **settings)
 
 
 def plan(agent: Agent, steps: int | None, episodes: int | None) -> Budget:
@@ -25,11 +26,6 @@ def plan(agent: Agent, steps: int | None, episodes: int | None) -> Budget:
     budget = Budget.of(steps, episodes, Budget("steps", 10**7 if agent.live is None else 10**6))
     agent.prepare(budget)
     return budget
-
-
-def is_worth_keeping(agent: Agent) -> bool:
-    """After an error, whether there is something to save: not if the values have diverged."""
-    return agent.steps > 0 and bool(np.isfinite(agent.batch.q).all())
 
 
 def announcement(agent: Agent, budget: Budget) -> str:
@@ -40,10 +36,12 @@ def announcement(agent: Agent, budget: Budget) -> str:
 def carry_out(agent: Agent, budget: Budget, progress: bool = True) -> bool:
     """Learn, and say whether it went to the end or Ctrl-C stopped it."""
     try:
-        agent.learn(**{budget.unit: budget.amount}, progress=progress)
+        history = agent.learn(**{budget.unit: budget.amount}, progress=progress)
     except KeyboardInterrupt:
         print(f"Interrupted after {agent.steps:,} steps. What was learned is kept.", file=sys.stderr)
         return False
+    if history.stopped and progress:
+        print(f"Stopped by {history.stopped} after {agent.steps:,} steps.", file=sys.stderr)
     return True
 
 
@@ -67,5 +65,6 @@ def train(
     if not quiet:
         print(announcement(agent, budget), file=sys.stderr)
     if carry_out(agent, budget, not quiet) and not quiet:
-        print(agent.evaluate(), file=sys.stderr)
+        with contextlib.suppress(KeyboardInterrupt):
+            print(agent.evaluate(), file=sys.stderr)
     return agent

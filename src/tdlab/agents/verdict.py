@@ -70,10 +70,10 @@ class Evaluation:
             return self._figure(own)
         text = f"{self._figure(own)}; {called} {self._figure(best)}"
         gap, size = _shortfall(getattr(self, own), getattr(self, best)), abs(getattr(self, best))
-        if own == "mean_return" or not math.isfinite(gap) or best in self.estimates:
+        if own == "mean_return" or not math.isfinite(gap + size) or best in self.estimates:
             return text
         if own not in self.estimates and gap <= 1e-9 * size:
-            return f"{text}: no gap"
+            return text if self.loops and self.notes[1:] else f"{text}: no gap"
         return f"{text}: {gap:.3g} short" + (f" ({100 * gap / size:.3g}%)" if gap < 9 * size else "")
 
     def _figure(self, name: str) -> str:

@@ -1,8 +1,10 @@
 """The commands about one agent: train, watch and evaluate."""
 
 import sys
+from collections.abc import Callable
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 from tdlab.cli import options as o
@@ -16,10 +18,10 @@ def load(path: str, env: str | None, env_args: dict[str, Any], **changes: Any) -
 
     if env_args and env is None:
         raise ValueError("--env-arg and --legend need --env when the agent comes from a file")
-    agent = storage.load(path, env and resolve(env, env_args))
-    for name in ("algo", "seed"):
-        if changes.pop(name, None) not in (None, getattr(agent, name)):
-            raise ValueError(f"{path} has {name} {getattr(agent, name)}, which cannot change")
+    own = {name: changes.pop(name, None) for name in ("algo", "explore")}
+    agent = storage.load(path, env and resolve(env, env_args), **own)
+    if changes.pop("seed", None) not in (None, agent.seed):
+        raise ValueError(f"{path} has seed {agent.seed}, which cannot change")
     agent.configure(**changes)
     return agent
 
@@ -35,6 +37,18 @@ def _agent(new: Any, env: str, env_again: str | None, algo: str | None, save: An
         raise ValueError("--env goes with a saved agent; otherwise the env comes first")
     o.check_output(save, env)
     return new(algo or "q-learning", env, **given)
+
+
+def _learn_and_save(agent: Any, save: Any, learn: Callable[[], bool]) -> None:
+    """What was learned is saved however learning ends, unless the values have diverged."""
+    try:
+        finished = learn()
+    finally:
+        if save is not None and agent.steps and np.isfinite(agent.batch.q).all():
+            agent.save(save)
+            print(f"Saved {save}", file=sys.stderr)
+    if not finished:
+        raise typer.Exit(130)
 
 
 @o.with_settings
@@ -59,14 +73,7 @@ def train(
     agent = _agent(training.new_agent, env, env_again, algo, save, **given)
     budget = training.plan(agent, o.number("steps", steps), o.number("episodes", episodes))
     print(training.announcement(agent, budget), file=sys.stderr)
-    try:
-        finished = training.carry_out(agent, budget)
-    finally:
-        if save is not None and training.is_worth_keeping(agent):
-            agent.save(save)
-            print(f"Saved {save}", file=sys.stderr)
-    if not finished:
-        raise typer.Exit(130)
+    _learn_and_save(agent, save, lambda: training.carry_out(agent, budget))
     report_agent(agent, json)
 
 
@@ -93,18 +100,20 @@ def watch(
 
     given = {"seed": seed, "env_args": o.env_args(env_arg, legend), **o.read_settings(settings)}
     agent = _agent(make_agent, env, env_again, algo, save, **given)
-    show_learning(agent, o.number("episodes", episodes), o.number("steps", steps), delay)
-    if save is not None:
-        agent.save(save)
+    length = o.number("episodes", episodes), o.number("steps", steps)
+    _learn_and_save(agent, save, lambda: show_learning(agent, *length, delay))
 
 
 def evaluate(
     agent: Annotated[str, typer.Argument(help="A saved agent.")],
     episodes: Annotated[str | None, o.option("How many rollouts, where they are needed.", "N")] = None,
     env_again: o.EnvAgain = None,
+    algo: o.RuleAgain = None,
+    explore: o.RuleAgain = None,
     env_arg: o.EnvArg = None,
     legend: o.Legend = None,
     json: o.Json = False,
 ) -> None:
     """Say how far a saved agent's policy is from the best one."""
-    report_agent(load(agent, env_again, o.env_args(env_arg, legend)), json, o.number("episodes", episodes))
+    loaded = load(agent, env_again, o.env_args(env_arg, legend), algo=algo, explore=explore)
+    report_agent(loaded, json, o.number("episodes", episodes))

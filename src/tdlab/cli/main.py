@@ -8,6 +8,7 @@ import traceback
 from pathlib import Path
 from typing import Annotated
 
+import gymnasium
 import typer
 
 import tdlab
@@ -49,7 +50,7 @@ def main(arguments: list[str] | None = None) -> None:
     progress.announce_compiling = True
     try:
         app(arguments, prog_name="tdlab")
-    except (ValueError, TypeError, OSError, MemoryError) as error:
+    except (ValueError, TypeError, OSError, MemoryError, gymnasium.error.Error) as error:
         if _comes_from_users_code(error):
             raise
         print(f"tdlab: {error or 'out of memory'}", file=sys.stderr)

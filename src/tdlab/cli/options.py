@@ -4,14 +4,13 @@ import ast
 import functools
 import inspect
 import os
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from tdlab import files
+from tdlab import checks, files
 from tdlab.agents.settings import ALGORITHMS, SETTINGS
 
 
@@ -26,7 +25,9 @@ EnvOrAgent = Annotated[
         help="A built-in name, a Gymnasium id (also module:Id), a file, or a saved agent to resume."
     ),
 ]
-Algo = Annotated[str | None, option(f"{', '.join(ALGORITHMS)}. By default q-learning.", "NAME")]
+Algo = Annotated[
+    str | None, option(f"{', '.join(ALGORITHMS)} or file.py:Name. By default q-learning.", "NAME")
+]
 Steps = Annotated[str | None, option("Learn for so many steps, such as 5000, 1e6 or 10M.", "N")]
 Episodes = Annotated[str | None, option("Learn for so many episodes.", "N")]
 Seed = Annotated[int | None, option("Drawn and printed if left out.", "N")]
@@ -34,6 +35,7 @@ Save = Annotated[Path | None, option("Save the agent as one .npz file.", "FILE")
 EnvAgain = Annotated[
     str | None, option("The env of a saved agent, if it is not in the file.", "ENV", "--env")
 ]
+RuleAgain = Annotated[str | None, option("If it was saved with one of your own.", "FILE.py:NAME")]
 EnvArg = Annotated[
     list[str] | None,
     option("A maze's setting or an argument of gymnasium.make. May be repeated.", "KEY=VALUE"),
@@ -50,17 +52,23 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def wrapper(**values: Any) -> None:
         typed = {name: value for name in SETTINGS if (value := values.pop(name)) is not None}
+        typed |= dict(_pairs("--set", values.pop("own")))
         command(**values, settings=typed)
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
-    flags = []
+    own_settings = option(
+        "A setting of your own rule or policy.", "KEY=VALUE", "--set", rich_help_panel="Settings"
+    )
+    annotations: dict[str, Any] = {}
     for name, field in SETTINGS.items():
         is_flag = field.metadata["kind"] is bool
         details = option(field.metadata["meaning"], None if is_flag else "VALUE", rich_help_panel="Settings")
-        annotation = Annotated[bool | None, details] if is_flag else Annotated[str | None, details]
-        flags.append(
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        )
+        annotations[name] = Annotated[bool | None, details] if is_flag else Annotated[str | None, details]
+    annotations["own"] = Annotated[list[str] | None, own_settings]
+    flags = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in annotations.items()
+    ]
     wrapper.__signature__ = inspect.Signature(own + flags)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in own + flags}
     return wrapper
@@ -72,45 +80,51 @@ def read_settings(typed: dict[str, Any], sweeps: bool = False) -> dict[str, Any]
     for name, text in typed.items():
         if isinstance(text, bool):
             settings[name] = text
-        elif sweeps and "," in text:
-            settings[name] = [_setting(name, word) for word in text.split(",")]
+        elif sweeps and (words := listed(name, text)):
+            settings[name] = [_setting(name, word) for word in words]
         else:
             settings[name] = _setting(name, text)
     return settings
 
 
 def _setting(name: str, text: str) -> Any:
-    kind = SETTINGS[name].metadata["kind"]
-    return text.strip() if kind is str else number(name, text)
+    if name in SETTINGS and SETTINGS[name].metadata["kind"] is str:
+        return text.strip()
+    return (
+        {"true": True, "false": False}[text.lower()]
+        if text.lower() in ("true", "false")
+        else number(name, text)
+    )
 
 
-def has_thousands(text: str) -> bool:
-    """Whether the commas are those of a round number such as 10,000, and make no list."""
-    return re.fullmatch(r"[1-9]\d{0,2}(,\d{3})*,000", text) is not None
+def listed(name: str, text: str) -> list[str]:
+    """The words between commas, unless the text is one value."""
+    if checks.has_thousands(text) and ",0" not in text:
+        as_one = text.replace(",", "")
+        raise ValueError(f"{name} {text} could be one number or a list; type {as_one}, or {text}, for a list")
+    return [] if "," not in text or checks.has_thousands(text) else [word for word in text.split(",") if word]
 
 
 def number(name: str, text: str | None) -> Any:
-    """Also in the forms 1e6, 10M, 50k, 1_000 and 1,000,000."""
-    if text is None:
-        return None
-    plain = text.replace(",", "") if has_thousands(text) else text.strip()
-    try:
-        return int(plain) if plain.isdigit() else float(re.sub("[kK]$", "e3", re.sub("M$", "e6", plain)))
-    except ValueError:
-        raise ValueError(f"--{name.replace('_', '-')} must be a number, not {text!r}") from None
+    return None if text is None else checks.count(f"--{name.replace('_', '-')}", text)
+
+
+def _pairs(flag: str, pairs: list[str] | None) -> Iterator[tuple[str, str]]:
+    for pair in pairs or []:
+        key, equals, text = (word.strip() for word in pair.partition("="))
+        if not (key and equals):
+            raise ValueError(f"{flag} must look like key=value, not {pair!r}")
+        yield key.replace("-", "_"), text
 
 
 def env_args(pairs: list[str] | None, legend: str | None) -> dict[str, Any]:
     args: dict[str, Any] = {} if legend is None else {"legend": legend}
-    for pair in pairs or []:
-        key, equals, text = (word.strip() for word in pair.partition("="))
-        if not (key and equals):
-            raise ValueError(f"--env-arg must look like key=value, not {pair!r}")
+    for key, text in _pairs("--env-arg", pairs):
         try:
             value = ast.literal_eval(text.title() if text.lower() in ("true", "false", "none") else text)
         except (ValueError, SyntaxError):
             value = text
-        args[key.replace("-", "_")] = value
+        args[key] = value
     return args
 
 

@@ -32,13 +32,10 @@ def compare(
     """Compare learners over many seeds. A setting with commas is swept."""
     from tdlab.experiments.compare import compare
 
-    listed = "," in seeds and not o.has_thousands(seeds)
     result = compare(
         env,
         [name.strip() for name in algo.split(",")],
-        seeds=[o.number("seeds", seed) for seed in seeds.split(",") if seed]
-        if listed
-        else o.number("seeds", seeds),
+        seeds=[o.number("seeds", seed) for seed in o.listed("seeds", seeds)] or o.number("seeds", seeds),
         steps=o.number("steps", steps),
         episodes=o.number("episodes", episodes),
         last=o.number("last", last),

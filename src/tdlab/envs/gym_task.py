@@ -86,7 +86,7 @@ def _task(env: Any, name: str, **source: Any) -> Task:
     )
     return LiveTask(
         name=name,
-        states=_finite(env.observation_space, f"{name} has continuous observations", advice),
+        states=_finite(env.observation_space, f"{name} has continuous or unlisted observations", advice),
         actions=actions,
         how=f"stepped live, since {doubt}",
         gamma=DEFAULT_GAMMA if own_gamma is None else own_gamma,

@@ -102,7 +102,7 @@ def hole_reward(grid: Grid, rewards: Mapping[Cell, float], slip: float, gamma: f
     Without slip, a shortest path enters each of the n walkable cells at most once. With slip, a step along
     it gains 1 − 4 slip cells on average, and the trip is counted ten times, as most may end in a hole.
     Moving at random takes at most actions × n² steps whatever the slip, and discounting makes any trip cost
-    no more than 1 / (1 − γ) steps.
+    no more than 1 / (1 − γ) steps. Where even the safest way mostly fails, more trips are counted.
     """
     counts = np.bincount(grid.cells.ravel(), minlength=len(Cell))
     cells = float(counts[list(WALKABLE)].sum())
@@ -114,4 +114,26 @@ def hole_reward(grid: Grid, rewards: Mapping[Cell, float], slip: float, gamma: f
     on_the_way = [Cell.TRAP, Cell.CLIFF] if slip or grid.wind else [Cell.TRAP]
     dearest = min(0, rewards[Cell.FLOOR], *(rewards[cell] for cell in on_the_way if counts[cell]))
     goal = rewards[Cell.GOAL]
+    if slip and counts[Cell.HOLE] and counts[Cell.GOAL]:
+        steps *= max(1, 0.2 / max(_safest_crossing(grid, slip), 1e-9))
     return float(min(-abs(goal), goal - 1) + math.ceil(round(steps, 6)) * dearest)
+
+
+def _safest_crossing(grid: Grid, slip: float) -> float:
+    """The chance of walking the safest way to a goal without slipping into a hole; 1 if there is no way."""
+    from scipy import sparse
+
+    cells, numbers = np.pad(grid.cells, 1, constant_values=Cell.WALL), np.arange(grid.cells.size)
+    hole, width = (cells == Cell.HOLE).astype(float), grid.cells.shape[1]
+    beside = (hole[:-2, 1:-1] + hole[2:, 1:-1], hole[1:-1, :-2] + hole[1:-1, 2:])  # going across; up or down
+    walkable, edges = np.isin(grid.cells, list(WALKABLE)), []
+    for down, right in list(MOVES.values())[:4]:
+        entered = np.roll(cells, (-down, -right), (0, 1))[1:-1, 1:-1]
+        here = numbers[(walkable & np.isin(entered, [*WALKABLE, Cell.GOAL])).ravel()]
+        survival = np.maximum(1 - slip * beside[abs(down)].flat[here], 1e-9)
+        edges.append((1e-12 - np.log(survival), here, here + down * width + right))
+    risk, source, target = map(np.concatenate, zip(*edges, strict=True))
+    graph = sparse.csr_array((risk, (source.astype(np.int32), target.astype(np.int32))), (len(numbers),) * 2)
+    to_goal = sparse.csgraph.dijkstra(graph.T, indices=np.flatnonzero(grid.cells == Cell.GOAL), min_only=True)
+    from_starts = to_goal[(grid.cells == Cell.START).ravel()]
+    return math.exp(-from_starts[np.isfinite(from_starts)].max(initial=0))

@@ -1,6 +1,8 @@
 """Any model as a Gymnasium env."""
 
 import functools
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 import gymnasium
@@ -69,13 +71,18 @@ class ModelEnv(gymnasium.Env[int, int]):
         return f"{text[:place]}@{text[place + 1 :]}"
 
     @functools.cached_property
-    def P(self) -> dict[int, dict[int, list[Transition]]]:
-        """The transitions of each state and action, as Gymnasium's own tabular envs list them."""
+    def P(self) -> Mapping[int, Mapping[int, tuple[Transition, ...]]]:
+        """The transitions, as Gymnasium's own tabular envs list them. Read-only: `step` follows the model."""
         checks.fits_in_memory("the table P", 300 * len(self.model.outcomes), "use the env's model instead")
-        return {
-            state: {action: self._transitions(state, action) for action in range(self.model.actions)}
-            for state in range(self.model.states)
-        }
+        actions = range(self.model.actions)
+        return MappingProxyType(
+            {
+                state: MappingProxyType(
+                    {action: tuple(self._transitions(state, action)) for action in actions}
+                )
+                for state in range(self.model.states)
+            }
+        )
 
     @property
     def initial_state_distrib(self) -> NDArray[np.float64]:

@@ -1,6 +1,7 @@
 """From whatever a user passes as `env` to a task."""
 
 import os
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,10 @@ def resolve(env: Any, env_args: Mapping[str, Any] | None = None) -> Task:
     if isinstance(env, str) and "\n" in env:
         raise ValueError("a map given as text needs tdlab.Maze(text)")
     if names_a_file(env):
+        if zipfile.is_zipfile(env):
+            raise ValueError(
+                f"{env} is a saved agent or a spreadsheet, and no env; a grid can be saved as CSV"
+            )
         return ModelTask.of(Maze.read(env, **args))
     if isinstance(env, str):
         return gym_task.from_id(env, args)

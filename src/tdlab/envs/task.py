@@ -43,6 +43,19 @@ class Task:
     def dynamics(self) -> Env:
         return Env()
 
+    def require_same_spaces(self, other: "Task") -> None:
+        if (other.states, other.actions) != (self.states, self.actions):
+            sizes = [
+                f"{task.name} ({task.states.count:,} × {task.actions.count:,})" for task in (self, other)
+            ]
+            raise ValueError("the agent learned on {}; {} has other states or actions".format(*sizes))
+
+    def require_env(self) -> None:
+        if type(self) is Task:
+            raise ValueError(
+                f"{self.name} is not in the saved file; pass it again: tdlab.load(path, env=...), or --env"
+            )
+
     def configured(self, max_steps: int | None, mask: bool) -> Self:
         """The task under a learner's settings."""
         return self if max_steps in (None, self.max_steps) else dataclasses.replace(self, max_steps=max_steps)

@@ -64,8 +64,12 @@ class Arm:
         """Seeds × states: each run's greedy policy at its end."""
         self.cut = np.zeros(len(seeds), np.int64)
         """For each run, the episodes that had no time limit and were stopped so that nothing hangs."""
+        self.steps = np.zeros(len(seeds), np.int64)
+        self.stopped = np.zeros(len(seeds), bool)
+        """For each run, how many steps it took, and whether it stopped early. Its later columns are NaN."""
+        self.episodes = np.zeros(len(seeds), np.int64)
         self.played = np.full((2, len(seeds)), np.nan)
-        """Without a model: each greedy policy's return in rollouts, and whether one of them was cut."""
+        """Without a model: each greedy policy's return in rollouts, and whether none of them terminated."""
 
     def keep(self, runs: slice, log: Log) -> None:
         """Take over what some finished runs wrote down. Counts stay in 16 bits for as long as they fit."""
@@ -77,12 +81,15 @@ class Arm:
 
     def sums(self, name: str) -> Array:
         """Seeds × columns: a quantity summed over each column's episodes."""
-        return self._sums.get(name, np.broadcast_to(1, self._sums["returns"].shape))
+        if name in self._sums:
+            return self._sums[name]
+        finished: Array = self.ends <= self.episodes[:, None]  # a column for each episode
+        return finished
 
     def _means(self, name: str) -> Array:
         sums = self._sums[name]
-        if "episodes" in self._sums:
-            return ratio(sums, self._sums["episodes"])
+        if "episodes" in self._sums or self.stopped.any():
+            return ratio(sums, self.sums("episodes"))
         return sums.astype(np.int32) if sums.dtype == np.int16 else sums
 
     @property
@@ -117,8 +124,7 @@ class Arm:
         if self.budget.unit != "steps":
             raise AttributeError("rewards per step are kept by compare(..., steps=...); see returns")
         earned = self.sums("returns") + np.diff(self.sums("carried"), prepend=0)
-        per_step: Array = earned / np.diff(self.ends, prepend=0)
-        return per_step
+        return np.where(self.ends <= self.steps[:, None], earned / np.diff(self.ends, prepend=0), np.nan)
 
     @property
     def final_model(self) -> Model | None:

@@ -10,7 +10,7 @@ import numpy as np
 from tdlab import checks
 from tdlab.agents import assembly
 from tdlab.agents.budget import Budget, is_endless, refuse_endless
-from tdlab.agents.settings import SETTINGS, Settings, worded
+from tdlab.agents.settings import SETTINGS, Settings, algorithm, own_settings, worded
 from tdlab.envs.resolve import resolve
 from tdlab.envs.task import LiveTask, Task
 from tdlab.experiments import runner
@@ -40,7 +40,7 @@ def compare(
     `last` keeps the statistics to the last so many episodes or steps.
     """
     task = resolve(env, env_args)
-    default = Budget("steps", 100_000) if is_endless(task) and "max_steps" not in settings else None
+    default = Budget("steps", 100_000) if is_endless(task) and settings.get("max_steps") is None else None
     budget = Budget.of(steps, episodes, default or Budget("episodes", task.episodes))
     workers = runner.cores() if workers is None else checks.whole("workers", workers, 1, 1024)
     last = None if last is None else checks.whole("last", last, 1, budget.amount)
@@ -57,7 +57,6 @@ def compare(
 def _is_sweep(name: str, value: Any) -> bool:
     if name == "seed":
         raise ValueError("compare takes seeds, not seed: a count or a list")
-    checks.one_of("setting", name, SETTINGS)
     return isinstance(value, list | tuple | range | np.ndarray) and not (
         name == "initial_q" and np.ndim(value) == 2
     )
@@ -67,21 +66,29 @@ def _plans(
     task: Task, algos: Any, given: dict[str, Any], swept: dict[str, list[Any]], budget: Budget
 ) -> dict[str, tuple[Task, Settings]]:
     """Each arm's task and settings, by its label."""
-    algos = [algos] if isinstance(algos, str | type) else list(algos)
+    algos = [algorithm(algo) for algo in (algos if isinstance(algos, list | tuple) else [algos])]
     count = len(algos) * np.prod([len(values) for values in swept.values()], dtype=float)
     if not 1 <= count <= MOST_ARMS:
         raise ValueError(
             f"a comparison takes from 1 to {MOST_ARMS:,} learners and settings, not {count:,.0f}"
         )
+    owners = {name for algo in algos for name in own_settings([algo], {})} - SETTINGS.keys()
     plans, tasks = {}, {}
-    for algo, *values in itertools.product(algos, *swept.values()):
-        settings = Settings.of(algo, given | dict(zip(swept, values, strict=True)), task.gamma)
-        label = " ".join([settings.algo, *(f"{name}={worded(getattr(settings, name))}" for name in swept)])
-        if label in plans:
-            raise ValueError(f"{label} is listed twice")
-        if (variant := (settings.max_steps, settings.mask)) not in tasks:
-            tasks[variant] = task.configured(*variant)
-        plans[label] = tasks[variant], settings.spanning(*budget)
+    for algo in algos:
+        others = owners - own_settings([algo], {}).keys()  # another rule's own settings are not for this one
+        sweeps = {name: values for name, values in swept.items() if name not in others}
+        for values in itertools.product(*sweeps.values()):
+            chosen = {name: value for name, value in given.items() if name not in others}
+            settings = Settings.of(
+                algo, chosen | dict(zip(sweeps, values, strict=True)), task.gamma
+            ).starting({})
+            label = " ".join([settings.algo, *(f"{name}={worded(settings.get(name))}" for name in sweeps)])
+            if label in plans:
+                raise ValueError(f"{label} is listed twice")
+            if (variant := (settings.max_steps, settings.mask)) not in tasks:
+                tasks[variant] = task.configured(*variant)
+            assembly.check(tasks[variant], settings)
+            plans[label] = tasks[variant], settings.spanning(*budget)
     return plans
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tdlab import checks
-from tdlab.agents.settings import SETTINGS, algorithm, checked
+from tdlab.agents.settings import SETTINGS, algorithm, name_of, worded
 from tdlab.experiments import measures, wording
 from tdlab.experiments.arm import Arm
 from tdlab.intervals import Mean
@@ -26,14 +26,25 @@ class Comparison:
 
     def arm(self, algo: Any = None, **settings: Any) -> Arm:
         """The one learner with this algorithm and these settings."""
-        wanted = checked(settings) | ({} if algo is None else {"algo": algorithm(algo)})
-        found = [arm for arm in self.arms if arm.settings.agrees_with(wanted, *self.budget)]
+        name = (
+            None
+            if algo is None
+            else name_of(algorithm(algo) if algo not in {arm.settings.algo for arm in self} else algo)
+        )
+        found = [arm for arm in self if name in (None, arm.settings.algo) and self._agrees(arm, settings)]
         if len(found) == 1:
             return found[0]
         labels = "; ".join(arm.label for arm in found or self.arms)
         raise ValueError(
             f"{'several learners match' if found else 'no learner matches'}; there are: {labels}"
         )
+
+    def _agrees(self, arm: Arm, settings: dict[str, Any]) -> bool:
+        for name in settings:
+            checks.one_of("setting", name, [*SETTINGS, *self.swept, *arm.settings.own])
+        if not settings.keys() <= arm.settings.in_force().keys():
+            return False
+        return arm.settings.replace(**settings).spanning(*self.budget).plain() == arm.settings.plain()
 
     def __getitem__(self, algo: Any) -> Arm:
         return self.arm(algo)
@@ -78,8 +89,12 @@ class Comparison:
 
     def keys_of(self, arm: Arm) -> dict[str, Any]:
         """What tells an arm from the others."""
-        swept = {name: getattr(arm.settings, name) for name in SETTINGS if name in self.swept}
-        return {"algo": arm.settings.algo} | {k: v if np.isscalar(v) else str(v) for k, v in swept.items()}
+        swept = {name: arm.settings.in_force().get(name) for name in self.swept}
+        plain = {
+            name: value if isinstance(value, int | float | None) else worded(value)
+            for name, value in swept.items()
+        }
+        return {"algo": arm.settings.algo} | plain
 
     def rows(self) -> list[dict[str, Any]]:
         """`summary` as plain data."""

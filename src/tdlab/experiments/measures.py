@@ -25,6 +25,9 @@ MEASURES = {
     "stay_share": Measure("Steps that stay in place", is_share=True),
     "greedy_return": Measure("Greedy policy's return"),
     "greedy_loops": Measure("Greedy policies that loop", is_share=True),
+    "greedy_endless": Measure("Greedy policies that never end", is_share=True),
+    "stopped": Measure("Runs that stop early", is_share=True),
+    "steps": Measure("Steps taken"),
 }
 
 
@@ -42,7 +45,10 @@ def per_run(arm: Arm, last: int | None = None) -> dict[str, Array]:
     found, model = {}, arm.task.model_at()
     if arm.budget.unit == "steps":
         sizes = np.diff(arm.ends, prepend=0)[skipped:]
-        found["reward_per_step"] = arm.rewards[:, skipped:] @ sizes / sizes.sum()
+        rewards = arm.rewards[:, skipped:]
+        found["reward_per_step"] = ratio(np.nan_to_num(rewards) @ sizes, ~np.isnan(rewards) @ sizes)
+    if arm.settings.until_stable or arm.settings.until_gap is not None:
+        found |= {"stopped": arm.stopped, "steps": arm.steps}
     if model is not None and not can_end(model) and not arm.task.max_steps:
         return found
     episodes = total("episodes")
@@ -55,6 +61,8 @@ def per_run(arm: Arm, last: int | None = None) -> dict[str, Array]:
         found["hazards"] = ratio(total("hazards"), episodes)
     found["stay_share"] = ratio(total("stays"), total("lengths"))
     returns, loops = arm.greedy
-    if model is not None and not can_end(model):
+    if model is None:
+        return found | {"greedy_return": returns, "greedy_endless": loops}
+    if not can_end(model):
         return found | {"greedy_return": returns}
     return found | {"greedy_return": np.where(loops, np.nan, returns), "greedy_loops": loops}

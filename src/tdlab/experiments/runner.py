@@ -10,8 +10,10 @@ import numpy as np
 from tdlab.agents import assembly, rollouts
 from tdlab.agents.batch import Batch, Pace
 from tdlab.agents.live import LiveRun
+from tdlab.agents.stopping import GapWatch
 from tdlab.envs.task import LiveTask
 from tdlab.experiments.arm import Arm, log_bytes, new_log
+from tdlab.kernel.run import FULL
 from tdlab.progress import Progress
 
 BATCH_BYTES = 2**21
@@ -84,7 +86,10 @@ class _Crew:
                 live.advance(batch, *arm.budget.goal(), tick)
                 arm.played[:, rows.start] = _play(arm, arm.task, live, batch, seeds[0])
             else:
-                batch.advance(*arm.budget.goal(), tick)
+                driver = Batch if arm.settings.until_gap is None else GapWatch(arm.task, arm.settings)
+                driver.advance(batch, *arm.budget.goal(), tick)
+            arm.steps[rows], arm.episodes[rows] = batch.runs["steps"], batch.runs["episodes"]
+            arm.stopped[rows] = batch.runs["status"] > FULL
             arm.keep(rows, batch.job.learner.log)
             arm.policies[rows] = batch.policies()
             arm.cut[rows] = 0 if arm.task.max_steps else batch.runs["cut"]
@@ -100,4 +105,4 @@ def _play(arm: Arm, task: LiveTask, live: LiveRun, batch: Batch, seed: int) -> t
     choose = rollouts.greedy_chooser(task, live.env, batch.q[0], arm.settings.mask)
     played = rollouts.play_live(task, live.env, choose, arm.settings.gamma, seed, ROLLOUTS, until_cut=True)
     live.env.close()
-    return float(np.mean(played.returns)), played.cut > 0
+    return np.nan if played.cut else float(np.mean(played.returns)), not played.terminated.any()

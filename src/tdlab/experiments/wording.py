@@ -1,6 +1,7 @@
 """A comparison in words."""
 
 import math
+import shutil
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -15,16 +16,17 @@ if TYPE_CHECKING:
 
 
 def report(result: "Comparison") -> str:
-    task, settings = result.task, result.arms[0].settings
+    task = result.task
+    width = shutil.get_terminal_size((100, 24)).columns
     window = f", measured over the last {result.window:,}" if result.window else ""
     lines = [
         f"{task.name} ({task.how}): {len(result.seeds):,} seeds × {result.budget}{window}",
-        settings.worded(leave_out=result.swept),
+        *dict.fromkeys(arm.settings.worded(leave_out=result.swept) for arm in result),
         "",
-        *_aligned(_table(result)),
+        *_aligned(_table(result), width),
         "",
         *_remarks(result),
-        *_pictures(result),
+        *_pictures(result, width),
     ]
     return "\n".join(lines)
 
@@ -86,10 +88,10 @@ def _remarks(result: "Comparison") -> Iterator[str]:
         if arm.cut.any():
             yield f"{arm.label}: {arm.cut.sum():,} endless episodes were cut at {arm.task.cutoff:,} steps."
         if "greedy_return" in result.means[0] and (unknown := np.isnan(arm.greedy[0]).sum()):
-            yield f"{arm.label}: {unknown:,} greedy returns are left out: they are too slow to compute."
+            yield f"{arm.label}: {unknown:,} greedy returns are left out: endless, or too slow to compute."
 
 
-def _pictures(result: "Comparison") -> list[str]:
+def _pictures(result: "Comparison", width: int) -> list[str]:
     """Of each learner, the run whose greedy return is the median, and its policy."""
     model = result.arms[0].final_model
     if model is None or not picture.can_draw(model) or len(result) > 6:
@@ -103,10 +105,18 @@ def _pictures(result: "Comparison") -> list[str]:
     return [
         "",
         "The greedy policy of a median run, with its path in double arrows:",
-        *picture.side_by_side(pictures),
+        *picture.side_by_side(pictures, width),
     ]
 
 
-def _aligned(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+def _aligned(rows: list[list[str]], width: int) -> list[str]:
+    """Columns that do not fit the width go into further blocks, each led by the first column."""
+    first, *columns = (
+        [cell.ljust(max(map(len, column))) for cell in column] for column in zip(*rows, strict=True)
+    )
+    blocks = [first]
+    for column in columns:
+        if blocks[-1] is not first and len(blocks[-1][0]) + 2 + len(column[0]) > width:
+            blocks.append(first)
+        blocks[-1] = [f"{left}  {right}" for left, right in zip(blocks[-1], column, strict=True)]
+    return [line.rstrip() for block in blocks for line in ["", *block]][1:]

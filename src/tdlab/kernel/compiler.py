@@ -14,6 +14,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # allocate, so they go without Numba's runtime. The flag is private: a test reads the loop's IR.
 BARE = {"error_model": "numpy", "_nrt": False}
 INLINED = {**BARE, "forceinline": True}
+USERS = {"_nrt": True, "error_model": "python", "boundscheck": True}
+"""Users' code may allocate, and fails as it would in Python."""
 
 
 def inlined(function: Function) -> Function:

@@ -7,7 +7,7 @@ from tdlab.kernel.credit import Credit
 from tdlab.kernel.logs import Log, Observer
 from tdlab.kernel.part import Part
 from tdlab.kernel.policies import Policy
-from tdlab.kernel.run import DIVERGED, NOWHERE, Outcome, Run, Transition, halt
+from tdlab.kernel.run import DIVERGED, NOWHERE, STABLE, Outcome, Run, Transition, halt
 from tdlab.kernel.targets import Target
 from tdlab.kernel.values import Table
 
@@ -30,17 +30,22 @@ class Learner(Part):
     def observe(self, run: Run, outcome: Outcome, truncated: bool) -> bool:
         """Learn from what the action led to, and say whether the episode has ended."""
         values, policy, target = self.values, self.policy, self.target
+        policy.note(run.state, run.action)
         next_state, next_action = values.encode(run, outcome.observation), NOWHERE
         if target.samples() and not outcome.terminated:
             next_action = policy.choose(values, run, next_state)
-        t = Transition(run.state, run.action, outcome.reward, next_state, next_action, outcome.terminated)
+        last = outcome.terminated or truncated or run.length + 1 >= self.max_steps
+        t = Transition(
+            run.state, run.action, outcome.reward, next_state, next_action, outcome.terminated, last
+        )
         update = self.credit.update(values, policy, target, run, t)
         self.observer.see(t, update)
         if rarely(math.isnan(update.new - update.new)):  # the cheapest test for not being finite
             halt(run, DIVERGED)
         self.count(run, t, outcome)
-        if rarely(outcome.terminated or truncated or run.length >= self.max_steps):
-            self.credit.finish(values, policy, target, run, t)
+        if rarely(values.has_settled()):
+            halt(run, STABLE)
+        if rarely(last):
             self.log.episode(run, outcome)
             run.episodes += 1
             run.cut += not (outcome.terminated or truncated)

@@ -1,14 +1,16 @@
 """What is written down while a run learns."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from tdlab import checks
 from tdlab.kernel.bits import unsigned
-from tdlab.kernel.part import Array, Part, fields, record, shared, widened
+from tdlab.kernel.part import Array, Part, per_run_arrays, record, shared
 from tdlab.kernel.run import Outcome, Run, Transition, Update
 
 ENDLESS = 2**62
+ADVICE = "call agent.forget_history() between shorter calls, or use compare, which keeps block means"
 
 
 class Log(Part):
@@ -32,7 +34,7 @@ class Log(Part):
 
 
 class Episodes(Log):
-    """A row for each episode."""
+    """A row for each episode from number `first` on."""
 
     returns: Array
     lengths: Array
@@ -40,29 +42,40 @@ class Episodes(Log):
     goals: Array
     hazards: Array
     stays: Array
+    first: int = 0
+
+    BYTES: ClassVar[int] = 22
 
     @classmethod
-    def of(cls, runs: int, episodes: int) -> Self:
-        return cls(*(np.zeros((runs, episodes), kind) for kind in ("f8", "i4", "?", "?", "i4", "i4")))
+    def of(cls, runs: int, episodes: int, first: int = 0) -> Self:
+        checks.fits_in_memory(f"a record of {episodes:,} episodes", cls.BYTES * runs * episodes, ADVICE)
+        kinds = {
+            "returns": "f8",
+            "lengths": "i4",
+            "terminated": "?",
+            "goals": "?",
+            "hazards": "i4",
+            "stays": "i4",
+        }
+        return cls(**{name: np.zeros((runs, episodes), kind) for name, kind in kinds.items()}, first=first)
 
     def grown(self, runs: Array) -> Self:
-        return (
-            self.holding(4 * self.returns.shape[1])
-            if runs["episodes"].max() == self.returns.shape[1]
-            else self
-        )
-
-    def holding(self, episodes: int) -> Self:
-        return type(self)(*(widened(column, episodes) for column in fields(self).values()))
+        room = self.returns.shape[1]
+        if runs["episodes"].max() - self.first < room:
+            return self
+        longer = self.of(len(runs), 2 * room, self.first)
+        for name, column in per_run_arrays(self).items():
+            getattr(longer, name)[:, :room] = column
+        return longer
 
     def episode(self, run: Run, outcome: Outcome) -> None:
-        row = unsigned(run.episodes)
+        row = unsigned(run.episodes - self.first)
         self.returns[row], self.lengths[row] = run.total, run.length
         self.terminated[row], self.goals[row] = outcome.terminated, outcome.goal
         self.hazards[row], self.stays[row] = run.hazards, run.stays
 
     def has_room(self, run: Run) -> bool:
-        return run.episodes < len(self.returns)
+        return run.episodes - self.first < len(self.returns)
 
 
 class Block:
@@ -124,17 +137,28 @@ class Observer(Part):
         """A step has been learned from."""
 
 
-class LastStep(Observer):
-    """Keeps the last transition and update for a display."""
+class Tally(Observer):
+    """Counts the steps taken from each state."""
 
+    visits: Array
+
+    def see(self, transition: Transition, update: Update) -> None:
+        self.visits[unsigned(transition.state)] += 1
+
+
+class LastStep(Observer):
+    """Also keeps the last transition and update, for a display."""
+
+    inner: Observer
     transition: Array
     update: Array
 
     @classmethod
-    def of(cls, runs: int) -> Self:
-        return cls(np.zeros((runs, len(Transition._fields))), np.zeros((runs, len(Update._fields))))
+    def of(cls, inner: Observer) -> Self:
+        return cls(inner, np.zeros((1, len(Transition._fields))), np.zeros((1, len(Update._fields))))
 
     def see(self, transition: Transition, update: Update) -> None:
+        self.inner.see(transition, update)
         t, u = self.transition, self.update
-        t[0], t[1], t[2], t[3], t[4], t[5] = transition
+        t[0], t[1], t[2], t[3], t[4], t[5], t[6] = transition
         u[0], u[1], u[2], u[3], u[4], u[5], u[6], u[7] = update

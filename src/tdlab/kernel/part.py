@@ -13,7 +13,7 @@ import functools
 import hashlib
 import inspect
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
@@ -23,7 +23,7 @@ from numba.extending import infer_getattr, lower_getattr_generic, models, overlo
 from numpy.typing import NDArray
 
 from tdlab.kernel.cache import USERS_MARK
-from tdlab.kernel.compiler import INLINED
+from tdlab.kernel.compiler import INLINED, USERS
 
 Array = NDArray[Any]
 AnyArray = TypeVar("AnyArray", bound=Array)
@@ -35,6 +35,10 @@ class Part:
 
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+
+    def is_sound(self) -> bool:
+        """In Python, of one run read from a file: whether its counts and links stay within its arrays."""
+        return True
 
 
 AnyPart = TypeVar("AnyPart", bound=Part)
@@ -56,7 +60,7 @@ def shared(array: AnyArray) -> AnyArray:
 
 
 def fields(part: Part) -> dict[str, Any]:
-    return {name: getattr(part, name) for name in part.__dataclass_fields__}  # type: ignore[attr-defined]
+    return {name: getattr(part, name) for name in part.__match_args__}  # type: ignore[attr-defined]
 
 
 def per_run_arrays(part: Part, prefix: str = "") -> dict[str, Array]:
@@ -68,6 +72,24 @@ def per_run_arrays(part: Part, prefix: str = "") -> dict[str, Array]:
         elif isinstance(field, np.ndarray) and field.flags.writeable:
             found[prefix + name] = field
     return found
+
+
+def with_arrays(part: AnyPart, arrays: Mapping[str, Array], prefix: str = "") -> AnyPart:
+    """The part with other arrays at some paths."""
+    changes = {
+        name: with_arrays(field, arrays, f"{prefix}{name}.")
+        if isinstance(field, Part)
+        else arrays.get(prefix + name, field)
+        for name, field in fields(part).items()
+    }
+    return type(part)(**changes)
+
+
+def parts_of(part: Part) -> Iterator[Part]:
+    yield part
+    for field in fields(part).values():
+        if isinstance(field, Part):
+            yield from parts_of(field)
 
 
 def widened(array: Array, length: int) -> Array:
@@ -125,7 +147,8 @@ def _compile_method(numba_type: type, name: str, method: Callable[..., Any]) -> 
         return method
 
     choose.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
-    overload_method(numba_type, name, strict=False, jit_options=INLINED)(choose)
+    options = INLINED if (method.__module__ or "").startswith("tdlab.") else INLINED | USERS
+    overload_method(numba_type, name, strict=False, jit_options=options)(choose)
 
 
 class _Model(models.StructModel):  # type: ignore[misc]

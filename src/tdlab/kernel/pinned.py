@@ -5,6 +5,7 @@ So Python writes a part's addresses, shapes and numbers into a row of words once
 that row's address.
 """
 
+import contextlib
 import functools
 import math
 import struct
@@ -18,7 +19,9 @@ from numba.core import cgutils
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 from numba.np.arrayobj import populate_array
 
+from tdlab.kernel.cache import USERS_MARK
 from tdlab.kernel.compiler import BARE, dispatcher
+from tdlab.kernel.foreign import explaining_errors
 from tdlab.kernel.part import AnyPart, Fixed, Part, PartType, fields, part_type
 
 WORD = ir.IntType(64)
@@ -85,7 +88,8 @@ def _dispatcher(function: Callable[..., Any], nogil: bool) -> Any:
 def _entry(function: Callable[..., Any], layout: Any, nogil: bool) -> Callable[..., Any]:
     names = function.__code__.co_varnames[1 : function.__code__.co_argcount]
     signature = (PinnedType(_type(layout)), *(SCALARS[function.__annotations__[name]] for name in names))
-    entry_point: Callable[..., Any] = _dispatcher(function, nogil).compile(signature)
+    with explaining_errors() if USERS_MARK in str(signature) else contextlib.nullcontext():
+        entry_point: Callable[..., Any] = _dispatcher(function, nogil).compile(signature)
     return entry_point
 
 

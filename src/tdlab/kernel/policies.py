@@ -1,15 +1,52 @@
 """How a learner chooses its actions."""
 
-from tdlab.kernel.bits import happens
-from tdlab.kernel.part import Part
-from tdlab.kernel.run import Run, agent_bits
+import math
+
+from tdlab.kernel.bits import below, happens
+from tdlab.kernel.part import Array, Part
+from tdlab.kernel.run import UNSOUND_POLICY, Run, agent_bits, halt
 from tdlab.kernel.schedules import Schedule
 from tdlab.kernel.values import Table
 
 
 class Policy(Part):
-    def choose(self, values: Table, run: Run, state: int) -> int:
+    """Chooses among the legal actions in proportion to their `weight`."""
+
+    def weight(self, values: Table, run: Run, state: int, action: int) -> float:
         raise NotImplementedError
+
+    def note(self, state: int, action: int) -> None:
+        """The action has really been taken."""
+
+    def legal_weight(self, values: Table, run: Run, state: int, action: int) -> float:
+        return self.weight(values, run, state, action) if values.allows(state, action) else 0.0
+
+    def choose(self, values: Table, run: Run, state: int) -> int:
+        """In one pass: each action takes over with its share of the weight so far."""
+        chosen, total, lightest = values.first_greedy(state), 0.0, 0.0
+        for action in range(values.actions):
+            weight = self.legal_weight(values, run, state, action)
+            total, lightest = total + weight, min(lightest, weight)
+            if weight > 0 and happens(agent_bits(run), weight / total):
+                chosen = action
+        if lightest < 0 or not 0 < total < math.inf:
+            halt(run, UNSOUND_POLICY)
+        return chosen
+
+    def probability(self, values: Table, run: Run, state: int, action: int) -> float:
+        """π(a | s)."""
+        total = 0.0
+        for other in range(values.actions):
+            total += self.legal_weight(values, run, state, other)
+        return self.legal_weight(values, run, state, action) / total
+
+    def expectation(self, values: Table, run: Run, state: int) -> float:
+        """Σ π(a | s) Q(s, a)."""
+        total = weighted = 0.0
+        for action in range(values.actions):
+            weight = self.legal_weight(values, run, state, action)
+            total, weighted = total + weight, weighted + weight * values.get(state, action)
+        return weighted / total
 
 
 class EpsilonGreedy(Policy):
@@ -24,10 +61,62 @@ class EpsilonGreedy(Policy):
     def breaks_tie(self, values: Table, state: int) -> bool:
         return self.first_wins == 1 and values.count_greedy(state) < values.count_legal(state)
 
-    def choose(self, values: Table, run: Run, state: int) -> int:
+    def weight(self, values: Table, run: Run, state: int, action: int) -> float:
+        epsilon, greedy = self.epsilon.at(run, state, 0), values.greedy_share(state, action)
+        if self.breaks_tie(values, state):
+            greedy = 1.0 if action == values.first_greedy(state) else 0.0
+        return epsilon / values.count_legal(state) + (1 - epsilon) * greedy
+
+    def note(self, state: int, action: int) -> None:
         self.epsilon.visit(state, 0)
+
+    def choose(self, values: Table, run: Run, state: int) -> int:
         bits = agent_bits(run)
         explore = happens(bits, self.epsilon.at(run, state, 0))
-        if self.breaks_tie(values, state) and not explore:
+        if self.first_wins == 1 and not explore and self.breaks_tie(values, state):
             return values.first_greedy(state)
         return values.pick(state, bits, explore)
+
+    def expectation(self, values: Table, run: Run, state: int) -> float:
+        """However the best actions share their mass, together they bring (1 − ε) max Q."""
+        epsilon = self.epsilon.at(run, state, 0)
+        return (1 - epsilon) * values.best(state) + epsilon * values.mean(state)
+
+
+class Boltzmann(Policy):
+    """π(a | s) ∝ exp(Q(s, a) / T). Measured from the best value, nothing overflows, and T = 0 is greedy."""
+
+    temperature: Schedule
+
+    def weight(self, values: Table, run: Run, state: int, action: int) -> float:
+        regret = values.best(state) - values.get(state, action)
+        return 1.0 if regret == 0 else math.exp(-regret / self.temperature.at(run, state, 0))
+
+    def note(self, state: int, action: int) -> None:
+        self.temperature.visit(state, 0)
+
+
+class UpperBound(Policy):
+    """UCB: the highest Q(s, a) + c √(ln N(s) / N(s, a)), untried actions first (Sutton & Barto §2.7)."""
+
+    c: float
+    visits: Array
+    taken: Array
+
+    def bound(self, values: Table, state: int, action: int, log_visits: float) -> float:
+        taken = self.taken[state, action]
+        return values.get(state, action) + self.c * math.sqrt(log_visits / taken) if taken else math.inf
+
+    def note(self, state: int, action: int) -> None:
+        self.visits[state] += 1
+        self.taken[state, action] += 1
+
+    def choose(self, values: Table, run: Run, state: int) -> int:
+        chosen, highest, ties, log_visits = 0, -math.inf, 0, math.log(self.visits[state])
+        for action in range(values.actions):
+            if values.allows(state, action):
+                bound = self.bound(values, state, action, log_visits)
+                ties = 1 if bound > highest else ties + (bound == highest)
+                if bound >= highest and (ties == 1 or below(agent_bits(run), ties) == 0):
+                    chosen, highest = action, bound
+        return chosen

@@ -12,8 +12,8 @@ from tdlab.kernel.part import Array, record
 NOWHERE = -1
 """The state between two episodes."""
 
-RUNNING, FULL, DIVERGED = range(3)
-"""A run's status. FULL asks Python to grow a part."""
+RUNNING, FULL, STABLE, NEAR_OPTIMAL, DIVERGED, EPISODIC, UNSOUND_POLICY = range(7)
+"""A run's status. FULL asks Python to grow a part; two are reasons to stop early; the rest are errors."""
 
 
 class Run:
@@ -58,6 +58,8 @@ class Transition(NamedTuple):
     next_state: int
     next_action: int
     terminated: bool
+    last: bool
+    """Whether the episode ends here, for whatever reason."""
 
 
 class Update(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from tdlab.kernel.bits import unsigned
+from tdlab.kernel.bits import signed, unsigned
 from tdlab.kernel.part import Array, Fixed, Part, shared
 from tdlab.kernel.run import Run
 
@@ -35,7 +35,9 @@ class Clock(Part):
     span: int
 
     def time(self, run: Run) -> int:
-        return min((run.episodes if self.by_episode else run.steps) - self.origin, self.span)
+        # Unsigned, a count before the origin is far beyond the span, so that no table is ever overrun.
+        elapsed = (run.episodes if self.by_episode else run.steps) - self.origin
+        return signed(min(unsigned(elapsed), unsigned(self.span)))
 
 
 class Linear(Schedule):
@@ -74,3 +76,22 @@ class Exponential(Schedule):
         coarse, fine = unsigned(left >> self.shift), unsigned(left & ((1 << self.shift) - 1))
         value: float = self.coarse[coarse] * self.fine[fine]
         return value
+
+
+class Visits(Schedule):
+    """start / n^ω at the n-th visit. `ahead` is 1 where a visit is counted only after its rate was used."""
+
+    start: float
+    omega: float
+    ahead: int
+    counts: Array
+    rates: Array
+
+    def at(self, run: Run, state: int, action: int) -> float:
+        rate: float = self.rates[unsigned(state), unsigned(action)]
+        return rate
+
+    def visit(self, state: int, action: int) -> None:
+        self.counts[state, action] += 1
+        n = float(self.counts[state, action] + self.ahead)
+        self.rates[state, action] = self.start / (n if self.omega == 1 else n**self.omega)

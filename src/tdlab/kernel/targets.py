@@ -14,6 +14,10 @@ class Target(Part):
     def next_value(self, values: Table, policy: Policy, run: Run, state: int, action: int) -> float:
         raise NotImplementedError
 
+    def through(self, values: Table, state: int, action: int, later: float) -> float:
+        """Within an n-step return: what a state is worth, given the return G after the action taken."""
+        return later
+
 
 class Sampled(Target):
     """SARSA's on-policy target, Q(S′, A′) (Rummery & Niranjan 1994; Sutton & Barto §6.4)."""
@@ -30,3 +34,14 @@ class Greedy(Target):
 
     def next_value(self, values: Table, policy: Policy, run: Run, state: int, action: int) -> float:
         return values.best(state)
+
+    def through(self, values: Table, state: int, action: int, later: float) -> float:
+        """Tree backup: max Q(S, ·) + π(A | S) (G − Q(S, A)), for the greedy π (Sutton & Barto §7.5)."""
+        return values.best(state) + values.greedy_share(state, action) * (later - values.get(state, action))
+
+
+class Expected(Target):
+    """Expected SARSA's target, Σ π(a | S′) Q(S′, a) (van Seijen et al. 2009; Sutton & Barto §6.6)."""
+
+    def next_value(self, values: Table, policy: Policy, run: Run, state: int, action: int) -> float:
+        return policy.expectation(values, run, state)

@@ -14,6 +14,7 @@ from tdlab.kernel import lanes
 from tdlab.kernel.bits import below, signed, unsigned
 from tdlab.kernel.part import Array, Fixed, Part, fixed_if_small, shared
 from tdlab.kernel.run import Run
+from tdlab.kernel.stability import Unwatched
 
 
 class Legal(Part):
@@ -88,15 +89,22 @@ class Table(Part):
         """The handle by which this store knows an observation."""
         return observation
 
+    def row(self, state: int) -> int:
+        """Every state that is used passes through here, and every action through `column`."""
+        return state
+
+    def column(self, action: int) -> int:
+        return action
+
     def start(self, state: int, group: int) -> int:
-        return (state * self.groups + group) * self.width
+        return (self.row(state) * self.groups + group) * self.width
 
     def get(self, state: int, action: int) -> float:
-        value: float = self.q[unsigned(self.start(state, 0) + action)]
+        value: float = self.q[unsigned(self.start(state, 0) + self.column(action))]
         return value
 
     def set(self, state: int, action: int, value: float) -> None:
-        self.q[unsigned(self.start(state, 0) + action)] = value
+        self.q[unsigned(self.start(state, 0) + self.column(action))] = value
 
     def add(self, state: int, action: int, amount: float) -> None:
         self.set(state, action, self.get(state, action) + amount)
@@ -104,11 +112,15 @@ class Table(Part):
     def refresh(self, state: int) -> None:
         """Take note that a state's values or legal actions were changed from outside."""
 
+    def has_settled(self) -> bool:
+        """Asked at the end of each step: whether the greedy policy has kept for long enough to stop."""
+        return False
+
     def legal_in(self, state: int, group: int) -> int:
-        return self.legal.group(state, group, self.groups)
+        return self.legal.group(self.row(state), group, self.groups)
 
     def allows(self, state: int, action: int) -> bool:
-        return self.legal_in(state, action >> 3) >> (action & 7) & 1 == 1
+        return self.legal_in(state, self.column(action) >> 3) >> (action & 7) & 1 == 1
 
     def count_legal(self, state: int) -> int:
         count = 0
@@ -132,6 +144,13 @@ class Table(Part):
             best = max(best, self.highest_in(state, group))
         return best
 
+    def mean(self, state: int) -> float:
+        """Over the legal actions."""
+        total = 0.0
+        for action in range(self.actions):
+            total += self.get(state, action) if self.allows(state, action) else 0.0
+        return total / self.count_legal(state)
+
     def worth(self, state: int, group: int, value: float) -> int:
         """The legal actions of a group that have this value."""
         equal: int = lanes.equal_to(self.q, self.start(state, group), self.width, value)
@@ -145,6 +164,10 @@ class Table(Part):
         for group in range(self.groups):
             count += lanes.size(self.greedy_in(state, group, best))
         return count
+
+    def greedy_share(self, state: int, action: int) -> float:
+        """π(a | s) for the greedy policy, in which tied actions share alike."""
+        return 1 / self.count_greedy(state) if self.get(state, action) == self.best(state) else 0.0
 
     def member(self, among: int, turn: int) -> int:
         return signed(self.members[unsigned(among * self.turns + turn)])
@@ -176,6 +199,13 @@ class Table(Part):
         return 0
 
 
+class Halves(Table):
+    """Two tables in one: state s has rows 2s and 2s + 1, with the same legal actions."""
+
+    def legal_in(self, state: int, group: int) -> int:
+        return self.legal.group(state >> 1, group, self.groups)
+
+
 class RankedTable(Table):
     """A table that notes a state's best value and greedy actions whenever one of its values changes.
 
@@ -185,10 +215,11 @@ class RankedTable(Table):
 
     greedy: Array
     top: Array
+    stability: Unwatched
 
     def set(self, state: int, action: int, value: float) -> None:
         group = 0 if self.groups == 1 else action >> 3
-        lanes.store(self.q, self.start(state, group), self.width, action - 8 * group, value)
+        lanes.store(self.q, self.start(state, group), self.width, self.column(action) - 8 * group, value)
         self.refresh(state)
 
     def refresh(self, state: int) -> None:
@@ -196,10 +227,14 @@ class RankedTable(Table):
         for group in range(self.groups):
             self.greedy[unsigned(state * self.groups + group)] = self.worth(state, group, best)
         self.top[unsigned(state)] = best
+        self.stability.notice(self, state)
+
+    def has_settled(self) -> bool:
+        return self.stability.has_settled()
 
     def best(self, state: int) -> float:
-        value: float = self.top[unsigned(state)]
+        value: float = self.top[unsigned(self.row(state))]
         return value
 
     def greedy_in(self, state: int, group: int, best: float) -> int:
-        return signed(self.greedy[unsigned(state * self.groups + group)])
+        return signed(self.greedy[unsigned(self.row(state) * self.groups + group)])

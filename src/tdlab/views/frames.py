@@ -9,8 +9,8 @@ from tdlab.agents.agent import Agent
 from tdlab.agents.stepping import Step
 from tdlab.envs import picture
 from tdlab.envs.grid import Cell, Grid
+from tdlab.views import equations
 
-TARGETS = {"sarsa": "Q(S′,A′)", "q-learning": "max Q(S′,·)"}
 SOLID_STYLES = {
     Cell.WALL: "grey42 on grey42",
     Cell.GOAL: "bold black on gold1",
@@ -27,7 +27,7 @@ def frame(agent: Agent, step: Step, width: int, height: int) -> Text:
     lines = [Text(f"{agent.algo} on {agent.task.name}: {place}", "bold")]
     if model is not None and model.grid is not None:
         lines += _maze(agent, model.grid, step.transition.next_state, width // 3, max(3, height - 8))
-    lines += [Text(line) for text in _update(agent, step) for line in textwrap.wrap(text, width)]
+    lines += [Text(line) for text in equations.lines(agent, step) for line in textwrap.wrap(text, width)]
     return Text("\n").join(lines)
 
 
@@ -59,33 +59,3 @@ def _maze(agent: Agent, grid: Grid, here: int, most_columns: int, most_rows: int
 def _colour(shade: float) -> str:
     red, green, blue = (DARK + abs(shade) ** 0.5 * ((GAIN if shade > 0 else LOSS) - DARK)).astype(int)
     return f"rgb({red},{green},{blue})"
-
-
-def _update(agent: Agent, step: Step) -> list[str]:
-    t, update = step.transition, step.update
-    chosen = f", A′={_action(agent, t.next_action)}" if t.next_action >= 0 else ""
-    ahead = "0" if t.terminated else TARGETS[agent.algo]
-    old, reward, future = (_number(value) for value in (update.old, update.reward, update.ahead))
-    return [
-        f"S={_state(agent, t.state)}, A={_action(agent, t.action)}, R={t.reward:g}, "
-        f"S′={_state(agent, t.next_state)}{' (terminal)' * t.terminated}{chosen}",
-        f"Q(S,A) ← Q(S,A) + α × [R + γ × {ahead} − Q(S,A)]",
-        f"       = {old} + {update.alpha:.4g} × [{reward} + {update.discount:.4g} × {future} − {old}]"
-        f" = {update.new:.4g}",
-    ]
-
-
-def _number(value: float) -> str:
-    return f"({value:.4g})" if value < 0 else f"{value:.4g}"
-
-
-def _state(agent: Agent, state: int) -> str:
-    model = agent.task.model_at()
-    if model is not None and model.grid is not None:
-        return "({},{})".format(*divmod(state, model.grid.cells.shape[1]))
-    return str(agent.task.states.label(state))
-
-
-def _action(agent: Agent, action: int) -> str:
-    model = agent.task.model_at()
-    return model.grid.moves[action] if model and model.grid else str(agent.task.actions.label(action))

@@ -35,7 +35,8 @@ def watch(
     return agent
 
 
-def show_learning(agent: Agent, episodes: int | None, steps: int | None, delay: float | None) -> None:
+def show_learning(agent: Agent, episodes: int | None, steps: int | None, delay: float | None) -> bool:
+    """Returns False if Ctrl-C stopped it."""
     usual = Budget("steps", 1000) if is_endless(agent.task) else Budget("episodes", agent.task.episodes)
     budget, console = Budget.of(steps, episodes, usual), Console()
     animated = (console.is_terminal and not console.is_dumb_terminal) or console.is_jupyter
@@ -58,8 +59,13 @@ def show_learning(agent: Agent, episodes: int | None, steps: int | None, delay: 
                     flush=True,
                 )
             time.sleep(delay * PAUSE if step.ended else delay)
+        if agent.history.stopped:
+            console.print(f"Stopped by {agent.history.stopped} after {agent.steps:,} steps.", highlight=False)
+        return True
+    return False
 
 
 def _summary(step: Step) -> str:
     ending = "" if step.transition.terminated else " (time limit)"
-    return f"Episode {step.episode:,}: {step.length:,} steps, total reward {step.total:g}{ending}"
+    steps = f"{step.length:,} step{'s' * (step.length > 1)}"
+    return f"Episode {step.episode:,}: {steps}, total reward {step.total:g}{ending}"

@@ -1,0 +1,105 @@
+"""Which settings go together. One that would be ignored, or has no sound meaning, is refused."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from tdlab.agents.schedules import Visits
+
+if TYPE_CHECKING:
+    from tdlab.agents.settings import Settings
+
+TRACES = {
+    "replacing": "on-policy",
+    "accumulating": "on-policy",
+    "true-online": "on-policy",
+    "watkins": "q-learning",
+    "peng": "q-learning",
+}
+"""Each kind of trace, and the learners that it is for."""
+
+
+def implied(s: "Settings", given: Mapping[str, Any]) -> dict[str, Any]:
+    """The values that follow from the given settings: None for each that does not apply."""
+    changes: dict[str, Any] = {}
+    planner = given.get("planner") or (
+        "dyna-plus" if "kappa" in given else "prioritized" if "theta" in given else s.planner
+    )
+    explore = "boltzmann" if "temperature" in given and "explore" not in given else s.explore
+    plans = s.planning is not None
+    for names, applies, needs in [
+        ("epsilon ties", explore == "epsilon-greedy", "explore='epsilon-greedy'"),
+        ("temperature", explore == "boltzmann", "explore='boltzmann'"),
+        ("ucb_c", explore == "ucb", "explore='ucb'"),
+        ("trace", s.lam is not None, "lam, the decay of the traces"),
+        ("planner remember kappa theta", plans, "planning, the number of updates per step"),
+        ("kappa", planner == "dyna-plus", "planner='dyna-plus'"),
+        ("theta", planner == "prioritized", "planner='prioritized'"),
+        ("beta", s.average_reward, "average_reward=True"),
+    ]:
+        for name in names.split() * (not applies):
+            if name in given:
+                raise ValueError(f"{name} would be ignored: it needs {needs}")
+            changes[name] = None
+    changes = {"planner": planner, "explore": explore, **changes}
+    if s.lam is not None:
+        changes["trace"] = s.trace or ("replacing" if s.on_policy else "watkins")
+    if s.average_reward:
+        changes["gamma"] = 1.0
+    for name in s.own:
+        if hasattr(s, name) and changes.get(name, getattr(s, name)) is not None:
+            raise ValueError(f"{name} is a setting of tdlab's; give the one in your class another name")
+    for reason in _objections(s, given, changes["planner"], changes.get("trace")):
+        raise ValueError(reason)
+    return changes
+
+
+def _objections(
+    s: "Settings", given: Mapping[str, Any], planner: str | None, trace: str | None
+) -> Iterator[str]:
+    chosen = {"n_step": s.n_step > 1, "lam": s.lam is not None, "planning": bool(s.planning)}
+    credit = [name for name, wanted in chosen.items() if wanted]
+    if len(credit) > 1:
+        yield f"{' and '.join(credit)} are different ways to pass a reward back; choose one"
+    if credit:
+        yield from _objections_to_credit(s, credit[0])
+    if trace and TRACES[trace] != ("on-policy" if s.on_policy else s.algo):
+        fitting = ", ".join(name for name, learners in TRACES.items() if learners != TRACES[trace])
+        yield f"{trace} traces are for {TRACES[trace]} methods; for {s.algo} choose from {fitting}"
+    if trace == "true-online" and (s.algo == "expected-sarsa" or isinstance(s.alpha, Visits)):
+        yield "true-online traces are derived for SARSA's sampled target, with one step size for all"
+    if planner == "prioritized" and not s.planning:
+        yield "prioritized sweeping learns only by planning, so planning must be at least 1"
+    if planner == "prioritized" and s.on_policy and s.algo != "expected-sarsa":
+        yield "prioritized sweeping ranks errors, which a sampled action makes random; use expected-sarsa"
+    if s.explore == "ucb" and s.algo == "expected-sarsa":
+        yield "ucb does not choose at random, so there is nothing for expected-sarsa to average; use sarsa"
+    if s.average_reward:
+        yield from _objections_to_average(s, given, credit)
+
+
+def _objections_to_credit(s: "Settings", credit: str) -> Iterator[str]:
+    if s.algo == "monte-carlo":
+        yield f"monte-carlo learns from whole real episodes, which leaves {credit} nothing to do; use sarsa"
+    if s.algo == "double-q-learning":
+        yield f"double-q-learning gives each real step to one half alone; for {credit} use q-learning"
+    if s.rule is not None:
+        from tdlab.agents.own import defines
+
+        if defines(type(s.rule), "new_value"):
+            yield f"{s.algo} makes its own update in new_value, so {credit} would be ignored"
+        if credit != "planning" and not s.on_policy:
+            yield f"{credit} follows the actions taken, which is sound only for a rule with on_policy = True"
+
+
+def _objections_to_average(s: "Settings", given: Mapping[str, Any], credit: list[str]) -> Iterator[str]:
+    if "gamma" in given:
+        yield "average_reward has no discount; leave out gamma"
+    if s.algo == "monte-carlo":
+        yield "average_reward is for tasks without end, where monte-carlo would wait for ever"
+    if credit and credit != ["lam"]:
+        yield f"{credit[0]} would replay rewards against an average that has since moved; use one step or lam"
+    if s.rule is not None:
+        from tdlab.agents.own import defines
+
+        if defines(type(s.rule), "new_value"):
+            yield f"{s.algo} makes its own update in new_value, which gives the average no error to use"

@@ -1,0 +1,111 @@
+"""The model that a planner learns: how often each outcome has followed each pair.
+
+Outcomes sit in one pool, linked into a list per pair and a list per next state. Index 0 ends a list.
+"""
+
+import dataclasses
+from typing import Any, Self
+
+import numpy as np
+
+from tdlab.kernel.bits import below, signed, unsigned
+from tdlab.kernel.part import Array, Part, record, widened
+from tdlab.kernel.run import Transition
+
+
+class Seen:
+    state: np.uint32
+    action: np.uint32
+    next_state: np.uint32
+    terminated: np.uint32
+    count: int
+    reward: float  # the mean
+    sibling: np.uint32  # the next outcome of the same pair
+    neighbour: np.uint32  # the next outcome with the same next state
+
+
+class Pair:
+    newest: int
+    count: int
+    last_tried: int
+
+
+class Used:
+    outcomes: int
+
+
+class Experience(Part):
+    """With `last_only` it is the book's deterministic model, which believes whatever happened last."""
+
+    last_only: bool
+    pairs: Array
+    arrivals: Array  # per state, the newest outcome that leads to it
+    pool: Array
+    used: Any
+
+    @classmethod
+    def of(cls, last_only: bool, runs: int, states: int, actions: int) -> Self:
+        pairs, arrivals = np.zeros((runs, states, actions), record(Pair)), np.zeros((runs, states), np.uint32)
+        return cls(
+            last_only, pairs, arrivals, np.zeros((runs, 256), record(Seen)), np.zeros(runs, record(Used))
+        )
+
+    def pair(self, state: int, action: int) -> Any:
+        return self.pairs[unsigned(state), unsigned(action)]
+
+    def learn(self, t: Transition, step: int) -> None:
+        pair, found = self.pair(t.state, t.action), 0
+        index = pair.newest
+        while index and (self.last_only or not found):
+            seen = self.pool[unsigned(index)]
+            if seen.next_state == t.next_state and seen.terminated == t.terminated:
+                found = index
+            if self.last_only:
+                seen.count, seen.reward, pair.count = 0, 0.0, 0
+            index = signed(seen.sibling)
+        seen = self.pool[unsigned(found or self.add(t))]
+        seen.count += 1
+        seen.reward += (t.reward - seen.reward) / seen.count
+        pair.count += 1
+        pair.last_tried = step
+
+    def add(self, t: Transition) -> int:
+        self.used.outcomes += 1
+        index: int = self.used.outcomes
+        seen, pair = self.pool[index], self.pair(t.state, t.action)
+        seen.state, seen.action, seen.next_state, seen.terminated = (
+            t.state,
+            t.action,
+            t.next_state,
+            t.terminated,
+        )
+        seen.sibling, pair.newest = pair.newest, index
+        seen.neighbour, self.arrivals[t.next_state] = self.arrivals[t.next_state], index
+        return index
+
+    def sample(self, pair: Any, bits: int) -> Any:
+        """An outcome of a pair that has been tried, as often as it was seen."""
+        seen = self.pool[unsigned(pair.newest)]
+        turn = below(bits, pair.count)
+        while turn >= seen.count and seen.sibling:
+            turn -= seen.count
+            seen = self.pool[seen.sibling]
+        return seen
+
+    def has_room(self) -> bool:
+        return bool(self.used.outcomes + 1 < len(self.pool))
+
+    def grown(self) -> Self:
+        room = self.pool.shape[1]
+        return (
+            self
+            if self.used["outcomes"].max() + 1 < room
+            else dataclasses.replace(self, pool=widened(self.pool, 2 * room))
+        )
+
+    def is_sound(self) -> bool:
+        """Every link leads to an older outcome, so no list runs in a circle."""
+        used, older = self.used["outcomes"][0], np.maximum(np.arange(self.pool.shape[1]), 1)
+        heads = np.concatenate([self.pairs["newest"].ravel(), self.arrivals.ravel()])
+        linked = (self.pool["sibling"] < older).all() and (self.pool["neighbour"] < older).all()
+        return bool(linked and 0 <= heads.min() <= heads.max() <= used < len(older))

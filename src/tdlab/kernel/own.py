@@ -1,0 +1,98 @@
+"""The parts that users write, and how they plug into the loop."""
+
+import inspect
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from tdlab.kernel.bits import unsigned
+from tdlab.kernel.credit import Credit
+from tdlab.kernel.part import Part
+from tdlab.kernel.policies import Policy
+from tdlab.kernel.run import Run, Transition, Update
+from tdlab.kernel.targets import Target
+from tdlab.kernel.values import RankedTable, Table
+
+
+@dataclass(frozen=True)
+class Extra:
+    initial: float
+    per_action: bool
+
+
+def table(initial: float = 0.0, *, per_action: bool = True) -> Any:
+    """Declare a table of your own: states × actions, or one number per state. It is saved with the agent."""
+    return Extra(float(initial), per_action)
+
+
+class Own(Part):
+    """Its numbers are settings, with or without an annotation, and its `table`s belong to the run."""
+
+    def __init_subclass__(cls) -> None:
+        annotations = inspect.get_annotations(cls)
+        for name, value in vars(cls).items():
+            if isinstance(value, int | float | Extra) and not name.startswith("_"):
+                annotations.setdefault(name, type(value))
+        cls.__annotations__ = {name: kind for name, kind in annotations.items() if name != "on_policy"}
+        super().__init_subclass__()
+
+
+class Rule(Own):
+    """Subclass it with `next_value`, or with `new_value` to take over the whole update."""
+
+    on_policy: ClassVar[bool] = False
+    """If True, the next action is the one that will be taken. Otherwise it is the first greedy one."""
+
+    def next_value(self, values: Table, policy: Policy, run: Run, state: int, action: int) -> float:
+        """What the next state is worth."""
+        raise NotImplementedError
+
+    def new_value(
+        self, values: Table, policy: Policy, run: Run, t: Transition, alpha: float, gamma: float
+    ) -> float:
+        """What Q(t.state, t.action) becomes."""
+        raise NotImplementedError
+
+
+class Explorer(Own, Policy):
+    """Subclass it with `weight`: each legal action is taken in proportion to it."""
+
+
+class OwnTarget(Target):
+    rule: Rule
+    on_policy: int
+
+    def samples(self) -> bool:
+        return self.on_policy == 1
+
+    def next_action(self, values: Table, state: int, action: int) -> int:
+        return action if self.samples() else values.first_greedy(state)
+
+    def next_value(self, values: Table, policy: Policy, run: Run, state: int, action: int) -> float:
+        return float(
+            self.rule.next_value(values, policy, run, state, self.next_action(values, state, action))
+        )
+
+
+class OwnStep(Credit):
+    def update(self, values: Table, policy: Policy, target: Any, run: Run, t: Transition) -> Update:
+        self.alpha.visit(t.state, t.action)
+        old, alpha = values.get(t.state, t.action), self.alpha.at(run, t.state, t.action)
+        next_action = 0 if t.terminated else target.next_action(values, t.next_state, t.next_action)
+        t = Transition(t.state, t.action, t.reward, t.next_state, next_action, t.terminated, t.last)
+        new = float(target.rule.new_value(values, policy, run, t, alpha, self.gamma))
+        values.set(t.state, t.action, new)
+        return Update(t.state, t.action, old, alpha, t.reward, self.gamma, 0.0, new)
+
+
+class CheckedTable(RankedTable):
+    """The table that users' parts see: a slip of theirs raises IndexError, and reads no stray memory."""
+
+    def row(self, state: int) -> int:
+        if unsigned(state) >= unsigned(len(self.top)):
+            raise IndexError("there is no such state")
+        return state
+
+    def column(self, action: int) -> int:
+        if unsigned(action) >= unsigned(self.actions):
+            raise IndexError("there is no such action")
+        return action
