@@ -2,13 +2,14 @@
 
 import sys
 
-from benchmarks import solving, tabular
+from benchmarks import family, solving, tabular
 from tdlab import checks
 
-ALL = {
-    benchmark.__name__: benchmark
-    for benchmark in (tabular.one_run, tabular.many_seeds, tabular.live, solving.solve, solving.memory)
-}
+BENCHMARKS = [
+    *(tabular.one_run, tabular.many_seeds, tabular.live, solving.solve, solving.memory),
+    *(family.rules, family.traces, family.planning, family.cliff_sweep),
+]
+ALL = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
 
 for name in [checks.one_of("benchmark", name, ALL) for name in sys.argv[1:]] or ALL:
     ALL[name]()

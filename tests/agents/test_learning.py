@@ -168,3 +168,43 @@ def test_train_says_what_it_chose_and_a_given_setting_replaces_its_schedule(caps
 def test_a_bad_setting_is_named(given, message):
     with pytest.raises((ValueError, TypeError), match=message):
         tdlab.Sarsa("cliff", **given)
+
+
+def test_a_schedule_taken_from_another_agent_starts_anew():
+    first = tdlab.Sarsa("cliff")
+    first.learn(steps=5000)
+    first.alpha = "linear:0.5:0:1k"
+    assert first.current("alpha") == tdlab.Sarsa("cliff", alpha=first.alpha).current("alpha") == 0.5
+
+
+def test_a_misspelt_attribute_is_refused():
+    with pytest.raises(ValueError, match="did you mean 'epsilon'"):
+        tdlab.Sarsa("cliff").epsilion = 0
+
+
+def test_a_record_too_large_for_memory_is_refused_before_any_work():
+    with pytest.raises(ValueError, match="GB of memory"):
+        tdlab.Sarsa("cliff").learn(episodes=10**12)
+
+
+def test_forgetting_the_history_keeps_the_counts_and_the_learning(tmp_path):
+    whole, forgetful = (tdlab.Sarsa("cliff", seed=0) for _ in range(2))
+    history = whole.learn(episodes=3000)
+    forgetful.learn(episodes=1000)
+    forgetful.forget_history()
+    forgetful.save(tmp_path / "agent.npz")
+    forgetful = tdlab.load(tmp_path / "agent.npz")
+    forgetful.learn(episodes=2000)
+    np.testing.assert_array_equal(forgetful.history.returns, history.returns[1000:])
+    np.testing.assert_array_equal(forgetful.visits, whole.visits)
+    assert (forgetful.episodes, whole.visits.sum()) == (3000, whole.steps)
+
+
+def test_moving_to_another_maze_keeps_the_values():
+    agent = tdlab.QLearning(tdlab.Maze("S.G\n..."), seed=0)
+    agent.learn(steps=5001)
+    before = agent.q
+    agent.move_to(tdlab.Maze("S#G\n..."))
+    np.testing.assert_array_equal(agent.q, before)
+    agent.learn(episodes=2000)
+    assert agent.evaluate().mean_return == 97

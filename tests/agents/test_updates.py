@@ -50,7 +50,7 @@ def test_every_update_equals_the_oracles(algo, seed, alpha, gamma, epsilon, init
         assert model.legal[t.state, t.action]
         assert promised in (None, t.action)  # SARSA takes the action that it bootstrapped from
         promised = t.next_action if algo == "sarsa" and not step.ended else None
-        plain.learn(*t, step.ended)
+        plain.learn(*t)
         np.testing.assert_array_equal(agent.q, plain.masked)
 
 

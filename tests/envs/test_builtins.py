@@ -115,7 +115,7 @@ def test_time_limits(args, limit):
 def test_steps_follow_the_table():
     env = ModelEnv(Maze("G..\n.S.", slip=0.1).model, "ansi")
     assert sorted(env.P[4][0]) == [(0.1, 3, -1, False), (0.1, 5, -1, False), (0.8, 1, -1, False)]
-    assert env.P[0][0] == [(1, 0, 0, True)]
+    assert env.P[0][0] == ((1, 0, 0, True),)
     assert env.initial_state_distrib.argmax() == 4
     assert env.reset(seed=0) == (4, {})
     assert env.render() == "G..\n.@.\n"

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import tdlab
 from tdlab.envs.grid import Cell
 from tdlab.envs.maze import Maze
 
@@ -168,3 +169,8 @@ def test_a_million_slippery_cells_fit_in_memory():
 def test_too_many_falls_are_refused():
     with pytest.raises(ValueError, match="every cliff leads to every start"):
         _ = Maze(["SC" * 500] * 1000).model
+
+
+def test_the_goal_beats_a_hole_on_a_long_slippery_bridge():
+    bridge = Maze(["H" * 30, "S" + "." * 28 + "G", "H" * 30], slip=0.1)
+    assert set(tdlab.solve(bridge).policy[30:59].tolist()) == {3}
