@@ -6,6 +6,7 @@ It drops only blank rows, and retypes no label. Every message names the row that
 import os
 import warnings
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -52,7 +53,9 @@ class Table:
         return f"{self.name}, row {self.frame.index[row]}"
 
     def labels(self, role: str) -> Labelled:
-        return self._filled(role, *tables_labels.in_order(self._unordered(role)))
+        (column,) = tables_labels.in_order(self._unordered(role))
+        self._check_case(role, column.labels)
+        return self._filled(role, column)
 
     def groups(self, role: str) -> NDArray[np.int64]:
         """A number for each row that stands for its label, counted as they appear."""
@@ -63,8 +66,10 @@ class Table:
 
     def states(self, open_ended: bool = False) -> tuple[Labelled, Labelled]:
         """States and next states, numbered alike. If `open_ended`, a next state may be empty."""
-        columns = self._unordered("state"), self._unordered("next_state")
+        with ThreadPoolExecutor() as threads:
+            columns = list(threads.map(self._unordered, ("state", "next_state")))
         here, there = tables_labels.in_order(*columns)
+        self._check_case("state", here.labels)
         self._check_spelling(*(set(column.labels) - {None} for column in columns))
         return self._filled("state", here), there if open_ended else self._filled("next_state", there)
 
@@ -113,15 +118,22 @@ class Table:
             more = f" ({wrong:,} rows are like this)" if wrong > 1 else ""
             raise ValueError(f"{self.where(row)}: the {role} is {shown}, and must be {wanted}{more}")
 
+    def _check_case(self, role: str, labels: list[Any]) -> None:
+        if twins := tables_labels.lookalikes(labels):
+            self._warn(f"{twins[0]!r} and {twins[1]!r} count as two {role}s")
+
+    def _warn(self, problem: str) -> None:
+        warnings.warn(f"{self.name}: {problem}; if they are one, write them alike", stacklevel=2)
+
     def _check_spelling(self, left: set[Any], reached: set[Any]) -> None:
         """A next state 1.0 beside a state 1 would pass for a state that is never left."""
         spellings = {tables_labels.folded(label): label for label in left} if reached - left else {}
         for label in sorted(reached - left, key=str):
             if (twin := spellings.get(tables_labels.folded(label))) is not None:
-                problem = f"{self.name}: the next state {label!r} is not the state {twin!r}"
+                problem = f"the next state {label!r} is not the state {twin!r}"
                 if left.isdisjoint(reached):
-                    raise ValueError(f"{problem}; labels stay as given, so write both columns alike")
-                warnings.warn(f"{problem}; if they are one state, write them alike", stacklevel=2)
+                    raise ValueError(f"{self.name}: {problem}; labels stay as given, so write them alike")
+                self._warn(problem)
                 return
 
 

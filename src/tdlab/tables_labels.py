@@ -1,8 +1,7 @@
 """Numbering the labels in a table's columns, and finding one that a user names."""
 
-import contextlib
 import math
-import numbers
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -20,7 +19,7 @@ class Labelled(NamedTuple):
 
     def renumbered(self, numbers: dict[Any, int]) -> NDArray[np.int64]:
         """The codes under another numbering, which may lack the label None."""
-        return np.array([*(numbers.get(label, -1) for label in self.labels), -1])[self.codes]
+        return np.array([*(numbers.get(label, -1) for label in self.labels), -1]).take(self.codes)
 
 
 def of_column(column: Any, strip: bool) -> Labelled:
@@ -68,11 +67,11 @@ def _rank(label: Any) -> tuple[Any, ...]:
     """Numbers by size, even as text; then other labels by their text; then tuples."""
     if isinstance(label, tuple):
         return (2, *map(_rank, label))
-    if isinstance(label, str | numbers.Real):
-        with contextlib.suppress(ValueError, OverflowError):
-            if math.isfinite(size := float(label)):
-                return 0, size, str(label)
-    return 1, str(label)
+    try:
+        size = float(label)
+    except (ValueError, TypeError, OverflowError):
+        size = math.nan
+    return (0, size, str(label)) if math.isfinite(size) else (1, str(label))
 
 
 def folded(label: Any) -> Any:
@@ -81,6 +80,17 @@ def folded(label: Any) -> Any:
         return tuple(map(folded, label))
     kind, value, *_ = _rank(label)
     return value.casefold() if kind else value
+
+
+def lookalikes(labels: Iterable[Any]) -> tuple[str, str] | None:
+    """Two labels that differ only in letter case, or in how their letters are encoded."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        if isinstance(label, str):
+            twin = seen.setdefault(unicodedata.normalize("NFKC", label).casefold(), label)
+            if twin != label:
+                return twin, label
+    return None
 
 
 def find(option: str, wanted: Iterable[Any], labels: Sequence[Any]) -> list[int]:

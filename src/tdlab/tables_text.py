@@ -1,5 +1,6 @@
 """A delimited text file as a frame of strings, with its rows numbered as a spreadsheet shows them."""
 
+import contextlib
 import csv
 import itertools
 import re
@@ -12,7 +13,7 @@ from tdlab import files
 from tdlab.tables_header import Columns, known_among
 
 MAX_BYTES = 2**33
-DELIMITERS = "\t;,| "
+DELIMITERS = "\t;,|"
 HEADER_WITHIN = 100
 """Lines. Those above the header are a title."""
 
@@ -34,16 +35,15 @@ def find_header(text: str, named: Mapping[str, Columns]) -> Header | None:
     lines = itertools.islice(re.finditer(r"([^\r\n]*)(?:\r*\n|\r|$)", text[: 2**18]), HEADER_WITHIN)
     for row, line in enumerate(lines, 1):
         try:
-            dialect = sniffer.sniff(line[1][:2000].strip(" "), DELIMITERS)
+            dialect = sniffer.sniff(line[1][:2000], DELIMITERS)
             cells = next(csv.reader([line[1]], delimiter=dialect.delimiter, skipinitialspace=True))
         except csv.Error:  # a line of one cell
             continue
         if any(cells := [cell.strip() for cell in cells]):
             candidates.append(Header(cells, dialect.delimiter, dialect.skipinitialspace, row, line.end()))
 
-    def merit(header: Header) -> tuple[bool, int]:
-        known = len(known_among(header.cells, named))
-        return known > 1 and header.delimiter != " ", known if known > 1 else 0  # a title has spaces too
+    def merit(header: Header) -> int:
+        return max(len(known_among(header.cells, named)), 1)  # one such word may be chance
 
     return max(candidates, key=merit, default=None)
 
@@ -51,58 +51,77 @@ def find_header(text: str, named: Mapping[str, Columns]) -> Header | None:
 def read(path: files.FilePath, named: Mapping[str, Columns]) -> tuple[Any, str]:
     """The rows that are not blank, and the delimiter."""
     import pandas as pd
+    import pyarrow as pa
 
     text = files.read_text(path, MAX_BYTES)
     if (header := find_header(text, named)) is None:
-        raise ValueError(f"{path}: no table; it needs a header such as state,action,reward,next_state")
-    text = text[header.end :].rstrip("\r\n\x1a") + "\n\n"  # only an open quote can swallow the blank row
+        raise ValueError(
+            f"{path}: no table; it needs a header such as state,action,reward,next_state, with commas, "
+            "semicolons or tabs between the cells"
+        )
     if header.spaced:
-        text = re.sub(f'(?<=[{header.delimiter}]) +(?="[^"])', "", text)
-    table, rows = _parse(str(path), text.encode(), header)
-    frame = table.to_pandas(types_mapper=pd.ArrowDtype).set_axis(rows).set_axis(header.cells, axis=1)
-    blank = _blank_rows(frame)
-    if len(frame) - 1 not in blank:
+        text = text[: header.end] + re.sub(f'(?<=[{header.delimiter}]) +(?="[^"])', "", text[header.end :])
+    if header.end == len(text):
+        return pd.DataFrame(columns=header.cells), header.delimiter
+    data = pa.scalar(text, pa.large_string()).as_buffer()  # Arrow's threads must hold no Python object
+    table, rows = _parse(str(path), data[len(text[: header.end].encode()) :], header)
+    if len(table) and "\n" in table[-1][-1].as_py() and not text.rstrip().endswith('"'):
         raise ValueError(f'{path}, row {rows[-1]}: a quote (") is never closed')
-    return frame.iloc[:-1] if len(blank) == 1 else frame.drop(frame.index[blank]), header.delimiter
+    if (blank := _blank_rows(table)).any():
+        table, rows = table.filter(~blank), rows[~blank]
+    frame = table.to_pandas(types_mapper=pd.ArrowDtype)
+    return frame.set_axis(rows).set_axis(header.cells, axis=1), header.delimiter
 
 
-def _parse(source: str, data: bytes, header: Header) -> tuple[Any, Any]:
+def _parse(source: str, data: Any, header: Header) -> tuple[Any, Any]:
     """An Arrow table, and the number of each of its rows."""
+    uneven: list[Any] = []
+
+    def skip_if_blank(row: Any) -> str:
+        uneven.append(row)
+        return "error" if row.text.replace(header.delimiter, "").strip() else "skip"
+
+    with contextlib.suppress(ValueError):
+        table = _cells(data, header, None)
+        return table, np.arange(header.row + 1, header.row + 1 + len(table))
+    try:
+        table = _cells(data, header, skip_if_blank)
+    except ValueError as error:
+        if not uneven or skip_if_blank(row := uneven[-1]) == "skip":
+            raise ValueError(f'{source}: not a table; is a quote (") never closed? {error}') from None
+        raise ValueError(
+            f"{source}, row {header.row + row.number}: the header has {len(header.cells)} cells and this "
+            f"row has {row.actual_columns}: {row.text[:80]!r}; give each row a cell for each column, "
+            f"and put quotes around a cell that holds {header.delimiter!r}"
+        ) from None
+    rows = np.arange(len(table) + len(uneven)) + header.row + 1
+    return table, np.delete(rows, [row.number - 1 for row in uneven])
+
+
+def _cells(data: Any, header: Header, on_uneven_row: Any) -> Any:
+    """Arrow can tell the number of an uneven row only if it reads with one thread."""
     import pyarrow as pa
     from pyarrow import csv as arrow
 
     names = [str(place) for place in range(len(header.cells))]
-    skipped: list[int] = []
-    ragged: list[Any] = []
-
-    def on_other_width(row: Any) -> str:
-        if row.text.replace(header.delimiter, "").strip():
-            ragged.append(row)
-            return "error"
-        skipped.append(row.number - 1)
-        return "skip"
-
-    layout = {"newlines_in_values": True, "ignore_empty_lines": False, "invalid_row_handler": on_other_width}
-    try:
-        table = arrow.read_csv(
-            pa.BufferReader(data),
-            arrow.ReadOptions(column_names=names, use_threads=False, block_size=2**24),  # threads lose count
-            arrow.ParseOptions(delimiter=header.delimiter, **layout),
-            arrow.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-        )
-    except pa.ArrowInvalid as error:
-        if not ragged:
-            raise ValueError(f'{source}: not a table; is a quote (") never closed? {error}') from None
-        raise ValueError(
-            f"{source}, row {header.row + ragged[0].number}: {ragged[0].actual_columns} cells where the "
-            f"header has {len(names)}, in {ragged[0].text[:80]!r}; give each row a cell for each column, "
-            f"and put quotes around a cell that holds {header.delimiter!r}"
-        ) from None
-    return table, np.delete(np.arange(len(table) + len(skipped)), skipped) + header.row + 1
+    return arrow.read_csv(
+        pa.BufferReader(data),
+        arrow.ReadOptions(column_names=names, use_threads=on_uneven_row is None, block_size=2**22),
+        arrow.ParseOptions(
+            delimiter=header.delimiter,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_uneven_row,
+        ),
+        arrow.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
 
 
-def _blank_rows(frame: Any) -> Any:
-    blank = np.flatnonzero(frame.iloc[:, 0].str.strip() == "")
-    for place in range(1, frame.shape[1]):
-        blank = blank[(frame.iloc[:, place].iloc[blank].str.strip() == "").to_numpy(bool)]
+def _blank_rows(table: Any) -> Any:
+    from pyarrow import compute
+
+    blank = np.ones(len(table), np.bool_)
+    for column in table.columns:
+        if blank.any():
+            blank &= compute.or_(compute.ascii_is_space(column), compute.equal(column, "")).to_numpy()
     return blank

@@ -100,7 +100,8 @@ def _order(shape: tuple[int, ...], axes: str | None) -> str:
 def _per_pair(rewards: Stack, shape: tuple[int, ...], axes: str, states: int, actions: int) -> Any:
     """States × actions."""
     if rewards.shape in [(*shape[:-1], 1), (states * actions,)]:
-        return rewards.dense().reshape((states, actions), order="C" if axes == "sas" else "F")
+        flat = rewards.dense().ravel()
+        return flat.reshape(states, actions) if axes == "sas" else flat.reshape(actions, states).T
     if rewards.shape == (states, actions):
         table = rewards.dense()
         if axes == "ass" and states == actions and not np.array_equal(table, table.T):

@@ -69,7 +69,7 @@ def _named_terminal(terminal: Any, states: Sequence[Any]) -> NDArray[np.bool_]:
 
 
 def _chances(start: Any, states: Sequence[Any]) -> NDArray[np.float64]:
-    is_label = isinstance(start, tuple) and isinstance(states[0], tuple)
+    is_label = isinstance(start, tuple) and any(isinstance(state, tuple) for state in states)
     if isinstance(start, Set):
         start = {state: 1 / len(start) for state in start}
     elif not isinstance(start, Mapping) and (is_label or np.ndim(start) == 0):

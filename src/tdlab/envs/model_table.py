@@ -53,7 +53,7 @@ def _entries(place: str, given: Any) -> dict[Any, Any]:
 def _outcome(place: str, outcome: Any) -> tuple[Any, Any, Any, bool]:
     if not isinstance(outcome, Sequence | np.ndarray) or len(outcome) not in (3, 4):
         raise ValueError(f"{place} must be a list of {FORM}, but holds {outcome!r:.60}")
-    probability, next_state, reward, terminated, *_ = *outcome, False
+    probability, next_state, reward, terminated = [*list(outcome), False][:4]
     if not (isinstance(probability, numbers.Real) and isinstance(reward, numbers.Real)):
         raise TypeError(f"{place}: the probability and the reward must be numbers in {outcome!r:.60}")
     return probability, plain_value(next_state), reward, checks.flag(f"{place}: terminated", terminated)

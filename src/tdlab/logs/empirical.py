@@ -5,42 +5,34 @@
 Replaying the log for ever, with a step size that decays, converges to the values of this model.
 """
 
-from typing import Any
-
 import numpy as np
 
 from tdlab.envs.model import Model
 from tdlab.envs.model_rows import ROW, from_rows
 from tdlab.exact.process import Flags, Floats, Ints
 from tdlab.logs.log import Log
+from tdlab.logs.tally import Tally
 
 
 class Empirical:
-    """What some of a log's `rows` say about the pairs that are `supported`.
+    """What a tally of a log's rows says about the pairs that are `supported`.
 
     A state with no supported action is a dead end, worth `dead_end_value`. In the model it has one
     action, which pays that and terminates. One more state stands for every termination.
     """
 
-    def __init__(self, log: Log, rows: Any, supported: Flags, dead_end_value: float) -> None:
+    def __init__(self, log: Log, tally: Tally, supported: Flags, dead_end_value: float) -> None:
         self.log, self.supported = log, supported
         states, actions = log.shape
-        pair = log.pair[rows]
-        self.counts: Ints = np.bincount(pair, minlength=supported.size).reshape(log.shape) * supported
-        total = np.bincount(pair, log.reward[rows], supported.size).reshape(log.shape)
-        self.reward: Floats = total / np.maximum(self.counts, 1)
-        keys, seen = np.unique(pair * (states + 1) + log.target[rows], return_counts=True)
-        pairs, targets = np.divmod(keys, states + 1)
-        kept = supported.ravel()[pairs]
-        pairs, dead = pairs[kept], np.flatnonzero(~supported.any(axis=1))
+        self.counts: Ints = tally.counts * supported
+        self.reward: Floats = tally.rewards / np.maximum(self.counts, 1)
+        kept = supported.ravel()[tally.pair] & (tally.seen > 0)
+        pairs, dead = tally.pair[kept], np.flatnonzero(~supported.any(axis=1))
         table = np.zeros(len(pairs) + len(dead), ROW)
         logged, stubs = table[: len(pairs)], table[len(pairs) :]
         logged["state"], logged["action"] = np.divmod(pairs, actions)
-        logged["probability"], logged["reward"] = (
-            seen[kept] / self.counts.flat[pairs],
-            self.reward.flat[pairs],
-        )
-        logged["next_state"] = targets[kept]
+        logged["probability"] = tally.seen[kept] / self.counts.ravel()[pairs]
+        logged["next_state"], logged["reward"] = tally.target[kept], self.reward.ravel()[pairs]
         stubs["state"], stubs["probability"] = dead, 1
         stubs["next_state"], stubs["reward"] = states, dead_end_value
         self.model: Model = from_rows(table, np.append(log.start, 0), actions, lambda row: "the log")

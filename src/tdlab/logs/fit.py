@@ -15,6 +15,7 @@ from tdlab.logs.empirical import Empirical
 from tdlab.logs.held_out import held_out_value
 from tdlab.logs.log import Log, read_log
 from tdlab.logs.summary import FitSummary
+from tdlab.logs.tally import Tally, tally_halves
 from tdlab.tables_header import Columns
 
 __all__ = ["Fit", "FitSummary", "fit_log"]
@@ -108,17 +109,16 @@ def fit_log(
 
 
 def _fit(name: str, log: Log, algo: str, gamma: float, min_count: int, dead_end_value: float | None) -> Fit:
-    supported, terminal, dead = _support(log, min_count)
+    halves = tally_halves(log)
+    tally = halves[0].plus(halves[1])
+    supported, terminal, dead = _support(tally, min_count)
     floor = _dead_end_value(log, dead, gamma) if dead_end_value is None else dead_end_value
-    data = Empirical(log, slice(None), supported, floor or 0.0)
-    policy, values = LIMITS[algo](data, gamma)
-    q = data.action_values(values, gamma)
-    if gamma == 1 and policy.ndim == 1:
-        _break_ties(q, policy[:-1])
-    values = np.where(terminal, 0.0, values[:-1])
+    data = Empirical(log, tally, supported, floor or 0.0)
+    q, values = _limit(data, algo, gamma)
+    values[terminal] = 0
     lowest = min(0.0, log.reward.min(), values[np.isfinite(values)].min(initial=0))
     held_out, notes = held_out_value(
-        data, lambda half: LIMITS[algo](half, gamma).policy, gamma, lowest if floor is None else floor
+        data, halves, lambda half: LIMITS[algo](half, gamma).policy, gamma, lowest if floor is None else floor
     )
     summary = FitSummary(
         name=name,
@@ -141,16 +141,22 @@ def _fit(name: str, log: Log, algo: str, gamma: float, min_count: int, dead_end_
     return Fit(name, algo, gamma, log.states, log.actions, q, values, summary)
 
 
-def _support(log: Log, min_count: int) -> tuple[Flags, Flags, Flags]:
+def _limit(data: Empirical, algo: str, gamma: float) -> tuple[Floats, Floats]:
+    """q and v for the log's own states."""
+    policy, values = LIMITS[algo](data, gamma)
+    q = data.action_values(values, gamma)
+    if gamma == 1 and policy.ndim == 1:
+        _break_ties(q, policy[:-1])
+    return q, values[:-1]
+
+
+def _support(tally: Tally, min_count: int) -> tuple[Flags, Flags, Flags]:
     """The supported pairs, the terminal states and the dead ends."""
-    states, actions = log.shape
-    advice = "round states and actions that are measurements"
-    checks.fits_in_memory(f"{states:,} states × {actions:,} actions", 150 * states * actions, advice)
-    counts = np.bincount(log.pair, minlength=states * actions).reshape(log.shape)
-    if counts.max() < min_count:
-        raise ValueError(f"min_count={min_count} leaves nothing: no pair has more than {counts.max():,} rows")
-    terminal = ~counts.any(axis=1) & (np.bincount(log.target, minlength=states)[:states] == 0)
-    return counts >= min_count, terminal, ~terminal & (counts.max(axis=1) < min_count)
+    most = tally.counts.max(axis=1)
+    if most.max() < min_count:
+        raise ValueError(f"min_count={min_count} leaves nothing: no pair has more than {most.max():,} rows")
+    terminal = (most == 0) & (np.bincount(tally.target, minlength=len(most))[: len(most)] == 0)
+    return tally.counts >= min_count, terminal, ~terminal & (most < min_count)
 
 
 def _dead_end_value(log: Log, dead: Flags, gamma: float) -> float | None:
