@@ -6,7 +6,6 @@ It drops only blank rows, and retypes no label. Every message names the row that
 import os
 import warnings
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -66,8 +65,7 @@ class Table:
 
     def states(self, open_ended: bool = False) -> tuple[Labelled, Labelled]:
         """States and next states, numbered alike. If `open_ended`, a next state may be empty."""
-        with ThreadPoolExecutor() as threads:
-            columns = list(threads.map(self._unordered, ("state", "next_state")))
+        columns = self._unordered("state"), self._unordered("next_state")
         here, there = tables_labels.in_order(*columns)
         self._check_case("state", here.labels)
         self._check_spelling(*(set(column.labels) - {None} for column in columns))

@@ -28,9 +28,6 @@ class Episodes:
     next_state: Ints
     episode: Ints | None
 
-    def flags(self, role: str) -> Flags:
-        return self.table.flags(role)[self.rows]
-
     def where(self, marked: Flags) -> str:
         """The first of the marked rows."""
         return self.table.where(np.arange(len(marked))[self.rows][marked.argmax()])

@@ -1,5 +1,6 @@
 """A log as numbered transitions."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,8 @@ from tdlab.exact.process import Floats, Ints
 from tdlab.logs.ends import Episodes, terminations
 from tdlab.tables import Table
 from tdlab.tables_labels import find, several
+
+MARKS = ("terminated", "truncated", "done")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +34,13 @@ class Log:
 
 
 def read_log(table: Table, ends: str | None, terminal: Any) -> Log:
-    episodes, actions = _episodes(table), table.labels("action")
-    reward, state, next_state = table.numbers("reward")[episodes.rows], episodes.state, episodes.next_state
+    with ThreadPoolExecutor(2) as threads:  # Arrow and NumPy let go of the interpreter's lock
+        ordering, labelling = threads.submit(_episodes, table), threads.submit(table.labels, "action")
+        rewards, flags = threads.submit(table.numbers, "reward"), threads.map(table.flags, MARKS)
+    episodes, actions = ordering.result(), labelling.result()
+    reward, state, next_state = rewards.result()[episodes.rows], episodes.state, episodes.next_state
+    said = {role: column[episodes.rows] for role, column in zip(MARKS, flags, strict=True)}
     named = np.isin(np.arange(len(episodes.states) + 1), find("terminal", several(terminal), episodes.states))
-    said = {role: episodes.flags(role) for role in ("terminated", "truncated", "done")}
     ended, notes = terminations(episodes, said, ends, None if terminal is None else named[next_state])
     if (lost := (next_state < 0) & ~ended).any():
         raise ValueError(f"{episodes.where(lost)}: the next_state is empty, but the row is not terminated")
@@ -42,10 +48,10 @@ def read_log(table: Table, ends: str | None, terminal: Any) -> Log:
     kept: Any = slice(None)
     if named.any() and (after := named[state]).any():
         notes.append(f"Rows that start in a terminal state count for nothing: {np.count_nonzero(after):,}.")
-        kept = ~after
+        kept, stops = ~after, stops | after
     if table.unused:
         notes.append(f"Columns not used: {', '.join(table.unused)}.")
-    firsts = state[kept][np.roll(stops | named[state], 1)[kept]]
+    firsts = state[kept][np.roll(stops, 1)[kept]]
     if not len(firsts):
         raise ValueError(f"{table.name}: every row starts in a terminal state; check terminal=")
     return Log(
