@@ -2,12 +2,13 @@
 
 import sys
 
-from benchmarks import family, solving, tabular
+from benchmarks import family, logs, own_problem, solving, tabular
 from tdlab import checks
 
 BENCHMARKS = [
     *(tabular.one_run, tabular.many_seeds, tabular.live, solving.solve, solving.memory),
     *(family.rules, family.traces, family.planning, family.cliff_sweep),
+    *(own_problem.simulator, own_problem.own_loop, logs.log),
 ]
 ALL = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
 

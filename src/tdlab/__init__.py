@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from tdlab.agents.agent import Sarsa as Sarsa
     from tdlab.agents.batch import Diverged as Diverged
     from tdlab.agents.evaluation import evaluate as evaluate
+    from tdlab.agents.fitted import fit as fit
     from tdlab.agents.history import History as History
+    from tdlab.agents.learners import TableFull as TableFull
     from tdlab.agents.schedules import Exponential as Exponential
     from tdlab.agents.schedules import Linear as Linear
     from tdlab.agents.schedules import Visits as Visits
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from tdlab.agents.verdict import Evaluation as Evaluation
     from tdlab.envs.maze import Maze as Maze
     from tdlab.envs.model import Model as Model
+    from tdlab.envs.simulator import Simulator as Simulator
     from tdlab.exact.solve import solve as solve
     from tdlab.exact.solver import Solution as Solution
     from tdlab.experiments.compare import compare as compare
@@ -30,6 +33,7 @@ if TYPE_CHECKING:
     from tdlab.kernel.own import Explorer as Explorer
     from tdlab.kernel.own import Rule as Rule
     from tdlab.kernel.own import table as table
+    from tdlab.views.export import export as export
     from tdlab.views.watch import watch as watch
 
 __version__ = "0.1.0"
@@ -39,6 +43,10 @@ _HOMES = {
     "agents.agent": "Agent DoubleQLearning ExpectedSarsa MonteCarlo QLearning Sarsa",
     "agents.batch": "Diverged",
     "agents.evaluation": "evaluate",
+    "agents.fitted": "fit",
+    "envs.simulator": "Simulator",
+    "views.export": "export",
+    "agents.learners": "TableFull",
     "agents.history": "History",
     "agents.schedules": "Exponential Linear Visits",
     "agents.storage": "load",

@@ -70,13 +70,18 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f"choose from {', '.join(by_lower_case.values())}"
 
 
-def fits_in_memory(what: str, size: float, advice: str) -> None:
-    """Refuse a job that needs more bytes than this machine has to spare."""
-    if size < 2**26:
-        return
+def free_memory() -> int:
     import psutil
 
-    available = psutil.virtual_memory().available
-    if size > available:
-        needed, free = (f"{amount / 1e9:,.1f} GB" for amount in (size, available))
+    return int(psutil.virtual_memory().available)
+
+
+def is_free(size: float) -> bool:
+    """Whether this machine has so many bytes to spare."""
+    return size < 2**26 or size <= free_memory()
+
+
+def fits_in_memory(what: str, size: float, advice: str) -> None:
+    if not is_free(size):
+        needed, free = (f"{amount / 1e9:,.1f} GB" for amount in (size, free_memory()))
         raise ValueError(f"{what} would need {needed} of memory, and {free} is free; {advice}")

@@ -36,6 +36,8 @@ def read_text(path: FilePath, limit: int) -> str:
 def python_object(spec: str) -> Any:
     """What "file.py:name" names. The file is run as a module, with its folder on the path."""
     path, _, name = spec.rpartition(":")
+    if not path:
+        raise ValueError(f"{spec!r} must look like file.py:name")
     if not os.path.isfile(path):
         raise ValueError(f"{path}: there is no such file")
     if (folder := str(Path(path).resolve().parent)) not in sys.path:

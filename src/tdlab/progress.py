@@ -26,6 +26,7 @@ class Progress:
         self._shown, self._started = shown, time.monotonic()
         self._due = self._started + BAR_AFTER
         self._bar: Any = None
+        self._said = 0
 
     def __enter__(self) -> Self:
         return self
@@ -42,7 +43,8 @@ class Progress:
         if self._bar is not None:
             self._bar.update(self._bar.task_ids[0], completed=done, refresh=True)
             self._due = now + 0.1
-        elif now >= self._started + LINE_EVERY:
+        elif now >= self._started + LINE_EVERY and done > self._said:
+            self._said = done
             print(f"{self._doing}: {done:,} of {self._total:,} {self._unit}", file=sys.stderr)
             self._due = now + LINE_EVERY
 

@@ -2,8 +2,6 @@ from pathlib import Path
 
 import pytest
 
-pytest.importorskip("tdlab.agents.fitted")
-
 WALK = "x;y;move;gain;next_x;next_y\n" + "0;0;up;-0,5;0;1\n0;1;up;3;0;2\n" * 2
 FIT = "fit walk.csv --state x,y --action move --reward gain --gamma 1"
 

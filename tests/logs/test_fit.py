@@ -141,7 +141,6 @@ def test_only_a_terminated_row_may_lack_its_next_state():
 
 
 def test_the_example_improves_on_the_logged_policy(tmp_path, monkeypatch):
-    pytest.importorskip("tdlab.agents.fitted")
     monkeypatch.chdir(tmp_path)
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "maintenance_log.py"))
     assert example["best"].summary.held_out_value > example["today"].summary.value

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tdlab import tables
+from tdlab.tables import table as tables
 
 ROLES = dict.fromkeys([*tables.NEEDED, "terminated"])
 HEADER = "state,action,reward,next_state\n"

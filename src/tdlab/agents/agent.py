@@ -1,5 +1,6 @@
 """The agents."""
 
+import dataclasses
 import inspect
 import secrets
 import warnings
@@ -14,19 +15,22 @@ from tdlab.agents.batch import Batch, Tick
 from tdlab.agents.budget import Budget, refuse_endless
 from tdlab.agents.evaluation import Evaluation, evaluate_agent
 from tdlab.agents.history import History
+from tdlab.agents.learners import Learners
 from tdlab.agents.live import LiveRun
 from tdlab.agents.schedules import Ramp
 from tdlab.agents.settings import SETTINGS, Settings, algorithm
 from tdlab.agents.stopping import GapWatch
+from tdlab.agents.turns import BETWEEN, Turns
+from tdlab.envs.labels import Found, legal_mask
 from tdlab.envs.resolve import resolve
-from tdlab.envs.task import LiveTask, Task
+from tdlab.envs.simulator_task import CompiledTask
+from tdlab.envs.task import LiveTask, Task, own_loop
 from tdlab.files import FilePath
 from tdlab.kernel.credit import Differential
-from tdlab.kernel.logs import ADVICE, Episodes, Tally
-from tdlab.kernel.loop import Job
+from tdlab.kernel.logs import ADVICE, Episodes
 from tdlab.kernel.own import Own
-from tdlab.kernel.part import Array, parts_of, per_run_arrays, shared, with_arrays
-from tdlab.kernel.run import NEAR_OPTIMAL, STABLE
+from tdlab.kernel.part import Array, parts_of, per_run_arrays, shared
+from tdlab.kernel.run import CROWDED, NEAR_OPTIMAL, STABLE
 from tdlab.progress import Progress
 
 CHANGEABLE = (
@@ -42,10 +46,11 @@ CHANGEABLE = (
     "beta",
     "until_stable",
     "until_gap",
+    "max_memory",
 )
 """The settings that may change in the middle of a run, beside those of the user's own parts."""
 
-STOPS = {STABLE: "until_stable", NEAR_OPTIMAL: "until_gap"}
+STOPS = {STABLE: "until_stable", NEAR_OPTIMAL: "until_gap", CROWDED: "max_memory"}
 
 
 class Agent:
@@ -55,30 +60,34 @@ class Agent:
     """
 
     algo = "q-learning"
+    _takes_algo = True
+
+    def __init_subclass__(cls) -> None:
+        cls._takes_algo = cls._takes_algo and "algo" not in vars(cls)
 
     def __init__(
         self,
-        env: Any,
+        env: Any = None,
         algo: Any = None,
         *,
+        actions: Any = None,
         seed: int | None = None,
         env_args: Mapping[str, Any] | None = None,
         **settings: Any,
     ) -> None:
-        if algo is not None and type(self) is not Agent:
+        if algo is not None and not self._takes_algo:
             raise TypeError(f"{type(self).__name__} takes no algo; settings are given by name")
-        task = resolve(env, env_args)
-        self._settings = Settings.of(algo or self.algo, settings, task.gamma).starting({})
-        vars(self)["algo"] = self.settings.algo
-        self._task = task.configured(self.settings.max_steps, self.settings.mask)
-        self._seed = secrets.randbits(32) if seed is None else checks.whole("seed", seed, 0, 2**64 - 1)
-        assembly.check(self.task, self.settings)
-        tally = Tally(np.zeros((1, self.task.states.count), np.int64))
-        self._batch = Batch(
-            assembly.assemble(self.task, self.settings, [self._seed], Episodes.of(1, 1024), tally)
-        )
-        self._live = LiveRun(self.task, self._seed) if isinstance(self.task, LiveTask) else None
-        self._gap_watch = GapWatch(self.task, self.settings)
+        if (env is None) == (actions is None):
+            raise TypeError("give an env, or for your own loop actions=[...], but not both")
+        task = resolve(own_loop(actions) if env is None else env, env_args)
+        chosen = Settings.of(algo or self.algo, settings, task.gamma).starting({})
+        vars(self)["algo"], task = chosen.algo, task.configured(chosen.max_steps, chosen.mask)
+        seed = secrets.randbits(32) if seed is None else checks.whole("seed", seed, 0, 2**64 - 1)
+        assembly.check(task, chosen)
+        self._batch = Learners(task, chosen, [seed], Episodes.of(1, 1024), tally=True)
+        self._live = LiveRun(self.task, seed) if isinstance(self.task, LiveTask) else None
+        self._turns: Turns | None = None
+        self._gap_watch: GapWatch | None = None
         self._can_end = False
 
     def learn(
@@ -91,7 +100,7 @@ class Agent:
         with Progress("Learning", budget.amount, budget.unit, progress) as bar:
             done = int(before[budget.unit])
             self.advance(*budget.goal(done), lambda: bar.update(int(run[budget.unit]) - done))
-        if self._alpha_is_spent(late=True):
+        if self.alpha_is_spent(late=True):
             warnings.warn(
                 f"alpha reached 0 ({self.settings.alpha}); later steps changed nothing", stacklevel=2
             )
@@ -100,13 +109,17 @@ class Agent:
     def prepare(self, budget: Budget) -> None:
         """Refuse a budget that cannot be met, and stretch open-ended schedules over it."""
         self.task.require_env()
+        self._follow_changed_globals()
+        if self._turns is not None and self._turns.phase is not BETWEEN:
+            self.batch.leave_episode()
+        self._turns = None
         if budget.unit == "episodes" and not self._can_end:
             refuse_endless(self.task)
             self._can_end = True
         if budget.unit == "episodes" and not (self.settings.until_stable or self.settings.until_gap):
             size = 2 * Episodes.BYTES * budget.amount
             checks.fits_in_memory("the record of so many episodes", size, ADVICE)
-        if self._alpha_is_spent():
+        if self.alpha_is_spent():
             raise ValueError(
                 f"alpha has reached 0 ({self.settings.alpha}), so more learning would change nothing. "
                 "Set a new one first: agent.alpha = 0.1, or --alpha 0.1"
@@ -116,10 +129,49 @@ class Agent:
 
     def advance(self, steps: int, episodes: int, tick: Tick) -> None:
         """Bring the run's counts up to so many steps or episodes, unless it stops early."""
-        driver = self.live or (self._gap_watch if self.settings.until_gap is not None else Batch)
-        driver.advance(self.batch, steps, episodes, tick)
+        if self.settings.until_gap is not None:
+            self._gap_watch = self._gap_watch or GapWatch(self.task, self.settings)
+        (self.live or self._gap_watch or Batch).advance(self.batch, steps, episodes, tick)
 
-    def _alpha_is_spent(self, late: bool = False) -> bool:
+    def act(self, observation: Any, legal: Any = None) -> Any:
+        """In your own loop: the action to take. `legal` lists the legal actions, or is a mask of booleans."""
+        return (self._turns or self.take_turns()).act(observation, legal)
+
+    def observe(
+        self,
+        next_observation: Any,
+        reward: float,
+        terminated: bool = False,
+        truncated: bool = False,
+        legal: Any = None,
+    ) -> None:
+        """Learn from what the last `act` led to. `legal` is that of the next observation."""
+        (self._turns or self.take_turns()).observe(next_observation, reward, terminated, truncated, legal)
+
+    def take_turns(self) -> Turns:
+        """Hand the stepping over to the user's loop."""
+        if isinstance(self.task, CompiledTask):
+            self._start_over_in(dataclasses.replace(self.task.simulator, compile=False))
+        if self.live is not None:
+            self.live.let_go()
+        self._turns = Turns(self)
+        return self._turns
+
+    @property
+    def is_taking_turns(self) -> bool:
+        return self._turns is not None
+
+    def _follow_changed_globals(self) -> None:
+        if isinstance(self.task, CompiledTask) and self.task.is_stale:
+            self._start_over_in(self.task.simulator)
+
+    def _start_over_in(self, env: Any) -> None:
+        """Become the agent that saving, and loading with this env, would give."""
+        from tdlab.agents.storage import copy_into
+
+        vars(self).update(vars(copy_into(self, env)))
+
+    def alpha_is_spent(self, late: bool = False) -> bool:
         alpha = self.settings.alpha
         if not (isinstance(alpha, Ramp) and alpha.span and alpha.end == 0):
             return False
@@ -148,22 +200,15 @@ class Agent:
             raise ValueError("move_to is for mazes and models; otherwise use tdlab.load(path, env=...)")
         self.task.require_same_spaces(task)
         assembly.check(task, self.settings)
-        self._task, self._can_end = task, False
-        self.adopt(self.settings.replace())
+        self.batch.rebuild(task=task)
+        self._can_end, self._gap_watch = False, None
         self.batch.leave_impossible_episode(task.model_at(self.steps))
 
     def adopt(self, settings: Settings, renew: Collection[str] = ()) -> None:
         """Put together the parts for these settings, around the arrays that hold what was learned."""
-        if settings is self.settings:
-            return
-        old = self.batch.job.learner
-        job = assembly.assemble(self.task, settings, [self._seed], old.log, old.observer)
-        kept = {
-            path: array for path, array in per_run_arrays(old).items() if not {*path.split(".")} & {*renew}
-        }
-        self.batch.use(Job(job.env, with_arrays(job.learner, kept), self.batch.runs))
-        self.batch.refresh()
-        self._settings, self._gap_watch = settings, GapWatch(self.task, settings)
+        if settings is not self.settings:
+            self.batch.rebuild(settings=settings, renew=renew)
+            self._gap_watch = None
 
     def current(self, name: str) -> float | None:
         """The value that a scheduled setting has now, or None if it differs from state to state."""
@@ -193,14 +238,14 @@ class Agent:
 
     @property
     def settings(self) -> Settings:
-        return self._settings
+        return self._batch.settings
 
     @property
     def task(self) -> Task:
-        return self._task
+        return self._batch.task
 
     @property
-    def batch(self) -> Batch:
+    def batch(self) -> Learners:
         return self._batch
 
     @property
@@ -211,7 +256,11 @@ class Agent:
     def tables(self) -> dict[str, Array]:
         """Copies of the tables that the user's own rule and policy declare."""
         owned = (part for part in parts_of(self.batch.job.learner) if isinstance(part, Own))
-        return {name: array[0].copy() for part in owned for name, array in per_run_arrays(part).items()}
+        return {
+            name: array[0, : self.task.states.count].copy()
+            for part in owned
+            for name, array in per_run_arrays(part).items()
+        }
 
     @property
     def estimated_gain(self) -> float | None:
@@ -221,7 +270,7 @@ class Agent:
 
     @property
     def seed(self) -> int:
-        return self._seed
+        return self._batch.seeds[0]
 
     @property
     def steps(self) -> int:
@@ -257,37 +306,66 @@ class Agent:
     @property
     def q(self) -> Array:
         """States × actions, with illegal actions at −inf: a read-only copy."""
-        q: Array = self.batch.masked_q()[0]
+        q: Array = self.batch.masked_q(slice(self.task.states.count))[0]
         return shared(q)
 
     @property
     def visits(self) -> Array:
         """For each state, how many steps were taken from it."""
         *_, tally = parts_of(self.batch.job.learner.observer)
-        visits: Array = per_run_arrays(tally)["visits"][0].copy()
+        visits: Array = per_run_arrays(tally)["visits"][0, : self.task.states.count].copy()
         return visits
 
     @property
     def policy(self) -> Array:
         """For each state, the first of its best actions."""
-        policy: Array = self.batch.policies()[0]
+        policy: Array = self.q.argmax(axis=1)
         return policy
 
-    def action_values(self, observation: Any) -> Array:
-        """The row of `q` for an observation as the env gives it."""
+    @property
+    def states(self) -> list[Any]:
+        """The observation behind each row of `q`."""
+        return list(map(self.task.states.label, range(self.task.states.count)))
+
+    @property
+    def actions(self) -> list[Any]:
+        """The action behind each column of `q`."""
+        return list(map(self.task.actions.label, range(self.task.actions.count)))
+
+    def action_values(self, observation: Any, legal: Any = None) -> Array:
+        """The row of `q` for an observation as the env gives it. `legal` replaces the mask last seen there.
+
+        Where states are found as they are met, a new one has the initial values.
+        """
+        states, simulator = self.task.states, getattr(self.task, "simulator", None)
         try:
-            state = self.task.states.index(observation)
+            state = states.find(observation) if isinstance(states, Found) else states.index(observation)
         except ValueError as error:
             raise ValueError(f"not an observation of {self.task.name}: {error}") from None
-        values: Array = self.batch.masked_q(state)[0]
-        return values
+        if legal is not None:
+            allowed = legal_mask(legal, self.task.actions)
+        elif state is not None:
+            allowed = self.batch.legal(state)[0]
+        else:
+            allowed = (
+                np.ones(self.task.actions.count, bool)
+                if simulator is None or not simulator.legal
+                else simulator.mask(observation)
+            )
+        return np.where(allowed, self.initial_q if state is None else self.batch.q[0, state], -np.inf)
 
-    def predict(self, observation: Any) -> Any:
+    def predict(self, observation: Any, legal: Any = None) -> Any:
         """The greedy action for an observation, as the env takes it."""
-        return self.task.actions.label(int(self.action_values(observation).argmax()))
+        values = self.action_values(observation, legal)
+        if values.max() == -np.inf:
+            raise ValueError(
+                f"there is no action to recommend in state {observation!r}: none is legal or supported"
+            )
+        return self.task.actions.label(int(values.argmax()))
 
     def evaluate(self, episodes: int | None = None) -> Evaluation:
         """How good `predict`'s policy is. `episodes` is the number of rollouts, where they are needed."""
+        self._follow_changed_globals()
         return evaluate_agent(self, episodes)
 
     def save(self, path: FilePath) -> None:

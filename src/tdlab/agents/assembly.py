@@ -8,11 +8,13 @@ import numpy as np
 from tdlab import checks
 from tdlab.agents import own, schedules
 from tdlab.agents.settings import Settings
+from tdlab.envs.simulator_task import CompiledTask
 from tdlab.envs.task import Task
 from tdlab.exact.graph import can_end
 from tdlab.kernel import traces
 from tdlab.kernel.credit import Average, Credit, Differential, DoubleStep, OneStep
 from tdlab.kernel.experience import Experience
+from tdlab.kernel.finder import Finder
 from tdlab.kernel.heap import Heap
 from tdlab.kernel.learner import Learner
 from tdlab.kernel.logs import Log, Observer
@@ -44,13 +46,27 @@ TRACES: dict[str, type[traces.Traces]] = {
 }
 
 
-def bytes_per_run(task: Task, settings: Settings) -> int:
-    """Roughly, before any list has grown."""
+FIRST_ROWS = 512
+"""Of a table that grows."""
+
+
+def first_rows(task: Task) -> int:
+    return max(task.states.count, FIRST_ROWS * task.grows)
+
+
+def bytes_per_row(task: Task, settings: Settings) -> int:
+    """Roughly."""
     per_pair: int = 9 + 16 * (settings.algo == "double-q-learning") + 50 * bool(settings.planning)
     per_pair += 16 * isinstance(settings.alpha, schedules.Visits) + 8 * (settings.explore != "epsilon-greedy")
     per_pair += 4 * (settings.lam is not None) + 8 * (settings.rule is not None)
-    lists: int = 2**14 * (per_pair > 9 or settings.algo == "monte-carlo") + 64 * settings.n_step
-    return int(task.states.count * (per_pair * row_length(task.actions.count) + 8) + lists)
+    finding = 40 + 8 * task.compiled.width if isinstance(task, CompiledTask) else 250 * task.grows
+    return int(per_pair * row_length(task.actions.count) + 16 + finding)
+
+
+def bytes_per_run(task: Task, settings: Settings) -> int:
+    """Roughly, before anything has grown."""
+    has_lists = settings.lam is not None or bool(settings.planning) or settings.algo == "monte-carlo"
+    return first_rows(task) * bytes_per_row(task, settings) + 2**14 * has_lists + 64 * settings.n_step
 
 
 def check(task: Task, settings: Settings) -> None:
@@ -58,6 +74,10 @@ def check(task: Task, settings: Settings) -> None:
     shape, model = (task.states.count, task.actions.count), task.model_at()
     what = "a table of {:,} states × {:,} actions".format(*shape)
     checks.fits_in_memory(what, 2 * bytes_per_run(task, settings), "use fewer states")
+    if settings.max_memory and not task.grows:
+        raise ValueError(f"max_memory would be ignored: the table of {task.name} does not grow")
+    if not settings.mask and _may_forbid(task) and hasattr(task, "simulator"):
+        raise ValueError("mask=False would take actions that the simulator forbids; leave out its legal")
     if np.ndim(settings.initial_q):
         if settings.initial_q.shape != shape:
             raise ValueError(f"initial_q has shape {settings.initial_q.shape}, and {task.name} needs {what}")
@@ -69,39 +89,35 @@ def check(task: Task, settings: Settings) -> None:
         raise ValueError(f"until_gap needs the optimum, and {task.name} has no exact model; use until_stable")
 
 
+def _may_forbid(task: Task) -> bool:
+    """Without a model: whether some action may turn out to be illegal."""
+    simulator = getattr(task, "simulator", None)
+    return simulator is None or bool(simulator.legal or simulator.policy)
+
+
 def assemble(
-    task: Task, settings: Settings, seeds: Sequence[int], log: Log, observer: Observer | None = None
+    task: Task, settings: Settings, seeds: Sequence[int], rows: int, log: Log, observer: Observer
 ) -> Job:
-    """A fresh run for each seed."""
-    parts = _Parts(task, settings, len(seeds))
+    """A fresh run for each seed, with tables of so many rows."""
+    parts = _Parts(task, settings, len(seeds), rows)
     learner = Learner(
-        parts.values(),
-        parts.policy(),
-        parts.target(),
-        parts.credit(),
-        log,
-        observer or Observer(),
-        task.cutoff,
+        parts.values(), parts.policy(), parts.target(), parts.credit(), log, observer, task.cutoff
     )
-    return Job(task.dynamics, learner, new_runs(seeds))
+    return Job(task.env_for(seeds), learner, new_runs(seeds))
 
 
 class _Parts:
-    def __init__(self, task: Task, settings: Settings, runs: int) -> None:
-        self.settings, self.runs, self.states, self.actions = (
-            settings,
-            runs,
-            task.states.count,
-            task.actions.count,
-        )
+    def __init__(self, task: Task, settings: Settings, runs: int, rows: int) -> None:
+        self.settings, self.runs, self.states, self.actions = settings, runs, rows, task.actions.count
         self.size = (self.runs, self.states, self.actions)
         self.legal = self._legal(task)
+        self.encoder = Finder.of(runs, rows, task.compiled.width) if isinstance(task, CompiledTask) else None
 
     def _legal(self, task: Task) -> Legal | None:
         model = task.model_at()
         if model is not None:
             return None if model.legal.all() else SomeLegal(shared(packed(model.legal).ravel()))
-        if not self.settings.mask:
+        if not (self.settings.mask and _may_forbid(task)):
             return None
         return SomeLegal(np.tile(packed(np.ones(self.actions, bool)), (self.runs, self.states)))
 
@@ -116,11 +132,12 @@ class _Parts:
         has_own = s.rule is not None or not isinstance(s.explore, str)
         writes_many = s.lam is not None or (s.planning and s.planner != "prioritized")
         if writes_many and not (has_own or s.until_stable):
-            return Table.of(self._initial_q(), self.actions, self.legal)
+            return Table.of(self._initial_q(), self.actions, self.legal, self.encoder)
         return (CheckedTable if has_own else RankedTable).of(
             self._initial_q(),
             self.actions,
             self.legal,
+            self.encoder,
             greedy=np.zeros((self.runs, self.states * -(-self.actions // 8)), np.uint8),
             top=np.zeros((self.runs, self.states)),
             stability=Stability.of(s.until_stable, self.runs, self.states) if s.until_stable else Unwatched(),

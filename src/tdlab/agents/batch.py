@@ -8,13 +8,26 @@ from typing import Any
 import numpy as np
 
 from tdlab.envs.model import Model
+from tdlab.envs.simulator_task import CompiledTask
+from tdlab.envs.task import Task
 from tdlab.kernel import loop
 from tdlab.kernel.loop import Job
 from tdlab.kernel.part import Array
 from tdlab.kernel.pinned import Pinned
-from tdlab.kernel.run import DIVERGED, EPISODIC, FULL, NEAR_OPTIMAL, NOWHERE, RUNNING, STABLE, UNSOUND_POLICY
+from tdlab.kernel.run import (
+    CROWDED,
+    DIVERGED,
+    EPISODIC,
+    FAULT,
+    FULL,
+    NEAR_OPTIMAL,
+    NOWHERE,
+    RUNNING,
+    STABLE,
+    UNSOUND_POLICY,
+)
 from tdlab.kernel.stability import Stability
-from tdlab.kernel.values import SomeLegal
+from tdlab.kernel.values import SomeLegal, packed
 
 Tick = Callable[[], None]
 """Called between slices of work. It may raise, which stops the work and loses none of it."""
@@ -55,10 +68,9 @@ class Pace:
 class Batch:
     """Runs that share their settings and their compiled code."""
 
-    def __init__(self, job: Job, pace: Pace | None = None) -> None:
-        self._pace = pace or Pace(1024)
+    def __init__(self, task: Task, job: Job, pace: Pace | None = None) -> None:
+        self.task, self._pace = task, pace or Pace(1024)
         self.use(job)
-        self.refresh()
 
     def use(self, job: Job) -> None:
         self.pinned = Pinned(job)
@@ -78,6 +90,15 @@ class Batch:
 
     def refresh(self) -> None:
         self.pinned.entry(loop.refresh)(self.pinned.address, len(self.runs), 0, self.q.shape[1])
+
+    def write(self, q: Array, legal: Array) -> None:
+        """For a single run: set the first states' values and, where they can change, legal actions."""
+        self.q[0, : len(q)] = q
+        held = self.job.learner.values.legal
+        if isinstance(held, SomeLegal) and held.sets.flags.writeable:
+            sets = packed(legal).ravel()
+            held.sets[0, : len(sets)] = sets
+        self.refresh()
 
     def allow(self, state: int, legal: Array) -> None:
         """Set a state's legal actions, a byte per group, in a batch of one run."""
@@ -119,9 +140,9 @@ class Batch:
         if run["state"] != NOWHERE and not possible:
             self.leave_episode()
 
-    def leave_episode(self) -> None:
-        """Give up the episode under way, in a batch of one run."""
-        self.pinned.entry(loop.leave)(self.pinned.address)
+    def leave_episode(self, run: int = 0) -> None:
+        """Give up the episode under way."""
+        self.pinned.entry(loop.leave)(self.pinned.address, run)
 
     def advance(self, steps: int, episodes: int, tick: Tick) -> None:
         """Bring every run up to so many steps or so many episodes."""
@@ -159,16 +180,24 @@ class Batch:
         if (worst := int(status.max())) in ERRORS:
             error, message = ERRORS[worst]
             raise error(message.format(step=self.runs["steps"][status.argmax()]))
-        if not (full := status == FULL).any():
+        if worst == FAULT:
+            status[run := int(status.argmax())] = FULL
+            self.leave_episode(run)
+            assert isinstance(self.task, CompiledTask)
+            self.task.repeat_failure(self.job.env, run)
+        if not (status == FULL).any():
             return False
+        self.make_room()
+        status[status == FULL] = RUNNING
+        return True
+
+    def make_room(self) -> None:
         learner = self.job.learner
         self.swap(log=learner.log.grown(self.runs), credit=learner.credit.grown())
-        status[full] = RUNNING
-        return True
 
     def resume(self) -> None:
         """Let a single run that has stopped early go on, with its patience renewed."""
-        if self.runs["status"][0] in (STABLE, NEAR_OPTIMAL):
+        if self.runs["status"][0] in (STABLE, NEAR_OPTIMAL, CROWDED):
             self.runs["status"][0] = FULL  # which it may also be
             if isinstance(stability := getattr(self.job.learner.values, "stability", None), Stability):
                 stability.calm["steps"] = 0

@@ -39,6 +39,12 @@ def is_endless(task: Task) -> bool:
     return task.max_steps is None and model is not None and not can_end(model)
 
 
+def default_budget(task: Task, steps: int) -> Budget:
+    """The task's usual episodes, or so many steps where none seems to end."""
+    endless = is_endless(task) or (task.looks_endless and not task.max_steps)
+    return Budget("steps", steps) if endless else Budget("episodes", task.episodes)
+
+
 def refuse_endless(task: Task) -> None:
     if is_endless(task):
         model = task.model_at()

@@ -1,6 +1,7 @@
 """How good a policy is: exactly where there is a model, by rollouts where there is none."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -12,10 +13,11 @@ from tdlab.agents import diagnosis, given_policy, rollouts
 from tdlab.agents.budget import is_endless
 from tdlab.agents.settings import Settings
 from tdlab.agents.verdict import Evaluation
+from tdlab.envs.as_live import as_live
 from tdlab.envs.model import Model
-from tdlab.envs.model_env import ModelEnv
 from tdlab.envs.resolve import resolve
-from tdlab.envs.task import LiveTask, ModelTask, Task
+from tdlab.envs.simulator_task import CompiledTask
+from tdlab.envs.task import ModelTask, Task
 from tdlab.exact import policies
 from tdlab.exact.distance import has_goal
 from tdlab.exact.graph import can_end
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
     from tdlab.agents.agent import Agent
 
 __all__ = ["Evaluation", "evaluate", "evaluate_agent"]
+
+Player = Callable[[Task], rollouts.Rollouts]
 
 
 def evaluate(
@@ -51,7 +55,7 @@ def evaluate(
         sheet.compute(model, table)
     else:
         function = given_policy.as_function(task, policy)
-        sheet.play(lambda env: lambda observation, _: function(observation))
+        sheet.play(sheet.live(lambda env: lambda observation, _: function(observation)))
     if model is not None:
         sheet.add_optimum(model)
     return sheet.evaluation()
@@ -67,8 +71,10 @@ def evaluate_agent(agent: "Agent", episodes: int | None) -> Evaluation:
         sheet.add_optimum(model)
         if agent.settings.on_policy and (epsilon := agent.current("epsilon")):
             sheet.add_exploring(model, policy, epsilon)
-    elif isinstance(live := task, LiveTask):
-        sheet.play(lambda env: rollouts.greedy_chooser(live, env, agent.batch.q[0], agent.mask), agent.live)
+    elif isinstance(task, CompiledTask):
+        sheet.play(lambda limited: rollouts.play_greedily(limited, agent.batch, sheet.episodes)[0])
+    else:
+        sheet.play(sheet.live(functools.partial(rollouts.greedy_chooser, agent.batch), agent.live))
     result = sheet.evaluation()
     return dataclasses.replace(result, notes=(*diagnosis.of_learning(agent), *result.notes))
 
@@ -103,19 +109,29 @@ class _Sheet:
         self.estimates[name] = mean = Mean.of(samples)
         self.figures[name] = mean.value
 
-    def play(self, chooser: Callable[[Any], rollouts.Chooser], learning: Any = None) -> None:
-        model = self.task.model_at()
-        task = self.task if model is None else _as_live(self.task, model)
-        assert isinstance(task, LiveTask)
-        with rollouts.spare_env(task, learning) as env:
-            played = rollouts.play_live(task, env, chooser(env), self.gamma, self.seed, self.episodes)
+    def live(self, chooser: Callable[[Any], rollouts.Chooser], learning: Any = None) -> Player:
+        def player(task: Task) -> rollouts.Rollouts:
+            with rollouts.spare_env(as_live(task), learning) as env:
+                return rollouts.play_live(task, env, chooser(env), self.gamma, self.seed, self.episodes)
+
+        return player
+
+    def play(self, player: Player) -> None:
+        """A task that seems to have no end is played as far as the discount sees, and judged per step."""
+        endless = self.task.looks_endless and not self.task.max_steps
+        if endless:
+            far = rollouts.without_limit(self.task, self.gamma).max_steps or 0
+            played = player(dataclasses.replace(self.task, max_steps=max(far, 1000)))
+            endless = not played.terminated.any()
+        if not endless:
+            played = player(self.task)
         self.estimate("value", played.discounted)
         self.estimate("mean_return", played.returns)
-        if self.average:
+        if self.average or endless:
             self.estimate("gain", played.returns / played.lengths)
             return
         self.figures["cut"] = played.cut
-        if not (played.terminated.any() or played.cut):
+        if not (played.terminated.any() or played.cut or self.task.looks_endless):
             self.notes.append(
                 "Every rollout ran into the time limit. Unless lasting is the aim, the policy loops."
             )
@@ -171,7 +187,7 @@ class _Sheet:
             self.estimate(name, self._roll_out(ModelTask.of(model), model, policy).returns)
 
     def _roll_out(self, task: Task, model: Model, policy: Array) -> rollouts.Rollouts:
-        played = rollouts.play_compiled(task, _chances(model, policy), self.gamma, self.seed, self.episodes)
+        played = rollouts.play_model(task, _chances(model, policy), self.gamma, self.seed, self.episodes)
         self.figures["cut"] += played.cut
         return played
 
@@ -181,14 +197,3 @@ def _chances(model: Model, policy: Array, epsilon: float = 0.0) -> Array:
     chances = policy if policy.ndim == 2 else policy[:, None] == np.arange(model.actions)
     mixed: Array = (1 - epsilon) * chances + epsilon * model.legal / model.legal.sum(axis=1, keepdims=True)
     return mixed
-
-
-def _as_live(task: Task, model: Model) -> LiveTask:
-    """A model stepped from Python, for a policy that only Python can ask."""
-    return LiveTask(
-        name=task.name,
-        states=task.states,
-        actions=task.actions,
-        max_steps=task.max_steps,
-        make=lambda: ModelEnv(model),
-    )

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from tdlab.agents.batch import Batch, Pace, Tick
-from tdlab.envs.task import LiveTask
+from tdlab.agents.learners import Learners
+from tdlab.envs.labels import Found
+from tdlab.envs.task import LiveTask, Task
 from tdlab.kernel import loop
 from tdlab.kernel.run import ENV, NOWHERE, streams
 from tdlab.kernel.values import SomeLegal, packed
@@ -16,7 +18,7 @@ from tdlab.kernel.values import SomeLegal, packed
 class Reader:
     """Reads a live env's observations as states, and its masks as booleans."""
 
-    def __init__(self, task: LiveTask, env: Any) -> None:
+    def __init__(self, task: Task, env: Any) -> None:
         self._task = task
         self._known: dict[Any, int] = {}
         self.masks: Callable[[], Any] | None = (
@@ -33,6 +35,8 @@ class Reader:
             return self._number(observation)
 
     def _number(self, observation: Any) -> int:
+        if isinstance(self._task.states, Found):
+            return self._task.states.meet(observation)
         try:
             return self._task.states.index(observation)
         except ValueError as error:
@@ -41,7 +45,7 @@ class Reader:
     def mask(self, info: Any) -> Any:
         return self.masks() if self.masks else info.get("action_mask")
 
-    def legal(self, mask: Any, state: int) -> Any:
+    def legal(self, mask: Any, observation: Any) -> Any:
         legal, task = np.asarray(mask, bool), self._task
         if legal.shape != (task.actions.count,):
             raise ValueError(
@@ -49,9 +53,7 @@ class Reader:
                 "mask=False ignores it"
             )
         if not legal.any():
-            raise ValueError(
-                f"{task.name} allows no action in {task.states.label(state)!r}, yet has not terminated"
-            )
+            raise ValueError(f"{task.name} allows no action in {observation!r}, yet has not terminated")
         return legal
 
 
@@ -68,6 +70,11 @@ class LiveRun:
         self._masks_seen: dict[int, bytes] = {}
         self._pace = Pace(1)
 
+    def let_go(self) -> None:
+        """Someone else takes the next steps."""
+        self.in_episode = False
+        self._masks_seen.clear()
+
     def stream(self) -> Any:
         """The state of the env's generator as plain data, if it has begun and is the usual kind."""
         state = None if self.seed is not None else self.env.unwrapped.np_random.bit_generator.state
@@ -81,14 +88,15 @@ class LiveRun:
         elif self.seed is not None:
             self.seed += steps
 
-    def advance(self, batch: Batch, steps: int, episodes: int, tick: Tick) -> None:
+    def advance(self, batch: Learners, steps: int, episodes: int, tick: Tick) -> None:
         """As `Batch.advance`. After an exception the env's state is unknown, so its episode is given up."""
         run = batch.runs[0]
         batch.recover()
         while run["steps"] < steps and run["episodes"] < episodes and not run["status"]:
             started, wanted = time.perf_counter(), steps - int(run["steps"])
-            self._slice(batch, min(wanted, self._pace.quota), episodes - int(run["episodes"]))
-            if wanted > self._pace.quota and run["episodes"] < episodes and not run["status"]:
+            if (room := batch.spare_steps()) and not run["status"]:
+                self._slice(batch, min(wanted, room, self._pace.quota), episodes - int(run["episodes"]))
+            if min(wanted, room) > self._pace.quota and run["episodes"] < episodes and not run["status"]:
                 self._pace.adjust(started)
             batch.recover()
             tick()
@@ -126,5 +134,5 @@ class LiveRun:
     def _note_mask(self, batch: Batch, state: int, info: Any) -> None:
         mask = self._reader.mask(info)
         if mask is not None and self._masks_seen.get(state) != (key := np.asarray(mask).tobytes()):
-            batch.allow(state, packed(self._reader.legal(mask, state)))
+            batch.allow(state, packed(self._reader.legal(mask, batch.task.states.label(state))))
             self._masks_seen[state] = key

@@ -4,23 +4,27 @@ import contextlib
 import copy
 import dataclasses
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 
 from tdlab.agents.batch import Batch
+from tdlab.agents.learners import Learners
 from tdlab.agents.live import LiveRun, Reader
 from tdlab.envs import toy_text
+from tdlab.envs.labels import Found
 from tdlab.envs.task import LiveTask, Task
+from tdlab.kernel.finder import Lookup
 from tdlab.kernel.learner import Learner
-from tdlab.kernel.logs import Episodes, Observer
+from tdlab.kernel.logs import ENDLESS, Episodes, Observer
 from tdlab.kernel.loop import Job
-from tdlab.kernel.part import Array
-from tdlab.kernel.run import EVALUATION, new_runs, streams
+from tdlab.kernel.part import Array, fields
+from tdlab.kernel.policies import Policy
+from tdlab.kernel.run import ENV, EVALUATION, STABLE, new_runs, streams
 from tdlab.kernel.schedules import Constant
-from tdlab.kernel.scoring import Follow, Score
+from tdlab.kernel.scoring import FirstGreedy, Follow, Score
 from tdlab.kernel.targets import Greedy
 from tdlab.kernel.values import Table, row_length
 from tdlab.progress import Progress
@@ -48,25 +52,52 @@ def _enough(played: int, steps: int, cut: int, wanted: int | None, allowance: in
 
 
 def evaluation_seed(seed: int) -> int:
-    return int(streams([seed], EVALUATION)[0])
+    """For the first reset of an env that a run with this seed is judged on."""
+    return int(streams(streams([seed], EVALUATION).tolist(), ENV)[0])
 
 
-def play_compiled(task: Task, chances: Array, gamma: float, seed: int, episodes: int | None) -> Rollouts:
+def play_model(task: Task, chances: Array, gamma: float, seed: int, episodes: int | None) -> Rollouts:
     """Follow a policy given as states × actions probabilities."""
-    actions, room = task.actions.count, episodes or MOST_EPISODES
-    table = np.zeros((1, len(chances), row_length(actions)))
-    table[0, :, :actions] = chances
-    score, log = Score(Constant(0.0), gamma, np.zeros((1, room)), np.zeros((1, 1))), Episodes.of(1, room)
-    learner = Learner(Table.of(table, actions, None), Follow(), Greedy(), score, log, Observer(), task.cutoff)
-    batch = Batch(Job(task.dynamics, learner, new_runs([evaluation_seed(seed)])))
-    run, played, cut = batch.runs[0], 0, 0
-    while not _enough(played, run["steps"], cut, episodes, 2 * 10**7):
-        batch.advance(2**62, played + 1, lambda: None)
-        played, cut = played + 1, 0 if task.max_steps else int(run["cut"])
-    discounted, returns, lengths, ended = (
-        column[0, :played] for column in (score.discounted, log.returns, log.lengths, log.terminated)
+    table = np.zeros((1, len(chances), row_length(task.actions.count)))
+    table[0, :, : task.actions.count] = chances
+    return _play(task, Table.of(table, task.actions.count, None), Follow(), gamma, [seed], episodes)[0]
+
+
+def play_greedily(
+    task: Task, batch: Learners, episodes: int | None, until_cut: bool = False
+) -> list[Rollouts]:
+    """On a compiled simulator, each run's greedy policy. A state that it never met has the initial values."""
+    held = batch.job.learner.values
+    values = Table.of(held.q, task.actions.count, copy.deepcopy(held.legal), Lookup(**fields(held.encoder)))
+    return _play(task, values, FirstGreedy(), batch.settings.gamma, batch.seeds, episodes, until_cut)
+
+
+def _play(
+    task: Task,
+    values: Table,
+    policy: Policy,
+    gamma: float,
+    seeds: Sequence[int],
+    episodes: int | None,
+    until_cut: bool = False,
+) -> list[Rollouts]:
+    runs, room, seeds = len(seeds), episodes or MOST_EPISODES, streams(seeds, EVALUATION).tolist()
+    score, log = (
+        Score(Constant(0.0), gamma, np.zeros((runs, room)), np.zeros((runs, 1))),
+        Episodes.of(runs, room),
     )
-    return Rollouts(discounted, returns, lengths, ended, cut)
+    learner = Learner(values, policy, Greedy(), score, log, Observer(), task.cutoff)
+    batch = Batch(task, Job(task.env_for(seeds), learner, new_runs(seeds)))
+    counts, played, cut = batch.runs, 0, np.zeros(runs, int)
+    while not _enough(played, counts["steps"].min(), cut.min(), episodes, 2 * 10**7):
+        batch.advance(ENDLESS, played := played + 1, lambda: None)
+        cut = counts["cut"] * (task.max_steps is None)
+        counts["status"][(cut > 0) & until_cut] = STABLE
+    columns = (score.discounted, log.returns, log.lengths, log.terminated)
+    return [
+        Rollouts._make([*(column[run, : counts["episodes"][run]] for column in columns), int(cut[run])])
+        for run in range(runs)
+    ]
 
 
 def without_limit(task: Task, gamma: float) -> Task:
@@ -104,15 +135,17 @@ def play_live(
     return Rollouts(discounted, returns, lengths, ended, cut)
 
 
-def greedy_chooser(task: LiveTask, env: Any, q: Array, mask: bool) -> Chooser:
+def greedy_chooser(batch: Learners, env: Any) -> Chooser:
     """The first best action among those that the env allows at that moment."""
-    reader, policy = Reader(task, env), q.argmax(axis=1)
+    task, q, mask = batch.task, batch.q[0], batch.settings.mask
+    reader = Reader(task, env)
+    find = task.states.find if isinstance(task.states, Found) else reader.state
 
     def choose(observation: Any, info: Any) -> Any:
-        state = reader.state(observation)
-        if not mask or (given := reader.mask(info)) is None:
-            return task.actions.label(int(policy[state]))
-        return task.actions.label(int(np.where(reader.legal(given, state), q[state], -np.inf).argmax()))
+        values = np.zeros(task.actions.count) if (state := find(observation)) is None else q[state]
+        if mask and (given := reader.mask(info)) is not None:
+            values = np.where(reader.legal(given, observation), values, -np.inf)
+        return task.actions.label(int(values.argmax()))
 
     return choose
 

@@ -107,6 +107,12 @@ class Settings:
         None, 1, 10**12, "Stop once the greedy policy has kept for so many steps."
     )
     until_gap: Any = _setting(None, _gap, str, "Stop this near the optimal value, such as 0.5 or 2%.")
+    max_memory: float | None = _setting(
+        None,
+        partial(checks.number, low=1),
+        float,
+        "In MB, the most that a growing table may take: by default 4000.",
+    )
 
     @classmethod
     def of(cls, algo: Any, given: Mapping[str, Any], gamma: float) -> Self:

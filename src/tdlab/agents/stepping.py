@@ -33,7 +33,7 @@ def step_by_step(agent: Agent, budget: Budget) -> Iterator[Step]:
             transition, update = _typed(Transition, last.transition[0]), _typed(Update, last.update[0])
             yield Step(transition, update, finished + 1, int(length), float(total), ended)
     finally:
-        agent.batch.swap(observer=last.inner)
+        agent.batch.swap(observer=getattr(agent.batch.job.learner.observer, "inner", last.inner))
 
 
 def _typed(cls: Any, numbers: Any) -> Any:

@@ -1,5 +1,6 @@
 """Saving an agent, and loading it to resume bit for bit. docs/files.md describes the format."""
 
+import dataclasses
 import io
 from collections.abc import Collection
 from typing import Any, BinaryIO
@@ -7,16 +8,17 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from tdlab import files
-from tdlab.agents import archive, stored_parts, stored_task
+from tdlab.agents import archive, stored_episode, stored_parts, stored_task
 from tdlab.agents.agent import Agent, make_agent
 from tdlab.agents.archive import Arrays, require
 from tdlab.agents.batch import ERRORS
+from tdlab.agents.fitted import FittedAgent
 from tdlab.agents.settings import ALGORITHMS, EXPLORERS, algorithm, explorer, name_of
 from tdlab.envs.task import LiveTask
 from tdlab.kernel.logs import Episodes
 from tdlab.kernel.part import fields, per_run_arrays
 from tdlab.kernel.run import FULL, NOWHERE, RUN
-from tdlab.kernel.values import SomeLegal, packed
+from tdlab.logs.summary import FitSummary
 
 COUNTERS = [name for name in RUN.names or () if name != "until"]
 
@@ -38,22 +40,33 @@ def load(path: files.FilePath, env: Any = None, *, algo: Any = None, explore: An
 def reduce(agent: Agent) -> tuple[Any, ...]:
     """For `pickle` and `copy`: compiled parts are known by their addresses, which must not be copied."""
     _write(agent, buffer := io.BytesIO())
-    task = agent.task if isinstance(agent.task, LiveTask) else None
-    return _read, (buffer, "a copied agent", task, agent.settings.rule, agent.settings.explore)
+    env = getattr(agent.task, "simulator", agent.task if isinstance(agent.task, LiveTask) else None)
+    return _read, (buffer, "a copied agent", env, agent.settings.rule, agent.settings.explore)
+
+
+def copy_into(agent: Agent, env: Any) -> Agent:
+    _, (buffer, name, _, *own) = reduce(agent)
+    return _read(buffer, name, env, *own)
 
 
 def _write(agent: Agent, file: BinaryIO) -> None:
     env, arrays = stored_task.describe(agent.task)
     header = {"algo": agent.algo, "seed": agent.seed, "settings": agent.settings.plain(), "env": env}
-    if agent.live is not None:
-        header["env_stream"] = agent.live.stream()
+    header |= stored_episode.describe(agent)
+    if isinstance(agent, FittedAgent):
+        header["fit"] = dataclasses.asdict(agent.summary)
     if np.ndim(agent.initial_q):
         arrays["initial_q"] = agent.initial_q
     learner = agent.batch.job.learner
     arrays |= {f"run.{name}": agent.batch.runs[0][name] for name in COUNTERS}
     history = agent.history
     arrays |= {f"history.{name}": getattr(history, name) for name in per_run_arrays(learner.log)}
-    arrays |= {"q": agent.batch.q[0], "legal": agent.batch.legal()[0], **stored_parts.arrays_of(learner)}
+    known = slice(agent.task.states.count)
+    arrays |= {
+        "q": agent.batch.q[0, known],
+        "legal": agent.batch.legal(known)[0],
+        **stored_parts.arrays_of(learner),
+    }
     archive.write(file, header, arrays)
 
 
@@ -64,21 +77,23 @@ def _read(file: Any, name: object, env: Any, algo: Any, explore: Any) -> Agent:
         algo = _passed_again(name, "algo", header["algo"], algo, ALGORITHMS)
         settings["explore"] = _passed_again(name, "explore", settings["explore"], explore, EXPLORERS)
         settings["initial_q"] = arrays.get("initial_q", settings["initial_q"])
-        agent = make_agent(algo, task, seed=header["seed"], **settings)
+        if "fit" in header and env is None:
+            agent: Agent = FittedAgent(task, algo, seed=header["seed"], **settings)
+            vars(agent)["_summary"] = FitSummary(**header["fit"])
+        else:
+            agent = make_agent(algo, task, seed=header["seed"], **settings)
+        if task.grows and len(arrays["observer.visits"]) > agent.batch.rows:
+            agent.batch.rebuild(rows=len(arrays["observer.visits"]))
         _restore_run(agent, arrays)
         resumed = agent.settings.replace(**settings)  # with the origins of its schedules
         require(
             all(ramp.origin <= getattr(agent, ramp.unit) for ramp in resumed.ramps().values()), "a schedule"
         )
         agent.adopt(resumed)
-        _restore_values(agent, arrays)
-        agent.batch.swap(**fields(stored_parts.restored(agent.batch.job.learner, arrays)))
-        if agent.live is not None:
-            agent.live.resume(header.get("env_stream"), agent.steps)
-        else:
-            agent.batch.leave_impossible_episode(
-                None if "env_stream" in header else task.model_at(agent.steps)
-            )
+        require(arrays["legal"].shape == arrays["q"].shape, "the mask")
+        agent.batch.write(arrays["q"], arrays["legal"])
+        agent.batch.swap(**fields(stored_parts.restored(agent.batch.job.learner, arrays, agent.batch.rows)))
+        stored_episode.restore(agent, header)
         return agent
 
 
@@ -102,7 +117,7 @@ def _restore_run(agent: Agent, arrays: Arrays) -> None:
     for name in COUNTERS:
         run[name] = arrays[f"run.{name}"].item()
     states, actions = arrays["q"].shape
-    require(NOWHERE <= run["state"] < states and 0 <= run["position"] < states, "the run's state")
+    require(NOWHERE <= run["state"] < states and 0 <= run["position"] < max(states, 1), "the run's state")
     require(run["state"] == NOWHERE or 0 <= run["action"] < actions, "the run's action")
     require(min(run["steps"], run["length"]) >= 0 <= run["status"] <= max(ERRORS), "a count")
     (kept,) = arrays["history.returns"].shape
@@ -112,12 +127,3 @@ def _restore_run(agent: Agent, arrays: Arrays) -> None:
         column[0, :kept] = arrays[f"history.{name}"]
     agent.batch.swap(log=log)
     run["status"] = max(run["status"], FULL)  # so that its parts are checked for room
-
-
-def _restore_values(agent: Agent, arrays: Arrays) -> None:
-    agent.batch.q[0] = arrays["q"]
-    legal = agent.batch.job.learner.values.legal
-    if isinstance(legal, SomeLegal) and legal.sets.flags.writeable:
-        require(arrays["legal"].any(axis=1).all(), "a mask")
-        legal.sets[0] = packed(arrays["legal"]).ravel()
-    agent.batch.refresh()

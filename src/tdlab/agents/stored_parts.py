@@ -12,7 +12,7 @@ GROWING = ("waiting", "traces", "pool")
 
 def _own_arrays(learner: Learner) -> Arrays:
     """All but the log, and the values with what follows from them."""
-    elsewhere = ("log.", "values.q", "values.greedy", "values.top")
+    elsewhere = ("log.", "values.q", "values.greedy", "values.top", "values.encoder.")
     return {
         path: array
         for path, array in per_run_arrays(learner).items()
@@ -31,9 +31,9 @@ def arrays_of(learner: Learner) -> Arrays:
     return {name: column[0] for path, array in found for name, column in _columns(path, array).items()}
 
 
-def restored(learner: Learner, saved: Arrays) -> Learner:
+def restored(learner: Learner, saved: Arrays, states: int) -> Learner:
     """Compiled code trusts the indices in these arrays, so each is checked."""
-    states, actions = saved["q"].shape
+    actions = saved["q"].shape[1]
     arrays = {}
     for path, fresh in _own_arrays(learner).items():
         shape = saved[next(iter(_columns(path, fresh)))].shape

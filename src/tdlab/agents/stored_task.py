@@ -10,16 +10,18 @@ import numpy as np
 from tdlab import checks
 from tdlab.agents.archive import Arrays, refusing, require
 from tdlab.envs.grid import MOVES, Cell, Grid
+from tdlab.envs.labels import Labels, from_description
 from tdlab.envs.maze import Maze
 from tdlab.envs.model import OUTCOME, Model
-from tdlab.envs.numbering import from_description
 from tdlab.envs.resolve import resolve
-from tdlab.envs.task import ChangingTask, LiveTask, ModelTask, Task
+from tdlab.envs.task import ChangingTask, LiveTask, LoopTask, ModelTask, Task
 
 
 def describe(task: Task) -> tuple[dict[str, Any], Arrays]:
     header: dict[str, Any] = {name: getattr(task, name) for name in ("name", "how", "gamma", "max_steps")}
     header |= {"states": task.states.describe(), "actions": task.actions.describe()}
+    if isinstance(task, LoopTask):
+        header["loop"] = True
     if isinstance(task, ChangingTask):
         header["change"] = {"at": task.at, "text": task.after.text}
     if isinstance(task, ModelTask) and task.maze is not None:
@@ -38,8 +40,9 @@ def describe(task: Task) -> tuple[dict[str, Any], Arrays]:
 
 def restore(header: dict[str, Any], arrays: Arrays, env: Any) -> Task:
     """The saved task or, if `env` is given, that one after checking that the agent fits it."""
-    saved = Task(
+    saved = (LoopTask if header.get("loop") else Task)(
         name=str(header["name"]),
+        how=str(header["how"]),
         states=from_description(header["states"]),
         actions=from_description(header["actions"]),
         gamma=checks.number("gamma", header["gamma"], 0, 1),
@@ -50,7 +53,7 @@ def restore(header: dict[str, Any], arrays: Arrays, env: Any) -> Task:
         if task is not None:
             saved.require_same_spaces(task)
     if task is not None:
-        return task
+        return dataclasses.replace(task, states=saved.states) if task.grows else task
     if "change" in header:
         before, after = Maze(**header["maze"]), Maze(**header["maze"] | {"text": header["change"]["text"]})
         require(before.grid.cells.shape == after.grid.cells.shape, "the changed maze")
@@ -104,6 +107,8 @@ def _model(saved: Task, header: dict[str, Any], arrays: Arrays) -> Model:
     model = Model(
         actions, first, probability, outcomes, start, mask, saved.gamma, saved.max_steps, saved.name
     )
+    for name, numbering in [("state_labels", saved.states), ("action_labels", saved.actions)]:
+        model = model.replace(**{name: tuple(numbering.labels)}) if isinstance(numbering, Labels) else model
     sums = np.add.reduceat(probability, first[:-1][model.present.ravel()])
     require(
         probability.min() > 0 and start.min() >= 0 and np.allclose([*sums, start.sum()], 1), "a probability"

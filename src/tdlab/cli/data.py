@@ -81,6 +81,8 @@ def export(
     format: Annotated[
         str | None, o.option("csv, json or h (a C header). By default, the file's suffix.", "FORMAT")
     ] = None,
+    algo: o.RuleAgain = None,
+    explore: o.RuleAgain = None,
     json: o.Json = False,
 ) -> None:
     """Write a saved agent's policy and values as CSV, JSON or a C header."""
@@ -90,4 +92,4 @@ def export(
     if json and format not in (None, "json"):
         raise ValueError(f"--json and --format {format} disagree; give one of them")
     o.check_output(file, agent)
-    exporting.export(storage.load(agent), file, "json" if json else format)
+    exporting.export(storage.load(agent, algo=algo, explore=explore), file, "json" if json else format)

@@ -13,7 +13,7 @@ import typer
 
 import tdlab
 from tdlab import progress
-from tdlab.cli import learning, studying
+from tdlab.cli import data, learning, studying
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (
@@ -22,6 +22,8 @@ for command in (
     studying.compare,
     studying.solve,
     learning.evaluate,
+    data.fit,
+    data.export,
     studying.list_,
 ):
     app.command(command.__name__.rstrip("_"))(command)

@@ -18,7 +18,9 @@ def option(meaning: str, metavar: str | None = None, *names: str, **more: Any) -
     return typer.Option(*names, help=meaning, metavar=metavar, **{"show_default": False, **more})
 
 
-Env = Annotated[str, typer.Argument(help="A built-in name, a Gymnasium id (also module:Id) or a file.")]
+Env = Annotated[
+    str, typer.Argument(help="A built-in name, a Gymnasium id (also module:Id), a file, or file.py:name.")
+]
 EnvOrAgent = Annotated[
     str,
     typer.Argument(
@@ -132,7 +134,7 @@ def check_output(path: Path | None, *inputs: str | None) -> None:
     """Refuse, before any work, an output that cannot be written or would replace one of the inputs."""
     if path is not None:
         files.check_writable(path)
-        for source in filter(None, inputs):
+        for source in (name.rpartition(":")[0] if ".py:" in name else name for name in inputs if name):
             if path.exists() and os.path.exists(source) and path.samefile(source):
                 raise ValueError(
                     f"writing {path} would overwrite {source}, which this command reads; name another file"

@@ -8,6 +8,7 @@ from tdlab.agents.settings import ALGORITHMS
 from tdlab.cli import options as o
 from tdlab.cli.output import emit, with_picture
 from tdlab.envs.builtins import BUILTINS
+from tdlab.files import python_object
 
 
 @o.with_settings
@@ -21,6 +22,10 @@ def compare(
     ] = "100",
     steps: o.Steps = None,
     episodes: o.Episodes = None,
+    baseline: Annotated[
+        list[str] | None,
+        o.option("A policy to beat, as a function of the state. May be repeated.", "FILE.py:NAME"),
+    ] = None,
     last: Annotated[str | None, o.option("Measure only the last so many episodes or steps.", "N")] = None,
     workers: Annotated[int | None, o.option("By default one per core.", "N")] = None,
     env_arg: o.EnvArg = None,
@@ -38,6 +43,7 @@ def compare(
         seeds=[o.number("seeds", seed) for seed in o.listed("seeds", seeds)] or o.number("seeds", seeds),
         steps=o.number("steps", steps),
         episodes=o.number("episodes", episodes),
+        baselines={spec.rpartition(":")[2]: python_object(spec) for spec in baseline or []},
         last=o.number("last", last),
         workers=workers,
         env_args=o.env_args(env_arg, legend),

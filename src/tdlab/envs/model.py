@@ -111,11 +111,6 @@ class Model:
         allowed = self.present if self.mask is None else self.present & self.mask
         return allowed | self.terminal[:, None]
 
-    @property
-    def cutoff(self) -> int:
-        """The step at which an episode stops: the time limit or, so that nothing hangs, a far one."""
-        return self.max_steps or cutoff(self.states)
-
     def replace(self, **changes: Any) -> "Model":
         """The same model with other values for some fields, such as `gamma`, `max_steps` or `mask`."""
         if all(getattr(self, name) is value for name, value in changes.items()):
@@ -124,8 +119,3 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: {self.states:,} states, {self.actions:,} actions>"
-
-
-def cutoff(states: int) -> int:
-    """Where an episode with no time limit is cut. Lengths are recorded in 32 bits."""
-    return min(max(10**6, 100 * states), 2**31 - 1)

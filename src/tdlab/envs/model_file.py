@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from tdlab import checks, files, tables, tables_header, tables_text
+from tdlab import checks, files
 from tdlab.envs.model import Model
 from tdlab.envs.model_rows import ROW
 from tdlab.envs.model_states import complete
+from tdlab.tables import delimited, headings
+from tdlab.tables import table as tables
 
 COLUMNS = ("state", "action", "next_state", "probability", "reward", "terminated")
 SETTINGS = ("start", "terminal", "gamma", "max_steps")
@@ -19,8 +21,8 @@ def holds_model(path: files.FilePath) -> bool:
     """Whether a file has the header of a table of transitions. Single letters may be a maze's cells."""
     if Path(path).suffix.lower() in (*tables.PARQUET, ".toml"):
         return Path(path).suffix.lower() != ".toml"
-    header = tables_text.find_header(files.read_text(path, tables_text.MAX_BYTES), {})
-    known = tables_header.known_among(header.cells if header else [], {})
+    header = delimited.find_header(files.read_text(path, delimited.MAX_BYTES), {})
+    known = headings.known_among(header.cells if header else [], {})
     return len(known) > 1 and max(map(len, known)) > 1
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tdlab import checks
 from tdlab.envs.model import Model
 from tdlab.envs.model_rows import TOLERANCE, from_rows
-from tdlab.tables_labels import find, several
+from tdlab.tables.labelling import find, several
 
 
 def complete(

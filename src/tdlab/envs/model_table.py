@@ -10,7 +10,7 @@ from tdlab import checks
 from tdlab.envs.model import Model
 from tdlab.envs.model_rows import ROW
 from tdlab.envs.model_states import complete
-from tdlab.tables_labels import Labelled, in_order, plain_value
+from tdlab.tables.labelling import Labelled, in_order, plain_value
 
 FORM = "(probability, next_state, reward, terminated)"
 

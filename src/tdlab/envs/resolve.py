@@ -1,5 +1,6 @@
 """From whatever a user passes as `env` to a task."""
 
+import dataclasses
 import os
 import zipfile
 from collections.abc import Mapping
@@ -12,9 +13,12 @@ from tdlab.envs import gym_task
 from tdlab.envs.builtins import BUILTINS
 from tdlab.envs.maze import Changing, Maze
 from tdlab.envs.model import Model
+from tdlab.envs.model_file import holds_model
+from tdlab.envs.simulator import Simulator
 from tdlab.envs.task import ChangingTask, ModelTask, Task
+from tdlab.files import python_object
 
-FILE_SUFFIXES = {".txt", ".csv", ".tsv", ".toml", ".maze", ".map"}
+FILE_SUFFIXES = {".txt", ".csv", ".tsv", ".toml", ".maze", ".map", ".parquet"}
 
 
 def resolve(env: Any, env_args: Mapping[str, Any] | None = None) -> Task:
@@ -27,12 +31,17 @@ def resolve(env: Any, env_args: Mapping[str, Any] | None = None) -> Task:
         return ModelTask.of(made, episodes=BUILTINS[env].episodes)
     if isinstance(env, str) and "\n" in env:
         raise ValueError("a map given as text needs tdlab.Maze(text)")
+    if isinstance(env, str) and ".py:" in env:
+        return resolve(_named(python_object(env), env), args)
+    if isinstance(env, str) and env.endswith(".py"):
+        raise ValueError(f"say which of its names is the env: {env}:env")
     if names_a_file(env):
         if zipfile.is_zipfile(env):
             raise ValueError(
                 f"{env} is a saved agent or a spreadsheet, and no env; a grid can be saved as CSV"
             )
-        return ModelTask.of(Maze.read(env, **args))
+        is_model = args.keys() & {"state", "action", "next_state", "probability"} or holds_model(env)
+        return ModelTask.of((Model if is_model else Maze).read(env, **args))
     if isinstance(env, str):
         return gym_task.from_id(env, args)
     if isinstance(env, Maze):
@@ -45,12 +54,23 @@ def resolve(env: Any, env_args: Mapping[str, Any] | None = None) -> Task:
         return env
     if isinstance(env, Model):
         return ModelTask.of(env)
+    if isinstance(env, Simulator):
+        from tdlab.envs.simulator_task import from_simulator
+
+        return from_simulator(env)
+    if isinstance(env, Mapping):
+        return ModelTask.of(Model.from_table(env))
     if isinstance(env, gymnasium.Env):
         return gym_task.from_instance(env)
     raise TypeError(
         "env must be a built-in name, a Gymnasium id, a Gymnasium env or a function that makes one, "
-        f"a file, a Maze or a Model, not {type(env).__name__}"
+        f"a file, a Maze, a Model or a Simulator, not {type(env).__name__}"
     )
+
+
+def _named(env: Any, spec: str) -> Any:
+    is_unnamed = isinstance(env, Simulator) and env.name == Simulator.name
+    return dataclasses.replace(env, name=Path(spec).name) if is_unnamed else env
 
 
 def names_a_file(env: Any) -> bool:

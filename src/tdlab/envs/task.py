@@ -2,18 +2,21 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from tdlab.envs.compiled import tabular
+from tdlab.envs.labels import Found, Labels, action_labels
 from tdlab.envs.maze import Maze
-from tdlab.envs.model import Model, cutoff
+from tdlab.envs.model import Model
 from tdlab.envs.numbering import Numbering, Range
 from tdlab.kernel.dynamics import Env, Switching
 from tdlab.kernel.part import shared
 
 DEFAULT_GAMMA = 0.99
+LONGEST = 2**31 - 1
+"""The most steps in an episode, since lengths are recorded in 32 bits."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,22 +32,35 @@ class Task:
     max_steps: int | None = None
     episodes: int = 500
     """How long a comparison runs by default."""
+    looks_endless: bool = False
+    """For a simulator: that its trial did not terminate."""
 
     @property
     def cutoff(self) -> int:
         """The step at which an episode stops: the time limit or, so that nothing hangs, a far one."""
-        return self.max_steps or cutoff(self.states.count)
+        return self.max_steps or min(max(10**6, 0 if self.grows else 100 * self.states.count), LONGEST)
 
     def model_at(self, steps: int = 0) -> Model | None:
         """The exact model in force after so many steps, if it is known."""
         return None
 
     @property
-    def dynamics(self) -> Env:
+    def grows(self) -> bool:
+        """Whether its states are numbered as they are met."""
+        return isinstance(self.states, Found)
+
+    def fresh(self) -> Self:
+        """The task for one more run, which meets states in its own order."""
+        return (
+            dataclasses.replace(self, states=self.states.copy()) if isinstance(self.states, Found) else self
+        )
+
+    def env_for(self, seeds: Sequence[int]) -> Env:
+        """The env as a part of the loop."""
         return Env()
 
     def require_same_spaces(self, other: "Task") -> None:
-        if (other.states, other.actions) != (self.states, self.actions):
+        if other.actions != self.actions or not ((self.grows and other.grows) or other.states == self.states):
             sizes = [
                 f"{task.name} ({task.states.count:,} × {task.actions.count:,})" for task in (self, other)
             ]
@@ -62,6 +78,24 @@ class Task:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class LoopTask(Task):
+    """No env at all: the steps come from the user's own loop, or from a log."""
+
+    @property
+    def cutoff(self) -> int:
+        return self.max_steps or LONGEST
+
+    def require_env(self) -> None:
+        raise ValueError(
+            "this agent has no env to run: use act and observe, and judge it by tdlab.evaluate(env, agent)"
+        )
+
+
+def own_loop(actions: Any) -> LoopTask:
+    return LoopTask(name="your loop", states=Found(), actions=action_labels(actions), how="stepped by you")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ModelTask(Task):
     model: Model
     maze: Maze | None = None
@@ -71,8 +105,8 @@ class ModelTask(Task):
         model, maze = (source.model, source) if isinstance(source, Maze) else (source, None)
         return cls(
             name=model.name,
-            states=Range(model.states),
-            actions=Range(model.actions),
+            states=Labels(model.state_labels) if model.state_labels else Range(model.states),
+            actions=Labels(model.action_labels) if model.action_labels else Range(model.actions),
             how=how,
             gamma=DEFAULT_GAMMA if model.gamma is None else model.gamma,
             max_steps=model.max_steps,
@@ -83,6 +117,9 @@ class ModelTask(Task):
 
     def model_at(self, steps: int = 0) -> Model:
         return self.model
+
+    def env_for(self, seeds: Sequence[int]) -> Env:
+        return self.dynamics
 
     @functools.cached_property
     def dynamics(self) -> Env:

@@ -52,6 +52,7 @@ class Arm:
         self, task: Task, settings: Settings, seeds: Sequence[int], budget: Budget, label: str
     ) -> None:
         self.task, self.settings, self.seeds, self.budget, self.label = task, settings, seeds, budget, label
+        self.is_baseline = False
         self.ends = block_ends(budget)
         """The count of episodes or steps at the end of each column."""
         self._sums = {
@@ -125,6 +126,11 @@ class Arm:
             raise AttributeError("rewards per step are kept by compare(..., steps=...); see returns")
         earned = self.sums("returns") + np.diff(self.sums("carried"), prepend=0)
         return np.where(self.ends <= self.steps[:, None], earned / np.diff(self.ends, prepend=0), np.nan)
+
+    @property
+    def name(self) -> str:
+        """Its algorithm, or a baseline's name."""
+        return self.label if self.is_baseline else self.settings.algo
 
     @property
     def final_model(self) -> Model | None:

@@ -9,12 +9,13 @@ import numpy as np
 
 from tdlab import checks
 from tdlab.agents import assembly
-from tdlab.agents.budget import Budget, is_endless, refuse_endless
+from tdlab.agents.budget import Budget, default_budget, refuse_endless
 from tdlab.agents.settings import SETTINGS, Settings, algorithm, own_settings, worded
 from tdlab.envs.resolve import resolve
 from tdlab.envs.task import LiveTask, Task
 from tdlab.experiments import runner
 from tdlab.experiments.arm import Arm, log_bytes
+from tdlab.experiments.baselines import restricted
 from tdlab.experiments.comparison import Comparison
 
 MOST_ARMS = 100_000
@@ -27,6 +28,7 @@ def compare(
     seeds: int | Sequence[int] = 100,
     episodes: int | None = None,
     steps: int | None = None,
+    baselines: Mapping[str, Any] | None = None,
     last: int | None = None,
     workers: int | None = None,
     progress: bool = True,
@@ -37,18 +39,23 @@ def compare(
 
     `seeds=n` means 0 to n − 1, and a list names them. A list given for a setting is swept.
     By default there are 500 episodes (200 on the treasure mazes), on all cores.
+    `baselines` names policies that do not learn, such as `{"current rule": function}`.
     `last` keeps the statistics to the last so many episodes or steps.
     """
     task = resolve(env, env_args)
-    default = Budget("steps", 100_000) if is_endless(task) and settings.get("max_steps") is None else None
-    budget = Budget.of(steps, episodes, default or Budget("episodes", task.episodes))
+    limit = None if _is_sweep("max_steps", settings.get("max_steps")) else settings.get("max_steps")
+    limited = task.configured(Settings.of("sarsa", {"max_steps": limit}, 1).max_steps, True)
+    budget = Budget.of(steps, episodes, default_budget(limited, 100_000))
     workers = runner.cores() if workers is None else checks.whole("workers", workers, 1, 1024)
     last = None if last is None else checks.whole("last", last, 1, budget.amount)
     swept = {name: list(value) for name, value in settings.items() if _is_sweep(name, value)}
-    plans = _plans(task, algos, settings, swept, budget)
+    learners = _plans(task, algos, settings, swept, budget)
+    plans = _baseline_plans(baselines or {}, learners) | learners
     seeds = _seeds(seeds)
     _check(task, plans, len(seeds), budget, workers)
     arms = [Arm(own, chosen, seeds, budget, label) for label, (own, chosen) in plans.items()]
+    for arm in arms:
+        arm.is_baseline = arm.label not in learners
     runner.run_all(arms, workers, progress)
     result = Comparison(arms, list(swept))
     return result if last is None else result.last(last)
@@ -90,6 +97,23 @@ def _plans(
             assembly.check(tasks[variant], settings)
             plans[label] = tasks[variant], settings.spanning(*budget)
     return plans
+
+
+def _baseline_plans(
+    baselines: Any, learners: dict[str, tuple[Task, Settings]]
+) -> dict[str, tuple[Task, Settings]]:
+    """They come first, so that each learner is set against the first of them."""
+    if not isinstance(baselines, Mapping):
+        raise TypeError('baselines must name each policy: {"current rule": function}')
+    (task, settings), *others = learners.values()
+    if baselines and any(other.max_steps != task.max_steps for other, _ in others):
+        raise ValueError("a baseline needs one time limit; do not sweep max_steps")
+    for name in baselines.keys() & {*learners, *(chosen.algo for _, chosen in learners.values())}:
+        raise ValueError(f"the baseline {name!r} has a learner's name")
+    idle = Settings.of(
+        "q-learning", {"alpha": 0, "epsilon": 0, "max_steps": settings.max_steps}, settings.gamma
+    )
+    return {str(name): (restricted(task, policy), idle) for name, policy in baselines.items()}
 
 
 def _seeds(seeds: Any) -> Sequence[int]:

@@ -26,12 +26,8 @@ class Comparison:
 
     def arm(self, algo: Any = None, **settings: Any) -> Arm:
         """The one learner with this algorithm and these settings."""
-        name = (
-            None
-            if algo is None
-            else name_of(algorithm(algo) if algo not in {arm.settings.algo for arm in self} else algo)
-        )
-        found = [arm for arm in self if name in (None, arm.settings.algo) and self._agrees(arm, settings)]
+        name = algo if algo in {None, *(arm.name for arm in self)} else name_of(algorithm(algo))
+        found = [arm for arm in self if name in (None, arm.name) and self._agrees(arm, settings)]
         if len(found) == 1:
             return found[0]
         labels = "; ".join(arm.label for arm in found or self.arms)
@@ -94,7 +90,7 @@ class Comparison:
             name: value if isinstance(value, int | float | None) else worded(value)
             for name, value in swept.items()
         }
-        return {"algo": arm.settings.algo} | plain
+        return {"algo": arm.name} | ({} if arm.is_baseline else plain)
 
     def rows(self) -> list[dict[str, Any]]:
         """`summary` as plain data."""

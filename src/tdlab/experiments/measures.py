@@ -51,18 +51,21 @@ def per_run(arm: Arm, last: int | None = None) -> dict[str, Array]:
         found |= {"stopped": arm.stopped, "steps": arm.steps}
     if model is not None and not can_end(model) and not arm.task.max_steps:
         return found
+    if model is None and found and np.isnan(arm.played).all():  # no episode has ended
+        return found
     episodes = total("episodes")
     found["mean_return"] = ratio(total("returns"), episodes)
+    ends = not arm.task.looks_endless or arm.sums("terminated").any()
     if model is not None and has_goal(model):
         found["goal_share"] = ratio(total("goals"), episodes)
-    else:
+    elif ends:
         found["terminated_share"] = ratio(total("terminated"), episodes)
     if model is not None and (model.grid is not None or model.outcomes["hazard"].any()):
         found["hazards"] = ratio(total("hazards"), episodes)
     found["stay_share"] = ratio(total("stays"), total("lengths"))
     returns, loops = arm.greedy
     if model is None:
-        return found | {"greedy_return": returns, "greedy_endless": loops}
+        return found | {"greedy_return": returns} | ({"greedy_endless": loops} if ends else {})
     if not can_end(model):
         return found | {"greedy_return": returns}
     return found | {"greedy_return": np.where(loops, np.nan, returns), "greedy_loops": loops}

@@ -4,11 +4,13 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from typing import Any
 
 import numpy as np
 
 from tdlab.agents import assembly, rollouts
 from tdlab.agents.batch import Batch, Pace
+from tdlab.agents.learners import Learners
 from tdlab.agents.live import LiveRun
 from tdlab.agents.stopping import GapWatch
 from tdlab.envs.task import LiveTask
@@ -31,7 +33,9 @@ def run_all(arms: Sequence[Arm], workers: int, progress: bool) -> None:
     runs = sum(len(arm.seeds) for arm in arms)
     pieces = [(arm, rows) for arm in arms for rows in _batches(arm, runs, workers)]
     with Progress("Comparing", runs * arms[0].budget.amount, arms[0].budget.unit, progress) as bar:
-        if workers == 1 or isinstance(arms[0].task, LiveTask):  # threads cannot speed up Python
+        if workers == 1 or all(
+            isinstance(arm.task, LiveTask) for arm in arms
+        ):  # threads cannot speed up Python
             _Crew(pieces, bar).work(reporting=True)
         else:
             _Crew(pieces, bar).work_in_threads(workers)
@@ -40,7 +44,8 @@ def run_all(arms: Sequence[Arm], workers: int, progress: bool) -> None:
 def _batches(arm: Arm, runs: int, workers: int) -> Iterator[slice]:
     """Even numbers of runs, which are faster in pairs, and enough batches to keep every worker busy."""
     each = assembly.bytes_per_run(arm.task, arm.settings) + log_bytes(arm.budget)
-    size = min(BATCH_BYTES // each, runs // (4 * workers))
+    most = 2 if arm.task.grows else BATCH_BYTES // each  # a growing table's final size is unknown
+    size = min(most, runs // (4 * workers))
     size = 1 if runs < 2 * workers or isinstance(arm.task, LiveTask) else max(2, size - size % 2)
     return (slice(first, first + size) for first in range(0, len(arm.seeds), size))
 
@@ -77,21 +82,19 @@ class _Crew:
                 self._report()
 
         for arm, rows in self._pieces:
-            seeds = arm.seeds[rows]
-            batch = Batch(
-                assembly.assemble(arm.task, arm.settings, seeds, new_log(len(seeds), arm.budget)), pace
-            )
-            if isinstance(arm.task, LiveTask):
-                live = LiveRun(arm.task, seeds[0])
-                live.advance(batch, *arm.budget.goal(), tick)
-                arm.played[:, rows.start] = _play(arm, arm.task, live, batch, seeds[0])
-            else:
-                driver = Batch if arm.settings.until_gap is None else GapWatch(arm.task, arm.settings)
-                driver.advance(batch, *arm.budget.goal(), tick)
+            seeds, live = arm.seeds[rows], None
+            batch = Learners(arm.task, arm.settings, seeds, new_log(len(seeds), arm.budget), False, pace)
+            if isinstance(batch.task, LiveTask):
+                live = LiveRun(batch.task, seeds[0])
+            gap_watch = None if arm.settings.until_gap is None else GapWatch(arm.task, arm.settings)
+            (live or gap_watch or Batch).advance(batch, *arm.budget.goal(), tick)
             arm.steps[rows], arm.episodes[rows] = batch.runs["steps"], batch.runs["episodes"]
             arm.stopped[rows] = batch.runs["status"] > FULL
             arm.keep(rows, batch.job.learner.log)
-            arm.policies[rows] = batch.policies()
+            if not arm.task.grows:
+                arm.policies[rows] = batch.policies()
+            if arm.task.model_at() is None:
+                arm.played[:, rows] = _play(batch, live)
             arm.cut[rows] = 0 if arm.task.max_steps else batch.runs["cut"]
             tick()
             finished += len(seeds) * arm.budget.amount
@@ -100,9 +103,18 @@ class _Crew:
         self._bar.update(sum(self._done.copy().values()))
 
 
-def _play(arm: Arm, task: LiveTask, live: LiveRun, batch: Batch, seed: int) -> tuple[float, bool]:
-    """The greedy policy's return on the run's own env, which has then done its work."""
-    choose = rollouts.greedy_chooser(task, live.env, batch.q[0], arm.settings.mask)
-    played = rollouts.play_live(task, live.env, choose, arm.settings.gamma, seed, ROLLOUTS, until_cut=True)
-    live.env.close()
-    return np.nan if played.cut else float(np.mean(played.returns)), not played.terminated.any()
+def _play(batch: Learners, live: LiveRun | None) -> Any:
+    """For each run, its greedy policy's return in rollouts, and whether none of them terminated."""
+    task, gamma = batch.task, batch.settings.gamma
+    ended = batch.runs["episodes"] > (0 if task.max_steps else batch.runs["cut"])
+    if not ended.any():
+        played = []
+    elif live is None:
+        played = rollouts.play_greedily(task, batch, ROLLOUTS, until_cut=True)
+    else:  # on the run's own env, which has done its work
+        choose = rollouts.greedy_chooser(batch, live.env)
+        played = [rollouts.play_live(task, live.env, choose, gamma, batch.seeds[0], ROLLOUTS, until_cut=True)]
+    if live is not None:
+        live.env.close()
+    figures = [(np.nan if run.cut else run.returns.mean(), not run.terminated.any()) for run in played]
+    return np.where(ended, np.array(figures).T if figures else np.nan, np.nan)

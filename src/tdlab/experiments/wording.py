@@ -21,7 +21,7 @@ def report(result: "Comparison") -> str:
     window = f", measured over the last {result.window:,}" if result.window else ""
     lines = [
         f"{task.name} ({task.how}): {len(result.seeds):,} seeds × {result.budget}{window}",
-        *dict.fromkeys(arm.settings.worded(leave_out=result.swept) for arm in result),
+        *dict.fromkeys(arm.settings.worded(leave_out=result.swept) for arm in result if not arm.is_baseline),
         "",
         *_aligned(_table(result), width),
         "",

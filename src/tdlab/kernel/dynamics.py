@@ -1,6 +1,6 @@
 """Envs that the loop steps itself."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,14 +15,15 @@ ALIAS = np.dtype([("threshold", "u4"), ("other", "u4")])
 class Env(Part):
     """By itself, an env that Python steps."""
 
-    def reset(self, run: Run) -> int:
+    def reset(self, run: Run) -> Any:
         raise NotImplementedError
 
     def step(self, run: Run, action: int) -> Outcome:
         raise NotImplementedError
 
-    def has_room(self) -> bool:
-        return True
+    def has_failed(self, run: Run) -> bool:
+        """Whether its last answer must be ignored."""
+        return False
 
 
 class Alias(Part):

@@ -68,6 +68,8 @@ def fingerprint(value: Any, names: tuple[str, ...] = (), seen: tuple[int, ...] =
         return function.__code__, tuple(fingerprint(item, names, seen) for item in read)
     if isinstance(value, np.ndarray):
         return value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
+    if isinstance(value, dict):
+        value = list(value.items())
     if isinstance(value, tuple | list):
         return type(value), tuple(fingerprint(item, names, seen) for item in value)
     return repr(value) if isinstance(value, int | float | str | np.generic | None) else id(value)
@@ -97,6 +99,8 @@ def _frozen(value: Any, done: dict[int, Any]) -> Any:
         if id(helper) not in done:
             with_compiled_helpers(helper, done)
         return done[id(helper)]
+    if isinstance(value, list) and value and all(isinstance(item, int | float) for item in value):
+        return tuple(np.array(value).tolist())  # Numba reads no global list
     return value.copy() if isinstance(value, np.ndarray) else value
 
 
@@ -119,4 +123,4 @@ def explaining_errors() -> Iterator[None]:
             if innermost.startswith("No ")
             else innermost.splitlines()[0]
         )
-        raise Uncompilable(f"your code does not compile{where}: {reason}") from None
+        raise Uncompilable(f"it does not compile{where}: {reason}") from None

@@ -1,6 +1,7 @@
 """The one learning step, built from parts."""
 
 import math
+from typing import Any
 
 from tdlab.kernel.bits import rarely
 from tdlab.kernel.credit import Credit
@@ -23,7 +24,7 @@ class Learner(Part):
     observer: Observer
     max_steps: int
 
-    def begin(self, run: Run, observation: int) -> None:
+    def begin(self, run: Run, observation: Any) -> None:
         run.state = self.values.encode(run, observation)
         run.action = self.policy.choose(self.values, run, run.state)
 

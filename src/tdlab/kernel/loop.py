@@ -30,13 +30,18 @@ class Job(Part):
                 self.start(run)
 
     def start(self, run: Run) -> None:
-        if self.learner.log.has_room(run):
-            self.learner.begin(run, self.env.reset(run))
-        else:
+        if not self.learner.log.has_room(run):
             halt(run, FULL)
+            return
+        observation = self.env.reset(run)
+        if not self.env.has_failed(run):
+            self.learner.begin(run, observation)
 
     def step(self, run: Run, episodes: int) -> None:
-        if self.learner.observe(run, self.env.step(run, run.action), False):
+        outcome = self.env.step(run, run.action)
+        if self.env.has_failed(run):
+            return
+        if self.learner.observe(run, outcome, False):
             if run.episodes == episodes:
                 run.until = 0
             if run.steps < run.until:
@@ -44,7 +49,7 @@ class Job(Part):
         self.check_room(run)
 
     def check_room(self, run: Run) -> None:
-        if rarely(not (self.learner.credit.has_room() and self.env.has_room())):
+        if rarely(not (self.learner.credit.has_room() and self.learner.values.encoder.has_room())):
             halt(run, FULL)
 
     def put_down(self, run: Run) -> int:
@@ -99,12 +104,14 @@ def refresh(pinned: Pinned[Job], runs: int, first: int, states: int) -> None:
     """Take note that Python has changed the values or legal actions of states `first` to `states`."""
     for index in range(runs):
         values = for_run(pinned, index).learner.values
+        if first == 0:
+            values.encoder.relist()
         for state in range(first, states):
             values.refresh(state)
 
 
-def leave(pinned: Pinned[Job]) -> None:
-    job = for_run(pinned, 0)
+def leave(pinned: Pinned[Job], index: int) -> None:
+    job = for_run(pinned, index)
     job.learner.leave(job.run)
 
 

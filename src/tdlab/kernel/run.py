@@ -1,7 +1,7 @@
 """One run's place in the world: its counters, its random streams, and what a step consists of."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from tdlab.kernel.part import Array, record
 NOWHERE = -1
 """The state between two episodes."""
 
-RUNNING, FULL, STABLE, NEAR_OPTIMAL, DIVERGED, EPISODIC, UNSOUND_POLICY = range(7)
-"""A run's status. FULL asks Python to grow a part; two are reasons to stop early; the rest are errors."""
+RUNNING, FULL, STABLE, NEAR_OPTIMAL, CROWDED, DIVERGED, EPISODIC, UNSOUND_POLICY, FAULT = range(9)
+"""A run's status. FULL asks Python to grow a part; three are reasons to stop early; the rest are errors."""
 
 
 class Run:
@@ -42,7 +42,7 @@ RUN = record(Run)
 class Outcome(NamedTuple):
     """What an env answers to an action."""
 
-    observation: int
+    observation: Any
     reward: float
     terminated: bool
     goal: bool

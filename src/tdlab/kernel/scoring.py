@@ -21,6 +21,11 @@ class Follow(Policy):
         return values.first_greedy(state)
 
 
+class FirstGreedy(Policy):
+    def choose(self, values: Table, run: Run, state: int) -> int:
+        return values.first_greedy(state)
+
+
 class Score(Credit):
     """Learns nothing, and adds up each episode's Σ γᵗ R."""
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from tdlab.kernel import lanes
 from tdlab.kernel.bits import below, signed, unsigned
+from tdlab.kernel.finder import Encoder
 from tdlab.kernel.part import Array, Fixed, Part, fixed_if_small, shared
 from tdlab.kernel.run import Run
 from tdlab.kernel.stability import Unwatched
@@ -22,6 +23,9 @@ class Legal(Part):
 
     def group(self, state: int, group: int, groups: int) -> int:
         raise NotImplementedError
+
+    def set(self, state: int, sets: Array) -> None:
+        """Where they can change: a state's legal actions, a byte per group."""
 
 
 class AllLegal(Legal):
@@ -36,6 +40,10 @@ class SomeLegal(Legal):
 
     def group(self, state: int, group: int, groups: int) -> int:
         return signed(self.sets[unsigned(state * groups + group)])
+
+    def set(self, state: int, sets: Array) -> None:
+        for group in range(len(sets)):
+            self.sets[state * len(sets) + group] = sets[group]
 
 
 def packed(mask: Array) -> Array:
@@ -68,10 +76,13 @@ class Table(Part):
     turns: int
     members: Array
     legal: Legal
+    encoder: Encoder
     q: Array
 
     @classmethod
-    def of(cls, q: Array, actions: int, legal: Legal | None, **more: Any) -> Self:
+    def of(
+        cls, q: Array, actions: int, legal: Legal | None, encoder: Encoder | None = None, **more: Any
+    ) -> Self:
         """From values as runs × states × `row_length(actions)`."""
         groups, grouped = math.ceil(actions / 8), min(actions, 8)
         return cls(
@@ -81,13 +92,23 @@ class Table(Part):
             turns=Fixed(len(_members(grouped)) >> grouped),
             members=_members(grouped),
             legal=legal or AllLegal(Fixed(2 ** (actions - 8 * (groups - 1)) - 1)),
+            encoder=encoder or Encoder(),
             q=q.reshape(len(q), -1),
             **more,
         )
 
-    def encode(self, run: Run, observation: int) -> int:
-        """The handle by which this store knows an observation."""
-        return observation
+    def encode(self, run: Run, observation: Any) -> int:
+        """The state by which this store knows an observation."""
+        return self.encoder.encode(self, observation)
+
+    def allow(self, state: int, sets: Array) -> None:
+        """Set a state's legal actions, unless none is given, as on termination."""
+        given = changed = 0
+        for group in range(self.groups):
+            given, changed = given | sets[group], changed | sets[group] ^ self.legal_in(state, group)
+        if given and changed:
+            self.legal.set(state, sets)
+            self.refresh(state)
 
     def row(self, state: int) -> int:
         """Every state that is used passes through here, and every action through `column`."""

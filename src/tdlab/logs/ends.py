@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.exact.process import Flags, Ints
-from tdlab.tables import Table
+from tdlab.tables.table import Table
 
 CHOICES = (
     "Give ends='terminated' if nothing could follow there, ends='truncated' if the task would have gone "

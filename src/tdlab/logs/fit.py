@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tdlab import checks, tables
+from tdlab import checks
 from tdlab.exact.policies import Policy, policy_values
 from tdlab.exact.process import Flags, Floats
 from tdlab.exact.solver import Unbounded, solve_model
@@ -16,7 +16,8 @@ from tdlab.logs.held_out import held_out_value
 from tdlab.logs.log import Log, read_log
 from tdlab.logs.summary import FitSummary
 from tdlab.logs.tally import Tally, tally_halves
-from tdlab.tables_header import Columns
+from tdlab.tables import table as tables
+from tdlab.tables.headings import Columns
 
 __all__ = ["Fit", "FitSummary", "fit_log"]
 

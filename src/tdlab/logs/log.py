@@ -8,8 +8,8 @@ import numpy as np
 
 from tdlab.exact.process import Floats, Ints
 from tdlab.logs.ends import Episodes, terminations
-from tdlab.tables import Table
-from tdlab.tables_labels import find, several
+from tdlab.tables.labelling import find, several
+from tdlab.tables.table import Table
 
 MARKS = ("terminated", "truncated", "done")
 

@@ -9,7 +9,7 @@ from rich.live import Live
 
 from tdlab import checks
 from tdlab.agents.agent import Agent, make_agent
-from tdlab.agents.budget import Budget, is_endless
+from tdlab.agents.budget import Budget, default_budget
 from tdlab.agents.stepping import Step, step_by_step
 from tdlab.views.frames import frame
 
@@ -37,8 +37,7 @@ def watch(
 
 def show_learning(agent: Agent, episodes: int | None, steps: int | None, delay: float | None) -> bool:
     """Returns False if Ctrl-C stopped it."""
-    usual = Budget("steps", 1000) if is_endless(agent.task) else Budget("episodes", agent.task.episodes)
-    budget, console = Budget.of(steps, episodes, usual), Console()
+    budget, console = Budget.of(steps, episodes, default_budget(agent.task, 1000)), Console()
     animated = (console.is_terminal and not console.is_dumb_terminal) or console.is_jupyter
     delay = DELAY * animated if delay is None else checks.number("delay", delay, 0, 3600)
     agent.prepare(budget)

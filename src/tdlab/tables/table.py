@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tdlab import checks, tables_header, tables_labels, tables_numbers, tables_text
-from tdlab.tables_header import Columns
-from tdlab.tables_labels import Labelled
+from tdlab import checks
+from tdlab.tables import delimited, headings, labelling, numerals
+from tdlab.tables.headings import Columns
+from tdlab.tables.labelling import Labelled
 
 PARQUET = (".parquet", ".pq")
 NEEDED = ("state", "action", "reward", "next_state")
@@ -52,7 +53,7 @@ class Table:
         return f"{self.name}, row {self.frame.index[row]}"
 
     def labels(self, role: str) -> Labelled:
-        (column,) = tables_labels.in_order(self._unordered(role))
+        (column,) = labelling.in_order(self._unordered(role))
         self._check_case(role, column.labels)
         return self._filled(role, column)
 
@@ -66,7 +67,7 @@ class Table:
     def states(self, open_ended: bool = False) -> tuple[Labelled, Labelled]:
         """States and next states, numbered alike. If `open_ended`, a next state may be empty."""
         columns = self._unordered("state"), self._unordered("next_state")
-        here, there = tables_labels.in_order(*columns)
+        here, there = labelling.in_order(*columns)
         self._check_case("state", here.labels)
         self._check_spelling(*(set(column.labels) - {None} for column in columns))
         return self._filled("state", here), there if open_ended else self._filled("next_state", there)
@@ -78,7 +79,7 @@ class Table:
             numbers = np.asarray(column.to_numpy(float, na_value=np.nan))
         else:
             text = column if self.delimiter else column.astype("string[pyarrow]").fillna("")
-            numbers = tables_numbers.parse(
+            numbers = numerals.parse(
                 text, self.decimal, self.delimiter == ";", lambda row: f"{self.where(row)}: the {role}"
             )
         self._require(role, np.isfinite(numbers), "a finite number")
@@ -89,7 +90,7 @@ class Table:
         if role not in self:
             return np.zeros(len(self), np.bool_)
         cells = self._unordered(role)
-        spelled = {label: tables_labels.folded(str(label).replace(",", ".")) for label in cells.labels}
+        spelled = {label: labelling.folded(str(label).replace(",", ".")) for label in cells.labels}
         flags = cells.renumbered({label: FLAGS.get(word, -1) for label, word in spelled.items()})
         self._require(role, flags >= 0, "true or false, or 1 or 0")
         return flags.astype(np.bool_)
@@ -99,10 +100,10 @@ class Table:
 
     def _unordered(self, role: str) -> Labelled:
         try:
-            parts = [tables_labels.of_column(column, bool(self.delimiter)) for column in self._columns(role)]
+            parts = [labelling.of_column(column, bool(self.delimiter)) for column in self._columns(role)]
         except TypeError as error:
             raise TypeError(f"{self.name}: a {role} must be text, a number or a tuple ({error})") from None
-        return tables_labels.joined(parts)
+        return labelling.joined(parts)
 
     def _filled(self, role: str, column: Labelled) -> Labelled:
         self._require(role, column.codes >= 0, "filled in")
@@ -111,13 +112,13 @@ class Table:
     def _require(self, role: str, sound: NDArray[np.bool_], wanted: str) -> None:
         if not sound.all():
             row, wrong = int(sound.argmin()), len(sound) - np.count_nonzero(sound)
-            cells = [tables_labels.plain_value(column.iloc[row]) for column in self._columns(role)]
+            cells = [labelling.plain_value(column.iloc[row]) for column in self._columns(role)]
             shown = "empty" if cells == [""] else f"{', '.join(map(repr, cells)):.80}"
             more = f" ({wrong:,} rows are like this)" if wrong > 1 else ""
             raise ValueError(f"{self.where(row)}: the {role} is {shown}, and must be {wanted}{more}")
 
     def _check_case(self, role: str, labels: list[Any]) -> None:
-        if twins := tables_labels.lookalikes(labels):
+        if twins := labelling.lookalikes(labels):
             self._warn(f"{twins[0]!r} and {twins[1]!r} count as two {role}s")
 
     def _warn(self, problem: str) -> None:
@@ -125,9 +126,9 @@ class Table:
 
     def _check_spelling(self, left: set[Any], reached: set[Any]) -> None:
         """A next state 1.0 beside a state 1 would pass for a state that is never left."""
-        spellings = {tables_labels.folded(label): label for label in left} if reached - left else {}
+        spellings = {labelling.folded(label): label for label in left} if reached - left else {}
         for label in sorted(reached - left, key=str):
-            if (twin := spellings.get(tables_labels.folded(label))) is not None:
+            if (twin := spellings.get(labelling.folded(label))) is not None:
                 problem = f"the next state {label!r} is not the state {twin!r}"
                 if left.isdisjoint(reached):
                     raise ValueError(f"{self.name}: {problem}; labels stay as given, so write them alike")
@@ -148,8 +149,8 @@ def read(source: Any, named: Mapping[str, Columns], decimal: str | None = None) 
     elif Path(source).suffix.lower() in PARQUET:
         frame = _read_parquet(name)
     else:
-        frame, delimiter = tables_text.read(source, named)
-    places = tables_header.assign(name, list(frame.columns), named, NEEDED)
+        frame, delimiter = delimited.read(source, named)
+    places = headings.assign(name, list(frame.columns), named, NEEDED)
     if frame.empty:
         raise ValueError(f"{name}: no rows below the header")
     return Table(name, frame, places, delimiter, decimal)

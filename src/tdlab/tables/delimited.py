@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tdlab import files
-from tdlab.tables_header import Columns, known_among
+from tdlab.tables.headings import Columns, known_among
 
 MAX_BYTES = 2**33
 DELIMITERS = "\t;,|"

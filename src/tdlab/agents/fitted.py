@@ -1,0 +1,55 @@
+"""`fit`: an agent from logged transitions."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from tdlab.agents.agent import Agent
+from tdlab.envs.labels import Found, Labels
+from tdlab.envs.task import LoopTask
+from tdlab.kernel.part import Array
+from tdlab.logs.fit import fit_log
+from tdlab.logs.summary import FitSummary
+
+
+class FittedAgent(Agent):
+    """It knows only the states and actions of its log, and recommends nothing else."""
+
+    _summary: FitSummary
+
+    @property
+    def summary(self) -> FitSummary:
+        """The log's coverage, and the policy's value on held-out rows beside the fitted one."""
+        return self._summary
+
+    def evaluate(self, episodes: int | None = None) -> Any:
+        """The summary: without an env, the log is all there is to judge by."""
+        return self._summary
+
+    def action_values(self, observation: Any, legal: Any = None) -> Array:
+        try:
+            known = self.task.states.label(self.task.states.index(observation))
+        except ValueError:
+            raise ValueError(f"the state {observation!r} is unknown: it is not in {self.task.name}") from None
+        values = super().action_values(known)
+        return values if legal is None else np.minimum(values, super().action_values(known, legal))
+
+    def act(self, observation: Any, legal: Any = None) -> Any:
+        raise ValueError("a fitted agent does not explore; ask predict for its action")
+
+    def __repr__(self) -> str:
+        return repr(self._summary)
+
+
+@functools.wraps(fit_log, assigned=("__doc__",))
+def fit(log: Any, algo: str = "q-learning", **options: Any) -> FittedAgent:
+    found = fit_log(log, algo, **options)
+    task = LoopTask(
+        name=found.name, states=Found(found.states), actions=Labels(found.actions), how="from a log"
+    )
+    agent = FittedAgent(task, found.algo, gamma=found.gamma, seed=0)
+    supported = np.isfinite(found.q)
+    agent.batch.write(np.where(supported, found.q, 0), supported)
+    agent._summary = found.summary
+    return agent

@@ -1,0 +1,170 @@
+"""Learning from the user's own loop: `act`, then `observe`, in turn."""
+
+import math
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tdlab.envs.labels import Found, legal_mask
+from tdlab.envs.numbering import Numbering
+from tdlab.kernel import loop
+from tdlab.kernel.run import NOWHERE
+from tdlab.kernel.values import SomeLegal, packed
+
+if TYPE_CHECKING:
+    from tdlab.agents.agent import Agent
+
+BETWEEN, ACTED, OBSERVED, LOADED = "between episodes", "acted", "observed", "loaded"
+"""After LOADED, either call may come, and `act` in another state starts a new episode."""
+
+
+class _Sets:
+    """Legal actions as a byte per group, remembered by how they were given."""
+
+    def __init__(self, actions: Numbering) -> None:
+        self._actions, self._all = actions, packed(np.ones(actions.count, bool)).tobytes()
+        self._seen: dict[Any, bytes] = {}
+
+    def of(self, legal: Any) -> bytes:
+        if legal is None:
+            return self._all
+        if not (isinstance(legal, list | tuple | range | np.ndarray) and len(legal)):
+            return self._read(legal)
+        # True equals 1, so the kind of the items is part of the key.
+        key = (legal.dtype, legal.tobytes()) if isinstance(legal, np.ndarray) else (type(legal[0]), *legal)
+        try:
+            return self._seen[key]
+        except KeyError:
+            if len(self._seen) > 10**5:
+                self._seen.clear()
+            return self._seen.setdefault(key, self._read(legal))
+        except TypeError:  # labels such as lists
+            return self._read(legal)
+
+    def _read(self, legal: Any) -> bytes:
+        mask = legal_mask(legal, self._actions)
+        if not mask.any():
+            raise ValueError(
+                "there is no legal action; if the episode is over, pass terminated=True to observe"
+            )
+        return packed(mask).tobytes()
+
+
+class Turns:
+    """Each `observe` also chooses the next action, which `act` then only hands out."""
+
+    def __init__(self, agent: "Agent") -> None:
+        self._agent, self._batch, task = agent, agent.batch, agent.task
+        self._states, self._actions = task.states, [task.actions.label(a) for a in range(task.actions.count)]
+        self._known: dict[Any, int] = self._states.known if isinstance(self._states, Found) else {}
+        self._sets = _Sets(task.actions)
+        self._allowed: dict[int, bytes] = {}
+        self._state, self._action, self._legal = NOWHERE, NOWHERE, b""
+        self._until_check, self._warned = 0, False
+        self.phase = BETWEEN
+
+    def resume(self) -> None:
+        """Take up the episode that a saved file holds."""
+        run = self._batch.runs[0]
+        self._state, self._action = int(run["state"]), int(run["action"])
+        self.phase = BETWEEN if self._state == NOWHERE else LOADED
+
+    def act(self, observation: Any, legal: Any) -> Any:
+        if self.phase is OBSERVED:
+            if self._find(observation) != self._state:
+                seen = self._states.label(self._state)
+                raise ValueError(
+                    f"act was given {observation!r}, but the last observe was given {seen!r}; "
+                    "to end an episode, pass terminated=True or truncated=True to observe"
+                )
+            if self._sets.of(legal) != self._legal:
+                raise ValueError(
+                    "act was given other legal actions than the last observe; pass the same to both"
+                )
+        elif self.phase is ACTED:
+            raise ValueError("act was called twice; call observe with what the action led to")
+        elif self.phase is BETWEEN or not self._is_where_saved(observation, legal):
+            self._begin(observation, legal)
+        self.phase = ACTED
+        return self._actions[self._action]
+
+    def observe(self, observation: Any, reward: Any, terminated: Any, truncated: Any, legal: Any) -> None:
+        if self.phase is not ACTED and self.phase is not LOADED:
+            raise ValueError(
+                "observe must follow an act: "
+                + ("the episode has not begun" if self.phase is BETWEEN else "it was called twice")
+            )
+        if not math.isfinite(reward):
+            raise ValueError(f"the reward must be finite, not {reward}")
+        # Nothing follows a terminal observation, so it needs no row; any other than the last will do.
+        state = (
+            int(not self._state and self._batch.rows > 1) if terminated else self._arrive(observation, legal)
+        )
+        pinned = self._batch.pinned
+        action = pinned.entry(loop.observe)(pinned.address, state, reward, terminated, truncated)
+        self._state, self._action, self.phase = state, action, OBSERVED
+        self._until_check -= 1
+        if action < 0 or self._until_check < 0:
+            self._look_around()
+
+    def _look_around(self) -> None:
+        """The rare work: at an episode's end, when the run has halted, and now and then."""
+        if self._action == loop.HALTED:
+            self.resume()
+            self.phase = BETWEEN if self.phase is BETWEEN else OBSERVED
+            self._batch.resume()
+        elif self._action == NOWHERE:
+            self.phase = BETWEEN
+        if self._until_check < 0:
+            self._until_check = 1000
+            self._check_settings()
+
+    def _check_settings(self) -> None:
+        settings = self._agent.settings
+        for name, ramp in settings.ramps().items():
+            if ramp.span is None:
+                raise ValueError(f"in your own loop {name}'s schedule needs a length: steps= or episodes=")
+        if settings.until_stable or settings.until_gap is not None:
+            raise ValueError("in your own loop you decide when to stop; leave out until_stable and until_gap")
+        if self._agent.alpha_is_spent() and not self._warned:
+            self._warned = True
+            warnings.warn(f"alpha has reached 0 ({settings.alpha}), so observe changes nothing", stacklevel=5)
+
+    def _begin(self, observation: Any, legal: Any) -> None:
+        if self._until_check <= 0:
+            self._check_settings()
+            self._batch.resume()
+        self._state, pinned = self._arrive(observation, legal), self._batch.pinned
+        self._action = pinned.entry(loop.begin)(pinned.address, self._state)
+
+    def _is_where_saved(self, observation: Any, legal: Any) -> bool:
+        saved = packed(self._batch.legal(self._state)[0]).tobytes()
+        return self._find(observation) == self._state and (legal is None or self._sets.of(legal) == saved)
+
+    def _find(self, observation: Any) -> int | None:
+        try:
+            return self._known[observation]
+        except (KeyError, TypeError):
+            states = self._states
+            return states.find(observation) if isinstance(states, Found) else states.index(observation)
+
+    def _arrive(self, observation: Any, legal: Any) -> int:
+        """The observation's state, with its legal actions noted."""
+        wanted = self._sets.of(legal)
+        if (state := self._find(observation)) is None:
+            state = self._batch.number(self._states, observation)  # type: ignore[arg-type]
+        if self._allowed.get(state) != wanted:
+            self._allow(state, wanted, given=legal is not None)
+        self._legal = wanted
+        return state
+
+    def _allow(self, state: int, wanted: bytes, given: bool) -> None:
+        held = self._batch.job.learner.values.legal
+        if isinstance(held, SomeLegal) and held.sets.flags.writeable:
+            self._batch.allow(state, np.frombuffer(wanted, np.uint8))
+        elif given and wanted != packed(self._batch.legal(state)[0]).tobytes():
+            raise ValueError(
+                "legal cannot change this agent's masks: they are its model's, or mask=False is set"
+            )
+        self._allowed[state] = wanted

@@ -1,0 +1,39 @@
+"""Any task as one that Python steps, for a policy that only Python can ask."""
+
+from typing import Any
+
+import gymnasium
+
+from tdlab.envs.model_env import ModelEnv
+from tdlab.envs.simulator import SimulatorEnv
+from tdlab.envs.simulator_task import CompiledTask
+from tdlab.envs.task import LiveTask, ModelTask, Task
+
+
+def as_live(task: Task) -> LiveTask:
+    if isinstance(task, LiveTask):
+        return task
+    task.require_env()
+
+    def make() -> Any:
+        return SimulatorEnv(task.simulator) if isinstance(task, CompiledTask) else _Labelled(task)
+
+    shared = ("name", "states", "actions", "gamma", "max_steps", "looks_endless")
+    return LiveTask(**{name: getattr(task, name) for name in shared}, how="stepped live", make=make)
+
+
+class _Labelled(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """A model that speaks in its task's labels."""
+
+    def __init__(self, task: Task) -> None:
+        assert isinstance(task, ModelTask)
+        super().__init__(ModelEnv(task.model))
+        self._task = task
+
+    def reset(self, **options: Any) -> Any:
+        state, info = self.env.reset(**options)
+        return self._task.states.label(state), info
+
+    def step(self, action: Any) -> Any:
+        state, *rest = self.env.step(self._task.actions.index(action))
+        return self._task.states.label(state), *rest

@@ -1,0 +1,178 @@
+"""States and actions that go by labels of the user's own: strings, tuples, arrays, dicts."""
+
+import copy
+import enum
+import math
+from collections.abc import Hashable, Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from tdlab.envs import numbering
+from tdlab.envs.numbering import Numbering, Range
+
+
+class FrozenDict(dict[Any, Any]):
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+
+def frozen(label: Any) -> Any:
+    """A hashable copy that is equal for equal values. Lists and arrays become tuples."""
+    if isinstance(label, np.ndarray | np.generic):
+        label = label.tolist()
+    if isinstance(label, str | int | bytes | enum.Enum | None):
+        return label
+    if isinstance(label, float):
+        if math.isnan(label):
+            raise ValueError("NaN equals nothing, so it cannot be part of a state or an action")
+        return label
+    if isinstance(label, tuple | list):
+        return getattr(label, "_make", tuple)(map(frozen, label))
+    if isinstance(label, Mapping):
+        return FrozenDict({key: frozen(value) for key, value in label.items()})
+    if isinstance(label, Set):
+        return frozenset(label)
+    if not isinstance(label, Hashable) or type(label).__hash__ is object.__hash__:
+        raise TypeError(
+            f"a {type(label).__name__} is not hashed by its value; describe it by a tuple or a string"
+        )
+    return copy.deepcopy(label)
+
+
+class Labels(Numbering):
+    """Numbered in the order given. They come back as they were given."""
+
+    def __init__(self, labels: Iterable[Any] = ()) -> None:
+        self.labels = list(labels)
+        self.known = {frozen(label): index for index, label in enumerate(self.labels)}
+        if len(self.known) < len(self.labels):
+            twice = next(label for i, label in enumerate(self.labels) if self.known[frozen(label)] != i)
+            raise ValueError(f"{twice!r} is listed twice")
+
+    @property
+    def count(self) -> int:
+        return len(self.labels)
+
+    def find(self, label: Any) -> int | None:
+        try:
+            return self.known[label]
+        except (KeyError, TypeError):
+            return self.known.get(frozen(label))
+
+    def index(self, label: Any) -> int:
+        """Labels read from a text file are strings, so 3 also finds "3"."""
+        if (index := self.find(label)) is None and (index := self.find(_as_text(frozen(label)))) is None:
+            some = ", ".join(map(repr, self.labels[:5])) + ", ..." * (self.count > 5)
+            raise ValueError(f"{label!r} is unknown; there are {some or 'none yet'}")
+        return index
+
+    def label(self, index: int) -> Any:
+        return self.labels[index]
+
+    def describe(self) -> Any:
+        return {"labels": [to_plain(label) for label in map(self.label, range(self.count))]}
+
+    def __eq__(self, other: object) -> bool:
+        same_count = isinstance(other, Numbering) and other.count == self.count
+        return same_count and all(self.find(other.label(i)) == i for i in range(self.count))  # type: ignore
+
+
+class Found(Labels):
+    """Numbered as they are met."""
+
+    def meet(self, label: Any) -> int:
+        if (index := self.find(label)) is None:
+            self.labels.append(key := frozen(label))
+            index = self.known[key] = self.count - 1
+        return index
+
+    def copy(self) -> "Found":
+        return Found(map(self.label, range(self.count)))
+
+    def describe(self) -> Any:
+        return {**super().describe(), "growing": True}
+
+
+def _as_text(label: Any) -> Any:
+    return tuple(map(str, label)) if isinstance(label, tuple) else str(label)
+
+
+def action_labels(actions: Any) -> Numbering:
+    """From a count, or from the labels."""
+    if isinstance(actions, bool | str) or not isinstance(actions, int | np.integer | Iterable):
+        raise TypeError(f"actions must be a count or a list of labels, not {actions!r}")
+    if isinstance(actions, Set):
+        raise TypeError("actions must be in an order that a seed can repeat: a list, not a set")
+    listed = actions.tolist() if isinstance(actions, np.ndarray) and actions.ndim == 1 else actions
+    numbered = Labels(listed) if isinstance(listed, Iterable) else Range(int(listed))
+    if numbered.count < 1:
+        raise ValueError("there must be at least one action")
+    return numbered
+
+
+def legal_mask(legal: Any, actions: Numbering) -> Any:
+    """Booleans per action, from the legal actions or from a mask: booleans, or Gymnasium's int8 array."""
+    if isinstance(legal, str) or not isinstance(legal, Iterable):
+        raise TypeError(f"legal must list the legal actions, or be a mask of booleans; not {legal!r}")
+    listed = list(legal)
+    is_mask = getattr(legal, "dtype", None) == np.int8 or all(
+        isinstance(item, bool | np.bool_) for item in listed
+    )
+    if is_mask and len(listed) == actions.count and not isinstance(actions.label(0), bool):
+        return np.array(listed, bool)
+    mask = np.zeros(actions.count, bool)
+    try:
+        mask[[actions.index(action) for action in listed]] = True
+    except ValueError as error:
+        raise ValueError(f"among the legal actions, {error}. A mask must be of booleans") from None
+    if mask.sum() < len(listed):
+        raise ValueError(f"the legal actions {listed} name one twice. A mask must be of booleans")
+    return mask
+
+
+def to_plain(label: Any) -> Any:
+    """A label as JSON can hold it."""
+    if isinstance(label, np.ndarray):
+        return {"array": to_plain(label.tolist()), "dtype": str(label.dtype)}
+    label = label.item() if isinstance(label, np.generic) else label
+    if isinstance(label, float) and math.isinf(label):
+        return {"float": str(label)}
+    if isinstance(label, str | int | float | None):
+        return label
+    if isinstance(label, bytes):
+        return {"bytes": label.hex()}
+    if isinstance(label, tuple):
+        return [to_plain(item) for item in label]
+    for name, kind in (("list", list), ("set", frozenset | set), ("dict", dict)):
+        if isinstance(label, kind):
+            return {name: [to_plain(item) for item in (label.items() if name == "dict" else label)]}  # type: ignore
+    raise ValueError(
+        f"{label!r} cannot be saved without pickle; use numbers, strings, and tuples or dicts of those"
+    )
+
+
+def from_plain(data: Any) -> Any:
+    if isinstance(data, list):
+        return tuple(map(from_plain, data))
+    if not isinstance(data, dict):
+        return data
+    if "array" in data:
+        return np.array(from_plain(data["array"]), data["dtype"])
+    ((kind, content),) = data.items()
+    readers: dict[str, Any] = {
+        "float": float,
+        "bytes": bytes.fromhex,
+        "list": list,
+        "set": frozenset,
+        "dict": dict,
+    }
+    return readers[kind](from_plain(content))
+
+
+def from_description(data: Any) -> Numbering:
+    """Of any kind of numbering."""
+    if "labels" not in data:
+        return numbering.from_description(data)
+    labels = map(from_plain, data["labels"])
+    return Found(map(frozen, labels)) if data.get("growing") else Labels(labels)

@@ -1,0 +1,63 @@
+"""What the user does today, as an arm of a comparison.
+
+A baseline is a learner that learns nothing, on a task that allows only the baseline's action. So it
+meets the same seeds, on the same loop.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from tdlab.agents import given_policy
+from tdlab.envs.as_live import as_live
+from tdlab.envs.simulator import only
+from tdlab.envs.simulator_task import CompiledTask, PythonTask, from_simulator
+from tdlab.envs.task import ChangingTask, LiveTask, ModelTask, Task
+
+
+def restricted(task: Task, policy: Any) -> Task:
+    if isinstance(task, CompiledTask | PythonTask):
+        function = policy if callable(policy) else given_policy.as_function(task, policy)
+        return from_simulator(dataclasses.replace(task.simulator, policy=function)).configured(
+            task.max_steps, True
+        )
+    if isinstance(task, ModelTask):
+        model = task.model.replace(mask=None)
+        table = given_policy.as_table(task, model, policy)
+        if isinstance(task, ChangingTask):
+            raise ValueError(f"{task.name} changes during a run, which a baseline cannot follow")
+        if table is not None and table.ndim == 1:
+            return dataclasses.replace(
+                task, model=model.replace(mask=table[:, None] == np.arange(model.actions))
+            )
+        task = as_live(dataclasses.replace(task, model=model))
+    assert isinstance(task, LiveTask)
+    if task.make is None:
+        return task  # compare refuses a single instance
+    function = given_policy.as_function(task, policy)
+    return dataclasses.replace(task, make=functools.partial(_Following, task, function), registered=None)
+
+
+class _Following(gymnasium.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, task: LiveTask, policy: Callable[[Any], Any]) -> None:
+        assert task.make is not None
+        super().__init__(task.make())
+        self._task, self._policy = task, policy
+        self._observation: Any = None
+
+    def reset(self, **options: Any) -> Any:
+        self._observation, info = self.env.reset(**options)
+        return self._observation, info
+
+    def step(self, action: Any) -> Any:
+        result = self.env.step(action)
+        self._observation = result[0]
+        return result
+
+    def action_masks(self) -> Any:
+        """The env's own mask is advice, which a baseline may ignore as it does today."""
+        return only(self._policy(self._observation), self._observation, self._task.actions, None)

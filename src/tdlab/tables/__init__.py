@@ -1,0 +1,1 @@
+"""Reading tables of transitions, as people save them."""
