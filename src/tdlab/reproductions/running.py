@@ -1,0 +1,63 @@
+"""`reproduce`: run a program, write its figure and report its rows."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from tdlab import files
+from tdlab.reproductions import registry
+from tdlab.reproductions.rows import Row
+
+FORMATS = ("png", "svg", "pdf")
+HEADINGS = ("", "ours", "95% interval", "reference", "tolerance", "source", "verdict")
+ALIGNMENTS = "<><>><<"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reproduction:
+    """Our figures beside the references. `plot` is where `figure` was written, if it was."""
+
+    title: str
+    notes: str
+    rows: list[Row]
+    figure: Figure
+    plot: str | None
+
+    def plain(self) -> dict[str, Any]:
+        rows = [row.plain() for row in self.rows]
+        return {"title": self.title, "notes": self.notes, "rows": rows, "plot": self.plot}
+
+    def __repr__(self) -> str:
+        cells = [HEADINGS, *(row.cells() for row in self.rows)]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        line = "  ".join(f"{{:{side}{width}}}" for side, width in zip(ALIGNMENTS, widths, strict=True))
+        table = "\n".join(line.format(*row).rstrip() for row in cells)
+        tally = f"{sum(row.agrees for row in self.rows)} of {len(self.rows)} rows agree."
+        written = f" The figure is in {self.plot}." if self.plot else ""
+        return "\n\n".join(filter(None, [self.title, table, self.notes, tally + written]))
+
+
+def reproduce(name: str | registry.Program, plot: files.FilePath | None = None) -> Reproduction:
+    """Rerun a published result, and write its figure to `plot`, a PNG, SVG or PDF file.
+
+    In place of a name it takes a program of your own: a function that draws on a figure and yields rows.
+    """
+    program = name if callable(name) else registry.find(name)
+    if plot is not None:
+        files.check_writable(plot)
+        if _format(plot) not in FORMATS:
+            raise ValueError(f"cannot write {plot}: end its name in one of .{', .'.join(FORMATS)}")
+    title, notes = registry.describe(program)
+    figure = Figure(layout="constrained", dpi=120)
+    figure.suptitle(title)
+    rows = list(program(figure))
+    if plot is not None:
+        with files.replacing(plot) as file:
+            figure.savefig(file, format=_format(plot))
+    return Reproduction(title, notes, rows, figure, None if plot is None else str(plot))
+
+
+def _format(plot: files.FilePath) -> str:
+    return Path(plot).suffix[1:].lower()
