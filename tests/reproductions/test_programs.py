@@ -1,0 +1,38 @@
+"""Every program, at full size. A row's tolerance is four standard errors, and the reference's rounding."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tdlab.reproductions import registry, reproduce
+
+MANUAL = Path(__file__).parents[2] / "docs" / "reproductions.md"
+NOT_REPRODUCED = {  # all are the book's
+    "access-control": [2.31],
+    "blocking-maze": [150, 97],
+    "dyna-maze": [1700],
+    "shortcut-maze": [400, 310],
+    "windy": [17],
+}
+
+
+@pytest.mark.parametrize("name", registry.NAMES)
+def test_each_row_is_within_its_sampling_error_but_for_the_books_known_misses(name):
+    result = reproduce(name)
+    missed = [row.reference.value for row in result.rows if not row.agrees]
+    assert missed == NOT_REPRODUCED.get(name, []), result
+    assert len(result.rows) > len(missed)
+    assert result.figure.axes
+    assert all(axes.has_data() and axes.get_xlabel() and axes.get_ylabel() for axes in result.figure.axes)
+
+
+@pytest.mark.parametrize("name", registry.NAMES)
+def test_a_program_uses_only_public_names_and_is_in_the_manual(name):
+    source = registry.source(registry.find(name))
+    assert set(re.findall(r"^(?:from|import) (tdlab\S*)", source, re.MULTILINE)) == {
+        "tdlab",
+        "tdlab.reproductions",
+    }
+    assert f'reproduce(run, plot="{name}.png")' in source
+    assert f"| `{name}` |" in MANUAL.read_text(encoding="utf-8")
