@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from tdlab.kernel.own import Explorer as Explorer
     from tdlab.kernel.own import Rule as Rule
     from tdlab.kernel.own import table as table
+    from tdlab.reproductions import reproduce as reproduce
     from tdlab.views.export import export as export
     from tdlab.views.watch import watch as watch
 
@@ -59,6 +60,7 @@ _HOMES = {
     "experiments.compare": "compare",
     "experiments.comparison": "Comparison",
     "kernel.own": "Explorer Rule table",
+    "reproductions": "reproduce",
     "views.watch": "watch",
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}

@@ -13,7 +13,7 @@ import typer
 
 import tdlab
 from tdlab import progress
-from tdlab.cli import data, learning, studying
+from tdlab.cli import data, learning, reproducing, studying
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (
@@ -24,6 +24,7 @@ for command in (
     learning.evaluate,
     data.fit,
     data.export,
+    reproducing.reproduce,
     studying.list_,
 ):
     app.command(command.__name__.rstrip("_"))(command)
