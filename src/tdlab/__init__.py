@@ -14,6 +14,11 @@ if TYPE_CHECKING:
     from tdlab.agents.agent import Sarsa as Sarsa
     from tdlab.agents.batch import Diverged as Diverged
     from tdlab.agents.evaluation import evaluate as evaluate
+    from tdlab.agents.features import Bins as Bins
+    from tdlab.agents.features import Fourier as Fourier
+    from tdlab.agents.features import Network as Network
+    from tdlab.agents.features import Rbf as Rbf
+    from tdlab.agents.features import Tiles as Tiles
     from tdlab.agents.fitted import fit as fit
     from tdlab.agents.history import History as History
     from tdlab.agents.learners import TableFull as TableFull
@@ -44,6 +49,7 @@ _HOMES = {
     "agents.agent": "Agent DoubleQLearning ExpectedSarsa MonteCarlo QLearning Sarsa",
     "agents.batch": "Diverged",
     "agents.evaluation": "evaluate",
+    "agents.features": "Bins Fourier Network Rbf Tiles",
     "agents.fitted": "fit",
     "envs.simulator": "Simulator",
     "views.export": "export",

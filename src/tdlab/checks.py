@@ -83,5 +83,5 @@ def is_free(size: float) -> bool:
 
 def fits_in_memory(what: str, size: float, advice: str) -> None:
     if not is_free(size):
-        needed, free = (f"{amount / 1e9:,.1f} GB" for amount in (size, free_memory()))
+        needed, free = (f"{min(amount, 10**18) / 1e9:,.1f} GB" for amount in (size, free_memory()))
         raise ValueError(f"{what} would need {needed} of memory, and {free} is free; {advice}")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tdlab import checks
-from tdlab.agents import assembly
+from tdlab.agents import continuous, suitability
 from tdlab.agents.batch import Batch, Tick
 from tdlab.agents.budget import Budget, refuse_endless
 from tdlab.agents.evaluation import Evaluation, evaluate_agent
@@ -20,7 +20,7 @@ from tdlab.agents.live import LiveRun
 from tdlab.agents.schedules import Ramp
 from tdlab.agents.settings import SETTINGS, Settings, algorithm
 from tdlab.agents.stopping import GapWatch
-from tdlab.agents.turns import BETWEEN, Turns
+from tdlab.agents.turns import BETWEEN, ContinuousTurns, Turns
 from tdlab.envs.labels import Found, legal_mask
 from tdlab.envs.resolve import resolve
 from tdlab.envs.simulator_task import CompiledTask
@@ -80,10 +80,10 @@ class Agent:
         if (env is None) == (actions is None):
             raise TypeError("give an env, or for your own loop actions=[...], but not both")
         task = resolve(own_loop(actions) if env is None else env, env_args)
-        chosen = Settings.of(algo or self.algo, settings, task.gamma).starting({})
-        vars(self)["algo"], task = chosen.algo, task.configured(chosen.max_steps, chosen.mask)
+        chosen = continuous.settings_for(task, algo or self.algo, settings).starting({})
+        vars(self)["algo"], task = chosen.algo, continuous.seen_by(task, chosen)
         seed = secrets.randbits(32) if seed is None else checks.whole("seed", seed, 0, 2**64 - 1)
-        assembly.check(task, chosen)
+        suitability.check(task, chosen)
         self._batch = Learners(task, chosen, [seed], Episodes.of(1, 1024), tally=True)
         self._live = LiveRun(self.task, seed) if isinstance(self.task, LiveTask) else None
         self._turns: Turns | None = None
@@ -150,16 +150,17 @@ class Agent:
 
     def take_turns(self) -> Turns:
         """Hand the stepping over to the user's loop."""
-        if isinstance(self.task, CompiledTask):
+        if isinstance(self.task, CompiledTask) and self.task.grows:
             self._start_over_in(dataclasses.replace(self.task.simulator, compile=False))
         if self.live is not None:
             self.live.let_go()
-        self._turns = Turns(self)
+        self._turns = Turns(self) if self.batch.window is None else ContinuousTurns(self)
         return self._turns
 
     @property
-    def is_taking_turns(self) -> bool:
-        return self._turns is not None
+    def turns(self) -> Turns | None:
+        """Set while the user's loop does the stepping."""
+        return self._turns
 
     def _follow_changed_globals(self) -> None:
         if isinstance(self.task, CompiledTask) and self.task.is_stale:
@@ -188,7 +189,7 @@ class Agent:
         settings = self.settings.replace(**changes)
         if settings.explore != self.settings.explore or settings.planner != self.settings.planner:
             raise ValueError(f"{', '.join(changes)} would be ignored by this agent: {self.settings}")
-        assembly.check(self.task, settings)
+        suitability.check(self.task, settings)
         self.adopt(
             settings.starting({"steps": self.steps, "episodes": self.episodes}, changes), renew=changes
         )
@@ -199,7 +200,7 @@ class Agent:
         if task.model_at() is None or self.task.model_at() is None:
             raise ValueError("move_to is for mazes and models; otherwise use tdlab.load(path, env=...)")
         self.task.require_same_spaces(task)
-        assembly.check(task, self.settings)
+        suitability.check(task, self.settings)
         self.batch.rebuild(task=task)
         self._can_end, self._gap_watch = False, None
         self.batch.leave_impossible_episode(task.model_at(self.steps))
@@ -222,6 +223,8 @@ class Agent:
         )
 
     def __getattr__(self, name: str) -> Any:
+        if isinstance(getattr(type(self), name, None), property):
+            return getattr(type(self), name).fget(self)  # it has refused; let it say why
         if name.startswith("_") or not (name in SETTINGS or name in self.settings.own):
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
         return self.task.max_steps if name == "max_steps" else self.settings.get(name)
@@ -303,17 +306,33 @@ class Agent:
             stopped=STOPS.get(int(run["status"])),
         )
 
+    def _rows(self, wanted: str) -> slice:
+        if self.settings.approximates:
+            raise AttributeError(
+                f"{wanted} needs a table, and this agent has features; use action_values or weights"
+            )
+        return self.batch.known
+
+    @property
+    def weights(self) -> Array:
+        """With features: a copy of the weights, as one row."""
+        if not self.settings.approximates:
+            raise AttributeError("this agent has a table; see q")
+        weights: Array = per_run_arrays(self.batch.job.learner.values)["function.weights"][0].copy()
+        return weights
+
     @property
     def q(self) -> Array:
         """States × actions, with illegal actions at −inf: a read-only copy."""
-        q: Array = self.batch.masked_q(slice(self.task.states.count))[0]
+        q: Array = self.batch.masked_q(self._rows("q"))[0]
         return shared(q)
 
     @property
     def visits(self) -> Array:
         """For each state, how many steps were taken from it."""
+        rows = self._rows("visits")
         *_, tally = parts_of(self.batch.job.learner.observer)
-        visits: Array = per_run_arrays(tally)["visits"][0, : self.task.states.count].copy()
+        visits: Array = per_run_arrays(tally)["visits"][0, rows].copy()
         return visits
 
     @property
@@ -339,12 +358,19 @@ class Agent:
         """
         states, simulator = self.task.states, getattr(self.task, "simulator", None)
         try:
-            state = states.find(observation) if isinstance(states, Found) else states.index(observation)
+            find = (
+                self.batch.peek
+                if self.batch.window
+                else states.find
+                if isinstance(states, Found)
+                else states.index
+            )
+            state = find(observation)
         except ValueError as error:
             raise ValueError(f"not an observation of {self.task.name}: {error}") from None
         if legal is not None:
             allowed = legal_mask(legal, self.task.actions)
-        elif state is not None:
+        elif state is not None and not self.batch.window:
             allowed = self.batch.legal(state)[0]
         else:
             allowed = (

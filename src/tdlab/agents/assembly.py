@@ -5,30 +5,35 @@ from typing import Any
 
 import numpy as np
 
-from tdlab import checks
-from tdlab.agents import own, schedules
+from tdlab.agents import functions, own, schedules
+from tdlab.agents.features import Network, Tiles
 from tdlab.agents.settings import Settings
+from tdlab.agents.suitability import may_forbid
+from tdlab.envs.reals import Reals
 from tdlab.envs.simulator_task import CompiledTask
 from tdlab.envs.task import Task
-from tdlab.exact.graph import can_end
 from tdlab.kernel import traces
+from tdlab.kernel.approximation import Approximation, Ring
 from tdlab.kernel.credit import Average, Credit, Differential, DoubleStep, OneStep
+from tdlab.kernel.eligibility import Dense, Eligibility, Listed
 from tdlab.kernel.experience import Experience
-from tdlab.kernel.finder import Finder
+from tdlab.kernel.features import Binned, Continuous
+from tdlab.kernel.finder import Encoder, Finder
 from tdlab.kernel.heap import Heap
 from tdlab.kernel.learner import Learner
 from tdlab.kernel.logs import Log, Observer
 from tdlab.kernel.loop import Job
 from tdlab.kernel.multistep import NStep, WholeEpisode
-from tdlab.kernel.own import CheckedTable, OwnStep, OwnTarget
+from tdlab.kernel.own import OwnStep, OwnTarget
 from tdlab.kernel.part import Array, Fixed, record, shared
 from tdlab.kernel.planning import Dyna, DynaPlus, Sweeping, Tried
 from tdlab.kernel.policies import Boltzmann, EpsilonGreedy, Policy, UpperBound
 from tdlab.kernel.run import new_runs
 from tdlab.kernel.schedules import Clock, Constant, Exponential, Linear, Schedule, Visits
 from tdlab.kernel.stability import Stability, Unwatched
+from tdlab.kernel.tables import Halves, RankedTable
 from tdlab.kernel.targets import Expected, Greedy, Sampled, Target
-from tdlab.kernel.values import Halves, Legal, RankedTable, SomeLegal, Table, packed, row_length
+from tdlab.kernel.values import Legal, SomeLegal, Table, packed, row_length
 
 TARGETS: dict[str, Target] = {
     "sarsa": Sampled(),
@@ -46,60 +51,15 @@ TRACES: dict[str, type[traces.Traces]] = {
 }
 
 
-FIRST_ROWS = 512
-"""Of a table that grows."""
-
-
-def first_rows(task: Task) -> int:
-    return max(task.states.count, FIRST_ROWS * task.grows)
-
-
-def bytes_per_row(task: Task, settings: Settings) -> int:
-    """Roughly."""
-    per_pair: int = 9 + 16 * (settings.algo == "double-q-learning") + 50 * bool(settings.planning)
-    per_pair += 16 * isinstance(settings.alpha, schedules.Visits) + 8 * (settings.explore != "epsilon-greedy")
-    per_pair += 4 * (settings.lam is not None) + 8 * (settings.rule is not None)
-    finding = 40 + 8 * task.compiled.width if isinstance(task, CompiledTask) else 250 * task.grows
-    return int(per_pair * row_length(task.actions.count) + 16 + finding)
-
-
-def bytes_per_run(task: Task, settings: Settings) -> int:
-    """Roughly, before anything has grown."""
-    has_lists = settings.lam is not None or bool(settings.planning) or settings.algo == "monte-carlo"
-    return first_rows(task) * bytes_per_row(task, settings) + 2**14 * has_lists + 64 * settings.n_step
-
-
-def check(task: Task, settings: Settings) -> None:
-    """Refuse settings that do not suit this task."""
-    shape, model = (task.states.count, task.actions.count), task.model_at()
-    what = "a table of {:,} states × {:,} actions".format(*shape)
-    checks.fits_in_memory(what, 2 * bytes_per_run(task, settings), "use fewer states")
-    if settings.max_memory and not task.grows:
-        raise ValueError(f"max_memory would be ignored: the table of {task.name} does not grow")
-    if not settings.mask and _may_forbid(task) and hasattr(task, "simulator"):
-        raise ValueError("mask=False would take actions that the simulator forbids; leave out its legal")
-    if np.ndim(settings.initial_q):
-        if settings.initial_q.shape != shape:
-            raise ValueError(f"initial_q has shape {settings.initial_q.shape}, and {task.name} needs {what}")
-        if np.isinf(settings.initial_q[model.legal if model else ...]).any():
-            raise ValueError("initial_q must be finite for every action that may be taken")
-    if settings.average_reward and model is not None and can_end(model):
-        raise ValueError(f"average_reward is for tasks without end, and {task.name} can terminate; use gamma")
-    if settings.until_gap is not None and model is None:
-        raise ValueError(f"until_gap needs the optimum, and {task.name} has no exact model; use until_stable")
-
-
-def _may_forbid(task: Task) -> bool:
-    """Without a model: whether some action may turn out to be illegal."""
-    simulator = getattr(task, "simulator", None)
-    return simulator is None or bool(simulator.legal or simulator.policy)
+DENSE_TRACES = 4096
+"""With up to so many weights, a pass over all traces is faster than a list of the live ones."""
 
 
 def assemble(
     task: Task, settings: Settings, seeds: Sequence[int], rows: int, log: Log, observer: Observer
 ) -> Job:
     """A fresh run for each seed, with tables of so many rows."""
-    parts = _Parts(task, settings, len(seeds), rows)
+    parts = _Parts(task, settings, seeds, rows)
     learner = Learner(
         parts.values(), parts.policy(), parts.target(), parts.credit(), log, observer, task.cutoff
     )
@@ -107,17 +67,33 @@ def assemble(
 
 
 class _Parts:
-    def __init__(self, task: Task, settings: Settings, runs: int, rows: int) -> None:
-        self.settings, self.runs, self.states, self.actions = settings, runs, rows, task.actions.count
+    def __init__(self, task: Task, settings: Settings, seeds: Sequence[int], rows: int) -> None:
+        self.settings, self.runs, self.states, self.actions = settings, len(seeds), rows, task.actions.count
         self.size = (self.runs, self.states, self.actions)
         self.legal = self._legal(task)
-        self.encoder = Finder.of(runs, rows, task.compiled.width) if isinstance(task, CompiledTask) else None
+        self.task, self.seeds = task, seeds
+        self.checked = settings.rule is not None or not isinstance(settings.explore, str)
+
+    def _encoder(self) -> Encoder | None:
+        states = self.task.states
+        if not isinstance(states, Reals):
+            return (
+                Finder.of(self.runs, self.states, self.task.compiled.width)
+                if isinstance(self.task, CompiledTask)
+                else None
+            )
+        box = functions.box_of(states)
+        return (
+            Binned(box.dimensions, box, shared(np.array(states.bins)))
+            if states.bins
+            else Continuous(box.dimensions)
+        )
 
     def _legal(self, task: Task) -> Legal | None:
         model = task.model_at()
         if model is not None:
             return None if model.legal.all() else SomeLegal(shared(packed(model.legal).ravel()))
-        if not (self.settings.mask and _may_forbid(task)):
+        if not (self.settings.mask and may_forbid(task)):
             return None
         return SomeLegal(np.tile(packed(np.ones(self.actions, bool)), (self.runs, self.states)))
 
@@ -129,15 +105,19 @@ class _Parts:
 
     def values(self) -> Table:
         s = self.settings
-        has_own = s.rule is not None or not isinstance(s.explore, str)
+        common = (self._initial_q(), self.actions, self.legal, self._encoder(), self.checked)
+        if s.approximates:
+            function = functions.build(self.task, s.features, self.seeds, self.states, s.initial_q)
+            stale = isinstance(s.features, Network) and s.n_step == 1 and s.algo != "monte-carlo"
+            ring = np.zeros(self.runs, record(Ring))
+            return Approximation.of(
+                *common, function=function, slots=self.states - 1, stale=Fixed(stale), ring=ring
+            )
         writes_many = s.lam is not None or (s.planning and s.planner != "prioritized")
-        if writes_many and not (has_own or s.until_stable):
-            return Table.of(self._initial_q(), self.actions, self.legal, self.encoder)
-        return (CheckedTable if has_own else RankedTable).of(
-            self._initial_q(),
-            self.actions,
-            self.legal,
-            self.encoder,
+        if writes_many and not s.until_stable:
+            return Table.of(*common)
+        return RankedTable.of(
+            *common,
             greedy=np.zeros((self.runs, self.states * -(-self.actions // 8)), np.uint8),
             top=np.zeros((self.runs, self.states)),
             stability=Stability.of(s.until_stable, self.runs, self.states) if s.until_stable else Unwatched(),
@@ -192,8 +172,19 @@ class _Parts:
         if s.n_step > 1:
             return NStep.of(alpha, s.gamma, self.runs, s.n_step, n=s.n_step)
         if s.lam is not None and s.trace is not None:
-            return TRACES[s.trace].of(alpha, s.gamma, s.lam, *self.size)
+            return TRACES[s.trace](
+                alpha, s.gamma, s.lam, self._traces(), np.zeros(self.runs, record(traces.Promised))
+            )
         return self._planner(alpha, s.planning) if s.planning else OneStep(alpha, s.gamma)
+
+    def _traces(self) -> Eligibility:
+        features = self.settings.features
+        if not self.settings.approximates:
+            return Listed.of(self.runs, self.states * row_length(self.actions), Fixed(1))
+        weights = functions.sizes(self.task, features)[0]
+        if isinstance(features, Tiles) and weights > DENSE_TRACES:
+            return Listed.of(self.runs, weights, 2 * features.tilings)
+        return Dense(np.zeros((self.runs, weights)))
 
     def _planner(self, alpha: Schedule, updates: int) -> Credit:
         s = self.settings

@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.agents import own_features
 from tdlab.envs.model import Model
+from tdlab.envs.reals import Reals
 from tdlab.envs.simulator_task import CompiledTask
 from tdlab.envs.task import Task
 from tdlab.kernel import loop
+from tdlab.kernel.dynamics import Sensed
 from tdlab.kernel.loop import Job
 from tdlab.kernel.part import Array
 from tdlab.kernel.pinned import Pinned
@@ -20,6 +23,7 @@ from tdlab.kernel.run import (
     EPISODIC,
     FAULT,
     FULL,
+    NAN_OBSERVATION,
     NEAR_OPTIMAL,
     NOWHERE,
     RUNNING,
@@ -41,11 +45,15 @@ ERRORS = {
     DIVERGED: (
         Diverged,
         "the values stopped being finite at step {step:,}. Likely causes: a reward that is NaN, infinite or "
-        "huge, or a step size too large for the rule, as with accumulating traces",
+        "huge, or too large a step size. With traces or features try a smaller alpha or lam, or sarsa",
     ),
     EPISODIC: (
         ValueError,
         "the env terminated at step {step:,}, and average_reward is for tasks without end",
+    ),
+    NAN_OBSERVATION: (
+        Diverged,
+        "at step {step:,} an observation held NaN. Look in the env for 0/0, or the root of a negative number",
     ),
     UNSOUND_POLICY: (
         ValueError,
@@ -70,10 +78,27 @@ class Batch:
 
     def __init__(self, task: Task, job: Job, pace: Pace | None = None) -> None:
         self.task, self._pace = task, pace or Pace(1024)
+        self.window: Sensed | None = None
+        """Where Python writes a continuous observation."""
+        if isinstance(task.states, Reals):
+            groups = -(-task.actions.count // 8)
+            self.window = Sensed(np.zeros((1, len(task.states.low))), np.zeros((1, groups), np.uint8))
         self.use(job)
 
     def use(self, job: Job) -> None:
         self.pinned = Pinned(job)
+        self.door = self.pinned if self.window is None else Pinned(dataclasses.replace(job, env=self.window))
+        """The job as Python steps it."""
+
+    def peek(self, observation: Any) -> int:
+        """The row that holds a continuous observation's values, in a batch of one run."""
+        assert self.window is not None
+        assert isinstance(self.task.states, Reals)
+        self.task.states.write(observation, self.window.vector[0])
+        if np.isnan(self.window.vector).any():
+            raise ValueError(f"{observation!r} holds NaN")
+        state: int = self.door.entry(loop.peek)(self.door.address)
+        return state
 
     @property
     def job(self) -> Job:
@@ -102,6 +127,9 @@ class Batch:
 
     def allow(self, state: int, legal: Array) -> None:
         """Set a state's legal actions, a byte per group, in a batch of one run."""
+        if self.window is not None:  # they go with the next observation
+            self.window.legal[0] = legal
+            return
         sets: Array = self.job.learner.values.legal.sets  # type: ignore[attr-defined]
         sets[0, state * len(legal) : (state + 1) * len(legal)] = legal
         self.pinned.entry(loop.refresh)(self.pinned.address, 1, state, state + 1)
@@ -178,6 +206,7 @@ class Batch:
         if not status.any():
             return False
         if (worst := int(status.max())) in ERRORS:
+            own_features.raise_pending()
             error, message = ERRORS[worst]
             raise error(message.format(step=self.runs["steps"][status.argmax()]))
         if worst == FAULT:

@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from tdlab.agents.schedules import Visits
+import numpy as np
+
+from tdlab.agents.features import Network, Tiles
+from tdlab.agents.schedules import Visits, rate
 
 if TYPE_CHECKING:
     from tdlab.agents.settings import Settings
@@ -34,6 +37,7 @@ def implied(s: "Settings", given: Mapping[str, Any]) -> dict[str, Any]:
         ("planner remember kappa theta", plans, "planning, the number of updates per step"),
         ("kappa", planner == "dyna-plus", "planner='dyna-plus'"),
         ("theta", planner == "prioritized", "planner='prioritized'"),
+        ("low high", s.features is not None, "features"),
         ("beta", s.average_reward, "average_reward=True"),
     ]:
         for name in names.split() * (not applies):
@@ -42,7 +46,9 @@ def implied(s: "Settings", given: Mapping[str, Any]) -> dict[str, Any]:
             changes[name] = None
     changes = {"planner": planner, "explore": explore, **changes}
     if s.lam is not None:
-        changes["trace"] = s.trace or ("replacing" if s.on_policy else "watkins")
+        changes["trace"] = s.trace or _usual_trace(s)
+    if not s.approximates:
+        rate("alpha", s.alpha)
     if s.average_reward:
         changes["gamma"] = 1.0
     for name in s.own:
@@ -51,6 +57,38 @@ def implied(s: "Settings", given: Mapping[str, Any]) -> dict[str, Any]:
     for reason in _objections(s, given, changes["planner"], changes.get("trace")):
         raise ValueError(reason)
     return changes
+
+
+def _usual_trace(s: "Settings") -> str:
+    if not s.on_policy:
+        return "watkins"
+    if not s.approximates or isinstance(s.features, Tiles):
+        return "replacing"
+    return "true-online" if s.algo == "sarsa" and not isinstance(s.features, Network) else "accumulating"
+
+
+def _objections_to_features(s: "Settings", trace: str | None) -> Iterator[str]:
+    tabular = {
+        "planning": s.planning,
+        "ucb": s.explore == "ucb",
+        "a schedule by visits": any(isinstance(value, Visits) for value in s.given.values()),
+        "until_stable": s.until_stable,
+        "double-q-learning": s.algo == "double-q-learning",
+        "a table as initial_q": np.ndim(s.initial_q),
+        "tdlab.table": any(
+            hasattr(field, "per_action")
+            for part in (s.rule, s.explore)
+            for field in getattr(part, "__dict__", {}).values()
+        ),
+    }
+    for name in (name for name, wanted in tabular.items() if wanted):
+        yield f"{name} needs a table; features=Bins() gives one"
+    if trace == "true-online" and isinstance(s.features, Network):
+        yield "true-online traces need linear features; a network takes accumulating ones"
+    if trace == "replacing" and not isinstance(s.features, Tiles):
+        yield "replacing traces need features that are 0 or 1, as Tiles are; use accumulating or true-online"
+    if s.initial_q and not isinstance(s.features, Tiles):
+        yield "initial_q needs a table or Tiles, whose weights can add up to it everywhere"
 
 
 def _objections(
@@ -73,6 +111,8 @@ def _objections(
         yield "prioritized sweeping ranks errors, which a sampled action makes random; use expected-sarsa"
     if s.explore == "ucb" and s.algo == "expected-sarsa":
         yield "ucb does not choose at random, so there is nothing for expected-sarsa to average; use sarsa"
+    if s.approximates:
+        yield from _objections_to_features(s, trace)
     if s.average_reward:
         yield from _objections_to_average(s, given, credit)
 

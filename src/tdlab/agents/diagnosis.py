@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 def of_learning(agent: "Agent") -> Iterator[str]:
     history, model = agent.history, agent.task.model_at(agent.steps)
-    untouched = bool(((agent.batch.q[0] == agent.initial_q) | ~agent.batch.legal()[0]).all())
+    untouched = agent.settings.approximates or bool(((agent.q == agent.initial_q) | np.isinf(agent.q)).all())
     if not agent.steps:
         yield "The agent has not learned yet."
-    elif agent.alpha == 0 and untouched:
+    elif agent.alpha == 0 and untouched and not agent.settings.approximates:
         yield "Nothing was learned, because alpha is 0."
     elif not (history.returns.any() or history.unfinished_reward) and (untouched or np.any(agent.initial_q)):
         yield f"No reward was ever seen in {agent.steps:,} steps, so there was nothing to learn from."

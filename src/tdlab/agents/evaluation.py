@@ -16,8 +16,7 @@ from tdlab.agents.verdict import Evaluation
 from tdlab.envs.as_live import as_live
 from tdlab.envs.model import Model
 from tdlab.envs.resolve import resolve
-from tdlab.envs.simulator_task import CompiledTask
-from tdlab.envs.task import ModelTask, Task
+from tdlab.envs.task import LiveTask, ModelTask, Task
 from tdlab.exact import policies
 from tdlab.exact.distance import has_goal
 from tdlab.exact.graph import can_end
@@ -71,7 +70,7 @@ def evaluate_agent(agent: "Agent", episodes: int | None) -> Evaluation:
         sheet.add_optimum(model)
         if agent.settings.on_policy and (epsilon := agent.current("epsilon")):
             sheet.add_exploring(model, policy, epsilon)
-    elif isinstance(task, CompiledTask):
+    elif not isinstance(task, LiveTask):
         sheet.play(lambda limited: rollouts.play_greedily(limited, agent.batch, sheet.episodes)[0])
     else:
         sheet.play(sheet.live(functools.partial(rollouts.greedy_chooser, agent.batch), agent.live))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tdlab import checks
-from tdlab.agents import assembly
+from tdlab.agents import assembly, suitability
 from tdlab.agents.batch import Batch, Pace
 from tdlab.agents.settings import Settings
 from tdlab.envs.labels import Found
@@ -39,14 +39,23 @@ class Learners(Batch):
         tally: bool,
         pace: Pace | None = None,
     ) -> None:
-        self.settings, self.seeds, self._tally, self.rows = settings, seeds, tally, assembly.first_rows(task)
+        self.settings, self.seeds, self._tally, self.rows = (
+            settings,
+            seeds,
+            tally,
+            suitability.first_rows(task, settings),
+        )
         super().__init__(task.fresh(), self._assemble(task, settings, self.rows, log), pace)
-        if isinstance(task, CompiledTask) and len(seeds) == 1:
+        if isinstance(task, CompiledTask) and task.grows and len(seeds) == 1:
             self.task = dataclasses.replace(task, states=_Mirror(self, task))
         self.refresh()
 
     def _assemble(self, task: Task, settings: Settings, rows: int, log: Log) -> loop.Job:
-        observer = Tally(np.zeros((len(self.seeds), rows), np.int64)) if self._tally else Observer()
+        observer = (
+            Tally(np.zeros((len(self.seeds), rows), np.int64))
+            if self._tally and not settings.approximates
+            else Observer()
+        )
         return assembly.assemble(task, settings, self.seeds, rows, log, observer)
 
     def rebuild(
@@ -72,11 +81,16 @@ class Learners(Batch):
         self.task, self.settings, self.rows = task, settings, rows
         self.refresh()
 
+    @property
+    def known(self) -> slice:
+        """The rows that are in use."""
+        return slice(self.rows if self.settings.approximates else self.task.states.count)
+
     def hold(self, states: int) -> None:
         """Make room for so many states, or raise TableFull."""
         if states <= self.rows:
             return
-        each = assembly.bytes_per_row(self.task, self.settings)
+        each = suitability.bytes_per_row(self.task, self.settings)
         most = int((self.settings.max_memory or MAX_MEMORY) * 1e6 / each)
         rows = min(max(2 * self.rows, states), most)
         if states > most or not checks.is_free(each * rows * len(self.runs)):

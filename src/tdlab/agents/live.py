@@ -9,6 +9,7 @@ import numpy as np
 from tdlab.agents.batch import Batch, Pace, Tick
 from tdlab.agents.learners import Learners
 from tdlab.envs.labels import Found
+from tdlab.envs.reals import Reals
 from tdlab.envs.task import LiveTask, Task
 from tdlab.kernel import loop
 from tdlab.kernel.run import ENV, NOWHERE, streams
@@ -102,9 +103,9 @@ class LiveRun:
             tick()
 
     def _slice(self, batch: Batch, steps: int, episodes: int) -> None:
-        pinned, run = batch.pinned, batch.runs[0]
+        pinned, run = batch.door, batch.runs[0]
         observe, address = pinned.entry(loop.observe), pinned.address
-        step, actions, state_of = self.env.step, self._actions, self._reader.state
+        step, actions, state_of = self.env.step, self._actions, self._state_reader(batch)
         masked = isinstance(batch.job.learner.values.legal, SomeLegal)
         always_masked = masked and self._reader.masks is not None
         action = int(run["action"]) if self.in_episode and run["state"] != NOWHERE else NOWHERE
@@ -115,7 +116,7 @@ class LiveRun:
             observation, reward, terminated, truncated, info = step(actions[action])
             state = state_of(observation)
             if (always_masked or (masked and "action_mask" in info)) and not terminated:
-                self._note_mask(batch, state, info)
+                self._note_mask(batch, state, observation, info)
             action = observe(address, state, float(reward), terminated, truncated)
             if action < 0:
                 episodes -= 1
@@ -123,16 +124,23 @@ class LiveRun:
                     break
         self.in_episode = True
 
+    def _state_reader(self, batch: Batch) -> Callable[[Any], int]:
+        """A continuous observation goes through the batch's window, and its state stands for any."""
+        if batch.window is None or not isinstance(states := batch.task.states, Reals):
+            return self._reader.state
+        vector = batch.window.vector[0]
+        return lambda observation: states.write(observation, vector) or 0  # type: ignore[func-returns-value]
+
     def _begin(self, batch: Batch, masked: bool) -> int:
         observation, info = self.env.reset(seed=self.seed)
-        self.seed, state = None, self._reader.state(observation)
+        self.seed, state = None, self._state_reader(batch)(observation)
         if masked:
-            self._note_mask(batch, state, info)
-        action: int = batch.pinned.entry(loop.begin)(batch.pinned.address, state)
+            self._note_mask(batch, state, observation, info)
+        action: int = batch.door.entry(loop.begin)(batch.door.address, state)
         return action
 
-    def _note_mask(self, batch: Batch, state: int, info: Any) -> None:
+    def _note_mask(self, batch: Batch, state: int, observation: Any, info: Any) -> None:
         mask = self._reader.mask(info)
         if mask is not None and self._masks_seen.get(state) != (key := np.asarray(mask).tobytes()):
-            batch.allow(state, packed(self._reader.legal(mask, batch.task.states.label(state))))
+            batch.allow(state, packed(self._reader.legal(mask, observation)))
             self._masks_seen[state] = key

@@ -20,11 +20,13 @@ from tdlab.kernel.finder import Lookup
 from tdlab.kernel.learner import Learner
 from tdlab.kernel.logs import ENDLESS, Episodes, Observer
 from tdlab.kernel.loop import Job
-from tdlab.kernel.part import Array, fields
+from tdlab.kernel.part import Array, fields, per_run_arrays, with_arrays
 from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import ENV, EVALUATION, STABLE, new_runs, streams
 from tdlab.kernel.schedules import Constant
 from tdlab.kernel.scoring import FirstGreedy, Follow, Score
+from tdlab.kernel.stability import Unwatched
+from tdlab.kernel.tables import RankedTable
 from tdlab.kernel.targets import Greedy
 from tdlab.kernel.values import Table, row_length
 from tdlab.progress import Progress
@@ -66,9 +68,16 @@ def play_model(task: Task, chances: Array, gamma: float, seed: int, episodes: in
 def play_greedily(
     task: Task, batch: Learners, episodes: int | None, until_cut: bool = False
 ) -> list[Rollouts]:
-    """On a compiled simulator, each run's greedy policy. A state that it never met has the initial values."""
-    held = batch.job.learner.values
-    values = Table.of(held.q, task.actions.count, copy.deepcopy(held.legal), Lookup(**fields(held.encoder)))
+    """On a compiled env without a model: each run's greedy policy, on a copy of its values."""
+    values = batch.job.learner.values
+    changed = {
+        path: array.copy() for path, array in per_run_arrays(values).items() if not path.startswith("encoder")
+    }
+    values = with_arrays(values, changed)
+    if task.grows:
+        values = dataclasses.replace(values, encoder=Lookup(**fields(values.encoder)))
+    if isinstance(values, RankedTable):
+        values = dataclasses.replace(values, stability=Unwatched())
     return _play(task, values, FirstGreedy(), batch.settings.gamma, batch.seeds, episodes, until_cut)
 
 
@@ -139,7 +148,9 @@ def greedy_chooser(batch: Learners, env: Any) -> Chooser:
     """The first best action among those that the env allows at that moment."""
     task, q, mask = batch.task, batch.q[0], batch.settings.mask
     reader = Reader(task, env)
-    find = task.states.find if isinstance(task.states, Found) else reader.state
+    find = (
+        batch.peek if batch.window else task.states.find if isinstance(task.states, Found) else reader.state
+    )
 
     def choose(observation: Any, info: Any) -> Any:
         values = np.zeros(task.actions.count) if (state := find(observation)) is None else q[state]

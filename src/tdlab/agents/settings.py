@@ -10,6 +10,7 @@ import numpy as np
 
 from tdlab import checks
 from tdlab.agents import combinations
+from tdlab.agents.features import Bins, Features, bounds, features
 from tdlab.agents.schedules import Ramp, Rate, plain, rate
 
 ALGORITHMS = {
@@ -74,7 +75,9 @@ class Settings:
     """The settings that the user's own rule and policy declare."""
     given: dict[str, Any]
 
-    alpha: Rate = _setting(0.1, rate, str, "Step size: a number or a schedule, such as linear:0.5:0.")
+    alpha: Rate = _setting(
+        0.1, partial(rate, high=np.inf), str, "Step size: a number or a schedule, such as linear:0.5:0."
+    )
     gamma: float = _number(None, 1, "Discount. By default the env's own, else 0.99.")
     epsilon: Rate = _setting(0.1, rate, str, "Chance of a random action: a number or a schedule.")
     ties: str = _choice("random", ("random", "first"), "Which of several best actions to take")
@@ -87,6 +90,15 @@ class Settings:
         1.0, partial(rate, high=np.inf), str, "Of boltzmann: a number or a schedule."
     )
     ucb_c: float = _number(2.0, np.inf, "Of ucb: the weight of the bonus.")
+
+    features: Any = _setting(
+        None,
+        features,
+        str,
+        "For continuous states: bins, tiles, fourier, rbf, network or file.py:name. Also tiles:tilings=16.",
+    )
+    low: Any = _setting(None, bounds, tuple, "Of features: the lower bound of each dimension, with commas.")
+    high: Any = _setting(None, bounds, tuple, "Of features: the upper bound of each dimension, with commas.")
 
     n_step: int = _count(1, 1, 10_000, "How many rewards to wait for before bootstrapping.")
     lam: float | None = _number(None, 1, "Decay of eligibility traces, λ.")
@@ -142,6 +154,11 @@ class Settings:
     def on_policy(self) -> bool:
         return bool(self.rule.on_policy) if self.rule else "q-learning" not in self.algo
 
+    @property
+    def approximates(self) -> bool:
+        """Whether the values are a function of weights, and no table."""
+        return self.features is not None and not isinstance(self.features, Bins)
+
     def ramps(self) -> dict[str, Ramp]:
         return {name: value for name, value in self.given.items() if isinstance(value, Ramp)}
 
@@ -169,10 +186,7 @@ class Settings:
 
     def plain(self) -> dict[str, Any]:
         """As JSON can hold them. A table or a class of the user's stands there by name only."""
-        return {
-            name: worded(value) if name == "explore" or np.ndim(value) else plain(value)
-            for name, value in self.in_force().items()
-        }
+        return {name: plain_form(value) for name, value in self.in_force().items()}
 
     def worded(self, leave_out: Collection[str] = ()) -> str:
         """All but the switches that are as by default."""
@@ -215,13 +229,19 @@ def name_of(part: Any) -> str:
     return part if isinstance(part, str) else type(part).__name__
 
 
+def plain_form(value: Any) -> Any:
+    if isinstance(value, Features):
+        return value.plain()
+    return (
+        worded(value)
+        if isinstance(value, np.ndarray) or callable(value) or hasattr(value, "weight")
+        else plain(value)
+    )
+
+
 def worded(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return "table"
-    return (
-        f"{value:.12g}"
-        if isinstance(value, float)
-        else name_of(value)
-        if hasattr(value, "weight")
-        else str(value)
-    )
+    if callable(value) or hasattr(value, "weight"):
+        return str(getattr(value, "__name__", type(value).__name__))
+    return f"{value:.12g}" if isinstance(value, float) else str(value)

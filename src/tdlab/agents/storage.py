@@ -13,7 +13,7 @@ from tdlab.agents.agent import Agent, make_agent
 from tdlab.agents.archive import Arrays, require
 from tdlab.agents.batch import ERRORS
 from tdlab.agents.fitted import FittedAgent
-from tdlab.agents.settings import ALGORITHMS, EXPLORERS, algorithm, explorer, name_of
+from tdlab.agents.settings import ALGORITHMS, EXPLORERS, SETTINGS, algorithm, name_of, plain_form
 from tdlab.envs.task import LiveTask
 from tdlab.kernel.logs import Episodes
 from tdlab.kernel.part import fields, per_run_arrays
@@ -29,19 +29,28 @@ def save(agent: Agent, path: files.FilePath) -> None:
         _write(agent, file)
 
 
-def load(path: files.FilePath, env: Any = None, *, algo: Any = None, explore: Any = None) -> Agent:
-    """A saved agent. An env, a rule or a policy of your own is passed again: none is imported for you.
+def load(
+    path: files.FilePath, env: Any = None, *, algo: Any = None, explore: Any = None, features: Any = None
+) -> Agent:
+    """A saved agent. An env, rule, policy or features of your own are passed again: none is imported.
 
     `env` may also be another env with the same states and actions.
     """
-    return _read(path, path, env, algo, explore)
+    return _read(path, path, env, algo, explore, features)
 
 
 def reduce(agent: Agent) -> tuple[Any, ...]:
     """For `pickle` and `copy`: compiled parts are known by their addresses, which must not be copied."""
     _write(agent, buffer := io.BytesIO())
     env = getattr(agent.task, "simulator", agent.task if isinstance(agent.task, LiveTask) else None)
-    return _read, (buffer, "a copied agent", env, agent.settings.rule, agent.settings.explore)
+    return _read, (
+        buffer,
+        "a copied agent",
+        env,
+        agent.settings.rule,
+        agent.settings.explore,
+        agent.settings.features,
+    )
 
 
 def copy_into(agent: Agent, env: Any) -> Agent:
@@ -53,6 +62,7 @@ def _write(agent: Agent, file: BinaryIO) -> None:
     env, arrays = stored_task.describe(agent.task)
     header = {"algo": agent.algo, "seed": agent.seed, "settings": agent.settings.plain(), "env": env}
     header |= stored_episode.describe(agent)
+    arrays |= stored_episode.arrays_of(agent)
     if isinstance(agent, FittedAgent):
         header["fit"] = dataclasses.asdict(agent.summary)
     if np.ndim(agent.initial_q):
@@ -61,7 +71,7 @@ def _write(agent: Agent, file: BinaryIO) -> None:
     arrays |= {f"run.{name}": agent.batch.runs[0][name] for name in COUNTERS}
     history = agent.history
     arrays |= {f"history.{name}": getattr(history, name) for name in per_run_arrays(learner.log)}
-    known = slice(agent.task.states.count)
+    known = agent.batch.known
     arrays |= {
         "q": agent.batch.q[0, known],
         "legal": agent.batch.legal(known)[0],
@@ -70,10 +80,11 @@ def _write(agent: Agent, file: BinaryIO) -> None:
     archive.write(file, header, arrays)
 
 
-def _read(file: Any, name: object, env: Any, algo: Any, explore: Any) -> Agent:
+def _read(file: Any, name: object, env: Any, algo: Any, explore: Any, features: Any) -> Agent:
     with archive.reading(file, name) as (header, arrays):
         task, settings = stored_task.restore(header["env"], arrays, env), dict(header["settings"])
-        require(arrays["q"].shape == (task.states.count, task.actions.count), "the table's shape")
+        if isinstance(saved := settings.get("features"), str) or features is not None:
+            settings["features"] = _passed_again(name, "features", saved, features, ())
         algo = _passed_again(name, "algo", header["algo"], algo, ALGORITHMS)
         settings["explore"] = _passed_again(name, "explore", settings["explore"], explore, EXPLORERS)
         settings["initial_q"] = arrays.get("initial_q", settings["initial_q"])
@@ -84,6 +95,7 @@ def _read(file: Any, name: object, env: Any, algo: Any, explore: Any) -> Agent:
             agent = make_agent(algo, task, seed=header["seed"], **settings)
         if task.grows and len(arrays["observer.visits"]) > agent.batch.rows:
             agent.batch.rebuild(rows=len(arrays["observer.visits"]))
+        require(arrays["q"].shape == agent.batch.q[0, agent.batch.known].shape, "the table's shape")
         _restore_run(agent, arrays)
         resumed = agent.settings.replace(**settings)  # with the origins of its schedules
         require(
@@ -93,21 +105,22 @@ def _read(file: Any, name: object, env: Any, algo: Any, explore: Any) -> Agent:
         require(arrays["legal"].shape == arrays["q"].shape, "the mask")
         agent.batch.write(arrays["q"], arrays["legal"])
         agent.batch.swap(**fields(stored_parts.restored(agent.batch.job.learner, arrays, agent.batch.rows)))
-        stored_episode.restore(agent, header)
+        stored_episode.restore(agent, header, arrays)
         return agent
 
 
-def _passed_again(file: object, setting: str, saved: str, given: Any, known: Collection[str]) -> Any:
+def _passed_again(file: object, setting: str, saved: Any, given: Any, known: Collection[str]) -> Any:
     with archive.refusing():
         if given is None and saved not in known:
             raise ValueError(
                 f"{file} was saved with your own {saved}; pass it again: "
                 f"tdlab.load(path, {setting}={saved}), or --{setting} file.py:{saved}"
             )
-        found = (
-            saved if given is None else algorithm(given) if setting == "algo" else explorer(setting, given)
+        check = (
+            SETTINGS[setting].metadata["check"] if setting in SETTINGS else lambda _, given: algorithm(given)
         )
-        if name_of(found) != saved:
+        found = saved if given is None else check(setting, given)
+        if saved not in (name_of(found), plain_form(found)):
             raise ValueError(f"{file} has {setting} {saved}, which cannot change")
         return found
 

@@ -3,42 +3,59 @@
 from typing import Any
 
 from tdlab.agents.agent import Agent
+from tdlab.agents.archive import Arrays
+from tdlab.agents.turns import ContinuousTurns
+from tdlab.envs.control import ControlTask
 from tdlab.envs.labels import from_plain, to_plain
 from tdlab.envs.simulator import SimulatorEnv
 from tdlab.envs.simulator_task import CompiledTask
-from tdlab.envs.simulator_words import to_words
+from tdlab.envs.simulator_words import from_words, to_words
 from tdlab.envs.task import ModelTask
+from tdlab.kernel.part import per_run_arrays
 from tdlab.kernel.run import NOWHERE
 
 
 def describe(agent: Agent) -> dict[str, Any]:
     """A simulator's stream is the same whether it is compiled or not, so either can resume the other."""
-    found: dict[str, Any] = {"in_own_loop": agent.is_taking_turns}
+    if agent.turns is not None:
+        return {"own_loop": {"last": list(map(repr, getattr(agent.turns, "last", None) or ()))}}
+    env: Any = agent.batch.job.env if agent.live is None else agent.live.env
+    under_way = agent.batch.runs["state"][0] != NOWHERE
     if isinstance(agent.task, CompiledTask):
-        return found | {"simulator_stream": agent.batch.job.env.stream[0].tolist()}  # type: ignore[attr-defined]
-    if agent.live is None:
-        return found
-    if not isinstance(env := agent.live.env, SimulatorEnv):
-        return found | {"env_stream": agent.live.stream()}
-    if agent.live.seed is None:
-        found["simulator_stream"] = env.words
-    return found | {"simulator_state": [to_plain(env.state)] * agent.live.in_episode}
+        stream, states = env.stream[0].tolist(), from_words(agent.task.compiled.shape, env.words)
+    elif agent.live is None:
+        return {}
+    elif isinstance(env, SimulatorEnv) and agent.live.seed is None:
+        stream, states = env.words, [env.state] * agent.live.in_episode
+    else:
+        return {"env_stream": agent.live.stream()}
+    return {"simulator": {"stream": stream, "state": [to_plain(state) for state in states if under_way]}}
 
 
-def restore(agent: Agent, header: dict[str, Any]) -> None:
-    task, state = agent.task, int(agent.batch.runs["state"][0])
-    if "simulator_stream" in header and hasattr(task, "simulator"):
-        current = [task.states.label(state)] if state != NOWHERE else []
-        if "simulator_state" in header:  # as it was given, where a label is frozen
-            current = [from_plain(label) for label in header["simulator_state"][: len(current)]]
-        _restore_simulator(agent, header["simulator_stream"], current)
+def arrays_of(agent: Agent) -> Arrays:
+    """Views of a compiled control task's own state."""
+    arrays = per_run_arrays(agent.batch.job.env, "env.") if isinstance(agent.task, ControlTask) else {}
+    return {name: array[0] for name, array in arrays.items()}
+
+
+def restore(agent: Agent, header: dict[str, Any], arrays: Arrays) -> None:
+    task = agent.task
+    if "own_loop" in header and not (isinstance(task, CompiledTask) and task.grows):
+        (turns := agent.take_turns()).resume()
+        if isinstance(turns, ContinuousTurns):
+            turns.last = list(map(float, header["own_loop"]["last"]))
+    elif "simulator" in header and hasattr(task, "simulator"):
+        _restore_simulator(
+            agent, header["simulator"]["stream"], list(map(from_plain, header["simulator"]["state"]))
+        )
     elif agent.live is not None:
         agent.live.resume(header.get("env_stream"), agent.steps)
-    if header["in_own_loop"] and not isinstance(task, CompiledTask):
-        agent.take_turns().resume()
-    elif isinstance(task, ModelTask):
-        agent.batch.leave_impossible_episode(None if "env_stream" in header else task.model_at(agent.steps))
-    elif isinstance(task, CompiledTask) and (header["in_own_loop"] or "simulator_stream" not in header):
+    elif isinstance(task, ControlTask) and arrays_of(agent).keys() <= arrays.keys():
+        for name, array in arrays_of(agent).items():
+            array[...] = arrays[name]
+    elif isinstance(task, ModelTask) and "env_stream" not in header:
+        agent.batch.leave_impossible_episode(task.model_at(agent.steps))
+    elif isinstance(task, ModelTask | CompiledTask | ControlTask):
         agent.batch.leave_episode()
 
 

@@ -6,13 +6,20 @@ from tdlab.agents.archive import Arrays, require
 from tdlab.kernel.learner import Learner
 from tdlab.kernel.part import Array, parts_of, per_run_arrays, with_arrays
 
-GROWING = ("waiting", "traces", "pool")
+GROWING = ("waiting", "listed", "pool")
 """The lists, whose length doubles when they are full."""
 
 
 def _own_arrays(learner: Learner) -> Arrays:
     """All but the log, and the values with what follows from them."""
-    elsewhere = ("log.", "values.q", "values.greedy", "values.top", "values.encoder.")
+    elsewhere = (
+        "log.",
+        "values.q",
+        "values.greedy",
+        "values.top",
+        "values.encoder.",
+        "values.function.touched",
+    )
     return {
         path: array
         for path, array in per_run_arrays(learner).items()

@@ -9,6 +9,7 @@ import numpy as np
 
 from tdlab import checks
 from tdlab.agents.archive import Arrays, refusing, require
+from tdlab.envs.control import TASKS, ControlTask
 from tdlab.envs.grid import MOVES, Cell, Grid
 from tdlab.envs.labels import Labels, from_description
 from tdlab.envs.maze import Maze
@@ -20,6 +21,8 @@ from tdlab.envs.task import ChangingTask, LiveTask, LoopTask, ModelTask, Task
 def describe(task: Task) -> tuple[dict[str, Any], Arrays]:
     header: dict[str, Any] = {name: getattr(task, name) for name in ("name", "how", "gamma", "max_steps")}
     header |= {"states": task.states.describe(), "actions": task.actions.describe()}
+    if isinstance(task, ControlTask):
+        return header | {"control": task.name}, {}
     if isinstance(task, LoopTask):
         header["loop"] = True
     if isinstance(task, ChangingTask):
@@ -54,6 +57,8 @@ def restore(header: dict[str, Any], arrays: Arrays, env: Any) -> Task:
             saved.require_same_spaces(task)
     if task is not None:
         return dataclasses.replace(task, states=saved.states) if task.grows else task
+    if "control" in header:
+        return TASKS[header["control"]]
     if "change" in header:
         before, after = Maze(**header["maze"]), Maze(**header["maze"] | {"text": header["change"]["text"]})
         require(before.grid.cells.shape == after.grid.cells.shape, "the changed maze")
@@ -61,7 +66,8 @@ def restore(header: dict[str, Any], arrays: Arrays, env: Any) -> Task:
     if "maze" in header:
         return ModelTask.of(Maze(**header["maze"]))
     if "model" in header:
-        return ModelTask.of(_model(saved, header["model"], arrays), how=str(header["how"]))
+        task = ModelTask.of(_model(saved, header["model"], arrays), how=saved.how)
+        return dataclasses.replace(task, states=saved.states)
     return saved
 
 

@@ -5,25 +5,22 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+from tdlab.agents import recipes
 from tdlab.agents.agent import Agent, make_agent
 from tdlab.agents.budget import Budget
-from tdlab.agents.schedules import Exponential, Linear
-from tdlab.agents.settings import Settings
-
-SCHEDULES = {"alpha": Linear(0.5, 0), "epsilon": Exponential(1, 0.01), "temperature": Exponential(1, 0.01)}
+from tdlab.envs.resolve import resolve
 
 
 def new_agent(algo: Any, env: Any, *, seed: int | None = None, env_args: Any = None, **given: Any) -> Agent:
-    """With `SCHEDULES` for the settings that apply and are left out."""
-    asked = Settings.of(algo, given, 1.0)
-    left_out = [name for name in SCHEDULES if getattr(asked, name) is not None and name not in asked.given]
-    settings = asked.given | {name: SCHEDULES[name] for name in left_out}
-    return make_agent(asked.rule or asked.algo, env, seed=seed, env_args=env_args, **settings)
+    """With its recipe's settings for those that are left out."""
+    task = resolve(env, env_args)
+    settings = recipes.completed(task, algo, given)
+    return make_agent(settings.rule or settings.algo, task, seed=seed, **settings.given)
 
 
 def plan(agent: Agent, steps: int | None, episodes: int | None) -> Budget:
     """The budget, for which the agent is made ready."""
-    budget = Budget.of(steps, episodes, Budget("steps", 10**7 if agent.live is None else 10**6))
+    budget = Budget.of(steps, episodes, recipes.budget(agent.task, agent.settings))
     agent.prepare(budget)
     return budget
 
@@ -58,7 +55,8 @@ def train(
     """A trained agent. It says on standard error what it chose and how good the result is, unless `quiet`.
 
     By default: 10 million steps (1 million on a live env), over which α falls linearly from 0.5 to 0
-    and ε exponentially from 1 to 0.01. After Ctrl-C it returns the agent as it then is.
+    and ε exponentially from 1 to 0.01. With continuous observations it also chooses the features.
+    After Ctrl-C it returns the agent as it then is.
     """
     agent = new_agent(algo, env, env_args=env_args, **settings)
     budget = plan(agent, steps, episodes)

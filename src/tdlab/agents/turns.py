@@ -72,8 +72,8 @@ class Turns:
 
     def act(self, observation: Any, legal: Any) -> Any:
         if self.phase is OBSERVED:
-            if self._find(observation) != self._state:
-                seen = self._states.label(self._state)
+            if not self._is_current(observation):
+                seen = self._current()
                 raise ValueError(
                     f"act was given {observation!r}, but the last observe was given {seen!r}; "
                     "to end an episode, pass terminated=True or truncated=True to observe"
@@ -101,7 +101,7 @@ class Turns:
         state = (
             int(not self._state and self._batch.rows > 1) if terminated else self._arrive(observation, legal)
         )
-        pinned = self._batch.pinned
+        pinned = self._batch.door
         action = pinned.entry(loop.observe)(pinned.address, state, reward, terminated, truncated)
         self._state, self._action, self.phase = state, action, OBSERVED
         self._until_check -= 1
@@ -135,12 +135,18 @@ class Turns:
         if self._until_check <= 0:
             self._check_settings()
             self._batch.resume()
-        self._state, pinned = self._arrive(observation, legal), self._batch.pinned
+        self._state, pinned = self._arrive(observation, legal), self._batch.door
         self._action = pinned.entry(loop.begin)(pinned.address, self._state)
 
     def _is_where_saved(self, observation: Any, legal: Any) -> bool:
         saved = packed(self._batch.legal(self._state)[0]).tobytes()
-        return self._find(observation) == self._state and (legal is None or self._sets.of(legal) == saved)
+        return self._is_current(observation) and (legal is None or self._sets.of(legal) == saved)
+
+    def _is_current(self, observation: Any) -> bool:
+        return self._find(observation) == self._state
+
+    def _current(self) -> Any:
+        return self._states.label(self._state)
 
     def _find(self, observation: Any) -> int | None:
         try:
@@ -168,3 +174,36 @@ class Turns:
                 "legal cannot change this agent's masks: they are its model's, or mask=False is set"
             )
         self._allowed[state] = wanted
+
+
+class ContinuousTurns(Turns):
+    """Observations go through the batch's window."""
+
+    def __init__(self, agent: "Agent") -> None:
+        super().__init__(agent)
+        assert self._batch.window is not None
+        self._window, self._given = self._batch.window, self._batch.window.vector[0].copy()
+        self.last: list[float] | None = None
+        """The observation that the next action is for."""
+
+    def _read(self, observation: Any) -> list[float]:
+        self._states.write(observation, self._given)  # type: ignore[attr-defined]
+        numbers: list[float] = self._given.tolist()
+        return numbers
+
+    def _is_current(self, observation: Any) -> bool:
+        return self._read(observation) == self.last
+
+    def _current(self) -> Any:
+        return self.last
+
+    def _arrive(self, observation: Any, legal: Any) -> int:
+        wanted, numbers = self._sets.of(legal), self._read(observation)
+        if any(map(math.isnan, numbers)):
+            raise ValueError(f"the observation {observation!r} holds NaN")
+        if legal is not None and not isinstance(self._batch.job.learner.values.legal, SomeLegal):
+            raise ValueError("legal cannot be given: this agent's env has no masks, or mask=False is set")
+        if wanted != self._legal:
+            self._window.legal[0] = np.frombuffer(wanted, np.uint8)
+        self._window.vector[0], self.last, self._legal = self._given, numbers, wanted
+        return 0

@@ -18,7 +18,7 @@ def load(path: str, env: str | None, env_args: dict[str, Any], **changes: Any) -
 
     if env_args and env is None:
         raise ValueError("--env-arg and --legend need --env when the agent comes from a file")
-    own = {name: changes.pop(name, None) for name in ("algo", "explore")}
+    own = {name: changes.pop(name, None) for name in ("algo", "explore", "features")}
     agent = storage.load(path, env and resolve(env, env_args), **own)
     if changes.pop("seed", None) not in (None, agent.seed):
         raise ValueError(f"{path} has seed {agent.seed}, which cannot change")
@@ -110,10 +110,13 @@ def evaluate(
     env_again: o.EnvAgain = None,
     algo: o.RuleAgain = None,
     explore: o.RuleAgain = None,
+    features: o.RuleAgain = None,
     env_arg: o.EnvArg = None,
     legend: o.Legend = None,
     json: o.Json = False,
 ) -> None:
     """Say how far a saved agent's policy is from the best one."""
-    loaded = load(agent, env_again, o.env_args(env_arg, legend), algo=algo, explore=explore)
+    loaded = load(
+        agent, env_again, o.env_args(env_arg, legend), algo=algo, explore=explore, features=features
+    )
     report_agent(loaded, json, o.number("episodes", episodes))

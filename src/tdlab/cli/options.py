@@ -80,7 +80,7 @@ def read_settings(typed: dict[str, Any], sweeps: bool = False) -> dict[str, Any]
     """With `sweeps`, commas make a list."""
     settings: dict[str, Any] = {}
     for name, text in typed.items():
-        if isinstance(text, bool):
+        if isinstance(text, bool) or name in ("low", "high"):
             settings[name] = text
         elif sweeps and (words := listed(name, text)):
             settings[name] = [_setting(name, word) for word in words]

@@ -7,7 +7,7 @@ import numpy as np
 from tdlab.agents.settings import ALGORITHMS
 from tdlab.cli import options as o
 from tdlab.cli.output import emit, with_picture
-from tdlab.envs.builtins import BUILTINS
+from tdlab.envs.builtins import BUILTINS, CONTINUOUS
 from tdlab.files import python_object
 
 
@@ -118,7 +118,10 @@ def solve(
 
 def list_(json: o.Json = False) -> None:
     """List the built-in envs and the algorithms."""
-    known = {"envs": {name: builtin.summary for name, builtin in BUILTINS.items()}, "algorithms": ALGORITHMS}
+    known = {
+        "envs": {name: builtin.summary for name, builtin in BUILTINS.items()} | CONTINUOUS,
+        "algorithms": ALGORITHMS,
+    }
 
     def text() -> str:
         lines = []

@@ -149,6 +149,13 @@ _ALL = (
 BUILTINS = {builtin.name: builtin for builtin in _ALL}
 
 
+CONTINUOUS = {
+    "mountain-car": "An underpowered car in a valley, with no time limit (Sutton & Barto, Example 10.1)",
+    "robot": "A robot with range sensors in ever new rooms (Rummery & Niranjan 1994)",
+}
+"""The built-ins with continuous observations, which `control` makes."""
+
+
 def register() -> None:
     """Make the built-ins known to `gymnasium.make`. A second call does nothing."""
     import gymnasium

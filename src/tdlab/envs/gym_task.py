@@ -1,5 +1,7 @@
 """Gymnasium envs as tasks: compiled from their table where that is certain to be right, otherwise live."""
 
+import contextlib
+import dataclasses
 import functools
 import importlib
 from collections.abc import Callable
@@ -9,8 +11,8 @@ import gymnasium
 from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
 
 from tdlab import checks
-from tdlab.envs import toy_text
-from tdlab.envs.builtins import BUILTINS
+from tdlab.envs import blackjack, control, reals, toy_text
+from tdlab.envs.builtins import BUILTINS, CONTINUOUS
 from tdlab.envs.numbering import Numbering, from_space
 from tdlab.envs.task import DEFAULT_GAMMA, LiveTask, ModelTask, Task
 
@@ -22,6 +24,9 @@ def from_id(name: str, args: dict[str, Any]) -> Task:
     spec = _find_spec(name)
     if not args and name in _compiled and _compiled[name][0] is spec:
         return _compiled[name][1]
+    if not args and str(spec.entry_point).startswith("gymnasium.") and (twin := _twin(spec.id)):
+        _compiled[name] = spec, twin
+        return twin
     make = functools.partial(gymnasium.make, spec.id, **args)
     try:
         env = make()
@@ -33,6 +38,14 @@ def from_id(name: str, args: dict[str, Any]) -> Task:
     if not args and isinstance(task, ModelTask) and str(spec.entry_point).startswith("gymnasium."):
         _compiled[name] = spec, task
     return task
+
+
+def _twin(name: str) -> Task | None:
+    if name != "Blackjack-v1":
+        return control.TASKS.get(name)
+    return dataclasses.replace(
+        ModelTask.of(blackjack.model(), how="its exact model"), states=blackjack.STATES
+    )
 
 
 def from_function(make: Callable[[], Any], env: Any) -> Task:
@@ -59,7 +72,7 @@ def _find_spec(name: str) -> Any:
     except gymnasium.error.Error:
         latest = None
     if latest is None:
-        advice = checks.suggestion(env_id, [*BUILTINS, *gymnasium.registry])
+        advice = checks.suggestion(env_id, [*BUILTINS, *CONTINUOUS, *gymnasium.registry])
         advice = advice if advice.endswith("?") else "`tdlab list` shows the known ones"
         raise ValueError(f"unknown env {name!r}, and no file has that name; {advice}")
     current = get_env_id(namespace, stem, latest)
@@ -80,19 +93,30 @@ def _task(env: Any, name: str, **source: Any) -> Task:
     doubt = toy_text.doubt(env)
     if doubt is None:
         return ModelTask.of(toy_text.model_of(env, name), how="compiled from its table P")
-    advice = "a table needs Discrete, MultiDiscrete, Tuple or Dict ones"
     own_gamma = (
         getattr(getattr(env.unwrapped, "model", None), "gamma", None) if name.startswith("tdlab/") else None
     )
     return LiveTask(
         name=name,
-        states=_finite(env.observation_space, f"{name} has continuous or unlisted observations", advice),
+        states=_observations(env, name),
         actions=actions,
         how=f"stepped live, since {doubt}",
         gamma=DEFAULT_GAMMA if own_gamma is None else own_gamma,
         max_steps=toy_text.time_limit(env),
         **source,
     )
+
+
+def _observations(env: Any, name: str) -> Numbering:
+    space = env.observation_space
+    with contextlib.suppress(TypeError):
+        return from_space(space)
+    if name in control.TASKS and space is env.unwrapped.observation_space:
+        return control.TASKS[name].states  # with the bounds that its space leaves out
+    try:
+        return reals.from_space(space)
+    except TypeError as kind:
+        raise ValueError(f"{name} has {kind} observations, and tdlab needs discrete ones or a Box") from None
 
 
 def _finite(space: Any, problem: str, advice: str) -> Numbering:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.envs import numbering
+from tdlab.envs import numbering, reals
 from tdlab.envs.numbering import Numbering, Range
 
 
@@ -172,6 +172,8 @@ def from_plain(data: Any) -> Any:
 
 def from_description(data: Any) -> Numbering:
     """Of any kind of numbering."""
+    if "low" in data:
+        return reals.from_description(data)
     if "labels" not in data:
         return numbering.from_description(data)
     labels = map(from_plain, data["labels"])

@@ -9,8 +9,8 @@ from typing import Any
 
 import gymnasium
 
-from tdlab.envs import gym_task
-from tdlab.envs.builtins import BUILTINS
+from tdlab.envs import control, gym_task
+from tdlab.envs.builtins import BUILTINS, CONTINUOUS
 from tdlab.envs.maze import Changing, Maze
 from tdlab.envs.model import Model
 from tdlab.envs.model_file import holds_model
@@ -29,6 +29,8 @@ def resolve(env: Any, env_args: Mapping[str, Any] | None = None) -> Task:
         if isinstance(made, Changing):
             return ChangingTask.of(made.before, after=made.after, at=made.at)
         return ModelTask.of(made, episodes=BUILTINS[env].episodes)
+    if isinstance(env, str) and env in CONTINUOUS:
+        env = control.TASKS[env]
     if isinstance(env, str) and "\n" in env:
         raise ValueError("a map given as text needs tdlab.Maze(text)")
     if isinstance(env, str) and ".py:" in env:
@@ -76,7 +78,7 @@ def _named(env: Any, spec: str) -> Any:
 def names_a_file(env: Any) -> bool:
     if not isinstance(env, str):
         return isinstance(env, os.PathLike)
-    if env in BUILTINS or env in gymnasium.registry:
+    if env in BUILTINS or env in CONTINUOUS or env in gymnasium.registry:
         return False
     return os.path.exists(env) or Path(env).suffix.lower() in FILE_SUFFIXES
 

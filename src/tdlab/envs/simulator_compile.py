@@ -15,6 +15,7 @@ from tdlab.envs.simulator_words import accessors, leaves, shape_of
 from tdlab.kernel import foreign
 from tdlab.kernel.compiler import USERS
 from tdlab.kernel.foreign import Uncompilable
+from tdlab.kernel.part import shared
 from tdlab.kernel.simulated import FAILED, GOES_ON, RESET, TERMINATED, Simulated
 
 
@@ -36,23 +37,32 @@ class Compiled(NamedTuple):
             np.zeros((runs, -(-self.actions // 8)), np.uint8),
         )
         reward, before = np.zeros((runs, 1)), np.zeros((runs, 6), np.uint64)
+        is_real = shared(np.array([leaf == types.float64 for leaf in leaves(self.shape)]))
         return Simulated(
-            self.function.address, words, words.copy(), stream_words(seeds), legal, reward, before
+            self.function.address,
+            words,
+            words.copy(),
+            words.view(float),
+            is_real,
+            stream_words(seeds),
+            legal,
+            reward,
+            before,
         )
 
 
 def compile_simulator(simulator: Simulator) -> Compiled:
     """Raises Uncompilable, with the reason."""
     with foreign.explaining_errors():
-        user = {name: _jitted(name, function) for name, function in simulator.functions.items()}
-        label = _labeller(simulator.actions)
+        user = {name: jitted(name, function) for name, function in simulator.functions.items()}
+        label = labeller(simulator.actions)
         shape = _state_shape(user["reset"], user["step"], _result(label, types.int64))
         restrict = _restricter(user, label, simulator.actions, shape)
         function = _entry(user["reset"], user["step"], label, restrict, shape, len(simulator.actions))
     return Compiled(function, shape, len(simulator.actions))
 
 
-def _jitted(name: str, function: Any) -> Any:
+def jitted(name: str, function: Any) -> Any:
     function = function.py_func if is_jitted(function) else function
     if not inspect.isfunction(function):
         raise Uncompilable(f"its {name} is a {type(function).__name__}, and only plain functions compile")
@@ -72,7 +82,7 @@ def _state_shape(reset: Any, step: Any, action: Any) -> Any:
     return shape
 
 
-def _labeller(actions: list[Any]) -> Any:
+def labeller(actions: list[Any]) -> Any:
     """Compiled: from an action's number to its label."""
     if all(isinstance(action, str) for action in actions):
         names = tuple(actions)
@@ -156,7 +166,7 @@ def _require(sound: Any) -> None:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _pointer(typing: Any, address: Any) -> Any:
+def pointer(typing: Any, address: Any) -> Any:
     return types.voidptr(types.int64), lambda c, builder, _, args: builder.inttoptr(
         args[0], ir.IntType(8).as_pointer()
     )
@@ -166,12 +176,12 @@ def _entry(reset: Any, step: Any, label: Any, restrict: Any, shape: Any, actions
     (load, store), groups = accessors(shape), -(-actions // 8)
 
     def advance(action: int, words: int, arriving: int, stream: int, legal: int, reward: int) -> int:
-        rng, sets, terminated = generator_at(stream), carray(_pointer(legal), groups, np.uint8), False
+        rng, sets, terminated = generator_at(stream), carray(pointer(legal), groups, np.uint8), False
         if action == RESET:
             _require(store(arriving, reset(rng)))
         else:
             state, paid, ended = step(load(words), label(action), rng)
-            carray(_pointer(reward), 1, np.float64)[0], terminated = paid, bool(ended)
+            carray(pointer(reward), 1, np.float64)[0], terminated = paid, bool(ended)
             _require(store(arriving, state))
         if terminated:
             sets[:] = 0

@@ -11,6 +11,7 @@ from tdlab.envs.labels import Found, Labels, action_labels
 from tdlab.envs.maze import Maze
 from tdlab.envs.model import Model
 from tdlab.envs.numbering import Numbering, Range
+from tdlab.envs.reals import Reals
 from tdlab.kernel.dynamics import Env, Switching
 from tdlab.kernel.part import shared
 
@@ -60,7 +61,9 @@ class Task:
         return Env()
 
     def require_same_spaces(self, other: "Task") -> None:
-        if other.actions != self.actions or not ((self.grows and other.grows) or other.states == self.states):
+        to_be_seen = isinstance(self.states, Reals) and not isinstance(other.states, Reals)
+        same_states = to_be_seen or (self.grows and other.grows) or other.states == self.states
+        if other.actions != self.actions or not same_states:
             sizes = [
                 f"{task.name} ({task.states.count:,} × {task.actions.count:,})" for task in (self, other)
             ]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tdlab import checks
-from tdlab.agents import assembly
+from tdlab.agents import continuous, suitability
 from tdlab.agents.budget import Budget, default_budget, refuse_endless
 from tdlab.agents.settings import SETTINGS, Settings, algorithm, own_settings, worded
 from tdlab.envs.resolve import resolve
@@ -64,6 +64,8 @@ def compare(
 def _is_sweep(name: str, value: Any) -> bool:
     if name == "seed":
         raise ValueError("compare takes seeds, not seed: a count or a list")
+    if name in ("low", "high"):
+        return False
     return isinstance(value, list | tuple | range | np.ndarray) and not (
         name == "initial_q" and np.ndim(value) == 2
     )
@@ -86,15 +88,15 @@ def _plans(
         sweeps = {name: values for name, values in swept.items() if name not in others}
         for values in itertools.product(*sweeps.values()):
             chosen = {name: value for name, value in given.items() if name not in others}
-            settings = Settings.of(
-                algo, chosen | dict(zip(sweeps, values, strict=True)), task.gamma
-            ).starting({})
+            chosen |= dict(zip(sweeps, values, strict=True))
+            settings = continuous.settings_for(task, algo, chosen).starting({})
             label = " ".join([settings.algo, *(f"{name}={worded(settings.get(name))}" for name in sweeps)])
             if label in plans:
                 raise ValueError(f"{label} is listed twice")
-            if (variant := (settings.max_steps, settings.mask)) not in tasks:
-                tasks[variant] = task.configured(*variant)
-            assembly.check(tasks[variant], settings)
+            variant = (settings.max_steps, settings.mask, settings.features, settings.low, settings.high)
+            if variant not in tasks:
+                tasks[variant] = continuous.seen_by(task, settings)
+            suitability.check(tasks[variant], settings)
             plans[label] = tasks[variant], settings.spanning(*budget)
     return plans
 
@@ -139,7 +141,7 @@ def _check(
     if budget.unit == "episodes":
         for variant in {own for own, _ in plans.values()}:
             refuse_endless(variant)
-    tables = 2 * workers * max(assembly.bytes_per_run(own, settings) for own, settings in plans.values())
+    tables = 2 * workers * max(suitability.bytes_per_run(own, settings) for own, settings in plans.values())
     per_run = log_bytes(budget) + task.states.count + 100
     runs = len(plans) * seeds
     checks.fits_in_memory(

@@ -62,7 +62,8 @@ def per_run(arm: Arm, last: int | None = None) -> dict[str, Array]:
         found["terminated_share"] = ratio(total("terminated"), episodes)
     if model is not None and (model.grid is not None or model.outcomes["hazard"].any()):
         found["hazards"] = ratio(total("hazards"), episodes)
-    found["stay_share"] = ratio(total("stays"), total("lengths"))
+    if not arm.settings.approximates:
+        found["stay_share"] = ratio(total("stays"), total("lengths"))
     returns, loops = arm.greedy
     if model is None:
         return found | {"greedy_return": returns} | ({"greedy_endless": loops} if ends else {})

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.agents import assembly, rollouts
+from tdlab.agents import rollouts, suitability
 from tdlab.agents.batch import Batch, Pace
 from tdlab.agents.learners import Learners
 from tdlab.agents.live import LiveRun
@@ -43,7 +43,7 @@ def run_all(arms: Sequence[Arm], workers: int, progress: bool) -> None:
 
 def _batches(arm: Arm, runs: int, workers: int) -> Iterator[slice]:
     """Even numbers of runs, which are faster in pairs, and enough batches to keep every worker busy."""
-    each = assembly.bytes_per_run(arm.task, arm.settings) + log_bytes(arm.budget)
+    each = suitability.bytes_per_run(arm.task, arm.settings) + log_bytes(arm.budget)
     most = 2 if arm.task.grows else BATCH_BYTES // each  # a growing table's final size is unknown
     size = min(most, runs // (4 * workers))
     size = 1 if runs < 2 * workers or isinstance(arm.task, LiveTask) else max(2, size - size % 2)
@@ -91,7 +91,7 @@ class _Crew:
             arm.steps[rows], arm.episodes[rows] = batch.runs["steps"], batch.runs["episodes"]
             arm.stopped[rows] = batch.runs["status"] > FULL
             arm.keep(rows, batch.job.learner.log)
-            if not arm.task.grows:
+            if arm.policies.size:
                 arm.policies[rows] = batch.policies()
             if arm.task.model_at() is None:
                 arm.played[:, rows] = _play(batch, live)

@@ -6,6 +6,7 @@ from typing import Any, cast
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from tdlab.kernel.compiler import inlined
@@ -68,3 +69,20 @@ def low_half(bits: int) -> int:
 def happens(bits: int, probability: float) -> bool:
     """True with this probability, from the lower half of 64 random bits. 0 and 1 are exact."""
     return low_half(bits) < signed(probability * 2.0**32)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def call(typing: Any, address: Any, arguments: Any) -> Any:
+    """Call the C function at an address. It takes and returns 64-bit integers."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word, listed = ir.IntType(64), cgutils.unpack_tuple(builder, values[1])
+        function = builder.inttoptr(values[0], ir.FunctionType(word, [word] * len(listed)).as_pointer())
+        return builder.call(function, listed)
+
+    return types.int64(types.int64, arguments), generate
+
+
+@inlined
+def where_is(array: Any) -> int:
+    return signed(array.ctypes.data)

@@ -9,8 +9,9 @@ from tdlab.kernel.part import Part
 from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import EPISODIC, NOWHERE, Run, Transition, Update, agent_bits, halt
 from tdlab.kernel.schedules import Schedule
+from tdlab.kernel.tables import Halves
 from tdlab.kernel.targets import Target
-from tdlab.kernel.values import Halves, Table
+from tdlab.kernel.values import Table
 
 
 @inlined
@@ -48,7 +49,7 @@ class Credit(Part):
     ) -> Update:
         """Q(S, A) ← Q(S, A) + α [reward + discount × ahead − Q(S, A)]."""
         self.alpha.visit(state, action)
-        old, alpha = values.get(state, action), self.alpha.at(run, state, action)
+        old, alpha = values.recall(state, action), self.alpha.at(run, state, action)
         new = old + alpha * (reward + discount * ahead - old)
         values.set(state, action, new)
         return Update(state, action, old, alpha, reward, discount, ahead, new)

@@ -21,9 +21,27 @@ class Env(Part):
     def step(self, run: Run, action: int) -> Outcome:
         raise NotImplementedError
 
+    def seen(self, observation: int) -> Any:
+        """What the learner is shown for an observation that Python passes."""
+        return observation
+
     def has_failed(self, run: Run) -> bool:
         """Whether its last answer must be ignored."""
         return False
+
+
+class Sensed(Env):
+    """An env that is its own observation, a vector. By itself, Python writes that vector."""
+
+    vector: Array
+    legal: Array
+
+    def seen(self, observation: int) -> Any:
+        return self
+
+    def coordinate(self, d: int) -> float:
+        coordinate: float = self.vector[unsigned(d)]
+        return coordinate
 
 
 class Alias(Part):

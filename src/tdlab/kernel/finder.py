@@ -6,6 +6,7 @@ import numpy as np
 
 from tdlab.kernel.bits import folded_product, signed, unsigned
 from tdlab.kernel.part import Array, Part, record
+from tdlab.kernel.run import Run
 
 
 class Encoder(Part):
@@ -14,6 +15,13 @@ class Encoder(Part):
     def encode(self, values: Any, observation: Any) -> int:
         state: int = observation
         return state
+
+    def peek(self, observation: Any) -> int:
+        """`encode` that changes nothing."""
+        raise NotImplementedError
+
+    def check(self, run: Run, observation: Any) -> None:
+        """Halt the run if the observation makes no sense."""
 
     def has_room(self) -> bool:
         return True

@@ -53,7 +53,10 @@ class Learner(Part):
             self.leave(run)
             return True
         run.state = next_state
-        run.action = next_action if target.samples() else policy.choose(values, run, next_state)
+        if not target.samples():
+            values.renew(next_state)
+            next_action = policy.choose(values, run, next_state)
+        run.action = next_action
         return False
 
     def count(self, run: Run, t: Transition, outcome: Outcome) -> None:

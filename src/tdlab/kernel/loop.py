@@ -122,7 +122,7 @@ def begin(pinned: Pinned[Job], observation: int) -> int:
     """Start an episode, giving up any that is under way, and return the first action."""
     job = for_run(pinned, 0)
     job.learner.leave(job.run)
-    job.learner.begin(job.run, observation)
+    job.learner.begin(job.run, job.env.seen(observation))
     action: int = job.run.action
     return action
 
@@ -130,9 +130,36 @@ def begin(pinned: Pinned[Job], observation: int) -> int:
 def observe(pinned: Pinned[Job], observation: int, reward: float, terminated: bool, truncated: bool) -> int:
     """Learn from a step. Returns the next action, NOWHERE after the episode's last step, or HALTED."""
     job = for_run(pinned, 0)
-    ended = job.learner.observe(job.run, Outcome(observation, reward, terminated, False, False), truncated)
+    ended = job.learner.observe(
+        job.run, Outcome(job.env.seen(observation), reward, terminated, False, False), truncated
+    )
     job.check_room(job.run)
     job.learner.log.pause(job.run)
     if ended and not job.learner.log.has_room(job.run):
         halt(job.run, FULL)
     return HALTED if job.run.status != RUNNING else NOWHERE if ended else job.run.action
+
+
+def peek(pinned: Pinned[Job]) -> int:
+    """The state of the vector that Python has written. Learning is not disturbed."""
+    job = for_run(pinned, 0)
+    state: int = job.learner.values.peek(job.env)
+    return state
+
+
+class Alone(Part):
+    """A compiled env without a learner, for Python to step."""
+
+    env: Env
+    run: Any
+
+
+def reset_alone(pinned: Pinned[Alone]) -> None:
+    alone = for_run(pinned, 0)
+    alone.env.reset(alone.run)
+
+
+def step_alone(pinned: Pinned[Alone], action: int) -> tuple[float, bool]:
+    alone = for_run(pinned, 0)
+    outcome = alone.env.step(alone.run, action)
+    return outcome.reward, outcome.terminated

@@ -9,7 +9,7 @@ from tdlab.kernel.bits import signed, unsigned
 from tdlab.kernel.credit import Credit, no_update, value_ahead
 from tdlab.kernel.part import Array, record, widened
 from tdlab.kernel.policies import Policy
-from tdlab.kernel.run import Run, Transition, Update
+from tdlab.kernel.run import NOWHERE, Run, Transition, Update
 from tdlab.kernel.schedules import Schedule
 from tdlab.kernel.targets import Target
 from tdlab.kernel.values import Table
@@ -68,6 +68,8 @@ class NStep(Delayed):
         self.remember(t)
         update = no_update(t)
         while self.queue.count >= (1 if t.last else self.n):
+            if update.state != NOWHERE:
+                values.renew(t.next_state)
             ahead = value_ahead(values, policy, target, run, t)
             for place in range(self.queue.count - 1, 0, -1):
                 step = self.step(place)

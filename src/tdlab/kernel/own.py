@@ -4,13 +4,12 @@ import inspect
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from tdlab.kernel.bits import unsigned
 from tdlab.kernel.credit import Credit
 from tdlab.kernel.part import Part
 from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import Run, Transition, Update
 from tdlab.kernel.targets import Target
-from tdlab.kernel.values import RankedTable, Table
+from tdlab.kernel.values import Table
 
 
 @dataclass(frozen=True)
@@ -76,23 +75,9 @@ class OwnTarget(Target):
 class OwnStep(Credit):
     def update(self, values: Table, policy: Policy, target: Any, run: Run, t: Transition) -> Update:
         self.alpha.visit(t.state, t.action)
-        old, alpha = values.get(t.state, t.action), self.alpha.at(run, t.state, t.action)
+        old, alpha = values.recall(t.state, t.action), self.alpha.at(run, t.state, t.action)
         next_action = 0 if t.terminated else target.next_action(values, t.next_state, t.next_action)
         t = Transition(t.state, t.action, t.reward, t.next_state, next_action, t.terminated, t.last)
         new = float(target.rule.new_value(values, policy, run, t, alpha, self.gamma))
         values.set(t.state, t.action, new)
         return Update(t.state, t.action, old, alpha, t.reward, self.gamma, 0.0, new)
-
-
-class CheckedTable(RankedTable):
-    """The table that users' parts see: a slip of theirs raises IndexError, and reads no stray memory."""
-
-    def row(self, state: int) -> int:
-        if unsigned(state) >= unsigned(len(self.top)):
-            raise IndexError("there is no such state")
-        return state
-
-    def column(self, action: int) -> int:
-        if unsigned(action) >= unsigned(self.actions):
-            raise IndexError("there is no such action")
-        return action

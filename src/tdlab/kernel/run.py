@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tdlab.kernel.bits import folded_product, unsigned
+from tdlab.kernel.bits import folded_product, signed, unsigned
 from tdlab.kernel.compiler import inlined
 from tdlab.kernel.part import Array, record
 
 NOWHERE = -1
 """The state between two episodes."""
 
-RUNNING, FULL, STABLE, NEAR_OPTIMAL, CROWDED, DIVERGED, EPISODIC, UNSOUND_POLICY, FAULT = range(9)
+RUNNING, FULL, STABLE, NEAR_OPTIMAL, CROWDED = range(5)
+DIVERGED, EPISODIC, UNSOUND_POLICY, NAN_OBSERVATION, FAULT = range(5, 10)
 """A run's status. FULL asks Python to grow a part; three are reasons to stop early; the rest are errors."""
 
 
@@ -104,7 +105,13 @@ def env_bits(run: Run) -> int:
     return _scramble(run.env_stream)
 
 
-AGENT, ENV, EVALUATION = 1, 2, 3
+@inlined
+def uniform(run: Run, low: float, high: float) -> float:
+    """From the env's stream."""
+    return low + (high - low) * signed(env_bits(run) >> unsigned(11)) * 2.0**-53
+
+
+AGENT, ENV, EVALUATION, WEIGHTS = 1, 2, 3, 4
 """The streams that a seed gives."""
 
 

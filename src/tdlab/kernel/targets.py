@@ -37,6 +37,7 @@ class Greedy(Target):
 
     def through(self, values: Table, state: int, action: int, later: float) -> float:
         """Tree backup: max Q(S, ·) + π(A | S) (G − Q(S, A)), for the greedy π (Sutton & Barto §7.5)."""
+        values.renew(state)
         return values.best(state) + values.greedy_share(state, action) * (later - values.get(state, action))
 
 

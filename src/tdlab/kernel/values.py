@@ -15,7 +15,6 @@ from tdlab.kernel.bits import below, signed, unsigned
 from tdlab.kernel.finder import Encoder
 from tdlab.kernel.part import Array, Fixed, Part, fixed_if_small, shared
 from tdlab.kernel.run import Run
-from tdlab.kernel.stability import Unwatched
 
 
 class Legal(Part):
@@ -77,11 +76,18 @@ class Table(Part):
     members: Array
     legal: Legal
     encoder: Encoder
+    checked: int  # for users' parts: a slip of theirs raises IndexError, and reads no stray memory
     q: Array
 
     @classmethod
     def of(
-        cls, q: Array, actions: int, legal: Legal | None, encoder: Encoder | None = None, **more: Any
+        cls,
+        q: Array,
+        actions: int,
+        legal: Legal | None,
+        encoder: Encoder | None = None,
+        checked: bool = False,
+        **more: Any,
     ) -> Self:
         """From values as runs × states × `row_length(actions)`."""
         groups, grouped = math.ceil(actions / 8), min(actions, 8)
@@ -93,13 +99,19 @@ class Table(Part):
             members=_members(grouped),
             legal=legal or AllLegal(Fixed(2 ** (actions - 8 * (groups - 1)) - 1)),
             encoder=encoder or Encoder(),
+            checked=Fixed(checked),
             q=q.reshape(len(q), -1),
             **more,
         )
 
     def encode(self, run: Run, observation: Any) -> int:
         """The state by which this store knows an observation."""
+        self.encoder.check(run, observation)
         return self.encoder.encode(self, observation)
+
+    def peek(self, observation: Any) -> int:
+        """For a continuous observation: `encode` that changes nothing."""
+        return self.encoder.peek(observation)
 
     def allow(self, state: int, sets: Array) -> None:
         """Set a state's legal actions, unless none is given, as on termination."""
@@ -112,9 +124,13 @@ class Table(Part):
 
     def row(self, state: int) -> int:
         """Every state that is used passes through here, and every action through `column`."""
+        if self.checked and unsigned(state) >= unsigned(len(self.q)) // unsigned(self.groups * self.width):
+            raise IndexError("there is no such state")
         return state
 
     def column(self, action: int) -> int:
+        if self.checked and unsigned(action) >= unsigned(self.actions):
+            raise IndexError("there is no such action")
         return action
 
     def start(self, state: int, group: int) -> int:
@@ -127,8 +143,49 @@ class Table(Part):
     def set(self, state: int, action: int, value: float) -> None:
         self.q[unsigned(self.start(state, 0) + self.column(action))] = value
 
-    def add(self, state: int, action: int, amount: float) -> None:
-        self.set(state, action, self.get(state, action) + amount)
+    # A table is the simplest function of weights: each pair's value is one of them.
+
+    def is_exact(self) -> bool:
+        """Whether `get` shows a change at once. Otherwise it does after `renew`."""
+        return True
+
+    def is_binary(self) -> bool:
+        """Whether every derivative is 0 or 1."""
+        return True
+
+    def renew(self, state: int) -> None:
+        """Bring a state's values up to date with the weights."""
+
+    def recall(self, state: int, action: int) -> float:
+        """The value of the pair just taken, which an update starts from."""
+        return self.get(state, action)
+
+    def gradient(self, state: int, action: int) -> int:
+        """Get ready for `partial`, and say how many weights this value rests on."""
+        return 1
+
+    def partial(self, state: int, action: int, k: int) -> tuple[int, float]:
+        """The k-th of those weights, and the derivative by it."""
+        return self.start(state, 0) + action, 1.0
+
+    def share(self, state: int, action: int) -> float:
+        """Each weight's share of the step size."""
+        return 1.0
+
+    def pair_of(self, weight: int) -> tuple[int, int]:
+        length = unsigned(self.groups * self.width)
+        return signed(unsigned(weight) // length), signed(unsigned(weight) % length)
+
+    def nudge(self, weight: int, amount: float) -> None:
+        self.q[unsigned(weight)] += amount
+        self.refresh(self.pair_of(weight)[0])
+
+    def descend(self, state: int, action: int, weights: int, amount: float) -> None:
+        """After `gradient`: w ← w + amount × share × ∇Q."""
+        amount *= self.share(state, action)
+        for k in range(weights):
+            weight, x = self.partial(state, action, k)
+            self.nudge(weight, amount * x)
 
     def refresh(self, state: int) -> None:
         """Take note that a state's values or legal actions were changed from outside."""
@@ -218,44 +275,3 @@ class Table(Part):
                 return 8 * group + self.member(among, turn)
             turn -= lanes.size(among)
         return 0
-
-
-class Halves(Table):
-    """Two tables in one: state s has rows 2s and 2s + 1, with the same legal actions."""
-
-    def legal_in(self, state: int, group: int) -> int:
-        return self.legal.group(state >> 1, group, self.groups)
-
-
-class RankedTable(Table):
-    """A table that notes a state's best value and greedy actions whenever one of its values changes.
-
-    Choosing then waits for one byte instead of a search, which doubles the speed of one-step learning.
-    Rules that write many values per step are faster on the plain `Table`.
-    """
-
-    greedy: Array
-    top: Array
-    stability: Unwatched
-
-    def set(self, state: int, action: int, value: float) -> None:
-        group = 0 if self.groups == 1 else action >> 3
-        lanes.store(self.q, self.start(state, group), self.width, self.column(action) - 8 * group, value)
-        self.refresh(state)
-
-    def refresh(self, state: int) -> None:
-        best = self.search(state)
-        for group in range(self.groups):
-            self.greedy[unsigned(state * self.groups + group)] = self.worth(state, group, best)
-        self.top[unsigned(state)] = best
-        self.stability.notice(self, state)
-
-    def has_settled(self) -> bool:
-        return self.stability.has_settled()
-
-    def best(self, state: int) -> float:
-        value: float = self.top[unsigned(self.row(state))]
-        return value
-
-    def greedy_in(self, state: int, group: int, best: float) -> int:
-        return signed(self.greedy[unsigned(self.row(state) * self.groups + group)])

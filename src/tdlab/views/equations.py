@@ -76,6 +76,8 @@ def state_name(agent: Agent, state: int) -> str:
     model = agent.task.model_at()
     if model is not None and model.grid is not None:
         return "({},{})".format(*divmod(state, model.grid.cells.shape[1]))
+    if agent.settings.approximates:
+        return "·"  # a slot holds features, and no longer the observation
     return str(agent.task.states.label(state))
 
 

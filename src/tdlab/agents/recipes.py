@@ -1,0 +1,62 @@
+"""What `train` chooses for the settings and the budget that are left out."""
+
+import contextlib
+from typing import Any, NamedTuple
+
+from tdlab.agents import continuous
+from tdlab.agents.budget import Budget
+from tdlab.agents.features import Network, Tiles
+from tdlab.agents.schedules import Exponential, Linear
+from tdlab.agents.settings import Settings
+from tdlab.envs.task import LiveTask, Task
+
+
+class Recipe(NamedTuple):
+    steps: int
+    settings: dict[str, Any]
+
+
+_COOLING = {"temperature": Exponential(1, 0.01)}
+TABLE = Recipe(10**7, {"alpha": Linear(0.5, 0), "epsilon": Exponential(1, 0.01), **_COOLING})
+LINEAR = Recipe(
+    3 * 10**6, {"alpha": Linear(0.3, 0), "epsilon": Exponential(0.3, 0.003), "lam": 0.8, **_COOLING}
+)
+NETWORK = Recipe(
+    3 * 10**6, {"alpha": Linear(0.001, 0), "epsilon": Exponential(1, 0.01), "lam": 0.5, **_COOLING}
+)
+
+KNOWN = {
+    "MountainCar-v0": Recipe(5 * 10**6, LINEAR.settings | {"features": Tiles()}),
+    "CartPole-v1": Recipe(3 * 10**6, LINEAR.settings | {"features": Tiles()}),
+    "Acrobot-v1": Recipe(3 * 10**6, LINEAR.settings | {"features": Tiles()}),
+    "robot": Recipe(
+        4 * 10**6, {"explore": "boltzmann", "temperature": Linear(0.05, 0.01), "alpha": 2, "lam": 0.25}
+    ),
+}
+"""For the envs that tdlab knows, with the features that it would choose."""
+
+LIVE_STEPS = 10**6
+
+
+def _recipe(task: Task, features: Any, approximates: bool) -> Recipe:
+    known = KNOWN.get(task.name)
+    if known and features in (None, known.settings.get("features", continuous.usual_features(task))):
+        return known
+    return NETWORK if isinstance(features, Network) else LINEAR if approximates else TABLE
+
+
+def completed(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
+    """Each of the recipe's settings is taken where it goes with those that were given."""
+    given = {name: value for name, value in given.items() if value is not None}
+    settings = continuous.settings_for(task, algo, given)
+    for name, value in _recipe(task, given.get("features"), settings.approximates).settings.items():
+        applies = name == "lam" or getattr(settings, name) is not None
+        if applies and name not in given and not (name == "explore" and given.keys() & {"epsilon", "ties"}):
+            with contextlib.suppress(ValueError):
+                settings = settings.replace(**{name: value})
+    return settings
+
+
+def budget(task: Task, settings: Settings) -> Budget:
+    steps = _recipe(task, settings.features, settings.approximates).steps
+    return Budget("steps", LIVE_STEPS if isinstance(task, LiveTask) else steps)
