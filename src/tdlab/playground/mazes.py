@@ -1,0 +1,78 @@
+"""Mazes as the page opens, paints and downloads them."""
+
+import base64
+import json
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tdlab import checks
+from tdlab.envs import maze_text
+from tdlab.envs.grid import Cell
+from tdlab.envs.maze import Maze
+from tdlab.envs.resolve import resolve
+from tdlab.envs.task import ModelTask
+
+LONGEST_SIDE, MOST_STARTS, LARGEST_REWARD, LONGEST_NAME = 60, 20, 1e6, 200
+REWARDS = ("step_reward", "goal_reward", "trap_reward", "cliff_reward", "hole_reward")
+KINDS = {cell.name.lower(): cell for cell in Cell}
+FILE_NAME = "maze.toml"
+
+
+def check(maze: Maze) -> None:
+    """Refuse what the page could not show, or not answer promptly."""
+    cells = maze.grid.cells
+    if max(cells.shape) > LONGEST_SIDE:
+        size = "{:,}×{:,}".format(*cells.shape)
+        raise ValueError(f"this maze is {size}, and the playground takes up to {LONGEST_SIDE}×{LONGEST_SIDE}")
+    if np.count_nonzero(cells == Cell.START) > MOST_STARTS:  # every cliff leads to each of them
+        raise ValueError(f"the playground takes up to {MOST_STARTS} starts")
+    if len(maze.name) > LONGEST_NAME:
+        raise ValueError(f"a maze's name may have up to {LONGEST_NAME} characters")
+    for name in REWARDS:
+        checks.number(name, getattr(maze, name) or 0, -LARGEST_REWARD, LARGEST_REWARD)
+
+
+def named(env: str, env_args: Mapping[str, Any] | None = None) -> Maze:
+    """A built-in maze or a file. No text from the page may come here unchecked."""
+    task = resolve(env, env_args)
+    if type(task) is not ModelTask or task.maze is None:
+        raise ValueError(f"{task.name} is not a fixed maze; try tdlab play cliff, or a maze's file")
+    return task.maze
+
+
+def uploaded(content: object, toml: object) -> Maze:
+    """From a file's bytes in base64. They are read under a name of ours, as any maze's file is."""
+    if not isinstance(content, str):
+        raise TypeError("a file's content must be base64 text")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, FILE_NAME if checks.flag("toml", toml) else "maze.txt")
+        path.write_bytes(base64.b64decode(content, validate=True))
+        try:
+            return Maze.read(path)
+        except (TypeError, ValueError) as error:
+            raise ValueError(str(error).replace(str(path), path.name)) from None
+
+
+def painted(maze: Maze, states: object, kind: object) -> Maze:
+    if not isinstance(states, list):
+        raise TypeError("the cells to paint must be a list")
+    cells = maze.grid.cells.copy()
+    places = [checks.whole("a cell", state, 0, cells.size - 1) for state in states]
+    cells.flat[places] = KINDS[checks.one_of("kind of cell", kind, KINDS)]
+    if Cell.START not in cells:
+        raise ValueError("a maze needs a start; paint another one before you cover this one")
+    return Maze(maze_text.to_text(cells), **maze.settings)
+
+
+def as_toml(maze: Maze) -> str:
+    """JSON's numbers, flags, lists and strings are also TOML's."""
+    settings = [
+        f"{name} = {json.dumps(value, ensure_ascii=False)}"
+        for name, value in maze.settings.items()
+        if value is not None
+    ]
+    return "\n".join([*settings, 'map = """', str(maze.text), '"""', ""])

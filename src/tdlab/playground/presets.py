@@ -1,0 +1,53 @@
+"""Mazes to begin with, each with what to look for."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from tdlab.envs.builtins import BUILTINS
+from tdlab.envs.maze import Maze
+from tdlab.playground.setup import Setup
+
+
+@dataclass(frozen=True)
+class Preset:
+    title: str
+    look_for: str
+    choices: dict[str, Any] = field(default_factory=dict)
+    curve: str = "returns"
+    """The one that tells the learners apart."""
+
+
+PRESETS = {
+    "treasure": Preset(
+        "Treasure",
+        "Steps are free and traps are not, so SARSA can learn to hide in a corner, while Q-learning pushes "
+        "on to the treasure. Change the seed to see how often that happens, then run 1,000 of them.",
+        {"alpha": 0.1, "episodes": 200},
+    ),
+    "cliff": Preset(
+        "Cliff",
+        "Q-learning finds the shortest path, along the edge, and keeps falling off as it explores. "
+        "SARSA allows for its own random steps, takes the long way round, and earns more.",
+    ),
+    "windy": Preset(
+        "Windy",
+        "The wind pushes upward, so the best path overshoots the goal and comes back. "
+        "Raise λ and start over: traces pass each error along the trail, and episodes get short sooner.",
+        {"alpha": 0.5},
+    ),
+    "dyna-maze": Preset(
+        "Dyna maze",
+        "Only the goal pays, so Q-learning learns about one more cell an episode, while Dyna-Q replays "
+        "what it has seen. Press Episode three times, then run, and paint a wall across the path.",
+        {"methods": ("q-learning", "dyna-q"), "alpha": 0.5, "episodes": 50},
+        curve="lengths",
+    ),
+}
+
+
+def setup_for(maze: Maze) -> Setup:
+    """With a preset's choices, if this is its maze."""
+    builtin = BUILTINS[maze.name] if maze.name in PRESETS else None
+    if builtin is None or getattr(builtin.make(), "text", None) != maze.text:
+        return Setup(maze)
+    return Setup(maze, preset=maze.name, **PRESETS[maze.name].choices)

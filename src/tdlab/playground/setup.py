@@ -1,0 +1,96 @@
+"""All that the user chooses: the maze, the two methods and their numbers."""
+
+import dataclasses
+import shlex
+from dataclasses import dataclass
+from typing import Any, Self
+
+from tdlab import checks
+from tdlab.envs.builtins import BUILTINS
+from tdlab.envs.grid import MOVES, Cell
+from tdlab.envs.maze import Maze
+from tdlab.playground import mazes
+from tdlab.playground.methods import METHODS
+
+SEEDS = 1000
+RATES = ("alpha", "epsilon", "lam")
+OF_THE_MAZE = ("gamma", "slip", *mazes.REWARDS)
+
+
+@dataclass(frozen=True)
+class Setup:
+    maze: Maze
+    methods: tuple[str, ...] = ("sarsa", "q-learning")
+    alpha: float = 0.3
+    epsilon: float = 0.1
+    lam: float = 0.0
+    seed: int = 0
+    episodes: int = 500
+    """Of each run in a comparison."""
+    preset: str = ""
+
+    def __post_init__(self) -> None:
+        mazes.check(self.maze)
+
+    def with_number(self, name: object, value: Any) -> Self:
+        name = checks.one_of("setting", name, [*RATES, *OF_THE_MAZE, "seed"])
+        if name in OF_THE_MAZE:
+            return dataclasses.replace(self, maze=self.maze.replace(**{name: value}))
+        number: Any = (
+            checks.number(name, value, 0, 1) if name in RATES else checks.whole(name, value, 0, 2**32)
+        )
+        return dataclasses.replace(self, **{name: number})
+
+    def with_method(self, side: int, name: object) -> Self:
+        methods = list(self.methods)
+        methods[side] = checks.one_of("method", name, METHODS)
+        return dataclasses.replace(self, methods=tuple(methods))
+
+    def changeable(self, side: int) -> dict[str, Any]:
+        """The settings that a learner takes on while it learns."""
+        return METHODS[self.methods[side]].settings(self.alpha, self.maze.gamma, self.epsilon, self.lam)
+
+    def learner(self, side: int) -> tuple[str, dict[str, Any]]:
+        """Its algorithm and all its settings."""
+        method = METHODS[self.methods[side]]
+        given = {name: value for name, value in self.changeable(side).items() if value is not None}
+        return method.algo, given | method.fixed
+
+    def command(self) -> str:
+        """What runs the page's comparison in a terminal: a line each, if the learners' settings differ."""
+        algos_by_flags: dict[tuple[str, ...], dict[str, None]] = {}
+        for algo, settings in map(self.learner, range(len(self.methods))):
+            given = settings | {"seeds": SEEDS, "episodes": self.episodes}
+            flags = [word for name in given for word in (f"--{name.replace('_', '-')}", str(given[name]))]
+            algos_by_flags.setdefault(tuple(flags), {})[algo] = None
+        return "\n".join(
+            shlex.join(["tdlab", "compare", *self._env_words(), "--algo", ",".join(algos), *flags])
+            for flags, algos in algos_by_flags.items()
+        )
+
+    def _env_words(self) -> list[str]:
+        """A built-in's name and what was changed, or else the file that the page downloads."""
+        builtin = BUILTINS[self.maze.name].make() if self.maze.name in BUILTINS else None
+        if not isinstance(builtin, Maze) or builtin.text != self.maze.text:
+            return [mazes.FILE_NAME]
+        usual = builtin.settings | {"gamma": self.maze.gamma}  # which has a flag of its own
+        changed = [f"{name}={value}" for name, value in self.maze.settings.items() if value != usual[name]]
+        return [self.maze.name, *(word for pair in changed for word in ("--env-arg", pair))]
+
+    def plain(self) -> dict[str, Any]:
+        """For the page."""
+        maze = self.maze
+        numbers = {name: getattr(self, name) for name in (*RATES, "seed")}
+        numbers |= {name: getattr(maze, name) for name in OF_THE_MAZE} | {
+            "hole_reward": maze.rewards[Cell.HOLE]
+        }
+        return {
+            "name": maze.name,
+            "rows": str(maze.text).split(),
+            "wind": maze.grid.wind,
+            "moves": [{"name": move, "step": MOVES[move]} for move in maze.grid.moves],
+            "methods": self.methods,
+            "numbers": numbers,
+            "preset": self.preset,
+            "command": self.command(),
+        }

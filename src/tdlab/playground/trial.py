@@ -1,0 +1,132 @@
+"""The comparison over many seeds. It has a process of its own, which can be stopped at any moment."""
+
+import contextlib
+import dataclasses
+import itertools
+import multiprocessing
+import signal
+from collections.abc import Iterator
+from multiprocessing.connection import Connection
+from typing import Any
+
+import numpy as np
+
+from tdlab.agents.settings import worded
+from tdlab.experiments.compare import compare
+from tdlab.experiments.measures import MEASURES, Measure
+from tdlab.intervals import Mean
+from tdlab.kernel.part import Array
+from tdlab.playground import wire
+from tdlab.playground.curve import CURVES
+from tdlab.playground.methods import METHODS
+from tdlab.playground.setup import SEEDS, Setup
+
+SHOWN = {
+    "mean_return": MEASURES["mean_return"],
+    "mean_length": Measure("Steps per episode"),
+    "goal_share": MEASURES["goal_share"],
+    "hazards": MEASURES["hazards"],
+    "greedy_return": Measure("Greedy return, if no loop"),
+    "greedy_loops": MEASURES["greedy_loops"],
+}
+STAGES = (0, 10, 50, *range(100, SEEDS + 1, 100))
+"""The counts of seeds after which there is a report."""
+
+Report = dict[str, Any]
+
+
+class Trial:
+    def __init__(self, setup: Setup) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._reports, outlet = context.Pipe(duplex=False)
+        bare = dataclasses.replace(setup, maze=setup.maze.replace())  # without its model, which is large
+        self._process = context.Process(target=_work, args=(bare, outlet), daemon=True)
+        self._process.start()
+        outlet.close()
+        self.report = _heading(setup) | {"seeds": 0, "running": True}
+
+    def poll(self) -> bool:
+        """Take in the next report, and say whether there was one."""
+        if not (self.report["running"] and self._reports.poll()):
+            return False
+        try:
+            self.report |= self._reports.recv()
+        except EOFError:
+            self.report["problem"] = "the comparison ended early"
+        if "problem" in self.report or self.report["seeds"] == SEEDS:
+            self.stop()
+        return True
+
+    def stop(self) -> None:
+        self.report["running"] = False
+        self._process.kill()
+        self._process.join()
+        self._reports.close()
+
+
+def _heading(setup: Setup) -> Report:
+    numbers = {
+        "α": setup.alpha,
+        "γ": setup.maze.gamma,
+        "ε": setup.epsilon,
+        "λ": setup.lam,
+        "slip": setup.maze.slip,
+    }
+    about = ", ".join(f"{name} {worded(value)}" for name, value in numbers.items())
+    return {
+        "titles": [METHODS[method].title for method in setup.methods],
+        "about": f"{setup.episodes} episodes each on {setup.maze.name}, with {about}",
+        "of": SEEDS,
+    }
+
+
+def _work(setup: Setup, outlet: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then stops this
+    with contextlib.suppress(BrokenPipeError):
+        try:
+            for report in reports(setup):
+                outlet.send(report)
+        except (ValueError, TypeError) as error:
+            outlet.send({"problem": str(error)})
+
+
+def reports(setup: Setup) -> Iterator[Report]:
+    """The figures so far, after each stage."""
+    sides: list[dict[str, Array]] = [{} for _ in setup.methods]
+    for first, last in itertools.pairwise(STAGES):
+        for side, runs in enumerate(sides):
+            algo, settings = setup.learner(side)
+            seeds = range(first, last)
+            result = compare(
+                setup.maze, algo, seeds=seeds, episodes=setup.episodes, progress=False, **settings
+            )
+            curves = {name: getattr(result[algo], name) for name in CURVES}
+            measures = result.per_run[0] | {"mean_length": curves["lengths"].mean(axis=1)}
+            for name, more in (measures | curves).items():
+                runs[name] = np.concatenate([runs[name], more]) if first else more
+        episodes = np.arange(1, setup.episodes + 1)
+        yield {
+            "seeds": last,
+            "curves": [
+                {name: wire.curve(episodes, runs[name].mean(axis=0)) for name in CURVES} for runs in sides
+            ],
+            "rows": [_row(name, *(runs[name] for runs in sides)) for name in SHOWN if name in sides[0]],
+        }
+
+
+def _row(name: str, left: Array, right: Array) -> Report:
+    """As in `compare`: they differ if the interval of their difference, seed by seed, excludes 0."""
+    mean = Mean.of_share if left.dtype == bool else Mean.of
+    with np.errstate(invalid="ignore"):
+        difference = Mean.of(1.0 * right - left)
+    return {
+        "title": SHOWN[name].title,
+        "share": SHOWN[name].is_share,
+        "means": [_interval(mean(left)), _interval(mean(right))],
+        "difference": _interval(difference),
+        "differs": difference.excludes_zero,
+    }
+
+
+def _interval(mean: Mean) -> list[float | None]:
+    return [wire.finite(figure) for figure in (mean.value, mean.low, mean.high)]
