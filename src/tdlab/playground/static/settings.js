@@ -1,0 +1,59 @@
+// The numbers that change while it learns.
+
+import { byId, element, setText } from "./dom.js";
+import { isCurrent, send } from "./link.js";
+
+const RATES = {
+  alpha: { symbol: "α", meaning: "step size", min: 0.01 },
+  gamma: { symbol: "γ", meaning: "discount" },
+  epsilon: { symbol: "ε", meaning: "exploration" },
+  lam: { symbol: "λ", meaning: "trace decay" },
+  // Some values need other compiled code, so those that a drag only passes are not sent.
+  slip: { symbol: "↔", meaning: "slip, each side", max: 0.5, sentOn: "change" },
+};
+const FIELDS = {
+  step_reward: "Step reward",
+  goal_reward: "Goal reward",
+  trap_reward: "Trap reward",
+  cliff_reward: "Cliff reward",
+  hole_reward: "Hole reward",
+  seed: "Seed",
+};
+
+/** The inputs that hold something which is not sent yet. */
+const edited = new Set();
+
+function numberInput(id, properties, sentOn) {
+  const input = element("input", { id, ...properties });
+  input.addEventListener("input", () => edited.add(input));
+  input.addEventListener("blur", () => edited.delete(input));
+  input.addEventListener(sentOn, () => {
+    edited.delete(input);
+    send("set", { name: id, value: input.value === "" ? null : input.valueAsNumber });
+  });
+  return input;
+}
+
+for (const [name, { symbol, meaning, min = 0, max = 1, sentOn = "input" }] of Object.entries(RATES)) {
+  const input = numberInput(name, { type: "range", min, max, step: 0.01 }, sentOn);
+  const label = element("label", { htmlFor: name }, element("b", {}, symbol), meaning);
+  const shown = element("span", { className: "value" });
+  input.addEventListener("input", () => setText(shown, input.value));
+  byId("rates").append(element("div", {}, label, input, shown));
+}
+
+for (const [name, title] of Object.entries(FIELDS)) {
+  byId("rewards").append(element("label", {}, title, numberInput(name, { type: "number", step: "any" }, "change")));
+}
+
+export function showSettings(scene, methods) {
+  if (!isCurrent(scene)) return;
+  for (const [name, value] of Object.entries(scene.setup.numbers)) {
+    const input = byId(name);
+    if (edited.has(input)) continue;
+    if (input.valueAsNumber !== value) input.value = value;
+    if (name in RATES) setText(input.nextSibling, String(value));
+  }
+  const traced = scene.setup.methods.some((method) => methods[method].traces);
+  byId("lam").parentElement.classList.toggle("unused", !traced);
+}

@@ -1,0 +1,60 @@
+// The comparison over many seeds.
+
+import { drawChart } from "./chart.js";
+import { byId, element, setText } from "./dom.js";
+import { send } from "./link.js";
+import { count, figure } from "./numbers.js";
+
+const [button, result] = [byId("compare"), byId("trial-result")];
+const invitation = button.textContent;
+let shown = null;
+
+button.addEventListener("click", () => send(shown?.running ? "stop_comparing" : "compare"));
+
+function verdict(trial) {
+  if (!trial) return "One run can be luck. Repeat it from scratch, with these settings, for many seeds.";
+  const { problem, seeds, of, running, titles, rows } = trial;
+  if (problem) return `No result: ${problem}.`;
+  if (running && !seeds) return "Starting. A new method compiles first, which takes a few seconds…";
+  if (seeds < of) return `${running ? "So far" : "Stopped after"} ${count(seeds)} of ${count(of)} seeds.`;
+  const [returns, lengths] = rows;
+  if (!returns.differs && !lengths.differs) return "These runs show no difference in return or in steps.";
+  const { difference } = returns.differs ? returns : lengths;
+  const [higher, lower] = difference[0] > 0 ? titles.toReversed() : titles;
+  const [gap, ...ends] = difference.map(Math.abs);
+  const interval = `95% interval ${figure(Math.min(...ends))} to ${figure(Math.max(...ends))}`;
+  const more = returns.differs ? `earns ${figure(gap)} more` : `takes ${figure(gap)} more steps`;
+  return `Yes. While learning, ${higher} ${more} per episode than ${lower} (${interval}).`;
+}
+
+function meanCell([value, low, high], share) {
+  const text = (number) => (share ? `${(100 * Math.min(Math.max(number, 0), 1)).toFixed(1)}%` : figure(number));
+  const interval = low === null ? "" : low === high ? "in every run" : `${text(low)} to ${text(high)}`;
+  return element("td", {}, value === null ? "none" : text(value), element("small", {}, interval));
+}
+
+function fillTable({ titles, rows, seeds, about }) {
+  const headings = ["Measure", ...titles, "Differ?"].map((title) => element("th", { scope: "col" }, title));
+  const lines = rows.map(({ title, share, means, differs }) => [
+    element("th", { scope: "row" }, title),
+    ...means.map((mean) => meanCell(mean, share)),
+    element("td", {}, differs ? element("b", {}, "yes") : "not shown"),
+  ]);
+  result.querySelector("thead").replaceChildren(element("tr", {}, ...headings));
+  result.querySelector("tbody").replaceChildren(...lines.map((cells) => element("tr", {}, ...cells)));
+  setText(byId("trial-about"), `Means and 95% intervals over ${count(seeds)} seeds: ${about}.`);
+}
+
+export function showTrial(trial) {
+  const isNew = trial?.seeds !== shown?.seeds || trial?.about !== shown?.about;
+  const appears = result.hidden && trial?.rows;
+  shown = trial;
+  setText(button, trial?.running ? "Stop" : invitation);
+  setText(byId("verdict"), verdict(trial));
+  Object.assign(byId("trial-progress"), { hidden: !trial?.running, value: trial ? trial.seeds / trial.of : 0 });
+  result.hidden = !trial?.rows;
+  if (result.hidden) return;
+  if (isNew || appears) fillTable(trial);
+  if (appears) result.scrollIntoView({ block: "nearest" });
+  drawChart(byId("mean-curves"), { sides: trial.curves, titles: trial.titles });
+}
