@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo play test lint bench
 
 demo: .venv/.has-test
 	$(BIN)/tdlab compare treasure
 
+play: .venv/.has-play
+	$(BIN)/tdlab play $(ARGS)
+
+# -rs gives the reason for each skipped test, such as a missing browser.
 test: .venv/.has-test
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -rs -n auto
 
 lint: .venv/.has-lint
 	$(BIN)/ruff check .

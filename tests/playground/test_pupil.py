@@ -1,0 +1,111 @@
+"""What is noted down about a learner, and the choices that make one."""
+
+import dataclasses
+
+import numba
+import numpy as np
+import pytest
+
+from tdlab.agents.settings import ALGORITHMS, Settings
+from tdlab.playground import mazes, pace, pupil
+from tdlab.playground.compiling import is_compiling
+from tdlab.playground.curve import POINTS, Curve
+from tdlab.playground.methods import METHODS
+from tdlab.playground.pupil import Pupil
+
+
+def choices(learner, steps):
+    return [learner.learn(1) or learner.choice for _ in range(steps)]
+
+
+@pytest.mark.parametrize("side", [0, 1], ids=["sarsa", "q-learning"])
+def test_without_exploration_no_action_is_called_exploratory(cliff, side):
+    # A step into the edge lowers the value of an action that SARSA has already chosen again.
+    assert set(choices(Pupil(cliff.with_number("epsilon", 0), side), 500)) == {"greedy", "tied"}
+
+
+def test_an_action_below_the_best_is_exploratory(cliff):
+    learner = Pupil(cliff.with_number("epsilon", 1), 1)
+    learner.learn(5000)
+    for _ in range(50):
+        q = learner.agent.q
+        learner.learn(1)
+        state, action = learner.step.transition[:2]
+        assert (learner.choice == "exploratory") == (q[state, action] < q[state].max())
+
+
+def test_changes_keep_what_was_learned(cliff):
+    learner = Pupil(cliff, 0)
+    learner.learn(1000)
+    q, here = learner.agent.q, learner.trail[-1]
+    changed = dataclasses.replace(cliff, maze=mazes.painted(cliff.maze, [here], "wall"))
+    learner.follow(changed.with_number("gamma", 0.5).with_number("step_reward", -2))
+    assert np.array_equal(learner.agent.q, q)
+    learner.learn(1)
+    assert (learner.step.transition.state, learner.step.update.discount) == (36, 0.5)
+    assert learner.step.transition.reward in (-2, -100)
+
+
+def test_traces_come_and_go_with_lambda(cliff):
+    learner = Pupil(cliff, 0)
+    learner.follow(cliff.with_number("lam", 0.5))
+    learner.learn(1)
+    assert learner.traces() == [(36, learner.step.transition.action, 0.5)]
+    learner.follow(cliff)
+    learner.learn(1)
+    assert learner.traces() == []
+
+
+def test_a_long_run_forgets_its_history_and_keeps_its_curve(cliff, monkeypatch):
+    monkeypatch.setattr(pupil, "KEPT_EPISODES", 100)
+    learner = Pupil(cliff, 1)
+    for _ in range(30):
+        learner.learn(1000)
+    ends, means = learner.curves["lengths"].points()
+    assert len(learner.agent.history) <= 100 < learner.agent.episodes == ends[-1]
+    assert means @ np.diff(ends, prepend=0) == pytest.approx(
+        30_000 - learner.step.length * (not learner.step.ended)
+    )
+
+
+def test_a_curve_doubles_its_blocks():
+    curve = Curve()
+    for piece in np.split(np.arange(2.0 * POINTS + 1), [3, 3, POINTS + 1]):
+        curve.add(piece)
+    ends, means = curve.points()
+    assert (list(ends[[0, 1, -1]]), list(means[[0, 1, -1]])) == ([4, 8, 1025], [1.5, 5.5, 1024])
+
+
+@pytest.mark.parametrize("lam", [0, 0.9])
+def test_the_menu_has_every_algorithm_with_settings_that_go_together(cliff, lam):
+    setups = [cliff.with_number("lam", lam).with_method(0, name) for name in METHODS]
+    assert {Settings.of(*setup.learner(0), 1).algo for setup in setups} == set(ALGORITHMS)
+
+
+def test_the_command_names_what_differs(cliff):
+    first, second = cliff.with_method(1, "dyna-q").with_number("slip", 0.1).command().splitlines()
+    assert first.startswith("tdlab compare cliff --env-arg slip=0.1 --algo sarsa --alpha 0.3")
+    assert ("--planning" in first, "--planning 20" in second) == (False, True)
+    painted = dataclasses.replace(cliff, maze=mazes.painted(cliff.maze, [0], "trap"))
+    assert painted.command().startswith("tdlab compare maze.toml --algo sarsa,q-learning")
+
+
+def test_the_pace_keeps_to_its_speed_and_to_short_stretches(monkeypatch):
+    monkeypatch.setattr(pace.time, "monotonic", lambda: 0.0)
+    steady = pace.Pace()
+    steady.speed = 1
+    assert (steady.rest(), steady.take(), steady.rest()) == (0, 1, 1)
+    steady.speed = None
+    for _ in range(20):
+        steady.note_cost(steps := steady.take(), seconds=steps * 1e-6)
+    assert steady.take() == pytest.approx(pace.STRETCH / 1e-6, abs=1)
+
+
+def test_compiling_is_noticed():
+    seen = []
+
+    def probe():
+        raise NotImplementedError
+
+    numba.extending.overload(probe)(lambda: seen.append(is_compiling()) or (lambda: 1))
+    assert (numba.njit(lambda: probe())(), seen[0]) == (1, True)
