@@ -19,7 +19,8 @@ export class Board {
     Object.assign(this, { maze, scale: scene.scale, learner: scene.learners[this.side] });
     const windHeight = maze.wind.length ? 1.4 * rem() : 0;
     // A small maze leaves the rest of the screen to the curves and the sliders.
-    const tallest = maze.height > 10 ? 0.62 * innerHeight : Math.max(innerHeight - 34 * rem() - windHeight, 20 * rem());
+    const tallest =
+      maze.height > 10 ? 0.62 * innerHeight : Math.max(innerHeight - 34 * rem() - windHeight, 20 * rem());
     const fitting = Math.min(this.canvas.parentElement.clientWidth / maze.width, tallest / maze.height);
     this.size = Math.max(Math.floor(Math.min(fitting, 8 * rem())), 2);
     this.pen = surface(this.canvas, maze.width * this.size, maze.height * this.size + windHeight);
@@ -48,7 +49,10 @@ export class Board {
   /** A cell's centre, or the point so many cells down and to the right of it. */
   point(state, down = 0, right = 0) {
     const { width } = this.maze;
-    return [((state % width) + 0.5 + right) * this.size, (Math.floor(state / width) + 0.5 + down) * this.size];
+    return [
+      ((state % width) + 0.5 + right) * this.size,
+      (Math.floor(state / width) + 0.5 + down) * this.size,
+    ];
   }
 
   toward(state, action, distance) {
@@ -57,7 +61,12 @@ export class Board {
   }
 
   square(state, [down, right], half) {
-    const corners = [[-half, -half], [-half, half], [half, half], [half, -half]];
+    const corners = [
+      [-half, -half],
+      [-half, half],
+      [half, half],
+      [half, -half],
+    ];
     return corners.map(([dy, dx]) => this.point(state, down + dy, right + dx));
   }
 
@@ -153,7 +162,8 @@ export class Board {
     points.slice(1).forEach((to, i) => {
       pen.globalAlpha = Math.max(0.12, 0.85 * 0.8 ** (points.length - 2 - i));
       const from = points[i];
-      if (Math.hypot(to[0] - from[0], to[1] - from[1]) < longest) this.stroke([from, to], colours.ink, size / 16);
+      if (Math.hypot(to[0] - from[0], to[1] - from[1]) < longest)
+        this.stroke([from, to], colours.ink, size / 16);
     });
     pen.setLineDash([]);
     pen.globalAlpha = 1;
@@ -170,7 +180,8 @@ export class Board {
       for (const action of greedy.length < maze.moves.length ? greedy : []) {
         const { step } = maze.moves[action];
         const [down, right] = step.map((part) => (part * reach) / Math.hypot(...step));
-        const at = (ahead, aside) => this.point(state, ahead * down + aside * right, ahead * right - aside * down);
+        const at = (ahead, aside) =>
+          this.point(state, ahead * down + aside * right, ahead * right - aside * down);
         this.fill([at(1, 0), at(back, half), at(back, -half)], colours.ink);
       }
     }

@@ -16,11 +16,11 @@ function ticks(low, high, wanted) {
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
 }
 
-/** The mean of each point and its neighbours. */
+/** The mean of each point and its neighbours. Early points have few, since they change fast. */
 function smoothed(means) {
-  const reach = Math.min(Math.floor(means.length / 16), 20);
   return means.map((_, i) => {
-    const near = means.subarray(i - Math.min(reach, i), i + 1 + Math.min(reach, i));
+    const reach = Math.min(Math.floor(i / 5), 20);
+    const near = means.subarray(i - reach, i + 1 + reach);
     return near.reduce((sum, value) => sum + value) / near.length;
   });
 }
@@ -58,7 +58,7 @@ function drawOptimum(pen, axes, optimum) {
   pen.setLineDash([5, 6]);
   drawLine(pen, axes, [0, axes.last], [optimum, optimum], { strokeStyle: colours.ink, lineWidth: 1.5 });
   Object.assign(pen, { fillStyle: colours.ink, font: font(0.85 * rem()), textAlign: "left" });
-  pen.fillText(`optimal policy ${figure(optimum)}`, axes.box.left + 4, axes.y(optimum) - 0.6 * rem());
+  pen.fillText(`– – optimum ${figure(optimum)}`, axes.box.left, 0.55 * rem());
 }
 
 function drawTitles(pen, right, titles) {

@@ -14,7 +14,9 @@ export function acceptFiles(largest) {
     if (file.size > largest) {
       tell(`${file.name} is larger than the playground's limit of ${largest / 1024} KB.`, { problem: true });
     } else {
-      const letters = Array.from(new Uint8Array(await file.arrayBuffer()), (byte) => String.fromCharCode(byte));
+      const letters = Array.from(new Uint8Array(await file.arrayBuffer()), (byte) =>
+        String.fromCharCode(byte),
+      );
       send("open", { content: btoa(letters.join("")), toml: /\.toml$/i.test(file.name) });
       scrollTo(0, 0);
     }
@@ -32,7 +34,11 @@ byId("copy").addEventListener("click", async () => {
   const command = byId("command");
   try {
     await navigator.clipboard.writeText(command.textContent);
-    tell(command.textContent.includes("maze.toml") ? "Copied. It needs maze.toml: press Download maze." : "Copied.");
+    tell(
+      command.textContent.includes("maze.toml")
+        ? "Copied. It needs maze.toml: press Download maze."
+        : "Copied.",
+    );
   } catch {
     getSelection().selectAllChildren(command);
     tell("The browser did not allow copying. The command is selected: copy it yourself.");

@@ -17,7 +17,8 @@ export class LearnerCard {
     this.part = (selector) => card.querySelector(selector);
     this.board = new Board(this.part("canvas"), side);
     card.ariaLabel = ["First learner", "Second learner"][side];
-    this.part("canvas").ariaLabel = `${card.ariaLabel}'s maze. Arrow keys choose a cell, and Enter paints it.`;
+    this.part("canvas").ariaLabel =
+      `${card.ariaLabel}'s maze. Arrow keys choose a cell, and Enter paints it.`;
 
     const menu = Object.assign(this.part("select"), { ariaLabel: `${card.ariaLabel}'s method` });
     menu.append(...Object.entries(methods).map(([value, { title }]) => element("option", { value }, title)));
@@ -33,14 +34,23 @@ export class LearnerCard {
     const [menu, method] = [this.part("select"), scene.setup.methods[this.side]];
     if (isCurrent(scene) && menu.value !== method) menu.value = method;
     this.board.draw(scene, cursor);
-    setText(this.part(".counts"), `${counted(learner.episodes, "episode")} · ${counted(learner.steps, "step")}`);
+    setText(
+      this.part(".counts"),
+      `${counted(learner.episodes, "episode")} · ${counted(learner.steps, "step")}`,
+    );
     this.part(".readout").ariaLive = scene.running ? "off" : "polite";
-    setText(this.part(".readout"), cursor === null ? summary(scene, learner) : readout(scene, learner, cursor));
+    setText(
+      this.part(".readout"),
+      cursor === null ? summary(scene, learner) : readout(scene, learner, cursor),
+    );
     this.showStep(learner);
   }
 
   showStep({ step, steps }) {
-    const [transition, ...update] = step?.lines ?? ["", `Press Step to see ${steps ? "the next" : "an"} update.`];
+    const [transition, ...update] = step?.lines ?? [
+      "",
+      `Press Step to see ${steps ? "the next" : "an"} update.`,
+    ];
     setText(this.part(".transition"), transition);
     setText(this.part(".update"), update.join("\n"));
     setText(this.part(".choice"), step ? `A was ${CHOICES[step.choice]}` : "");

@@ -1,8 +1,22 @@
 // The connection to the engine, which does all the learning.
 
+/** In milliseconds: how long frames may be passed over while a slider or the brush is dragged. */
+const LONGEST_STILL = 150;
+
 const socket = new WebSocket(`ws://${location.host}/session`);
 const main = document.querySelector("main");
 let sent = 0;
+let breather = null;
+let drawnAt = 0;
+
+const post = (message) => socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify(message));
+
+/** The engine sends no frame until it hears that the page is ready for it. */
+function askForFrame() {
+  clearTimeout(breather);
+  breather = null;
+  post({ type: "ready" });
+}
 
 export function on(type, handle) {
   socket.addEventListener(`engine:${type}`, (event) => handle(event.detail));
@@ -15,21 +29,24 @@ export function onClose(handle) {
 export function send(type, fields = {}) {
   if (socket.readyState !== WebSocket.OPEN) return;
   main.ariaBusy = "true";
-  socket.send(JSON.stringify({ type, id: ++sent, ...fields }));
+  post({ type, id: ++sent, ...fields });
+  if (breather !== null) askForFrame();
 }
 
 /** Whether a frame takes in all that was sent. An older one must not move a control back. */
 export const isCurrent = (frame) => frame.done === sent;
 
-/** The engine sends no frame until it hears that the page is ready for it. */
+/** Controls come first: the page rests after a slow frame, and passes over one that a control has outdated. */
 export function onFrame(draw) {
-  on("frame", (frame) =>
-    requestAnimationFrame(() => {
-      if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ type: "ready" }));
-      draw(frame);
-      main.ariaBusy = String(!isCurrent(frame));
-    }),
-  );
+  const show = (frame) => {
+    const started = performance.now();
+    if (!isCurrent(frame) && started - drawnAt < LONGEST_STILL) return askForFrame();
+    draw(frame);
+    drawnAt = performance.now();
+    main.ariaBusy = String(!isCurrent(frame));
+    breather = setTimeout(askForFrame, isCurrent(frame) ? 3 * (drawnAt - started) : 0);
+  };
+  on("frame", (frame) => requestAnimationFrame(() => show(frame)));
 }
 
 export function bytes(base64) {

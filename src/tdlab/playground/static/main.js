@@ -75,7 +75,9 @@ on("menus", (received) => {
   menus = received;
   cards = [0, 1].map((side) => new LearnerCard(side, menus.methods, point));
   for (const [name, { title }] of Object.entries(menus.presets)) {
-    byId("presets").append(element("button", { value: name, onclick: () => send("preset", { name }) }, title));
+    byId("presets").append(
+      element("button", { value: name, onclick: () => send("preset", { name }) }, title),
+    );
   }
   acceptFiles(menus.largestFile);
 });

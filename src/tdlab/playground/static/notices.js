@@ -16,5 +16,8 @@ on("problem", ({ text }) => tell(text, { problem: true }));
 on("compiling", ({ now }) => (byId("compiling").hidden = !now));
 onClose(() => {
   byId("compiling").hidden = true;
-  tell("The connection to tdlab has ended. If tdlab play still runs, reload this page.", { problem: true, lasting: true });
+  tell("The connection to tdlab has ended. If tdlab play still runs, reload this page.", {
+    problem: true,
+    lasting: true,
+  });
 });

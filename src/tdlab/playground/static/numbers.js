@@ -14,7 +14,11 @@ const [hundredths, tenths] = [2, 1].map((maximumFractionDigits) => formatter({ m
 export function brief(value) {
   const size = Math.abs(value);
   if (size >= 1e15) return "…";
-  return size < 1 ? hundredths(value).replace("0.", ".") : size < 10 ? tenths(value) : compact(Math.round(value));
+  return size < 1
+    ? hundredths(value).replace("0.", ".")
+    : size < 10
+      ? tenths(value)
+      : compact(Math.round(value));
 }
 
 export const counted = (amount, noun) => `${count(amount)} ${noun}${amount === 1 ? "" : "s"}`;

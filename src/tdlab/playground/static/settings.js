@@ -43,7 +43,9 @@ for (const [name, { symbol, meaning, min = 0, max = 1, sentOn = "input" }] of Ob
 }
 
 for (const [name, title] of Object.entries(FIELDS)) {
-  byId("rewards").append(element("label", {}, title, numberInput(name, { type: "number", step: "any" }, "change")));
+  byId("rewards").append(
+    element("label", {}, title, numberInput(name, { type: "number", step: "any" }, "change")),
+  );
 }
 
 export function showSettings(scene, methods) {

@@ -2,7 +2,8 @@
 
 import { byId, element } from "./dom.js";
 
-const NAMES = "card line ink muted left right floor positive negative wall goal danger cliff hole trace".split(" ");
+const NAMES =
+  "card line ink muted left right floor positive negative wall goal danger cliff hole trace".split(" ");
 const SHADES = 32;
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 let shades = [];

@@ -28,7 +28,8 @@ function verdict(trial) {
 }
 
 function meanCell([value, low, high], share) {
-  const text = (number) => (share ? `${(100 * Math.min(Math.max(number, 0), 1)).toFixed(1)}%` : figure(number));
+  const text = (number) =>
+    share ? `${(100 * Math.min(Math.max(number, 0), 1)).toFixed(1)}%` : figure(number);
   const interval = low === null ? "" : low === high ? "in every run" : `${text(low)} to ${text(high)}`;
   return element("td", {}, value === null ? "none" : text(value), element("small", {}, interval));
 }
@@ -51,7 +52,10 @@ export function showTrial(trial) {
   shown = trial;
   setText(button, trial?.running ? "Stop" : invitation);
   setText(byId("verdict"), verdict(trial));
-  Object.assign(byId("trial-progress"), { hidden: !trial?.running, value: trial ? trial.seeds / trial.of : 0 });
+  Object.assign(byId("trial-progress"), {
+    hidden: !trial?.running,
+    value: trial ? trial.seeds / trial.of : 0,
+  });
   result.hidden = !trial?.rows;
   if (result.hidden) return;
   if (isNew || appears) fillTable(trial);
