@@ -2,13 +2,14 @@
 
 import sys
 
-from benchmarks import family, logs, own_problem, solving, tabular
+from benchmarks import continuous, family, logs, own_problem, playground, solving, tabular
 from tdlab import checks
 
 BENCHMARKS = [
     *(tabular.one_run, tabular.many_seeds, tabular.live, solving.solve, solving.memory),
     *(family.rules, family.traces, family.planning, family.cliff_sweep),
     *(own_problem.simulator, own_problem.own_loop, logs.log),
+    *(continuous.mountain_car, continuous.network, continuous.defaults, playground.playground),
 ]
 ALL = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
 

@@ -48,7 +48,7 @@ def traces():
         live = []
         for _ in range(200):
             agent.learn(steps=500)
-            live.append(agent.batch.job.learner.credit.live["count"][0])
+            live.append(agent.batch.job.learner.credit.traces.live["count"][0])
         each = seconds(functools.partial(agent.learn, steps=10**6, progress=False), 3) * 1e3
         print(f"  {side}×{side}: {np.mean(live):.0f} live traces, {each / np.mean(live):.2f} ns each")
 

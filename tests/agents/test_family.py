@@ -274,7 +274,7 @@ def test_only_traces_above_1e_8_are_kept():
     agent = tdlab.Sarsa(tdlab.Maze("S" + "." * 3000 + "G"), lam=0.5, epsilon=1, seed=0)
     agent.learn(steps=5000)
     credit = agent.batch.job.learner.credit
-    assert 0 < credit.live["count"][0] <= np.log(1e-8) / np.log(0.5)
+    assert 0 < credit.traces.live["count"][0] <= np.log(1e-8) / np.log(0.5)
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def test_a_loaded_agent_resumes_bit_for_bit(env, tmp_path):
 
 
 def test_a_live_env_resumes_exactly_between_episodes(tmp_path):
-    straight, first = (tdlab.Sarsa("Blackjack-v1", seed=0) for _ in range(2))
+    straight, first = (tdlab.Sarsa("Blackjack-v1", env_args={"natural": True}, seed=0) for _ in range(2))
     straight.learn(episodes=400)
     first.learn(episodes=200)
     resumed = tdlab.load(saved(first, tmp_path))
@@ -72,7 +72,7 @@ def test_a_users_env_is_passed_again(tmp_path):
 def test_loading_imports_nothing_that_the_file_names(tmp_path, monkeypatch):
     (tmp_path / "planted.py").write_text("")
     monkeypatch.syspath_prepend(tmp_path)
-    path = saved(tdlab.Sarsa("Blackjack-v1"), tmp_path)
+    path = saved(tdlab.Sarsa("Blackjack-v1", env_args={"natural": True}), tmp_path)
     agent = tdlab.load(edited(path, lambda header: header["env"]["gymnasium"].update(id="planted:Env-v0")))
     assert agent.live is None
     assert "planted" not in sys.modules

@@ -3,6 +3,7 @@ import random
 from pathlib import Path
 from typing import NamedTuple
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -92,7 +93,7 @@ def test_in_compare_each_run_equals_its_agent_and_a_baseline_meets_the_same_seed
     assert "sarsa earns" in str(compiled)
 
 
-@pytest.mark.parametrize("env", ["cliff", "Blackjack-v1"])
+@pytest.mark.parametrize("env", ["cliff", lambda: gym.make("Blackjack-v1")])
 def test_a_baseline_works_on_any_env(env):
     def rule(state):
         return int(state[0] < 17) if env != "cliff" else 0 if state == 36 else 1 if state == 35 else 3

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tdlab.reproductions import registry, reproduce
+from tdlab.reproductions.programs import robot
 
 MANUAL = Path(__file__).parents[2] / "docs" / "reproductions.md"
 NOT_REPRODUCED = {  # all are the book's
@@ -17,7 +18,18 @@ NOT_REPRODUCED = {  # all are the book's
 }
 
 
-@pytest.mark.parametrize("name", registry.NAMES)
+def test_the_robot_study_in_miniature(monkeypatch):
+    """Its full grid takes minutes."""
+    monkeypatch.setattr(robot, "ETAS", [1, 2])
+    monkeypatch.setattr(robot, "LAMS", [0.25, 0.5])
+    monkeypatch.setattr(robot, "TRIALS", 5000)
+    result = reproduce("robot")
+    assert all(0 <= row.ours.value <= 4 for row in result.rows[:3])
+    assert result.rows[3].ours.value > 0.5
+    assert sum(bool(axes.get_title()) for axes in result.figure.axes) == 3
+
+
+@pytest.mark.parametrize("name", [name for name in registry.NAMES if name != "robot"])
 def test_each_row_is_within_its_sampling_error_but_for_the_books_known_misses(name):
     result = reproduce(name)
     missed = [row.reference.value for row in result.rows if not row.agrees]

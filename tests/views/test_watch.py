@@ -1,12 +1,13 @@
 import re
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
 import tdlab
 
 
-@pytest.mark.parametrize("env", ["treasure", "Blackjack-v1"])
+@pytest.mark.parametrize("env", ["treasure", "CartPole-v1", lambda: gym.make("Blackjack-v1")])
 def test_a_watched_agent_learns_what_an_unwatched_one_does(env, capsys):
     watched, unwatched = tdlab.watch(env, "sarsa", episodes=6, seed=2), tdlab.Sarsa(env, seed=2)
     history = unwatched.learn(episodes=6)

@@ -5,7 +5,7 @@ import inspect
 import secrets
 import warnings
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -32,6 +32,9 @@ from tdlab.kernel.own import Own
 from tdlab.kernel.part import Array, parts_of, per_run_arrays, shared
 from tdlab.kernel.run import CROWDED, NEAR_OPTIMAL, STABLE
 from tdlab.progress import Progress
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 CHANGEABLE = (
     "alpha",
@@ -366,6 +369,8 @@ class Agent:
                 else states.index
             )
             state = find(observation)
+            if state is None and isinstance(self.task, CompiledTask):
+                self.task.require_form(observation)
         except ValueError as error:
             raise ValueError(f"not an observation of {self.task.name}: {error}") from None
         if legal is not None:
@@ -393,6 +398,21 @@ class Agent:
         """How good `predict`'s policy is. `episodes` is the number of rollouts, where they are needed."""
         self._follow_changed_globals()
         return evaluate_agent(self, episodes)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row per state: its label, the greedy action, its value, and a column `q(action)` each."""
+        import pandas as pd
+
+        q, model, actions = self.q, self.task.model_at(self.steps), self.actions
+        idle = np.isneginf(q).all(axis=1) | (False if model is None else model.terminal)
+        chosen = [actions[action] for action in q.argmax(axis=1)]
+        columns = {"state": pd.Series(self.states, dtype=object), "action": pd.Series(chosen, dtype=object)}
+        values = {f"q({action})": column for action, column in zip(actions, q.T, strict=True)}
+        return (
+            pd.DataFrame({**columns, "value": q.max(axis=1), **values})[~idle]
+            .reset_index(drop=True)
+            .infer_objects()
+        )
 
     def save(self, path: FilePath) -> None:
         """Write one `.npz` file, from which `tdlab.load` resumes."""

@@ -49,6 +49,8 @@ def implied(s: "Settings", given: Mapping[str, Any]) -> dict[str, Any]:
         changes["trace"] = s.trace or _usual_trace(s)
     if not s.approximates:
         rate("alpha", s.alpha)
+    if plans and planner == "prioritized" and "alpha" not in given:
+        changes["alpha"] = 1.0  # its updates are expectations, with no noise to average out
     if s.average_reward:
         changes["gamma"] = 1.0
     for name in s.own:

@@ -10,6 +10,7 @@ from tdlab.agents.settings import Settings
 from tdlab.envs import reals
 from tdlab.envs.as_live import as_live
 from tdlab.envs.reals import Reals
+from tdlab.envs.simulator_task import CompiledTask, from_simulator
 from tdlab.envs.task import ModelTask, Task
 
 ROBOTS_NETWORK = Network(3, "sigmoid", "sigmoid", coding=(3, 3, 3, 3, 3, 5, 6))
@@ -30,6 +31,10 @@ def settings_for(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
 
 def seen_by(task: Task, settings: Settings) -> Task:
     """The task under a learner's settings."""
+    if settings.features is None and isinstance(task, CompiledTask) and task.grows:
+        task = dataclasses.replace(
+            from_simulator(task.simulator, exactly=True), states=task.states, max_steps=task.max_steps
+        )
     task, features = task.configured(settings.max_steps, settings.mask), settings.features
     if features is None:
         return task

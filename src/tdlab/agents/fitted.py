@@ -38,6 +38,13 @@ class FittedAgent(Agent):
     def act(self, observation: Any, legal: Any = None) -> Any:
         raise ValueError("a fitted agent does not explore; ask predict for its action")
 
+    def prepare(self, budget: Any) -> None:
+        raise ValueError("a fitted agent learns only from its log; fit it again to a longer one")
+
+    def configure(self, **changes: Any) -> None:
+        if changes:
+            raise ValueError(f"{', '.join(changes)} cannot change: the values were fitted with it. Fit again")
+
     def __repr__(self) -> str:
         return repr(self._summary)
 

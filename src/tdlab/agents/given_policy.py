@@ -42,6 +42,9 @@ def _ask(task: Task, function: Callable[[Any], Any], observation: Any) -> int:
     try:
         return task.actions.index(action)
     except ValueError as error:
+        for index in range(task.actions.count):
+            if str(task.actions.label(index)) == action:  # as a text file has it
+                return index
         raise ValueError(f"the policy's action in state {observation!r}: {error}") from None
 
 

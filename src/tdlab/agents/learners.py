@@ -97,7 +97,7 @@ class Learners(Batch):
             raise TableFull(
                 f"{self.task.name} has about {self.rows:,} states so far, and the table may not grow further "
                 f"(max_memory is {self.settings.max_memory or MAX_MEMORY:g} MB). What was learned is kept. "
-                "Real-valued states never repeat: round them"
+                "Real-valued states never repeat: round them, or give features"
             )
         self.rebuild(rows=rows)
 

@@ -1,5 +1,6 @@
 """A researcher's own rule or policy: finding it, checking it, and making it into a part."""
 
+import copy
 import dataclasses
 import functools
 import inspect
@@ -19,7 +20,7 @@ DUTIES: dict[type, tuple[str, ...]] = {Rule: ("next_value", "new_value"), Explor
 
 
 def find(given: Any, kind: type) -> Any:
-    """An instance, from a class, an instance or "file.py:Name"."""
+    """An instance of our own, with its globals as they are now, from a class, instance or "file.py:Name"."""
     found = python_object(given) if isinstance(given, str) else given
     cls = found if isinstance(found, type) else type(found)
     if not issubclass(cls, kind):
@@ -31,7 +32,15 @@ def find(given: Any, kind: type) -> Any:
     for field in dataclasses.fields(cls):  # type: ignore[arg-type]
         if not isinstance(field.default, int | float | Extra):
             raise TypeError(f"{cls.__name__}.{field.name} needs a default: a number, or tdlab.table()")
-    return cls() if found is cls else found
+    for method in DUTIES[kind]:
+        wanted = list(inspect.signature(getattr(kind, method)).parameters)
+        if len(inspect.signature(getattr(cls, method)).parameters) != len(wanted):
+            raise TypeError(f"{cls.__name__}.{method} must take ({', '.join(wanted)})")
+    if "_compilable" in vars(found):
+        return found
+    own = cls() if found is cls else copy.copy(found)
+    vars(own)["_compilable"] = _compilable(cls, foreign.fingerprint(list(_methods(cls).values())))  # type: ignore
+    return own
 
 
 def defines(cls: type, method: str) -> bool:
@@ -52,12 +61,11 @@ def settings_of(own: Any, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def as_part(own: Any, settings: Mapping[str, Any], runs: int, states: int, actions: int) -> Any:
-    cls: Any = type(own)
     values = settings_of(own, settings)
     for field in dataclasses.fields(own):
         if isinstance(extra := field.default, Extra):
             values[field.name] = np.full((runs, states, *[actions] * extra.per_action), extra.initial)
-    return _compilable(cls, foreign.fingerprint(list(_methods(cls).values())))(**values)
+    return own._compilable(**values)
 
 
 def _methods(cls: type) -> dict[str, Any]:

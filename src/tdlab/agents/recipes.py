@@ -26,9 +26,12 @@ NETWORK = Recipe(
 )
 
 KNOWN = {
-    "MountainCar-v0": Recipe(5 * 10**6, LINEAR.settings | {"features": Tiles()}),
-    "CartPole-v1": Recipe(3 * 10**6, LINEAR.settings | {"features": Tiles()}),
-    "Acrobot-v1": Recipe(3 * 10**6, LINEAR.settings | {"features": Tiles()}),
+    # Its threshold is near the optimum, which takes finer tiles; traces only blur them.
+    "MountainCar-v0": Recipe(
+        10**7, TABLE.settings | {"features": Tiles(8, 20), "epsilon": Exponential(0.3, 0.05)}
+    ),
+    "CartPole-v1": LINEAR,
+    "Acrobot-v1": LINEAR._replace(steps=2 * 10**6),
     "robot": Recipe(
         4 * 10**6, {"explore": "boltzmann", "temperature": Linear(0.05, 0.01), "alpha": 2, "lam": 0.25}
     ),
@@ -50,10 +53,15 @@ def completed(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
     given = {name: value for name, value in given.items() if value is not None}
     settings = continuous.settings_for(task, algo, given)
     for name, value in _recipe(task, given.get("features"), settings.approximates).settings.items():
+        if name == "alpha" and settings.planner == "prioritized":
+            continue
         applies = name == "lam" or getattr(settings, name) is not None
         if applies and name not in given and not (name == "explore" and given.keys() & {"epsilon", "ties"}):
             with contextlib.suppress(ValueError):
                 settings = settings.replace(**{name: value})
+    if settings.algo == "monte-carlo" and not (settings.max_steps or task.max_steps):
+        # It learns nothing until an episode ends, so a policy that loops would use up the budget.
+        settings = settings.replace(max_steps=max(1000, 10 * task.states.count))
     return settings
 
 

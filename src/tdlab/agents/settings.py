@@ -221,7 +221,9 @@ def own_settings(parts: list[Any], given: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(part, str | None):
             from tdlab.agents import own
 
-            found |= own.settings_of(part, given)
+            for name in found.keys() & (declared := own.settings_of(part, given)):
+                raise ValueError(f"your rule and your policy both have a setting {name}; rename one")
+            found |= declared
     return found
 
 

@@ -14,6 +14,8 @@ from tdlab.agents.archive import Arrays, require
 from tdlab.agents.batch import ERRORS
 from tdlab.agents.fitted import FittedAgent
 from tdlab.agents.settings import ALGORITHMS, EXPLORERS, SETTINGS, algorithm, name_of, plain_form
+from tdlab.envs.labels import to_plain
+from tdlab.envs.simulator_task import trial_states
 from tdlab.envs.task import LiveTask
 from tdlab.kernel.logs import Episodes
 from tdlab.kernel.part import fields, per_run_arrays
@@ -27,6 +29,12 @@ def save(agent: Agent, path: files.FilePath) -> None:
     files.check_writable(path)
     with files.replacing(path) as file:
         _write(agent, file)
+
+
+def check_savable(agent: Agent) -> None:
+    """Before any work: refuse an agent whose actions, or whose simulator's states, could not be saved."""
+    simulator = getattr(agent.task, "simulator", None)
+    to_plain((*agent.actions, *(trial_states(simulator) if simulator else ())))
 
 
 def load(

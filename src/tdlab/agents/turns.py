@@ -19,6 +19,15 @@ BETWEEN, ACTED, OBSERVED, LOADED = "between episodes", "acted", "observed", "loa
 """After LOADED, either call may come, and `act` in another state starts a new episode."""
 
 
+def _check_answer(reward: Any, terminated: Any, truncated: Any) -> None:
+    if not hasattr(reward, "__float__") or not math.isfinite(reward):
+        raise ValueError(f"the reward must be a finite number, not {reward!r}")
+    if terminated not in (True, False) or truncated not in (True, False):
+        raise TypeError(
+            f"terminated and truncated must be True or False, not {terminated!r} and {truncated!r}"
+        )
+
+
 class _Sets:
     """Legal actions as a byte per group, remembered by how they were given."""
 
@@ -95,8 +104,10 @@ class Turns:
                 "observe must follow an act: "
                 + ("the episode has not begun" if self.phase is BETWEEN else "it was called twice")
             )
-        if not math.isfinite(reward):
-            raise ValueError(f"the reward must be finite, not {reward}")
+        if not (
+            type(reward) is float and type(terminated) is type(truncated) is bool and math.isfinite(reward)
+        ):
+            _check_answer(reward, terminated, truncated)
         # Nothing follows a terminal observation, so it needs no row; any other than the last will do.
         state = (
             int(not self._state and self._batch.rows > 1) if terminated else self._arrive(observation, legal)

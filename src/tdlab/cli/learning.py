@@ -8,7 +8,7 @@ import numpy as np
 import typer
 
 from tdlab.cli import options as o
-from tdlab.cli.output import report_agent
+from tdlab.cli.output import emit, report_agent
 
 
 def load(path: str, env: str | None, env_args: dict[str, Any], **changes: Any) -> Any:
@@ -29,6 +29,7 @@ def load(path: str, env: str | None, env_args: dict[str, Any], **changes: Any) -
 def _agent(new: Any, env: str, env_again: str | None, algo: str | None, save: Any, **given: Any) -> Any:
     """The saved agent that `env` names, or else a `new` one."""
     from tdlab.agents.archive import holds_agent
+    from tdlab.agents.storage import check_savable
 
     if holds_agent(env):
         o.check_output(save, env_again)
@@ -36,7 +37,10 @@ def _agent(new: Any, env: str, env_again: str | None, algo: str | None, save: An
     if env_again is not None:
         raise ValueError("--env goes with a saved agent; otherwise the env comes first")
     o.check_output(save, env)
-    return new(algo or "q-learning", env, **given)
+    agent = new(algo or "q-learning", env, **given)
+    if save is not None:
+        check_savable(agent)
+    return agent
 
 
 def _learn_and_save(agent: Any, save: Any, learn: Callable[[], bool]) -> None:
@@ -116,7 +120,14 @@ def evaluate(
     json: o.Json = False,
 ) -> None:
     """Say how far a saved agent's policy is from the best one."""
-    loaded = load(
-        agent, env_again, o.env_args(env_arg, legend), algo=algo, explore=explore, features=features
+    from tdlab.agents.evaluation import evaluate as judge
+    from tdlab.envs.task import LoopTask
+
+    own, rollouts = {"algo": algo, "explore": explore, "features": features}, o.number("episodes", episodes)
+    if env_again is None or not isinstance((loaded := load(agent, None, {}, **own)).task, LoopTask):
+        report_agent(load(agent, env_again, o.env_args(env_arg, legend), **own), json, rollouts)
+        return
+    result = judge(
+        env_again, loaded, gamma=loaded.gamma, episodes=rollouts, env_args=o.env_args(env_arg, legend)
     )
-    report_agent(loaded, json, o.number("episodes", episodes))
+    emit(json, lambda: result, lambda: str(result))

@@ -13,7 +13,7 @@ import typer
 
 import tdlab
 from tdlab import progress
-from tdlab.cli import data, learning, reproducing, studying
+from tdlab.cli import data, learning, play, reproducing, studying
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (
@@ -25,6 +25,7 @@ for command in (
     data.fit,
     data.export,
     reproducing.reproduce,
+    play.play,
     studying.list_,
 ):
     app.command(command.__name__.rstrip("_"))(command)

@@ -38,6 +38,8 @@ def resolve(env: Any, env_args: Mapping[str, Any] | None = None) -> Task:
     if isinstance(env, str) and env.endswith(".py"):
         raise ValueError(f"say which of its names is the env: {env}:env")
     if names_a_file(env):
+        if Path(env).suffix == ".npy":
+            raise ValueError(f"{env} is one array; in Python, pass such arrays to tdlab.Model.from_arrays")
         if zipfile.is_zipfile(env):
             raise ValueError(
                 f"{env} is a saved agent or a spreadsheet, and no env; a grid can be saved as CSV"

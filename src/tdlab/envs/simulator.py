@@ -1,6 +1,7 @@
 """A simulator of the user's own: two plain functions."""
 
 import dataclasses
+import enum
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -82,7 +83,11 @@ def stream_words(seeds: Any) -> Any:
 def _named_like(state: Any, example: Any) -> Any:
     if isinstance(state, tuple) and isinstance(example, tuple) and len(state) == len(example):
         return getattr(example, "_make", tuple)(map(_named_like, state, example))
-    return state
+    if isinstance(state, dict) and isinstance(example, dict):
+        return {key: _named_like(item, example.get(key)) for key, item in state.items()}
+    if isinstance(state, list) and isinstance(example, list) and example:
+        return [_named_like(item, example[min(place, len(example) - 1)]) for place, item in enumerate(state)]
+    return type(example)(state) if isinstance(example, enum.Enum) else state
 
 
 class SimulatorEnv(gymnasium.Env[Any, Any]):
@@ -121,7 +126,7 @@ class SimulatorEnv(gymnasium.Env[Any, Any]):
         return self.state, reward, terminated, False, {} if terminated else self._info()
 
     def take_up(self, state: Any) -> None:
-        """Go on from a saved state. Files do not keep the classes of named tuples: `reset` shows them."""
+        """Go on from a saved state. Files keep no classes of tuples or enums: `reset` shows them."""
         self.state = _named_like(state, self.simulator.reset(np.random.default_rng(0)))
 
     def _info(self) -> dict[str, Any]:

@@ -15,7 +15,7 @@ import numpy as np
 from tdlab.envs.labels import frozen
 from tdlab.envs.simulator import Simulator, SimulatorEnv
 from tdlab.envs.simulator_compile import Compiled
-from tdlab.envs.simulator_words import from_words
+from tdlab.envs.simulator_words import from_words, to_words
 from tdlab.kernel import foreign
 from tdlab.kernel.simulated import FAILED, RESET, TERMINATED
 
@@ -65,8 +65,8 @@ def _reward(reward: Any) -> float:
     return float(reward)
 
 
-def disagreement(compiled: Compiled, calls: list[Call]) -> str | None:
-    """Where the compiled simulator first parts from the trial."""
+def disagreement(compiled: Compiled, calls: list[Call], exactly: bool) -> str | None:
+    """Where the compiled simulator first parts from the trial. Each call starts from Python's state."""
     env = compiled.env([0])
     addresses = [array.ctypes.data for array in (env.words, env.arriving, env.stream, env.legal, env.reward)]
     for number, call in enumerate(calls):
@@ -75,10 +75,11 @@ def disagreement(compiled: Compiled, calls: list[Call]) -> str | None:
             return f"compiled, it fails at call {number + 1:,}, and in Python it does not"
         legal = np.unpackbits(env.legal[0], count=compiled.actions, bitorder="little").astype(bool).tolist()
         ours = (from_words(compiled.shape, env.words)[0], float(env.reward[0, 0]), answer == TERMINATED)
-        if not _same(ours, call[1:4]):
+        if not _same(ours, call[1:4]) or (exactly and ours[0] != call.state):
             return f"at call {number + 1:,} it gives {ours} compiled, and {call[1:4]} in Python"
         if call.legal not in (None, legal):
             return f"at call {number + 1:,} its legal actions differ, compiled and in Python"
+        env.words[:] = to_words(compiled.shape, [call.state])
     return None
 
 

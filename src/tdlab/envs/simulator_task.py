@@ -9,6 +9,7 @@ from typing import Any, NoReturn, Self
 
 from tdlab.envs import simulator_check
 from tdlab.envs.labels import Found, frozen
+from tdlab.envs.reals import numbers_in
 from tdlab.envs.simulator import Simulator, SimulatorEnv
 from tdlab.envs.simulator_compile import Compiled, compile_simulator
 from tdlab.envs.simulator_words import from_words
@@ -33,6 +34,12 @@ class CompiledTask(Task):
         """Whether a global that its functions read has changed since they were compiled."""
         return _fingerprint(self.simulator) != self.fingerprint
 
+    def require_form(self, state: Any) -> None:
+        if len(numbers := list(numbers_in(state))) != self.compiled.width or any(
+            isinstance(x, str) for x in numbers
+        ):
+            raise ValueError(f"its states are {self.compiled.width} numbers, and {state!r} is not")
+
     def repeat_failure(self, env: Any, run: int) -> NoReturn:
         """Make the call that failed again, in Python, so that the user gets their own exception."""
         python, action = SimulatorEnv(self.simulator), int(env.before[run, -1].view("i8"))
@@ -48,9 +55,13 @@ class CompiledTask(Task):
         )
 
 
-def from_simulator(simulator: Simulator) -> Task:
+def from_simulator(simulator: Simulator, exactly: bool = False) -> Task:
+    """A table needs states to agree `exactly`, since they are its keys. Features allow for rounding."""
     fingerprint = _fingerprint(simulator)
-    compiled, ends = _compiled(_Key(fingerprint, simulator))
+    compiled, calls = _compiled(_Key(fingerprint, simulator))
+    if exactly:
+        compiled = _compiled_exactly(_Key(fingerprint, simulator))
+    ends = any(call.terminated for call in calls)
     common: dict[str, Any] = {
         "name": simulator.name,
         "states": Found(),
@@ -88,21 +99,38 @@ class _Key:
 
 
 @functools.cache
-def _compiled(key: _Key) -> tuple[Compiled | str, bool]:
-    """The compiled simulator or why there is none, and whether its trial terminated.
+def _compiled(key: _Key) -> tuple[Compiled | str, list[simulator_check.Call]]:
+    """The compiled simulator or why there is none, and its trial.
 
     It is kept for good, since runs know it only by its address.
     """
     simulator, calls = key.simulator, simulator_check.trial(key.simulator)
-    ends, reason = any(call.terminated for call in calls), simulator_check.escape(simulator, calls)
+    reason = simulator_check.escape(simulator, calls)
     if reason is None and not simulator.compile:
-        return "compile is off", ends
+        return "compile is off", calls
     if reason is None:
         try:
             compiled = compile_simulator(simulator)
-            if (reason := simulator_check.disagreement(compiled, calls)) is None:
-                return compiled, ends
+            if (reason := simulator_check.disagreement(compiled, calls, exactly=False)) is None:
+                return compiled, calls
         except foreign.Uncompilable as error:
             reason = str(error)
+    return _announced(simulator, reason), calls
+
+
+@functools.cache
+def _compiled_exactly(key: _Key) -> Compiled | str:
+    compiled, calls = _compiled(key)
+    reason = (
+        None if isinstance(compiled, str) else simulator_check.disagreement(compiled, calls, exactly=True)
+    )
+    return compiled if reason is None else _announced(key.simulator, reason)
+
+
+def _announced(simulator: Simulator, reason: str) -> str:
     print(f"{simulator.name} runs as Python, since {reason}", file=sys.stderr)
-    return reason, ends
+    return reason
+
+
+def trial_states(simulator: Simulator) -> list[Any]:
+    return [call.state for call in _compiled(_Key(_fingerprint(simulator), simulator))[1]]

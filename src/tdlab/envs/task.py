@@ -61,6 +61,11 @@ class Task:
         return Env()
 
     def require_same_spaces(self, other: "Task") -> None:
+        if self.grows and not other.grows:
+            raise ValueError(
+                f"the agent numbered its states as it met them, so it cannot move to {other.name}; "
+                "tdlab.evaluate(env, agent) judges it there"
+            )
         to_be_seen = isinstance(self.states, Reals) and not isinstance(other.states, Reals)
         same_states = to_be_seen or (self.grows and other.grows) or other.states == self.states
         if other.actions != self.actions or not same_states:

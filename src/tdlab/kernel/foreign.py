@@ -8,16 +8,20 @@ frozen. When the fingerprint changes, the old code must not be used.
 import contextlib
 import hashlib
 import inspect
+import linecache
+import os
 import re
 import sysconfig
 import types
 from collections.abc import Callable, Hashable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numba import njit
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
-from numba.extending import is_jitted
+from numba.extending import is_jitted, overload
+from numba.types import Boolean, Number
 
 from tdlab.kernel.compiler import USERS
 
@@ -113,14 +117,34 @@ def explaining_errors() -> Iterator[None]:
     """Numba's account runs to pages, one for each caller on the way. The innermost names the user's line."""
     try:
         yield
-    except (NumbaError, UnsupportedBytecodeError) as error:
+    except (NumbaError, UnsupportedBytecodeError, NotImplementedError) as error:
         text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-        innermost = re.split(r"Failed in nopython mode pipeline \(.*\)", text)[-1].strip()
-        places = re.findall(r'File "([^"]+)", line (\d+)', innermost)
-        where = "".join(f" at {file}:{line}" for file, line in places[:1])
-        reason = (
-            " ".join(innermost.split("\n\n")[0].split()[:40])
-            if innermost.startswith("No ")
-            else innermost.splitlines()[0]
+        places = re.findall(r'File "([^"]+)", line (\d+)', text) + re.findall(r" at (\S+) \((\d+)\)", text)
+        own = [(file, int(line)) for file, line in places if _is_users_file(os.path.abspath(file))]
+        where = "".join(
+            f" at {file}:{line} ({linecache.getline(file, line).strip()[:80]})" for file, line in own[:1]
         )
-        raise Uncompilable(f"it does not compile{where}: {reason}") from None
+        reason = re.split(r"Failed in nopython mode pipeline \(.*\)", text)[-1].strip().splitlines()[0]
+        if reason.startswith(("No implementation", "- Resolution")):
+            reason = "a call gets types that Numba does not support there, such as None from a missing return"
+        if "setattr" in reason:
+            reason = "settings cannot be assigned to; keep what changes in a tdlab.table()"
+        raise Uncompilable(f"it does not compile{where.replace(' ()', '')}: {reason}") from None
+
+
+def _is_users_file(source: str) -> bool:
+    return not source.startswith((*_LIBRARIES, str(Path(__file__).parents[1])))
+
+
+@overload(float)  # type: ignore[untyped-decorator]
+def _float_of_a_bool(x: Any) -> Any:
+    """Simulators often write float(won), which Numba lacks."""
+    return (lambda x: 1.0 * x) if isinstance(x, Boolean) else None
+
+
+@overload(np.clip)  # type: ignore[untyped-decorator]
+def _clip_a_number(a: Any, a_min: Any, a_max: Any) -> Any:
+    """Numba's takes only arrays."""
+    if all(isinstance(kind, Number) for kind in (a, a_min, a_max)):
+        return lambda a, a_min, a_max: min(max(a, a_min), a_max)
+    return None

@@ -2,14 +2,28 @@
 
 import inspect
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
+from tdlab.kernel.compiler import inlined
 from tdlab.kernel.credit import Credit
 from tdlab.kernel.part import Part
 from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import Run, Transition, Update
 from tdlab.kernel.targets import Target
 from tdlab.kernel.values import Table
+
+
+class Counts(NamedTuple):
+    """The run as users' methods see it: they can read it, but not move it."""
+
+    steps: int
+    episodes: int
+    length: int
+
+
+@inlined
+def counts(run: Run) -> Any:
+    return Counts(run.steps, run.episodes, run.length)
 
 
 @dataclass(frozen=True)
@@ -30,7 +44,7 @@ class Own(Part):
         annotations = inspect.get_annotations(cls)
         for name, value in vars(cls).items():
             if isinstance(value, int | float | Extra) and not name.startswith("_"):
-                annotations.setdefault(name, type(value))
+                annotations.setdefault(name, bool if isinstance(value, bool) else float)
         cls.__annotations__ = {name: kind for name, kind in annotations.items() if name != "on_policy"}
         super().__init_subclass__()
 
@@ -55,6 +69,9 @@ class Rule(Own):
 class Explorer(Own, Policy):
     """Subclass it with `weight`: each legal action is taken in proportion to it."""
 
+    def legal_weight(self, values: Table, run: Run, state: int, action: int) -> float:
+        return float(self.weight(values, counts(run), state, action)) if values.allows(state, action) else 0.0
+
 
 class OwnTarget(Target):
     rule: Rule
@@ -68,7 +85,7 @@ class OwnTarget(Target):
 
     def next_value(self, values: Table, policy: Policy, run: Run, state: int, action: int) -> float:
         return float(
-            self.rule.next_value(values, policy, run, state, self.next_action(values, state, action))
+            self.rule.next_value(values, policy, counts(run), state, self.next_action(values, state, action))
         )
 
 
@@ -78,6 +95,6 @@ class OwnStep(Credit):
         old, alpha = values.recall(t.state, t.action), self.alpha.at(run, t.state, t.action)
         next_action = 0 if t.terminated else target.next_action(values, t.next_state, t.next_action)
         t = Transition(t.state, t.action, t.reward, t.next_state, next_action, t.terminated, t.last)
-        new = float(target.rule.new_value(values, policy, run, t, alpha, self.gamma))
+        new = float(target.rule.new_value(values, policy, counts(run), t, alpha, self.gamma))
         values.set(t.state, t.action, new)
         return Update(t.state, t.action, old, alpha, t.reward, self.gamma, 0.0, new)

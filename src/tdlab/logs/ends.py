@@ -57,9 +57,18 @@ def terminations(
     `said` has the columns terminated, truncated and done; `terminal` marks the rows into named states.
     """
     table, notes = log.table, []
+    if ends == "truncated" and ("terminated" in table or ("done" in table and "truncated" in table)):
+        raise ValueError(
+            f"{table.name}: ends='truncated' would be ignored, since its columns say how each row ends"
+        )
     if "terminated" in table:
         ended = said["terminated"]
-        notes += ["ends= changed nothing: the terminated column says how each row ends."] * bool(ends)
+        _, lengths, doubtful = _doubtful_ends(log, ended)
+        if ends is None and _pile_up(lengths[doubtful], lengths.max()):
+            notes.append(
+                f"Many episodes are marked as terminated after exactly {lengths.max():,} steps, where "
+                "others carry on. If that is a time limit, the values are too low: head that column done."
+            )
     elif "done" in table:
         ended = _from_done(log, said["done"] & ~said["truncated"], ends, terminal is not None, notes)
     else:
@@ -91,11 +100,7 @@ def _from_done(log: Episodes, done: Flags, ends: str | None, has_terminal: bool,
     """`done` is set at a time limit as well by many programs, unless they record that beside it."""
     if ends is not None or "truncated" in log.table:
         return done & (ends != "truncated" or "truncated" in log.table)
-    stops = np.flatnonzero(done | log.breaks)
-    lengths = np.diff(stops, prepend=-1)
-    passed = np.bincount(log.next_state[~done] + 1, minlength=len(log.states) + 1)[1:] > 0
-    live = np.append(passed | ~log.never_left[:-1], False)
-    doubtful = done[stops] & live[log.next_state[stops]]
+    stops, lengths, doubtful = _doubtful_ends(log, done)
     if not _pile_up(lengths[doubtful], lengths.max()):
         if doubtful.any():
             notes.append(
@@ -112,6 +117,15 @@ def _from_done(log: Episodes, done: Flags, ends: str | None, has_terminal: bool,
     )
 
 
+def _doubtful_ends(log: Episodes, done: Flags) -> tuple[Ints, Ints, Flags]:
+    """Each episode's last row and length, and whether it is marked as done where others carry on."""
+    stops = np.flatnonzero(done | log.breaks)
+    passed = np.zeros(len(log.states) + 1, np.bool_)
+    passed[log.next_state[~done]] = True
+    live = np.append(passed[:-1] | ~log.never_left[:-1], False)
+    return stops, np.diff(stops, prepend=-1), done[stops] & live[log.next_state[stops]]
+
+
 def _pile_up(lengths: NDArray[Any], longest: int) -> bool:
     """Whether these episodes crowd at the longest length, where a natural end would thin them out."""
     at_limit, shorter = np.count_nonzero(lengths == longest), lengths[lengths < longest]
@@ -119,7 +133,7 @@ def _pile_up(lengths: NDArray[Any], longest: int) -> bool:
         return False
     if not len(shorter):
         return bool(at_limit > 1 or longest >= 10)
-    return bool(at_limit >= 5 + 2 * np.count_nonzero(shorter == shorter.max()))
+    return bool(at_limit >= (2 if longest >= 50 else 5) + 2 * np.count_nonzero(shorter == shorter.max()))
 
 
 def _landing(log: Episodes, marked: Flags) -> str:

@@ -3,6 +3,7 @@
 import collections
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from tdlab.agents.stepping import Step, step_by_step
 from tdlab.kernel.logs import ENDLESS
 from tdlab.kernel.part import Array
 from tdlab.kernel.run import NOWHERE
+from tdlab.kernel.values import row_length
 from tdlab.playground.curve import CURVES, Curve
 from tdlab.playground.setup import Setup
 from tdlab.views import equations
@@ -105,9 +107,9 @@ class Pupil:
         if self.agent.lam is None:
             return []
         credit = self.agent.batch.job.learner.credit
-        live = credit.traces[0, : credit.live["count"][0]]  # type: ignore[attr-defined]
-        seen: list[tuple[int, int, float]] = live[live["size"] > 0.01][["state", "action", "size"]].tolist()
-        return seen
+        held: Any = credit.traces  # type: ignore[attr-defined]
+        live, length = held.listed[0, : held.live["count"][0]], row_length(self.agent.task.actions.count)
+        return [(*divmod(weight, length), size) for weight, size in live[live["size"] > 0.01].tolist()]
 
     def greedy_path(self) -> list[int]:
         """Where the best actions most likely lead, until they end, loop, or have nothing to choose by."""

@@ -23,6 +23,10 @@ class PolicyTable(NamedTuple):
     def of(cls, agent: Any) -> "PolicyTable":
         if not hasattr(agent, "task"):
             raise TypeError(f"only an agent can be exported, not {type(agent).__name__}")
+        if agent.settings.features is not None:
+            raise ValueError(
+                "an export needs a table of states as the env gives them, and this agent has features"
+            )
         task, q = agent.task, np.asarray(agent.q, float)
         if not q.size:
             raise ValueError("the agent has met no state yet, so there is nothing to export")
