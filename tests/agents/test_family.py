@@ -270,6 +270,13 @@ def test_credit_ends_with_the_episode_on_a_time_limit_too(chosen):
     assert agent.q[:, 0].tolist() == [0.8, 0, 0, 0]
 
 
+def test_monte_carlo_and_prioritized_sweeping_learn_well_by_default():
+    assert tdlab.train("cliff", "monte-carlo", seed=0, quiet=True).evaluate().value > -25
+    agent = tdlab.QLearning(actions=1, planning=5, planner="prioritized")
+    agent.act(0), agent.observe(None, 1, terminated=True)
+    assert agent.q[0, 0] == 1
+
+
 def test_only_traces_above_1e_8_are_kept():
     agent = tdlab.Sarsa(tdlab.Maze("S" + "." * 3000 + "G"), lam=0.5, epsilon=1, seed=0)
     agent.learn(steps=5000)

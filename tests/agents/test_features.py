@@ -200,16 +200,6 @@ def test_a_range_of_1e_8_still_splits():
     assert (value([5 + 1e-9, 0]), value([5 + 9e-9, 0])) == (4, 0)
 
 
-def test_listed_traces_learn_what_dense_ones_do(monkeypatch):
-    dense = tdlab.Sarsa("MountainCar-v0", lam=0.9, trace="true-online", epsilon=1, seed=0)
-    monkeypatch.setattr("tdlab.agents.assembly.DENSE_TRACES", 0)
-    listed = tdlab.Sarsa("MountainCar-v0", lam=0.9, trace="true-online", epsilon=1, seed=0)
-    dense.learn(steps=2000), listed.learn(steps=2000)
-    np.testing.assert_allclose(
-        listed.weights, dense.weights, rtol=0, atol=1e-6
-    )  # traces under 1e-8 are dropped
-
-
 def thermostat(state, action, rng):
     heat = 0.9 * state[0] + action + rng.normal(0, 0.1)
     return (heat, (state[1] + 1) % 5), -abs(heat - 4), heat > 8

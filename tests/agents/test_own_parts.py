@@ -112,6 +112,12 @@ class Misspelt(tdlab.Rule):
         return values.bset(state)
 
 
+class Meddling(tdlab.Rule):
+    def next_value(self, values, policy, run, state, action):
+        run.episodes -= 1
+        return 0.0
+
+
 class Weightless(tdlab.Explorer):
     def weight(self, values, run, state, action):
         return 0.0
@@ -122,7 +128,8 @@ class Weightless(tdlab.Explorer):
     [
         ({"algo": Overreaching}, IndexError, "no such action"),
         ({"algo": Overreaching(by=1000)}, IndexError, "no such state"),
-        ({"algo": Misspelt}, TypeError, r"test_own_parts.py:\d+: Unknown attribute 'bset'"),
+        ({"algo": Misspelt}, TypeError, r"test_own_parts.py:\d+ .*Unknown attribute 'bset'"),
+        ({"algo": Meddling}, TypeError, "does not compile"),
         ({"explore": Weightless}, ValueError, "weights"),
         ({"algo": tdlab.Rule}, TypeError, "must define next_value or new_value"),
         ({"algo": dict}, TypeError, "subclass of tdlab.Rule"),

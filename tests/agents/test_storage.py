@@ -133,3 +133,10 @@ def test_any_damage_is_reported_or_harmless(sound, place, flip):
     except ValueError as error:
         outcome = str(error)
     assert "damaged" in outcome if isinstance(outcome, str) else (outcome == q).all()
+
+
+def test_to_frame_has_a_row_for_each_state_with_an_action():
+    agent = tdlab.train(tdlab.Maze("S.G"), steps=5000, quiet=True)
+    frame = agent.to_frame()
+    assert frame[["state", "action"]].to_numpy().tolist() == [[0, 3], [1, 3]]
+    np.testing.assert_array_equal(frame["q(3)"], agent.q[:2, 3])

@@ -214,3 +214,23 @@ def test_from_the_command(command):
     assert [row["algo"] for row in result["summary"]] == ["top_up", "sarsa", "q-learning"]
     assert "would overwrite" in command("train shop.py:env --save shop.py").err
     assert "shop.py:env" in command("train shop.py").err
+
+
+def test_real_valued_states_are_keys_only_if_they_agree_exactly():
+    ladder = counter(lambda s, a, rng: (1.1 ** int(rng.integers(12)), float(a == 1), False), max_steps=50)
+    agent = tdlab.QLearning(ladder, gamma=0, epsilon=1, seed=0)
+    agent.learn(steps=3000)
+    assert [agent.predict(1.1**power) for power in range(12)] == [1] * 12
+
+
+def test_common_idioms_compile():
+    idioms = counter(lambda s, a, rng: (np.clip(s + 2 * a - 1, 0, 5), float(s == 5), False))
+    assert tdlab.Sarsa(idioms).task.how == "compiled"
+
+
+def test_states_that_cannot_be_saved_are_named_before_any_work(command):
+    Path("odd.py").write_text(
+        "import tdlab\nenv = tdlab.Simulator(lambda rng: 1j, lambda s, a, rng: (s, 0, True), 2, compile=False)"
+    )
+    status, _, err = command("train odd.py:env --save a.npz")
+    assert (status, err.count("\n"), "1j cannot be saved" in err) == (2, 1, True)

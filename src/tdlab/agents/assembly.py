@@ -51,10 +51,6 @@ TRACES: dict[str, type[traces.Traces]] = {
 }
 
 
-DENSE_TRACES = 4096
-"""With up to so many weights, a pass over all traces is faster than a list of the live ones."""
-
-
 def assemble(
     task: Task, settings: Settings, seeds: Sequence[int], rows: int, log: Log, observer: Observer
 ) -> Job:
@@ -182,7 +178,7 @@ class _Parts:
         if not self.settings.approximates:
             return Listed.of(self.runs, self.states * row_length(self.actions), Fixed(1))
         weights = functions.sizes(self.task, features)[0]
-        if isinstance(features, Tiles) and weights > DENSE_TRACES:
+        if isinstance(features, Tiles):
             return Listed.of(self.runs, weights, 2 * features.tilings)
         return Dense(np.zeros((self.runs, weights)))
 

@@ -40,7 +40,7 @@ class Eligibility(Part):
 
 
 class Dense(Eligibility):
-    """For few weights, or weights that all take part: vector instructions beat a list."""
+    """For features that are all active at once, where a list would hold every weight anyway."""
 
     sizes: Array
 
