@@ -230,7 +230,7 @@ def test_common_idioms_compile():
 
 def test_states_that_cannot_be_saved_are_named_before_any_work(command):
     Path("odd.py").write_text(
-        "import tdlab\nenv = tdlab.Simulator(lambda rng: 1j, lambda s, a, rng: (s, 0, True), 2, compile=False)"
+        "import tdlab\nenv = tdlab.Simulator(lambda _: 1j, lambda s, a, _: (s, 0, True), 2, compile=False)"
     )
     status, _, err = command("train odd.py:env --save a.npz")
     assert (status, err.count("\n"), "1j cannot be saved" in err) == (2, 1, True)
