@@ -1,9 +1,12 @@
-"""Means with their 95% intervals."""
+"""Means with their 95% intervals, and bands that hold single samples."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
+
+RESAMPLES = 2000
 
 
 class Mean(NamedTuple):
@@ -27,9 +30,44 @@ class Mean(NamedTuple):
             return cls(sum(samples.tolist()) / count if count else math.nan, math.nan, math.nan, count)
         from scipy.special import stdtrit
 
-        mean, error = samples.mean(), samples.std(ddof=1) / math.sqrt(count)
-        margin = stdtrit(count - 1, 1 - 0.025 / questions) * error
-        return cls(float(mean), float(mean - margin), float(mean + margin), count)
+        with np.errstate(over="ignore", invalid="ignore"):  # runs on their way to diverging
+            mean, error = float(samples.mean()), float(samples.std(ddof=1)) / math.sqrt(count)
+        margin = float(stdtrit(count - 1, 1 - 0.025 / questions)) * error
+        return cls(mean, mean - margin, mean + margin, count)
+
+    @classmethod
+    def of_difference(cls, samples: Any, others: Any, questions: int = 1) -> "Mean":
+        """Pair by pair."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return cls.of(np.subtract(samples, others, dtype=float), questions)
+
+    @classmethod
+    def bootstrapped(cls, samples: Any, trim: float = 0.0) -> "Mean":
+        """The mean without a share `trim` at each end: 0.25 gives the interquartile mean.
+
+        Plain percentiles of the resamples are too narrow for few samples, so they are taken as far out
+        as Student's interval reaches. The same samples always give the same interval.
+        """
+        from scipy import special, stats
+
+        samples = np.asarray(samples, float)
+        samples = samples[~np.isnan(samples)]
+        count = len(samples)
+        if count < 2 or not np.isfinite(samples).all():
+            return cls.of(stats.trimboth(samples, trim))
+        statistic: Any = functools.partial(stats.trim_mean, proportiontocut=trim) if trim else np.mean
+        reach = math.sqrt(count / (count - 1)) * special.stdtrit(count - 1, 0.975)
+        low, high = stats.bootstrap(
+            (samples,),
+            statistic,
+            n_resamples=RESAMPLES,
+            batch=max(1, 2**20 // count),
+            vectorized=True,
+            confidence_level=min(1 - 2 * special.ndtr(-reach), 1 - 1e-9),
+            method="percentile",
+            rng=np.random.default_rng(0),
+        ).confidence_interval
+        return cls(float(statistic(samples)), float(low), float(high), count)
 
     @classmethod
     def of_share(cls, happened: Any) -> "Mean":
@@ -42,3 +80,37 @@ class Mean(NamedTuple):
     @property
     def excludes_zero(self) -> bool:
         return self.low > 1e-12 or self.high < -1e-12  # beyond rounding
+
+
+class Band(NamedTuple):
+    """For each column, the limits between which most single samples fall."""
+
+    low: Any
+    high: Any
+
+    @classmethod
+    def of(cls, samples: Any, share: float = 0.9, confidence: float = 0.95, lost: Any = 0) -> "Band":
+        """Wilks's tolerance band for samples × columns, which assumes no distribution.
+
+        With this confidence, at least `share` of all samples lie in a column's band. It is NaN where there
+        are too few. NaN marks a sample that does not exist; `lost` of them might have lain anywhere.
+        """
+        ordered = np.sort(np.asarray(samples, float), axis=0)
+        present = (~np.isnan(ordered)).sum(axis=0)
+        ranks = {count: band_rank(count, share, confidence) for count in set(present + lost)}
+        rank = np.array([ranks[count] for count in present + lost]) - lost
+        columns = np.flatnonzero(rank > 0)
+        low, high = np.full((2, len(rank)), np.nan)
+        low[columns] = ordered[rank[columns] - 1, columns]
+        high[columns] = ordered[(present - rank)[columns], columns]
+        return cls(low, high)
+
+
+def band_rank(count: int, share: float, confidence: float) -> int:
+    """The largest r for which the r-th lowest and highest of so many samples make a band, or 0.
+
+    They hold `share` with the chance that Binomial(count, share) ≤ count − 2r.
+    """
+    from scipy.special import bdtr
+
+    return int((bdtr(count - 2 * np.arange(1, count // 2 + 1), count, share) >= confidence).sum())
