@@ -1,76 +1,13 @@
-"""The commands about an env: compare, solve and list."""
+"""The commands about an env: solve and list."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
 from tdlab.agents.settings import ALGORITHMS
 from tdlab.cli import options as o
 from tdlab.cli.output import emit, with_picture
-from tdlab.envs.builtins import BUILTINS, CONTINUOUS
-from tdlab.files import python_object
-
-
-@o.with_settings
-def compare(
-    env: o.Env,
-    algo: Annotated[
-        str, o.option("The learners, with commas.", "NAMES", show_default=True)
-    ] = "sarsa,q-learning",
-    seeds: Annotated[
-        str, o.option("How many seeds, or which ones with commas.", "N", show_default=True)
-    ] = "100",
-    steps: o.Steps = None,
-    episodes: o.Episodes = None,
-    baseline: Annotated[
-        list[str] | None,
-        o.option("A policy to beat, as a function of the state. May be repeated.", "FILE.py:NAME"),
-    ] = None,
-    last: Annotated[str | None, o.option("Measure only the last so many episodes or steps.", "N")] = None,
-    workers: Annotated[int | None, o.option("By default one per core.", "N")] = None,
-    env_arg: o.EnvArg = None,
-    legend: o.Legend = None,
-    json: o.Json = False,
-    *,
-    settings: dict[str, Any],
-) -> None:
-    """Compare learners over many seeds. A setting with commas is swept."""
-    from tdlab.experiments.compare import compare
-
-    result = compare(
-        env,
-        [name.strip() for name in algo.split(",")],
-        seeds=[o.number("seeds", seed) for seed in o.listed("seeds", seeds)] or o.number("seeds", seeds),
-        steps=o.number("steps", steps),
-        episodes=o.number("episodes", episodes),
-        baselines={spec.rpartition(":")[2]: python_object(spec) for spec in baseline or []},
-        last=o.number("last", last),
-        workers=workers,
-        env_args=o.env_args(env_arg, legend),
-        **o.read_settings(settings, sweeps=True),
-    )
-
-    def data() -> dict[str, Any]:
-        differences = [
-            {
-                "learner": arm.label,
-                "from": result.arms[0].label,
-                "measure": name,
-                "differs": mean.excludes_zero,
-            }
-            | mean._asdict()
-            for arm, means in zip(result.arms[1:], result.differences, strict=True)
-            for name, mean in means.items()
-        ]
-        about = {"env": result.task.name, "how": result.task.how, result.budget.unit: result.budget.amount}
-        return about | {
-            "seeds": result.seeds,
-            "last": result.window,
-            "summary": result.rows(),
-            "differences": differences,
-        }
-
-    emit(json, data, lambda: str(result))
+from tdlab.envs.builtins import BUILTINS
 
 
 def solve(

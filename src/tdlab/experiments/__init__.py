@@ -1,1 +1,1 @@
-"""Many runs: comparisons and their statistics."""
+"""Many runs: comparisons, where they run, how they are kept, and their statistics."""

@@ -1,6 +1,7 @@
 """One learner at one setting, over many seeds: what each of its runs did."""
 
 import functools
+import itertools
 import math
 import threading
 from collections.abc import Sequence
@@ -8,17 +9,24 @@ from typing import Any
 
 import numpy as np
 
+from tdlab import checks
 from tdlab.agents.budget import Budget
 from tdlab.agents.settings import Settings
 from tdlab.envs.model import Model
 from tdlab.envs.task import Task
 from tdlab.exact.effort import QUICK
 from tdlab.exact.policies import greedy_returns
+from tdlab.intervals import Band, band_rank
 from tdlab.kernel.logs import ENDLESS, Blocks, Episodes, Log
 from tdlab.kernel.part import Array, per_run_arrays
 
 MOST_COLUMNS = {"episodes": 2000, "steps": 200}
+CURVES = ("returns", "lengths", "terminated", "goals", "hazards", "stays", "rewards")
+FACTS = ("policies", "cut", "steps", "episodes", "stopped", "diverged", "played")
 _keeping = threading.Lock()
+
+Results = dict[str, Array]
+"""What some runs did, with a row for each: the columns of their log, and FACTS as "run.name"."""
 
 
 def block_ends(budget: Budget) -> Array:
@@ -34,7 +42,7 @@ def new_log(runs: int, budget: Budget) -> Log:
     return Blocks.of(runs, block_ends(budget), by_steps=budget.unit == "steps")
 
 
-def _columns(log: Log) -> dict[str, Array]:
+def columns_of(log: Log) -> Results:
     if isinstance(log, Blocks):
         return {name: log.sums[name] for name in log.sums.dtype.names or ()}
     return per_run_arrays(log)
@@ -42,24 +50,35 @@ def _columns(log: Log) -> dict[str, Array]:
 
 def log_bytes(budget: Budget) -> int:
     """At most, for one run."""
-    return sum(column.nbytes for column in _columns(new_log(1, budget)).values())
+    return sum(column.nbytes for column in columns_of(new_log(1, budget)).values())
 
 
 class Arm:
     """Its arrays are seeds × episodes, or seeds × blocks holding the mean of the episodes that end there."""
 
     def __init__(
-        self, task: Task, settings: Settings, seeds: Sequence[int], budget: Budget, label: str
+        self,
+        task: Task,
+        settings: Settings,
+        seeds: Sequence[int],
+        budget: Budget,
+        label: str,
+        env: str,
+        is_baseline: bool = False,
+        source: Task | None = None,
     ) -> None:
         self.task, self.settings, self.seeds, self.budget, self.label = task, settings, seeds, budget, label
-        self.is_baseline = False
+        self.env, self.is_baseline = env, is_baseline
+        self.source = source or task
+        """Its task before the settings changed the time limit or the masks."""
+        self.done = np.zeros(len(seeds), bool)
         self.ends = block_ends(budget)
         """The count of episodes or steps at the end of each column."""
         self._sums = {
             name: np.zeros(
                 (len(seeds), len(self.ends)), np.int16 if column.dtype.kind == "i" else column.dtype
             )
-            for name, column in _columns(new_log(1, budget)).items()
+            for name, column in columns_of(new_log(1, budget)).items()
         }
         self.policies = np.zeros((len(seeds), task.states.count), np.min_scalar_type(task.actions.count))
         """Seeds × states: each run's greedy policy at its end."""
@@ -68,17 +87,28 @@ class Arm:
         self.steps = np.zeros(len(seeds), np.int64)
         self.stopped = np.zeros(len(seeds), bool)
         """For each run, how many steps it took, and whether it stopped early. Its later columns are NaN."""
+        self.diverged = np.zeros(len(seeds), bool)
+        """For each run, whether its values stopped being finite. Its later columns are NaN too."""
         self.episodes = np.zeros(len(seeds), np.int64)
-        self.played = np.full((2, len(seeds)), np.nan)
+        self.played = np.full((len(seeds), 2), np.nan)
         """Without a model: each greedy policy's return in rollouts, and whether none of them terminated."""
 
-    def keep(self, runs: slice, log: Log) -> None:
+    def keep(self, rows: slice | Array, results: Results) -> None:
         """Take over what some finished runs wrote down. Counts stay in 16 bits for as long as they fit."""
         with _keeping:
-            for name, column in _columns(log).items():
+            for name in self._sums:
+                column = results[name]
                 if self._sums[name].dtype == np.int16 and column.max() > np.iinfo(np.int16).max:
                     self._sums[name] = self._sums[name].astype(column.dtype)
-                self._sums[name][runs] = column[:, : len(self.ends)]
+                self._sums[name][rows] = column[:, : len(self.ends)]
+        for name in FACTS:
+            getattr(self, name)[rows] = results[f"run.{name}"]
+        self.done[rows] = True
+
+    def results(self, rows: slice | Array) -> Results:
+        """What `keep` took."""
+        held = self._sums | {f"run.{name}": getattr(self, name) for name in FACTS}
+        return {name: array[rows] for name, array in held.items()}
 
     def sums(self, name: str) -> Array:
         """Seeds × columns: a quantity summed over each column's episodes."""
@@ -89,7 +119,7 @@ class Arm:
 
     def _means(self, name: str) -> Array:
         sums = self._sums[name]
-        if "episodes" in self._sums or self.stopped.any():
+        if "episodes" in self._sums or self.stopped.any() or self.diverged.any():
             return ratio(sums, self.sums("episodes"))
         return sums.astype(np.int32) if sums.dtype == np.int16 else sums
 
@@ -124,8 +154,30 @@ class Arm:
         """The reward per step in each block of steps."""
         if self.budget.unit != "steps":
             raise AttributeError("rewards per step are kept by compare(..., steps=...); see returns")
-        earned = self.sums("returns") + np.diff(self.sums("carried"), prepend=0)
+        with np.errstate(over="ignore", invalid="ignore"):
+            earned = self.sums("returns") + np.diff(self.sums("carried"), prepend=0)
         return np.where(self.ends <= self.steps[:, None], earned / np.diff(self.ends, prepend=0), np.nan)
+
+    def band(self, curve: str | None = None, share: float = 0.9, confidence: float = 0.95) -> Band:
+        """For each column, `low` and `high` that hold this share of single runs, with this confidence.
+
+        `curve` names one of its arrays: by default `returns`, or `rewards` with a budget of steps.
+        """
+        curve = curve or ("rewards" if self.budget.unit == "steps" else "returns")
+        runs = getattr(self, checks.one_of("curve", curve, CURVES))
+        wanted = (
+            checks.number("share", share, 0.01, 0.999),
+            checks.number("confidence", confidence, 0.5, 0.999),
+        )
+        if not band_rank(len(self.seeds), *wanted):
+            needed = next(count for count in itertools.count(2) if band_rank(count, *wanted))
+            raise ValueError(
+                f"too few seeds: a band that holds {100 * share:g}% of runs needs {needed:,}, "
+                f"and there are {len(self.seeds):,}"
+            )
+        reached = self.steps if self.budget.unit == "steps" else self.episodes
+        lost = np.isnan(runs[self.diverged]) & (self.ends > reached[self.diverged, None])
+        return Band.of(runs, *wanted, lost.sum(axis=0))
 
     @property
     def name(self) -> str:
@@ -138,11 +190,15 @@ class Arm:
 
     @functools.cached_property
     def greedy(self) -> tuple[Array, Array]:
-        """For each run, its greedy policy's return within the time limit, and whether that policy loops."""
+        """For each run, its greedy policy's return within the time limit, and whether that policy loops.
+
+        A run that diverged has no policy: its return is NaN.
+        """
         model = self.final_model
         if model is None:
-            return self.played[0], self.played[1] > 0
-        return greedy_returns(model, self.policies, QUICK / math.sqrt(len(self.seeds)))
+            return self.played[:, 0], self.played[:, 1] > 0
+        returns, loops = greedy_returns(model, self.policies, QUICK / math.sqrt(len(self.seeds)))
+        return np.where(self.diverged, np.nan, returns), loops & ~self.diverged
 
     def __repr__(self) -> str:
         return f"<Arm {self.label}: {len(self.seeds):,} seeds × {self.budget}>"

@@ -6,7 +6,6 @@ meets the same seeds, on the same loop.
 
 import dataclasses
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -38,18 +37,22 @@ def restricted(task: Task, policy: Any) -> Task:
     assert isinstance(task, LiveTask)
     if task.make is None:
         return task  # compare refuses a single instance
-    function = given_policy.as_function(task, policy)
-    return dataclasses.replace(task, make=functools.partial(_Following, task, function), registered=None)
+    given_policy.as_function(task, policy)  # which refuses a bad one before any work
+    return dataclasses.replace(task, make=functools.partial(_Following, task, policy), registered=None)
 
 
 class _Following(gymnasium.Wrapper[Any, Any, Any, Any]):
-    def __init__(self, task: LiveTask, policy: Callable[[Any], Any]) -> None:
+    def __init__(self, task: LiveTask, policy: Any) -> None:
         assert task.make is not None
         super().__init__(task.make())
-        self._task, self._policy = task, policy
+        self._task, self._policy = task, given_policy.as_function(task, policy)
+        self._chances = np.asarray(policy, float) if np.ndim(policy) == 2 else None
+        self._generator = np.random.default_rng(0)
         self._observation: Any = None
 
     def reset(self, **options: Any) -> Any:
+        if options.get("seed") is not None:  # each run draws its own actions, whichever ran before it
+            self._generator = np.random.default_rng([options["seed"], 1])
         self._observation, info = self.env.reset(**options)
         return self._observation, info
 
@@ -60,4 +63,10 @@ class _Following(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def action_masks(self) -> Any:
         """The env's own mask is advice, which a baseline may ignore as it does today."""
-        return only(self._policy(self._observation), self._observation, self._task.actions, None)
+        return only(self._choose(), self._observation, self._task.actions, None)
+
+    def _choose(self) -> Any:
+        if self._chances is None:
+            return self._policy(self._observation)
+        row = self._chances[self._task.states.index(self._observation)]
+        return self._task.actions.label(int(self._generator.choice(len(row), p=row / row.sum())))

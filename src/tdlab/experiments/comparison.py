@@ -4,12 +4,12 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from tdlab import checks
 from tdlab.agents.settings import SETTINGS, algorithm, name_of, worded
-from tdlab.experiments import measures, wording
+from tdlab.experiments import choosing, finding, measures, tidy, wording
 from tdlab.experiments.arm import Arm
+from tdlab.experiments.origin import Origin
+from tdlab.files import FilePath
 from tdlab.intervals import Mean
 from tdlab.kernel.part import Array
 
@@ -20,17 +20,65 @@ if TYPE_CHECKING:
 class Comparison:
     """Learners side by side on the same seeds. `result["sarsa"]` is one of them."""
 
-    def __init__(self, arms: Sequence[Arm], swept: Sequence[str], window: int | None = None) -> None:
-        self.arms, self.swept, self.window = list(arms), list(swept), window
+    def __init__(
+        self,
+        arms: Sequence[Arm],
+        swept: Sequence[str],
+        last: int | None = None,
+        metric: choosing.Metric | None = None,
+        origin: Origin | None = None,
+    ) -> None:
+        self.arms, self.swept, self.metric, self.origin = list(arms), list(swept), metric, origin or Origin()
         self.task, self.seeds, self.budget = arms[0].task, arms[0].seeds, arms[0].budget
+        """With several envs, the task and the budget are those of the first."""
+        self.envs = list(dict.fromkeys(arm.env for arm in arms))
+        self.asked_window = last
 
-    def arm(self, algo: Any = None, **settings: Any) -> Arm:
+    @property
+    def window(self) -> int | None:
+        """How many of the last episodes or steps are measured, in whole blocks. None is all."""
+        if self.asked_window is None:
+            return None
+        ends = self.arms[0].ends
+        return self.budget.amount - int(max(ends[ends <= self.budget.amount - self.asked_window], default=0))
+
+    @property
+    def command(self) -> str:
+        """The command line that repeats it or, where none can, the Python call."""
+        return "\n".join(self.origin.commands)
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """Of tdlab, its libraries and Python. Where runs were done with several, each is named."""
+        used = self.origin.versions
+        names = dict.fromkeys(name for versions in used for name in versions)
+        return {name: ", ".join(dict.fromkeys(one[name] for one in used if name in one)) for name in names}
+
+    @property
+    def finding(self) -> str:
+        """One to three plain sentences."""
+        return " ".join(finding.of(self))
+
+    def of(self, env: str) -> "Comparison":
+        """The runs on one of `envs`."""
+        checks.one_of("env", env, self.envs)
+        return self if len(self.envs) == 1 else self._by_env[env]
+
+    @functools.cached_property
+    def _by_env(self) -> dict[str, "Comparison"]:
+        alike = self.swept, self.asked_window, self.metric, self.origin
+        return {env: Comparison([arm for arm in self if arm.env == env], *alike) for env in self.envs}
+
+    def _name(self, algo: Any) -> str | None:
+        return algo if algo in {None, *(arm.name for arm in self)} else name_of(algorithm(algo))
+
+    def arm(self, algo: Any = None, env: str | None = None, **settings: Any) -> Arm:
         """The one learner with this algorithm and these settings."""
-        name = algo if algo in {None, *(arm.name for arm in self)} else name_of(algorithm(algo))
-        found = [arm for arm in self if name in (None, arm.name) and self._agrees(arm, settings)]
+        name, arms = self._name(algo), self.arms if env is None else self.of(env).arms
+        found = [arm for arm in arms if name in (None, arm.name) and self._agrees(arm, settings)]
         if len(found) == 1:
             return found[0]
-        labels = "; ".join(arm.label for arm in found or self.arms)
+        labels = "; ".join(arm.label + f" on {arm.env}" * (len(self.envs) > 1) for arm in found or arms)
         raise ValueError(
             f"{'several learners match' if found else 'no learner matches'}; there are: {labels}"
         )
@@ -53,35 +101,47 @@ class Comparison:
 
     def last(self, count: int) -> "Comparison":
         """The same runs, with statistics over only their last so many episodes or steps."""
-        count, ends = checks.whole("last", count, 1, self.budget.amount), self.arms[0].ends
-        start = max(ends[ends <= self.budget.amount - count], default=0)
-        return Comparison(self.arms, self.swept, self.budget.amount - int(start))
+        count = checks.whole("last", count, 1, min(arm.budget.amount for arm in self))
+        return Comparison(self.arms, self.swept, count, self.metric, self.origin.last(count))
+
+    def best(
+        self, metric: choosing.Metric | None = None, *, algo: Any = None, maximize: bool | None = None
+    ) -> choosing.Best:
+        """The best learner, or the best setting of `algo`: chosen on half the seeds, scored on the rest.
+
+        `metric` is a column of `runs()`, or a function from an arm to a number for each run.
+        Higher is better, except of hazards, stays, loops and steps, unless `maximize` says otherwise.
+        """
+        if len(self.envs) > 1:
+            raise ValueError(f"each env has its own best: ask result.of({self.envs[0]!r}).best()")
+        name = algo and checks.one_of("learner", self._name(algo), (arm.name for arm in self))
+        return choosing.best(self, metric, name, maximize)
 
     @functools.cached_property
     def per_run(self) -> list[dict[str, Array]]:
         """For each arm and measure, a number per run."""
-        return [measures.per_run(arm, self.window) for arm in self.arms]
+        if len(self.envs) > 1:
+            return [runs for env in self.envs for runs in self.of(env).per_run]
+        return [measures.per_run(arm, self.asked_window) for arm in self.arms]
 
     @functools.cached_property
     def means(self) -> list[dict[str, Mean]]:
         """For each arm and measure, the mean over runs with its 95% interval."""
-        return [
-            {name: Mean.of_share(runs) if runs.dtype == bool else Mean.of(runs) for name, runs in arm.items()}
-            for arm in self.per_run
-        ]
+        return [measures.means(runs) for runs in self.per_run]
 
     @functools.cached_property
     def differences(self) -> list[dict[str, Mean]]:
         """For each arm after the first, how it differs from the first, seed by seed.
 
-        The intervals hold for all these arms at once (Bonferroni).
+        The intervals hold for all these arms at once (Bonferroni). Each env has its own first arm.
         """
+        if len(self.envs) > 1:
+            return [gaps for env in self.envs for gaps in [{}, *self.of(env).differences]][1:]
         first, *others = self.per_run
-        with np.errstate(invalid="ignore"):
-            return [
-                {name: Mean.of(1.0 * arm[name] - first[name], len(others)) for name in first if name in arm}
-                for arm in others
-            ]
+        return [
+            {name: Mean.of_difference(arm[name], first[name], len(others)) for name in first if name in arm}
+            for arm in others
+        ]
 
     def keys_of(self, arm: Arm) -> dict[str, Any]:
         """What tells an arm from the others."""
@@ -90,15 +150,19 @@ class Comparison:
             name: value if isinstance(value, int | float | None) else worded(value)
             for name, value in swept.items()
         }
-        return {"algo": arm.name} | ({} if arm.is_baseline else plain)
+        where = {"env": arm.env} if len(self.envs) > 1 else {}
+        return where | {"algo": arm.name} | ({} if arm.is_baseline else plain)
 
     def rows(self) -> list[dict[str, Any]]:
         """`summary` as plain data."""
         rows = []
         for arm, means in zip(self.arms, self.means, strict=True):
-            rows.append(self.keys_of(arm) | {"seeds": len(self.seeds), "cut": int(arm.cut.sum())})
-            for name, mean in means.items():
-                rows[-1] |= {name: mean.value, f"{name}_low": mean.low, f"{name}_high": mean.high}
+            counts = {
+                "seeds": len(self.seeds),
+                "cut": int(arm.cut.sum()),
+                "diverged": int(arm.diverged.sum()),
+            }
+            rows.append(self.keys_of(arm) | counts | _flat(means))
         return rows
 
     def summary(self) -> "pd.DataFrame":
@@ -107,15 +171,45 @@ class Comparison:
 
         return pd.DataFrame(self.rows())
 
-    def runs(self) -> "pd.DataFrame":
-        """A row per run."""
+    def bootstrap_rows(self, metric: choosing.Metric | None = None) -> list[dict[str, Any]]:
+        """`bootstrap` as plain data."""
+        rows = []
+        for part in map(self.of, self.envs):
+            name, scores = choosing.scores(part, metric)
+            for arm, runs in zip(part.arms, scores, strict=True):
+                means = {"mean": Mean.bootstrapped(runs), "iqm": Mean.bootstrapped(runs, 0.25)}
+                counts = {"runs": means["mean"].count, "diverged": int(arm.diverged.sum())}
+                rows.append(self.keys_of(arm) | {"metric": name} | counts | _flat(means))
+        return rows
+
+    def bootstrap(self, metric: choosing.Metric | None = None) -> "pd.DataFrame":
+        """A row per learner: the metric's `mean` and interquartile mean, `iqm`, with bootstrap intervals."""
         import pandas as pd
 
-        frames = [
-            pd.DataFrame(self.keys_of(arm) | {"seed": list(self.seeds), **per_run, "cut": arm.cut})
-            for arm, per_run in zip(self.arms, self.per_run, strict=True)
-        ]
-        return pd.concat(frames, ignore_index=True)
+        return pd.DataFrame(self.bootstrap_rows(metric))
+
+    def runs(self) -> "pd.DataFrame":
+        """A row per run."""
+        return tidy.runs(self)
+
+    def curves(self) -> "pd.DataFrame":
+        """A row per run and episode, or block."""
+        import pandas as pd
+
+        rows = sum(len(arm.seeds) * len(arm.ends) for arm in self)
+        checks.fits_in_memory(f"{rows:,} rows", 200 * rows, 'write them with to_csv(path, "curves")')
+        return pd.concat(tidy.curves(self), ignore_index=True)
+
+    def to_csv(self, path: FilePath, table: str = "runs") -> None:
+        """Write "runs", "summary", "curves" or "bootstrap"."""
+        tidy.write_csv(self, path, table)
 
     def __repr__(self) -> str:
         return wording.report(self)
+
+
+def _flat(means: dict[str, Mean]) -> dict[str, float]:
+    ends = ("", "_low", "_high")
+    return {
+        name + end: figure for name, mean in means.items() for end, figure in zip(ends, mean, strict=False)
+    }

@@ -7,6 +7,7 @@ import numpy as np
 from tdlab.exact.distance import has_goal
 from tdlab.exact.graph import can_end
 from tdlab.experiments.arm import Arm, ratio
+from tdlab.intervals import Mean
 from tdlab.kernel.part import Array
 
 
@@ -14,6 +15,8 @@ from tdlab.kernel.part import Array
 class Measure:
     title: str
     is_share: bool = False
+    is_cost: bool = False
+    """Whether less of it is better."""
 
 
 MEASURES = {
@@ -21,16 +24,26 @@ MEASURES = {
     "reward_per_step": Measure("Reward per step"),
     "goal_share": Measure("Episodes that reach the goal", is_share=True),
     "terminated_share": Measure("Episodes that terminate", is_share=True),
-    "hazards": Measure("Traps or falls per episode"),
-    "stay_share": Measure("Steps that stay in place", is_share=True),
+    "hazards": Measure("Traps or falls per episode", is_cost=True),
+    "stay_share": Measure("Steps that stay in place", is_share=True, is_cost=True),
     "greedy_return": Measure("Greedy policy's return"),
-    "greedy_loops": Measure("Greedy policies that loop", is_share=True),
-    "greedy_endless": Measure("Greedy policies that never end", is_share=True),
+    "greedy_loops": Measure("Greedy policies that loop", is_share=True, is_cost=True),
+    "greedy_endless": Measure("Greedy policies that never end", is_share=True, is_cost=True),
     "stopped": Measure("Runs that stop early", is_share=True),
-    "steps": Measure("Steps taken"),
+    "steps": Measure("Steps taken", is_cost=True),
 }
 
 
+def earnings(arm: Arm) -> str:
+    """The measure that a comparison is about, unless its user names another."""
+    return "reward_per_step" if arm.budget.unit == "steps" else "mean_return"
+
+
+def means(runs: dict[str, Array]) -> dict[str, Mean]:
+    return {name: Mean.of_share(each) if each.dtype == bool else Mean.of(each) for name, each in runs.items()}
+
+
+@np.errstate(over="ignore", invalid="ignore")  # what a run earned before it diverged may not be finite
 def per_run(arm: Arm, last: int | None = None) -> dict[str, Array]:
     """A number per run for each measure that applies; NaN where a run has none.
 

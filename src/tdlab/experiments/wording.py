@@ -8,45 +8,81 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tdlab.envs import picture
+from tdlab.experiments import choosing, finding, measures
 from tdlab.experiments.measures import MEASURES
 from tdlab.intervals import Mean
 
 if TYPE_CHECKING:
     from tdlab.experiments.comparison import Comparison
 
+MOST_ROWS, MOST_SENTENCES = 60, 12
+"""Of a larger sweep, only the leaders are shown, and no sentence for each learner."""
 
-def report(result: "Comparison") -> str:
-    task = result.task
-    width = shutil.get_terminal_size((100, 24)).columns
+
+def report(result: "Comparison", bootstrap: bool = False) -> str:
+    return "\n\n".join("\n".join(_section(result.of(env), bootstrap)) for env in result.envs)
+
+
+def _section(result: "Comparison", bootstrap: bool) -> list[str]:
+    width, shown = shutil.get_terminal_size((100, 24)).columns, _shown(result)
     window = f", measured over the last {result.window:,}" if result.window else ""
-    lines = [
-        f"{task.name} ({task.how}): {len(result.seeds):,} seeds × {result.budget}{window}",
+    return [
+        f"{result.envs[0]} ({result.task.how}): {len(result.seeds):,} seeds × {result.budget}{window}",
         *dict.fromkeys(arm.settings.worded(leave_out=result.swept) for arm in result if not arm.is_baseline),
         "",
-        *_aligned(_table(result), width),
+        *_aligned(_table(result, shown), width),
         "",
-        *_remarks(result),
+        *(_bootstrapped(result, shown, width) if bootstrap else []),
+        *_remarks(result, shown),
         *_pictures(result, width),
     ]
-    return "\n".join(lines)
 
 
-def _table(result: "Comparison") -> list[list[str]]:
+def _shown(result: "Comparison") -> list[int]:
+    if len(result) <= MOST_ROWS:
+        return list(range(len(result)))
+    try:
+        name, runs = choosing.scores(result, None)
+    except choosing.Unanswerable:
+        name, runs = choosing.scores(result, measures.earnings(result.arms[0]))
+    baselines = [index for index, arm in enumerate(result) if arm.is_baseline]
+    return list(dict.fromkeys(baselines + choosing.ranked(result, name, runs, slice(None), None)[:20]))
+
+
+def _table(result: "Comparison", shown: list[int]) -> list[list[str]]:
     """Measures down the page for a pair of learners; for more, learners down the page."""
-    names = [name for name in MEASURES if any(name in means for means in result.means)]
-    columns = [["", *(_title(result, name) for name in names)]]
-    for arm, means in zip(result.arms, result.means, strict=True):
-        columns.append([arm.label, *(_cell(means.get(name), MEASURES[name].is_share) for name in names)])
+    names = [name for name in MEASURES if any(name in runs for runs in result.per_run)]
+    some_diverge = any(arm.diverged.any() for arm in result)
+    columns = [["", *(_title(result, name) for name in names), *["Runs that diverge"] * some_diverge]]
+    for index in shown:
+        arm, means = result.arms[index], measures.means(result.per_run[index])
+        cells = [_cell(means.get(name), MEASURES[name].is_share) for name in names]
+        columns.append([arm.label, *cells, *[f"{arm.diverged.sum():,} of {len(arm.seeds):,}"] * some_diverge])
     if len(result) == 2:
-        columns.append(["Differ?", *(_differs(result.differences[0].get(name)) for name in names)])
+        differs = [_differs(result.differences[0].get(name)) for name in names]
+        columns.append(["Differ?", *differs, *[""] * some_diverge])
     if len(result) <= 3:
         return [list(row) for row in zip(*columns, strict=True)]
     return columns
 
 
+def _bootstrapped(result: "Comparison", shown: list[int], width: int) -> list[str]:
+    name, runs = choosing.scores(result, None)
+    is_share = name in MEASURES and MEASURES[name].is_share
+    rows = [[f"Bootstrap of {name}", "Mean", "Interquartile mean"]] + [
+        [
+            result.arms[index].label,
+            *(_cell(Mean.bootstrapped(runs[index], trim), is_share) for trim in (0, 0.25)),
+        ]
+        for index in shown
+    ]
+    return [*_aligned(rows, width), ""]
+
+
 def _title(result: "Comparison", name: str) -> str:
-    some_loop = any(np.any(arm.get("greedy_loops", False)) for arm in result.per_run)
-    return "Greedy return, if no loop" if name == "greedy_return" and some_loop else MEASURES[name].title
+    if name == "greedy_return" and any(np.any(arm.get("greedy_loops", False)) for arm in result.per_run):
+        return "Greedy return, if no loop"
+    return MEASURES[name].title
 
 
 def _cell(mean: Mean | None, is_share: bool) -> str:
@@ -54,7 +90,7 @@ def _cell(mean: Mean | None, is_share: bool) -> str:
         return "none"
     scale, unit = (100, "%") if is_share else (1, "")
     value, low, high = (scale * figure for figure in mean[:3])
-    if math.isnan(low):
+    if not math.isfinite(high - low) or abs(value) > 1e12:
         return f"{value:.4g}{unit}"
     low, high = (max(low, 0), min(high, 100)) if is_share else (low, high)
     if high - low <= 1e-9 * abs(value):
@@ -69,25 +105,23 @@ def _differs(difference: Mean | None) -> str:
     return "yes" if difference.excludes_zero else "not shown"
 
 
-def _remarks(result: "Comparison") -> Iterator[str]:
-    if len(result.seeds) < 2:
-        yield "One seed gives no interval, and cannot show that learners differ."
-        return
-    yield "Means over runs, with 95% intervals."
-    name = "reward_per_step" if result.budget.unit == "steps" else "mean_return"
-    first, unit = result.arms[0].label, "step" if result.budget.unit == "steps" else "episode"
-    for arm, differences in zip(result.arms[1:], result.differences, strict=True):
-        difference = differences[name]
-        interval = f"95% interval {difference.low:+.3g} to {difference.high:+.3g}"
-        if difference.excludes_zero:
-            amount = f"{abs(difference.value):.3g} {'more' if difference.value > 0 else 'less'}"
-            yield f"{arm.label} earns {amount} per {unit} than {first} ({interval})."
-        else:
-            yield f"These runs show no difference between {arm.label} and {first} ({interval})."
-    for arm in result.arms:
+def _remarks(result: "Comparison", shown: list[int]) -> Iterator[str]:
+    if len(shown) < len(result):
+        yield f"These lead among {len(result):,} learners; summary(), --json and --csv hold them all."
+    if len(result.seeds) > 1:
+        yield "Means over runs, with 95% intervals."
+    if len(result.seeds) > 1 and 2 < len(result) <= MOST_SENTENCES:
+        first, name = result.arms[0], measures.earnings(result.arms[0])
+        for arm, differences in zip(result.arms[1:], result.differences, strict=True):
+            yield finding.difference(arm, first, name, differences[name])
+    yield from finding.of(result)
+    for index in shown:
+        arm = result.arms[index]
         if arm.cut.any():
             yield f"{arm.label}: {arm.cut.sum():,} endless episodes were cut at {arm.task.cutoff:,} steps."
-        if "greedy_return" in result.means[0] and (unknown := np.isnan(arm.greedy[0]).sum()):
+        if "greedy_return" in result.per_run[index] and (
+            unknown := (np.isnan(arm.greedy[0]) & ~arm.diverged).sum()
+        ):
             yield f"{arm.label}: {unknown:,} greedy returns are left out: endless, or too slow to compute."
 
 
@@ -96,9 +130,12 @@ def _pictures(result: "Comparison", width: int) -> list[str]:
     model = result.arms[0].final_model
     if model is None or not picture.can_draw(model) or len(result) > 6:
         return []
+    if all(arm.diverged.all() for arm in result):
+        return []
     pictures = []
-    for arm in result.arms:
-        run = np.argsort(arm.greedy[0], kind="stable")[len(arm.seeds) // 2]
+    for arm in (arm for arm in result if not arm.diverged.all()):
+        order = np.argsort(arm.greedy[0], kind="stable")
+        run = order[~arm.diverged[order]][(~arm.diverged).sum() // 2]
         pictures.append(
             [f"{arm.label}, seed {arm.seeds[run]}", *picture.policy_picture(model, arm.policies[run])]
         )

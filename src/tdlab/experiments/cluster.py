@@ -1,0 +1,85 @@
+"""Running on Dask distributed, which reruns what a lost worker held."""
+
+import contextlib
+import functools
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from typing import Any
+
+from tdlab.experiments.arm import Arm
+from tdlab.experiments.ledger import Ledger, missing
+
+CONNECT_SECONDS = 10
+
+
+def check(scheduler: Any, client: Any, workers: Any) -> None:
+    if scheduler is not None and client is not None:
+        raise ValueError("give scheduler or client, not both")
+    if not isinstance(scheduler, str | None):
+        raise TypeError(f"scheduler must be an address such as tcp://host:8786, not {scheduler!r}")
+    if client is not None and not hasattr(client, "get_executor"):
+        raise TypeError(f"client must be a dask.distributed.Client, not {type(client).__name__}")
+    if workers is not None and (scheduler is not None or client is not None):
+        raise ValueError("workers would be ignored: a cluster uses all that it has")
+
+
+@contextlib.contextmanager
+def connected(scheduler: str | None, client: Any) -> Iterator[Any]:
+    """The user's client, a new one for the address, or None."""
+    if scheduler is None:
+        yield client
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError("a scheduler needs Dask: pip install 'tdlab[cluster]'") from None
+    connect: Any = Client
+    try:
+        own = connect(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ValueError(
+            f"cannot reach a Dask scheduler at {scheduler!r}: {error}. "
+            "Give the address that `dask scheduler` prints"
+        ) from None
+    with own:
+        yield own
+
+
+def work(ledger: Ledger, arms: Sequence[Arm], client: Any, progress: bool) -> None:
+    from distributed import KilledWorker
+    from distributed.comm.core import CommClosedError
+
+    @functools.lru_cache(1)
+    def threads(second: int) -> int:
+        """Asked once a second, since workers come and go."""
+        if client.status != "running":
+            raise CommClosedError
+        return sum(client.nthreads().values())
+
+    if all(arm.done.all() for arm in arms):
+        return
+    try:
+        if not threads(0) and progress:
+            print("Waiting for the cluster's first worker.", file=sys.stderr)
+        ledger.waiting += missing(arms, threads(0) or 64)
+        _feed(ledger, client, lambda: 2 * threads(int(time.monotonic())))
+    except KilledWorker:
+        raise ValueError("the same runs killed several Dask workers: give each more memory") from None
+    except (CommClosedError, CancelledError, OSError) as error:
+        if client.status == "running" and not isinstance(error, CommClosedError | CancelledError):
+            raise  # the user's own
+        raise ConnectionError(
+            "lost the Dask scheduler. An output folder keeps the finished runs: run again for the rest"
+        ) from None
+
+
+def _feed(ledger: Ledger, client: Any, room: Any) -> None:
+    from tdlab.experiments import dispatch
+
+    packed: dict[Any, Any] = dispatch.parcels_for(ledger)
+    # A task is sent once. Unlike scattered data, a future's value outlives the worker that holds it.
+    for task in {arm.task for arm, _ in ledger.waiting}:
+        packed[task] = client.submit(bytes, packed[task], pure=False)
+    dispatch.feed(ledger, client.get_executor(pure=False), packed, room, ledger.report)

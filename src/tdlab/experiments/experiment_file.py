@@ -1,0 +1,79 @@
+"""An experiment written as TOML. Its keys are the arguments of `compare`."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from tdlab import checks, files
+from tdlab.agents.settings import SETTINGS, algorithm, explorer, own_settings
+from tdlab.envs import maze
+from tdlab.envs.builtins import BUILTINS
+from tdlab.envs.resolve import FILE_SUFFIXES
+from tdlab.experiments.request import OPTIONS, as_list
+
+KEYS = ["env", "algo", "seeds", *OPTIONS, "out", "workers", "scheduler", "settings", *SETTINGS]
+SPELLINGS = {"envs": "env", "algos": "algo"}
+ALTERNATIVES = [{"episodes", "steps"}, {"workers", "scheduler", "client"}]
+"""An argument overrides the file's key, and those that it is an alternative to."""
+
+
+def merged(env: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of `compare`, with those of the file if `env` names an experiment."""
+    if (table := _table(env)) is None:
+        return {"env": env, **given}
+    try:
+        saved = _arguments(table, Path(env).parent)
+    except (TypeError, ValueError) as error:
+        error.args = (f"{env}: {error}",)
+        raise
+    overridden = {name for names in ALTERNATIVES if names & given.keys() for name in names}
+    env_args = {**saved.get("env_args", {}), **given.get("env_args", {})}
+    return {name: saved[name] for name in saved if name not in overridden} | given | {"env_args": env_args}
+
+
+def _table(env: Any) -> dict[str, Any] | None:
+    """A maze can be TOML too. It has a map, and nothing that only an experiment has."""
+    if not (isinstance(env, str | os.PathLike) and Path(env).suffix.lower() == ".toml"):
+        return None
+    try:
+        table = tomllib.loads("\n".join(files.read_text(env, 2**27).splitlines()))
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{env}: not valid TOML: {error}") from None
+    is_experiment = table.keys() & {*KEYS, *SPELLINGS} - maze.SETTINGS.keys()
+    return table if is_experiment and "map" not in table else None
+
+
+def _arguments(table: dict[str, Any], home: Path) -> dict[str, Any]:
+    for name in ("settings", "env_args", "baselines"):
+        if not isinstance(table.get(name, {}), dict):
+            raise TypeError(f"{name} must be a table, under [{name}]")
+    found: dict[str, Any] = {}
+    for key, value in [*table.items(), *table.get("settings", {}).items()]:
+        if (name := SPELLINGS.get(key, key.replace("-", "_"))) in found:
+            raise ValueError(f"{name} is given twice")
+        found[name] = value
+    found.pop("settings", None)
+    for name in found.keys() & {"env", "algo", "explore", "baselines"}:
+        found[name] = _beside(home, found[name])
+    parts = [algorithm(algo) for algo in as_list(found.get("algo", []))]
+    parts += [explorer("explore", explore) for explore in as_list(found.get("explore", []))]
+    for name in found:
+        checks.one_of("key", name, [*KEYS, *own_settings(parts, {})])
+    if "env" not in found:
+        raise ValueError('it names no env; write env = "cliff", above any [table]')
+    if "out" in found:
+        found["out"] = home / str(found["out"])
+    return {"algos" if name == "algo" else name: value for name, value in found.items()}
+
+
+def _beside(home: Path, named: Any) -> Any:
+    """Files are found from the experiment's own folder."""
+    if isinstance(named, list):
+        return [_beside(home, item) for item in named]
+    if isinstance(named, dict):
+        return {key: _beside(home, item) for key, item in named.items()}
+    if not isinstance(named, str) or named in BUILTINS:
+        return named
+    is_file = ".py:" in named or Path(named).suffix.lower() in FILE_SUFFIXES or (home / named).is_file()
+    return str(home / named) if is_file else named

@@ -1,0 +1,98 @@
+"""What a comparison found, in plain sentences."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from tdlab.experiments import choosing, measures
+from tdlab.experiments.arm import Arm
+from tdlab.experiments.measures import MEASURES
+from tdlab.intervals import Mean
+
+if TYPE_CHECKING:
+    from tdlab.experiments.comparison import Comparison
+
+ENOUGH_SEEDS = 10
+NOUNS = {"mean_return": "return per episode", "reward_per_step": "reward per step"}
+
+
+def of(result: "Comparison") -> list[str]:
+    """One to three sentences."""
+    if len(result.envs) == 1:
+        found = list(_answer(result))
+    else:
+        each = (f"{env}, {_joined(list(_answer(result.of(env))))}" for env in result.envs)
+        found = [f"On {'; on '.join(each)}."] if len(result.seeds) > 1 else []
+    doubts = list(_doubts(result))
+    return [*found, f"{_joined(doubts)[0].upper()}{_joined(doubts)[1:]}."] if doubts else found
+
+
+def _joined(sentences: list[str]) -> str:
+    """As one, without a full stop. Learners' names keep their case."""
+    own_words = ("These ", "The ", "There ", "Its ")
+    clauses = (text[0].lower() + text[1:] if text.startswith(own_words) else text for text in sentences)
+    return "; ".join(text.removesuffix(".") for text in clauses)
+
+
+def _answer(result: "Comparison") -> Iterator[str]:
+    if len(result.seeds) < 2:
+        return
+    try:
+        name, runs = choosing.scores(result, None)
+        if len(result) == 1:
+            yield f"{result.arms[0].label} has {_figure(name, Mean.of(runs[0]))}."
+        elif len(result) == 2:
+            yield difference(result.arms[1], result.arms[0], name, Mean.of_difference(runs[1], runs[0]))
+        else:
+            yield from of_best(result.best())
+    except choosing.Unanswerable as reason:
+        yield f"There is no best learner to name ({reason})."
+
+
+def _doubts(result: "Comparison") -> Iterator[str]:
+    if len(result.seeds) < 2:
+        yield "one seed is too few: it gives no interval, and cannot show that learners differ"
+    elif len(result.seeds) < ENOUGH_SEEDS:
+        yield f"{len(result.seeds)} seeds are too few to trust an interval: use {ENOUGH_SEEDS} or more"
+    if diverged := sum(int(arm.diverged.sum()) for arm in result):
+        runs = len(result) * len(result.seeds)
+        yield f"{diverged:,} of {runs:,} runs diverged, and count with what they earned until then"
+
+
+def of_best(best: choosing.Best) -> Iterator[str]:
+    lacking = len(best.scored_on) - best.score.count
+    yield (
+        f"The best on {len(best.chosen_on):,} seeds is {best.arm.label}, which on the other "
+        f"{len(best.scored_on):,} has {_figure(best.metric, best.score)}"
+        + f", leaving out {lacking:,} that have no figure" * bool(lacking)
+        + "."
+    )
+    if best.rival is not None and best.lead is not None:
+        yield difference(best.arm, best.rival, best.metric, best.lead)
+
+
+def difference(arm: Arm, other: Arm, metric: str, gap: Mean) -> str:
+    if math.isnan(gap.low):
+        return f"These runs give too few figures to set {arm.label} against {other.label}."
+    interval = f"95% interval {gap.low:+.3g} to {gap.high:+.3g}"
+    if metric != measures.earnings(arm):
+        if gap.excludes_zero:
+            return (
+                f"{arm.label} differs from {other.label} by {gap.value:+.3g} in {_noun(metric)} ({interval})."
+            )
+        interval = f"in {_noun(metric)}, {interval}"
+    if not gap.excludes_zero:
+        return f"These runs show no difference between {arm.label} and {other.label} ({interval})."
+    amount = f"{abs(gap.value):.3g} {'more' if gap.value > 0 else 'less'}"
+    return f"{arm.label} earns {amount} per {arm.budget.unit[:-1]} than {other.label} ({interval})."
+
+
+def _noun(metric: str) -> str:
+    return NOUNS.get(metric) or (MEASURES[metric].title.lower() if metric in MEASURES else metric)
+
+
+def _figure(metric: str, mean: Mean) -> str:
+    if math.isnan(mean.value):
+        return f"no figure for {_noun(metric)}"
+    interval = "" if math.isnan(mean.low) else f" (95% interval {mean.low:.4g} to {mean.high:.4g})"
+    return f"a mean of {mean.value:.4g} for {_noun(metric)}{interval}"

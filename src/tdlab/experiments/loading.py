@@ -1,0 +1,96 @@
+"""`load`: a saved agent, or an experiment's folder."""
+
+import dataclasses
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tdlab import files
+from tdlab.agents import storage, stored_task
+from tdlab.agents.budget import Budget
+from tdlab.agents.settings import Settings
+from tdlab.envs.task import Task
+from tdlab.experiments import manifest, stored_runs, stored_settings
+from tdlab.experiments.arm import Arm
+from tdlab.experiments.comparison import Comparison
+from tdlab.experiments.folder import data_file
+from tdlab.experiments.origin import Origin
+from tdlab.experiments.planning import label_of
+
+ADVICE = "delete it, and run the experiment again to have it written anew"
+
+
+def load(path: files.FilePath, env: Any = None, **own: Any) -> Any:
+    """An `Agent` from its file, or a `Comparison` from its folder. Nothing that they name is imported.
+
+    For an agent, an `env`, `algo` or `explore` of your own is passed again. A folder needs none of them.
+    """
+    if not os.path.isdir(path):
+        return storage.load(path, env, **own)
+    folder = Path(path)
+    saved = manifest.read(folder)
+    try:
+        arms = _arms(folder, saved)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ValueError(f"{folder / manifest.NAME} is damaged: {error!r}") from None
+    origin = Origin(saved["commands"], stored_runs.fill(folder, arms))
+    return Comparison(
+        _finished(folder, list(arms.values())), saved["swept"], saved["last"], saved["metric"], origin
+    )
+
+
+def _arms(folder: Path, saved: manifest.Manifest) -> dict[str, Arm]:
+    arms, tasks, seeds, envs = {}, {}, manifest.seeds_of(saved), list(saved["envs"])
+    for entry in sorted(saved["arms"], key=lambda arm: (envs.index(arm["env"]), arm["baseline"] is None)):
+        settings, baseline = _settings(folder, entry), entry["baseline"]
+        if entry["task"] not in tasks:
+            tasks[entry["task"]] = _task(folder, entry["task"], settings)
+        label = label_of(settings, saved["swept"]) if baseline is None else baseline
+        budget = Budget(**saved["envs"][entry["env"]])
+        arms[entry["key"]] = Arm(
+            tasks[entry["task"]], settings, seeds, budget, label, entry["env"], baseline is not None
+        )
+    return arms
+
+
+def _settings(folder: Path, entry: dict[str, Any]) -> Settings:
+    if entry["initial_q"] is None:
+        return stored_settings.restore(entry, None)
+    with stored_runs.reading(data_file(folder, entry["initial_q"]), ADVICE) as (_, arrays):
+        return stored_settings.restore(entry, arrays["initial_q"])
+
+
+def _task(folder: Path, name: str, settings: Settings) -> Task:
+    with stored_runs.reading(data_file(folder, name), ADVICE) as (header, arrays):
+        task = stored_task.restore(header, arrays, None).configured(settings.max_steps, settings.mask)
+        return dataclasses.replace(task, looks_endless=bool(header["looks_endless"]))
+
+
+def _finished(folder: Path, arms: list[Arm]) -> list[Arm]:
+    """Of an experiment that was cut short: as many runs as make learners with the same seeds."""
+    done, total = sum(int(arm.done.sum()) for arm in arms), len(arms) * len(arms[0].seeds)
+    if done == total:
+        return arms
+    if not done:
+        raise ValueError(f"{folder} holds no finished run yet; run the experiment again to carry on")
+    fullest = sorted(arms, key=lambda arm: -arm.done.sum())
+    common = np.logical_and.accumulate([arm.done for arm in fullest])
+    count = 1 + int((np.arange(1, len(arms) + 1) * common.sum(axis=1)).argmax())
+    rows, kept = np.flatnonzero(common[count - 1]), set(fullest[:count])
+    warnings.warn(
+        f"{folder} is unfinished, with {done:,} of {total:,} runs. This is {count:,} of its {len(arms):,} "
+        f"learners, on the {len(rows):,} seeds that they have all done; run it again for the rest",
+        stacklevel=3,
+    )
+    seeds = [arms[0].seeds[row] for row in rows.tolist()]
+    return [_part(arm, rows, seeds) for arm in arms if arm in kept]
+
+
+def _part(arm: Arm, rows: Any, seeds: Sequence[int]) -> Arm:
+    part = Arm(arm.task, arm.settings, seeds, arm.budget, arm.label, arm.env, arm.is_baseline)
+    part.keep(slice(None), arm.results(rows))
+    return part

@@ -1,0 +1,143 @@
+"""`experiment.json`: what a folder's runs are runs of. An experiment may grow, and may not change."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import tdlab
+from tdlab import files
+from tdlab.agents.settings import SETTINGS
+from tdlab.experiments import stored_settings, traits
+from tdlab.experiments.arm import Arm
+from tdlab.experiments.comparison import Comparison
+
+FORMAT, NAME = 1, "experiment.json"
+FIELDS = ("versions", "commands", "seeds", "swept", "last", "metric", "envs", "code", "arms")
+
+Manifest = dict[str, Any]
+
+
+def read(folder: Path) -> Manifest:
+    path = folder / NAME
+    try:
+        saved: Manifest = json.loads(path.read_bytes())
+        if (version := saved["format_version"]) <= FORMAT:
+            return {name: saved[name] for name in ("format_version", *FIELDS)}
+    except FileNotFoundError:
+        raise ValueError(f"{folder} holds no experiment: it has no {NAME}") from None
+    except (ValueError, KeyError, TypeError):
+        raise ValueError(f"{path} is damaged, or is not tdlab's") from None
+    raise ValueError(f"{folder} has format {version}, and this tdlab reads up to {FORMAT}; upgrade tdlab")
+
+
+def write(folder: Path, manifest: Manifest) -> None:
+    with files.replacing(folder / NAME) as file:
+        file.write(json.dumps(manifest, indent=1, allow_nan=False).encode())
+
+
+def entry_of(arm: Arm) -> dict[str, Any]:
+    """`task` and `initial_q` name files, and `key` names the arm in the files of runs."""
+    entry = {"env": arm.env, "baseline": arm.label if arm.is_baseline else None}
+    entry |= stored_settings.describe(arm.settings)
+    entry["initial_q"] = traits.digest(arm.settings.initial_q) if np.ndim(arm.settings.initial_q) else None
+    identity = json.dumps(
+        [entry[name] for name in ("env", "baseline", "algo", "settings", "initial_q")], sort_keys=True
+    )
+    return {"key": traits.digest(identity), "task": traits.digest(_task_name(arm)), **entry}
+
+
+def _env_name(arm: Arm) -> str:
+    return f"the baseline {arm.label} on {arm.env}" if arm.is_baseline else f"the env {arm.env}"
+
+
+def _task_name(arm: Arm) -> str:
+    """Equal for the arms that share a task."""
+    return f"{_env_name(arm)}, {arm.settings.max_steps}, {arm.settings.mask}"
+
+
+def grown(folder: Path, old: Manifest | None, result: Comparison, entries: list[dict[str, Any]]) -> Manifest:
+    """The folder's manifest once it also holds this comparison."""
+    old = old or {"versions": result.origin.versions[0], "commands": [], "seeds": [], "swept": []}
+    old = {"envs": {}, "code": {}, "arms": []} | old
+    for change in _changes(old, result, entries):
+        raise ValueError(
+            f"{folder} holds another experiment: {change}. Their runs must not mix: name a new folder"
+        )
+    arms = {entry["key"]: entry for entry in [*old["arms"], *entries]}
+    seeds = list(dict.fromkeys([*seeds_of(old), *result.seeds]))
+    commands = result.origin.commands
+    if (len(entries), len(result.seeds)) == (len(arms), len(seeds)):  # it asks for all that there is
+        arms, seeds = {entry["key"]: entry for entry in entries}, list(result.seeds)
+    elif (len(old["arms"]), len(seeds_of(old))) == (len(arms), len(seeds)):
+        return old
+    else:
+        commands = [*old["commands"], *commands]
+    return {
+        "format_version": FORMAT,
+        "versions": old["versions"],
+        "commands": commands,
+        "seeds": len(seeds) if seeds == list(range(len(seeds))) else seeds,
+        "swept": list(dict.fromkeys([*old["swept"], *result.swept])),
+        "last": result.asked_window,
+        "metric": result.metric if isinstance(result.metric, str) else None,
+        "envs": old["envs"] | {arm.env: arm.budget._asdict() for arm in result},
+        "code": _code(old["code"], result),
+        "arms": list(arms.values()),
+    }
+
+
+def seeds_of(manifest: Manifest) -> Sequence[int]:
+    seeds: int | list[int] = manifest["seeds"]
+    return range(seeds) if isinstance(seeds, int) else seeds
+
+
+def _parts(result: Comparison) -> dict[str, Any]:
+    found = (part for arm in result for part in stored_settings.parts_of(arm.settings).values())
+    return {f"the class {type(part).__name__}": part for part in found}
+
+
+def _tasks(result: Comparison) -> dict[str, Any]:
+    return {_env_name(arm): arm.source for arm in result}
+
+
+def _code(old: dict[str, traits.Traits], result: Comparison) -> dict[str, traits.Traits]:
+    envs = {name: traits.lasting(task) for name, task in _tasks(result).items() if name not in old}
+    return envs | {name: traits.of_part(part) for name, part in _parts(result).items()} | old
+
+
+def _changes(old: Manifest, result: Comparison, entries: list[dict[str, Any]]) -> Iterator[str]:
+    if (version := old["versions"]["tdlab"]) != tdlab.__version__:
+        yield f"it was run with tdlab {version}, and this is {tdlab.__version__}"
+    if old["envs"] and not old["envs"].keys() & {*result.envs}:
+        yield f"it is on {', '.join(old['envs'])}; to add an env, list it with those"
+    for arm in result:
+        if (budget := old["envs"].get(arm.env)) not in (None, arm.budget._asdict()):
+            yield f"its runs on {arm.env} have {budget['amount']:,} {budget['unit']}, not {arm.budget}"
+    yield from _changed_settings(old, {*old["swept"], *result.swept}, entries)
+    now = {name: traits.of_task(task) for name, task in _tasks(result).items() if name in old["code"]}
+    for name, found in (now | {name: traits.of_part(part) for name, part in _parts(result).items()}).items():
+        if places := traits.changed(old["code"].get(name, {}), found):
+            python = old["versions"]["python"]
+            also = f", or Python has since {python}" * (python != result.origin.versions[0]["python"])
+            yield f"{name} has changed ({', '.join(places[:3])}){also}"
+
+
+def _changed_settings(old: Manifest, swept: set[str], entries: list[dict[str, Any]]) -> Iterator[str]:
+    """A new arm may differ from the old ones only in its algorithm and in what is swept."""
+    known = {entry["key"] for entry in old["arms"]}
+    learners = [entry for entry in old["arms"] if entry["baseline"] is None]
+    peers = {(entry["env"], algo): entry for entry in learners for algo in (entry["algo"], None)}
+    for new in entries:
+        peer = peers.get((new["env"], new["algo"])) or peers.get((new["env"], None))
+        if peer is None or new["key"] in known or new["baseline"] is not None:
+            continue
+        same_algo = peer["algo"] == new["algo"]
+        own = [name for names in new["own"].values() for name in names if name in peer["settings"]]
+        for name in sorted({*peer["given"], *new["given"], *own} - swept):
+            was, now = (entry["settings"].get(name) for entry in (peer, new))
+            is_other_table = name == "initial_q" and peer["initial_q"] != new["initial_q"]
+            if (was != now or is_other_table) and (same_algo or name in SETTINGS):
+                yield f"its {name} is {was}, not {now} (to add a value, list both)"

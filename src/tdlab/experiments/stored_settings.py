@@ -1,0 +1,48 @@
+"""An arm's settings in an experiment's folder. Reading them back needs none of the user's code."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tdlab.agents import own
+from tdlab.agents.archive import require
+from tdlab.agents.settings import Settings
+from tdlab.kernel.own import Explorer, Rule
+
+
+def parts_of(settings: Settings) -> dict[str, Any]:
+    """The user's own rule and policy, if any."""
+    parts = {"rule": settings.rule, "explore": settings.explore}
+    return {kind: part for kind, part in parts.items() if not isinstance(part, str | None)}
+
+
+def describe(settings: Settings) -> dict[str, Any]:
+    return {
+        "algo": settings.algo,
+        "settings": settings.plain(),
+        "given": list(settings.given),
+        "on_policy": settings.on_policy,
+        "own": {kind: list(own.settings_of(part, {})) for kind, part in parts_of(settings).items()},
+    }
+
+
+def restore(entry: Mapping[str, Any], initial_q: Any) -> Settings:
+    saved, algo = dict(entry["settings"]), entry["algo"]
+    numbers = {kind: {name: saved[name] for name in names} for kind, names in entry["own"].items()}
+    if "rule" in numbers:
+        rule = _stand_in(algo, Rule, "next_value", numbers["rule"])
+        rule.on_policy, algo = bool(entry["on_policy"]), rule
+    if "explore" in numbers:
+        saved["explore"] = _stand_in(saved["explore"], Explorer, "weight", numbers["explore"])
+    if initial_q is not None:
+        saved["initial_q"] = initial_q
+    given = {name: saved[name] for name in entry["given"] if name in saved}
+    settings = Settings.of(algo, given, saved.get("gamma", 1))
+    now = settings.plain()  # a default may have changed since
+    drifted = {name: saved[name] for name, value in entry["settings"].items() if now.get(name) != value}
+    return settings.replace(**drifted) if drifted else settings
+
+
+def _stand_in(name: str, kind: type, duty: str, numbers: dict[str, Any]) -> Any:
+    """A class with the name and the settings of the user's, which cannot learn."""
+    require(all(map(str.isidentifier, numbers)), "a setting's name")
+    return type(name, (kind,), {duty: lambda *_: NotImplemented, **numbers})

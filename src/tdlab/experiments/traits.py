@@ -1,0 +1,221 @@
+"""What an env or a rule is made of, in a form that another process can compare.
+
+Traits map a place, such as "step → PRICE", to a digest of the code or data there. Comments, line numbers,
+file names and addresses are no part of them.
+"""
+
+import contextlib
+import dis
+import enum
+import functools
+import hashlib
+import inspect
+import os
+import sys
+import types
+from collections.abc import Iterator, Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from tdlab.agents.agent import Agent
+from tdlab.agents.live import Reader
+from tdlab.envs import toy_text
+from tdlab.envs.model import Model
+from tdlab.envs.simulator import Simulator
+from tdlab.envs.task import LiveTask, ModelTask, Task
+from tdlab.kernel import foreign
+from tdlab.kernel.logs import ENDLESS
+
+Traits = dict[str, str]
+PLAIN = (int, float, complex, str, bytes, range, type(None))
+TRIAL_STEPS = 100
+
+
+def digest(value: Any) -> str:
+    return _hashed(_Walk().text(value))
+
+
+def of_part(part: Any) -> Traits:
+    """Of a user's rule or policy."""
+    return _Walk().traits({type(part).__name__: type(part)})
+
+
+def of_task(task: Task) -> Traits:
+    roots: dict[str, Any] = {"its gamma": task.gamma, "its time limit": task.max_steps}
+    roots["its kind"] = isinstance(task, ModelTask), hasattr(task, "simulator")
+    if isinstance(task, ModelTask):
+        roots["its model"] = task.model, task.model_at(ENDLESS), getattr(task, "at", None)
+    elif (simulator := getattr(task, "simulator", None)) is not None:
+        roots |= {"its actions": simulator.actions, "legal": None, **simulator.functions}
+    else:
+        assert isinstance(task, LiveTask)
+        assert task.make is not None
+        with contextlib.closing(task.make()) as env:
+            layers = list(toy_text.layers(env))
+            roots["its wrappers"] = [type(layer).__name__ for layer in layers]
+            for depth, layer in enumerate(layers):
+                name = type(layer).__name__ + "′" * sum(
+                    type(outer) is type(layer) for outer in layers[:depth]
+                )
+                held = {f"{name}.{key}": value for key, value in vars(layer).items() if key != "env"}
+                roots |= {name: type(layer), **held}
+            return _Walk().traits(roots)
+    return _Walk().traits(roots)
+
+
+def lasting(task: Task) -> Traits:
+    """Without what the env itself changes as it runs, such as a counter or a cache."""
+    before = of_task(task)
+    if not isinstance(task, LiveTask):
+        return before
+    _try_out(task)
+    return dict(sorted(before.items() & of_task(task).items()))
+
+
+def changed(old: Traits, new: Traits) -> list[str]:
+    """A place that only one has follows from a change in the code that leads to it."""
+    return [place for place in new if old.get(place, new[place]) != new[place]]
+
+
+def _try_out(task: LiveTask) -> None:
+    assert task.make is not None
+    with contextlib.closing(task.make()) as env:
+        reader, generator, ended = Reader(task, env), np.random.default_rng(0), True
+        for step in range(TRIAL_STEPS):
+            if ended:
+                _, info = env.reset(seed=step)
+            mask = reader.mask(info)
+            legal = np.flatnonzero(mask) if np.any(mask) else task.actions.count
+            *_, terminated, truncated, info = env.step(task.actions.label(int(generator.choice(legal))))
+            ended = terminated or truncated
+
+
+def is_users_module(name: str) -> bool:
+    module = sys.modules.get(name)
+    if module is None or name == "__main__":
+        return True
+    return foreign.is_users(module) and "-packages" not in str(module.__file__)
+
+
+def _hashed(text: str | bytes) -> str:
+    data = text if isinstance(text, bytes) else text.encode(errors="backslashreplace")
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+class _Walk:
+    """Follows the user's code to all that it reads, and stops at libraries."""
+
+    def __init__(self) -> None:
+        self._seen: dict[tuple[int, int], Any] = {}
+        self._attributes: set[str] = set()
+
+    def traits(self, roots: Mapping[str, Any], prefix: str = "") -> Traits:
+        found: Traits = {}
+        for name, value in roots.items():
+            own, members = self._split(value)
+            found |= {prefix + name: _hashed(own), **self.traits(members, f"{prefix}{name} → ")}
+        return found
+
+    def text(self, value: Any) -> str:
+        own, members = self._split(value)
+        return own + repr(self.traits(members)) if members else own
+
+    def _split(self, value: Any) -> tuple[str, Mapping[str, Any]]:
+        """The value's own text, and its members by name."""
+        value = getattr(value, "py_func", value) if callable(value) else value
+        if isinstance(value, np.generic):
+            return repr(value.item()), {}
+        if isinstance(value, (*PLAIN, enum.Enum, os.PathLike)):
+            return repr(value), {}
+        key = (
+            id(value),
+            len(self._attributes) * inspect.ismodule(value),
+        )  # more of a module may be read by now
+        if key in self._seen:
+            return "again", {}
+        self._seen[key] = value
+        if inspect.isfunction(value) or inspect.isclass(value):
+            return self._split_code(value)
+        if (text := self._data(value)) is None:
+            return self._split_object(value)
+        del self._seen[key]  # equal data counts alike, shared or not
+        return text, {}
+
+    def _data(self, value: Any) -> str | None:
+        if isinstance(value, Mapping):
+            return repr([(self.text(key), self.text(item)) for key, item in value.items()])
+        if isinstance(value, Set):
+            return repr(sorted(map(self.text, value)))
+        if isinstance(value, list | tuple):
+            return repr([self.text(item) for item in value])
+        if isinstance(value, types.CodeType):
+            return self.text([value.co_code, value.co_consts, value.co_names])
+        if isinstance(value, Model):
+            return self.text([value.first, value.probability, value.outcomes, value.start, value.legal])
+        if isinstance(value, Agent):
+            return self.text(value.batch.q)
+        if not hasattr(type(value), "__array__"):
+            return None
+        array = np.asarray(value)
+        if array.dtype.names:  # the padding between a record's fields holds anything
+            return self.text([array[name] for name in array.dtype.names])
+        content = self.text(array.tolist()) if array.dtype.hasobject else array.tobytes()
+        return f"{array.dtype}{array.shape}{_hashed(content)}"
+
+    def _split_code(self, value: Any) -> tuple[str, Mapping[str, Any]]:
+        if inspect.isclass(value):
+            own = [cls for cls in reversed(value.__mro__) if is_users_module(cls.__module__)]
+            members = {
+                name: member
+                for cls in own
+                for name, member in vars(cls).items()
+                if not name.startswith(("__", "_abc")) or name in ("__init__", "__call__")
+            }
+            return value.__name__ + repr(sorted(members)), members
+        code = value.__code__
+        if not foreign.is_users(value):
+            is_ours = str(value.__module__).startswith("tdlab.")  # which may hold one of the user's
+            return value.__qualname__, inspect.getclosurevars(value).nonlocals if is_ours else {}
+        self._attributes |= {*foreign.names_in(code)}
+        read = {*_globals_in(code), *code.co_freevars}
+        members = {name: item for name, item in foreign.surroundings(value).items() if name in read}
+        constants = [None if constant is value.__doc__ else constant for constant in code.co_consts]
+        return self.text(
+            [code.co_code, constants, code.co_names, value.__defaults__, value.__kwdefaults__]
+        ), members
+
+    def _split_object(self, value: Any) -> tuple[str, Mapping[str, Any]]:
+        kind, held = type(value), getattr(value, "__dict__", {})
+        if inspect.ismodule(value):
+            names = sorted(self._attributes & held.keys()) if foreign.is_users(value) else []
+            return value.__name__, {name: held[name] for name in names}
+        for wrapper, names in _WRAPPERS:
+            if isinstance(value, wrapper):
+                return kind.__name__, {name: getattr(value, name) for name in names}
+        if is_users_module(kind.__module__):
+            slots = {name: getattr(value, name, None) for name in getattr(kind, "__slots__", ())}
+            return kind.__name__, {"its class": kind, **held, **slots}
+        if hasattr(value, "__wrapped__"):
+            return kind.__name__, {"its function": value.__wrapped__}
+        simple = (*PLAIN, tuple, list, dict, np.ndarray, np.generic)
+        public = {name: item for name, item in held.items() if name[0] != "_" and isinstance(item, simple)}
+        return kind.__name__ + (
+            value.__name__ if callable(value) and hasattr(value, "__name__") else ""
+        ), public
+
+
+_WRAPPERS: list[tuple[Any, list[str]]] = [
+    (functools.partial, ["func", "args", "keywords"]),
+    (types.MethodType, ["__func__", "__self__"]),
+    (property, ["fget"]),
+    (functools.cached_property, ["func"]),
+    (Simulator, ["functions", "actions"]),
+]
+
+
+def _globals_in(code: types.CodeType) -> Iterator[str]:
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _globals_in(constant)
