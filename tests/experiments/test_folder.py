@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -136,6 +137,24 @@ def test_a_rule_is_known_by_its_code_and_is_not_needed_to_load(tmp_path, assert_
     assert loaded.arm("Timid", shade=1.5).label == "Timid shade=1.5"
     with pytest.raises(ValueError, match=r"the class Timid has changed .*scale"):
         tdlab.compare("cliff", rule(0.9), **given)
+
+
+def test_what_never_ran_may_be_put_right(tmp_path, ran):
+    tdlab.compare(live_lake(), "sarsa", out=tmp_path, **SMALL)
+    faulty = {"rule": lambda s: 1 // (s - s)}
+    with pytest.raises(ZeroDivisionError):
+        tdlab.compare(live_lake(), "sarsa", baselines=faulty, out=tmp_path, **SMALL)
+    tdlab.compare(live_lake(), "sarsa", baselines={"rule": lambda s: 1}, out=tmp_path, **SMALL)
+    assert [arm.label for arm in tdlab.load(tmp_path)] == ["rule", "sarsa"]
+    assert sum(algo == "sarsa" for algo, *_ in ran) == 6
+
+
+def test_format_1_stays_readable():
+    result = tdlab.load(Path(__file__).parent / "format1")
+    assert result.envs == ["cliff", "FrozenLake-v1"]
+    arm = result.arm("sarsa", env="cliff", alpha=0.5)
+    assert arm.returns.tolist() == [[-2184, -65], [-1315, -463]]
+    assert len(result.runs()) == 8
 
 
 CRASHING = """

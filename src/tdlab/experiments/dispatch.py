@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
 from typing import Any
 
-import tdlab
 from tdlab.agents.batch import Pace
 from tdlab.agents.budget import Budget
 from tdlab.experiments import one_batch, parcels
 from tdlab.experiments.arm import Results
 from tdlab.experiments.ledger import Ledger, Piece
+from tdlab.experiments.origin import VERSION
 
 ERRAND_SECONDS, ERRAND_BYTES = 0.5, 2**24
 """Pieces travel together until they make about so much work, or bring back so much."""
@@ -57,7 +57,7 @@ def feed(
 
 def _send(ledger: Ledger, executor: Executor, pieces: list[Piece], packed: Mapping[Any, Any]) -> Future[Any]:
     try:
-        return executor.submit(run_errand, [order(piece, packed) for piece in pieces], tdlab.__version__)
+        return executor.submit(run_errand, [order(piece, packed) for piece in pieces], VERSION)
     except BaseException:
         ledger.waiting += pieces
         raise
@@ -77,8 +77,8 @@ def _next_size(results: list[Results], seconds: float) -> int:
 
 def run_errand(orders: list[Any], version: str) -> tuple[list[Results], float]:
     """The results of each order, and the seconds that they took."""
-    if version != tdlab.__version__:
-        raise ValueError(f"a worker has tdlab {tdlab.__version__}, and this is {version}; install the same")
+    if version != VERSION:
+        raise ValueError(f"a worker has tdlab {VERSION}, and this is {version}; install the same")
     started, pace = time.perf_counter(), Pace(1024)
     return [_run(order, pace, lambda _: None) for order in orders], time.perf_counter() - started
 

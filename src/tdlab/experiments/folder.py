@@ -25,22 +25,32 @@ def opened(out: files.FilePath | None, result: Comparison) -> Iterator[stored_ru
         raise ValueError(f"{folder} is a file; name a folder for the results")
     with _locked(folder):
         entries = [manifest.entry_of(arm) for arm in result]
-        old = manifest.read(folder) if (folder / manifest.NAME).exists() else None
-        if old is None and any(folder.glob("runs/batch-*.npz")):
-            raise ValueError(f"{folder} has runs, but no {manifest.NAME} to say of what; name a new folder")
-        new = manifest.grown(folder, old, result, entries)
-        with stored_runs.explaining_errors(folder):
-            _prepare(folder, result, entries, {entry["task"] for entry in old["arms"]} if old else set())
-            if new != old:
-                manifest.write(folder, new)
+        _enter(folder, result, entries)
         arms = {entry["key"]: arm for entry, arm in zip(entries, result.arms, strict=True)}
         earlier = stored_runs.fill(folder, arms)
-        result.origin.versions[: all(arm.done.all() for arm in result)] = earlier
+        is_complete = all(arm.done.all() for arm in result)
+        result.origin.versions = earlier if is_complete else earlier + result.origin.versions
         writer = stored_runs.Writer(folder, {arm: key for key, arm in arms.items()})
         try:
             yield writer
         finally:
             writer.write()
+
+
+def _enter(folder: Path, result: Comparison, entries: list[dict[str, Any]]) -> None:
+    """Put the comparison into the manifest, unless it clashes with runs that are there."""
+    old = saved = manifest.read(folder) if (folder / manifest.NAME).exists() else None
+    if old is None and stored_runs.paths(folder):
+        raise ValueError(f"{folder} has runs, but no {manifest.NAME} to say of what; name a new folder")
+    try:
+        new = manifest.grown(folder, old, result, entries)
+    except manifest.Changed:  # what never ran may change, such as a rule that did not compile
+        old = old and manifest.only(old, set(stored_runs.keys(folder)))
+        new = manifest.grown(folder, old, result, entries)
+    with stored_runs.explaining_errors(folder):
+        _prepare(folder, result, entries, {entry["task"] for entry in old["arms"]} if old else set())
+        if new != saved:
+            manifest.write(folder, new)
 
 
 @contextlib.contextmanager

@@ -21,8 +21,6 @@ from tdlab.experiments.folder import data_file
 from tdlab.experiments.origin import Origin
 from tdlab.experiments.planning import label_of
 
-ADVICE = "delete it, and run the experiment again to have it written anew"
-
 
 def load(path: files.FilePath, env: Any = None, **own: Any) -> Any:
     """An `Agent` from its file, or a `Comparison` from its folder. Nothing that they name is imported.
@@ -60,12 +58,12 @@ def _arms(folder: Path, saved: manifest.Manifest) -> dict[str, Arm]:
 def _settings(folder: Path, entry: dict[str, Any]) -> Settings:
     if entry["initial_q"] is None:
         return stored_settings.restore(entry, None)
-    with stored_runs.reading(data_file(folder, entry["initial_q"]), ADVICE) as (_, arrays):
+    with stored_runs.reading(data_file(folder, entry["initial_q"])) as (_, arrays):
         return stored_settings.restore(entry, arrays["initial_q"])
 
 
 def _task(folder: Path, name: str, settings: Settings) -> Task:
-    with stored_runs.reading(data_file(folder, name), ADVICE) as (header, arrays):
+    with stored_runs.reading(data_file(folder, name)) as (header, arrays):
         task = stored_task.restore(header, arrays, None).configured(settings.max_steps, settings.mask)
         return dataclasses.replace(task, looks_endless=bool(header["looks_endless"]))
 

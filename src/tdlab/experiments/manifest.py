@@ -1,23 +1,27 @@
 """`experiment.json`: what a folder's runs are runs of. An experiment may grow, and may not change."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import tdlab
 from tdlab import files
 from tdlab.agents.settings import SETTINGS
 from tdlab.experiments import stored_settings, traits
 from tdlab.experiments.arm import Arm
 from tdlab.experiments.comparison import Comparison
+from tdlab.experiments.origin import VERSION
 
 FORMAT, NAME = 1, "experiment.json"
 FIELDS = ("versions", "commands", "seeds", "swept", "last", "metric", "envs", "code", "arms")
 
 Manifest = dict[str, Any]
+
+
+class Changed(ValueError):
+    """The folder's runs and the new ones would not be of one experiment."""
 
 
 def read(folder: Path) -> Manifest:
@@ -40,17 +44,22 @@ def write(folder: Path, manifest: Manifest) -> None:
 
 def entry_of(arm: Arm) -> dict[str, Any]:
     """`task` and `initial_q` name files, and `key` names the arm in the files of runs."""
-    entry = {"env": arm.env, "baseline": arm.label if arm.is_baseline else None}
+    entry: dict[str, Any] = {"env": arm.env, "baseline": arm.label if arm.is_baseline else None}
     entry |= stored_settings.describe(arm.settings)
     entry["initial_q"] = traits.digest(arm.settings.initial_q) if np.ndim(arm.settings.initial_q) else None
     identity = json.dumps(
         [entry[name] for name in ("env", "baseline", "algo", "settings", "initial_q")], sort_keys=True
     )
+    entry["code"] = [_env_name(arm), *map(_class_name, stored_settings.parts_of(arm.settings).values())]
     return {"key": traits.digest(identity), "task": traits.digest(_task_name(arm)), **entry}
 
 
 def _env_name(arm: Arm) -> str:
     return f"the baseline {arm.label} on {arm.env}" if arm.is_baseline else f"the env {arm.env}"
+
+
+def _class_name(part: Any) -> str:
+    return f"the class {type(part).__name__}"
 
 
 def _task_name(arm: Arm) -> str:
@@ -63,7 +72,7 @@ def grown(folder: Path, old: Manifest | None, result: Comparison, entries: list[
     old = old or {"versions": result.origin.versions[0], "commands": [], "seeds": [], "swept": []}
     old = {"envs": {}, "code": {}, "arms": []} | old
     for change in _changes(old, result, entries):
-        raise ValueError(
+        raise Changed(
             f"{folder} holds another experiment: {change}. Their runs must not mix: name a new folder"
         )
     arms = {entry["key"]: entry for entry in [*old["arms"], *entries]}
@@ -89,6 +98,14 @@ def grown(folder: Path, old: Manifest | None, result: Comparison, entries: list[
     }
 
 
+def only(old: Manifest, keys: Collection[str]) -> Manifest | None:
+    """With these arms, and what they need."""
+    arms = [entry for entry in old["arms"] if entry["key"] in keys]
+    envs = {entry["env"]: old["envs"][entry["env"]] for entry in arms}
+    code = {name: old["code"][name] for entry in arms for name in entry["code"]}
+    return old | {"arms": arms, "envs": envs, "code": code} if arms else None
+
+
 def seeds_of(manifest: Manifest) -> Sequence[int]:
     seeds: int | list[int] = manifest["seeds"]
     return range(seeds) if isinstance(seeds, int) else seeds
@@ -96,11 +113,12 @@ def seeds_of(manifest: Manifest) -> Sequence[int]:
 
 def _parts(result: Comparison) -> dict[str, Any]:
     found = (part for arm in result for part in stored_settings.parts_of(arm.settings).values())
-    return {f"the class {type(part).__name__}": part for part in found}
+    return {_class_name(part): part for part in found}
 
 
 def _tasks(result: Comparison) -> dict[str, Any]:
-    return {_env_name(arm): arm.source for arm in result}
+    """Learners first, so that a change in an env is not laid at a baseline's door."""
+    return {_env_name(arm): arm.source for arm in sorted(result, key=lambda arm: arm.is_baseline)}
 
 
 def _code(old: dict[str, traits.Traits], result: Comparison) -> dict[str, traits.Traits]:
@@ -109,8 +127,8 @@ def _code(old: dict[str, traits.Traits], result: Comparison) -> dict[str, traits
 
 
 def _changes(old: Manifest, result: Comparison, entries: list[dict[str, Any]]) -> Iterator[str]:
-    if (version := old["versions"]["tdlab"]) != tdlab.__version__:
-        yield f"it was run with tdlab {version}, and this is {tdlab.__version__}"
+    if (version := old["versions"]["tdlab"]) != VERSION:
+        yield f"it was run with tdlab {version}, and this is {VERSION}"
     if old["envs"] and not old["envs"].keys() & {*result.envs}:
         yield f"it is on {', '.join(old['envs'])}; to add an env, list it with those"
     for arm in result:

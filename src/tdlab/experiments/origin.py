@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import importlib
 import os
 import platform
 import shlex
@@ -14,7 +15,6 @@ import numba
 import numpy as np
 import scipy
 
-import tdlab
 from tdlab import checks
 from tdlab.agents.schedules import Ramp, Visits
 from tdlab.agents.settings import SETTINGS
@@ -22,9 +22,12 @@ from tdlab.envs.maze import Maze
 from tdlab.experiments.request import OPTIONS, Request
 from tdlab.kernel.own import Own
 
+_PACKAGE = importlib.import_module("tdlab")  # by name, since it stands above every layer
+VERSION: str = _PACKAGE.__version__
+
 
 def versions() -> dict[str, str]:
-    libraries = {module.__name__: module.__version__ for module in (tdlab, np, numba, scipy, gymnasium)}
+    libraries = {module.__name__: module.__version__ for module in (_PACKAGE, np, numba, scipy, gymnasium)}
     return libraries | {"python": platform.python_version()}
 
 
@@ -144,7 +147,7 @@ def _source(value: Any, otherwise: str) -> str:
     if isinstance(value, Own):
         numbers = (f"{name}={item!r}" for name, item in vars(value).items() if isinstance(item, int | float))
         return f"{type(value).__name__}({', '.join(numbers)})"
-    if otherwise in SETTINGS and type(value).__name__ in tdlab.__all__:
+    if otherwise in SETTINGS and type(value).__name__ in _PACKAGE.__all__:
         return f"tdlab.{value!r}"
     name = getattr(value, "__name__", "")
-    return otherwise if not name.isidentifier() else f"tdlab.{name}" if name in tdlab.__all__ else name
+    return otherwise if not name.isidentifier() else f"tdlab.{name}" if name in _PACKAGE.__all__ else name

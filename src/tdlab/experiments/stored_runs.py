@@ -17,6 +17,7 @@ from tdlab.experiments.arm import Arm, log_bytes
 from tdlab.experiments.ledger import Piece
 
 EVERY_SECONDS, FILE_BYTES = 0.5, 2**24
+ADVICE = "delete it, and run the experiment again to have it written anew"
 
 
 class Writer:
@@ -69,30 +70,40 @@ def explaining_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise OSError(
-            error.errno,
+        raise type(error)(
             f"cannot write to {folder}: {error.strerror or error}. The runs stored so far are kept: "
             "put that right and run again, which does only the rest",
         ) from None
 
 
 @contextlib.contextmanager
-def reading(path: Path, advice: str) -> Iterator[tuple[dict[str, Any], archive.Arrays]]:
+def reading(path: Path) -> Iterator[tuple[dict[str, Any], archive.Arrays]]:
     try:
         with archive.reading(path, path) as content:
             yield content
     except archive.Refused:
         raise
     except ValueError as error:
-        raise ValueError(f"{str(error).replace(', or is not a tdlab agent', '')}; {advice}") from None
+        raise ValueError(f"{str(error).replace(', or is not a tdlab agent', '')}; {ADVICE}") from None
+
+
+def paths(folder: Path) -> list[Path]:
+    return sorted(folder.glob("runs/batch-*.npz"))
+
+
+def keys(folder: Path) -> Iterator[str]:
+    """Of the arms that have some run."""
+    for path in paths(folder):
+        with reading(path) as (header, _):
+            yield from (key for key, _ in header["arms"])
 
 
 def fill(folder: Path, arms: Mapping[str, Arm]) -> list[dict[str, str]]:
     """Give these arms, by key, those of their runs that are stored. Returns the versions that did them."""
     rows_of = {seed: row for row, seed in enumerate(next(iter(arms.values())).seeds)}
     versions = []
-    for path in sorted(folder.glob("runs/batch-*.npz")):
-        with reading(path, "delete it, and the next run does its part again") as (header, arrays):
+    for path in paths(folder):
+        with reading(path) as (header, arrays):
             rows, first = np.array([rows_of.get(seed, -1) for seed in arrays.pop("seeds").tolist()]), 0
             for key, count in header["arms"]:
                 wanted = first + np.flatnonzero(rows[first : first + count] >= 0)
