@@ -1,7 +1,6 @@
 """`reproduce`: run a program, write its figure and report its rows."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -9,8 +8,8 @@ from matplotlib.figure import Figure
 from tdlab import files
 from tdlab.reproductions import registry
 from tdlab.reproductions.rows import Row
+from tdlab.views import figures
 
-FORMATS = ("png", "svg", "pdf")
 HEADINGS = ("", "ours", "95% interval", "reference", "tolerance", "source", "verdict")
 ALIGNMENTS = "<><>><<"
 
@@ -46,18 +45,11 @@ def reproduce(name: str | registry.Program, plot: files.FilePath | None = None) 
     """
     program = name if callable(name) else registry.find(name)
     if plot is not None:
-        files.check_writable(plot)
-        if _format(plot) not in FORMATS:
-            raise ValueError(f"cannot write {plot}: end its name in one of .{', .'.join(FORMATS)}")
+        figures.check_path(plot)
     title, notes = registry.describe(program)
-    figure = Figure(layout="constrained", dpi=120)
+    figure = figures.blank()
     figure.suptitle(title)
     rows = list(program(figure))
     if plot is not None:
-        with files.replacing(plot) as file:
-            figure.savefig(file, format=_format(plot))
+        figures.write(figure, plot)
     return Reproduction(title, notes, rows, figure, None if plot is None else str(plot))
-
-
-def _format(plot: files.FilePath) -> str:
-    return Path(plot).suffix[1:].lower()

@@ -1,0 +1,187 @@
+"""Learning curves. Neighbouring episodes are averaged within each run first, and only then over runs."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from tdlab import checks
+from tdlab.agents.history import History
+from tdlab.experiments.arm import Arm, ratio
+from tdlab.experiments.comparison import Comparison
+from tdlab.intervals import Mean
+from tdlab.kernel.part import Array
+from tdlab.views import drawing, scores
+from tdlab.views.drawing import COLOURS
+from tdlab.views.figures import Panel
+from tdlab.views.optimum import draw_optimum, shared_optimum
+
+
+class Quantity(NamedTuple):
+    column: str
+    """Of an arm or a history."""
+    title: str
+
+
+QUANTITIES = {
+    "mean_return": Quantity("returns", "return per episode"),
+    "reward_per_step": Quantity("rewards", "reward per step"),
+    "length": Quantity("lengths", "steps per episode"),
+    "goal_share": Quantity("goals", "share of episodes that reach the goal"),
+    "terminated_share": Quantity("terminated", "share of episodes that terminate"),
+    "hazards": Quantity("hazards", "traps or falls per episode"),
+}
+BANDS = {
+    "mean": "Means over runs, with 95% intervals.",
+    "runs": "Medians, with tolerance bands for single runs.",
+}
+
+
+def of_comparison(
+    result: Comparison, *, metric: str | None = None, band: str | None = "mean", points: int = 100
+) -> Panel:
+    """The leading learners in colour, each in its `band`, and any others in grey."""
+    metric = checks.one_of("metric", metric or _usual_metric(result), QUANTITIES)
+    band = band and checks.one_of("band", band, BANDS)
+    if metric == "reward_per_step" and result.budget.unit != "steps":
+        raise ValueError("the reward per step is kept by compare(..., steps=...)")
+    starts = _block_starts(len(result.arms[0].ends), points)
+    x = result.arms[0].ends[np.append(starts[1:], 0) - 1]
+    leaders = scores.leaders(result)
+
+    def draw(axes: Axes) -> None:
+        others = [arm for arm in result if arm not in leaders]
+        scores.draw_others(axes, [(x, _mean(_blocks(arm, metric, starts))) for arm in others], others)
+        tables = [_blocks(arm, metric, starts) for arm in leaders]
+        lines = [_band(runs, band) for runs in tables]
+        for arm, line in zip(leaders, lines, strict=True):
+            _draw_line(axes, x, line, scores.labelled(arm.label, [arm]), dashed=arm.is_baseline)
+        remarks = [BANDS[band]] if band and len(result.seeds) > 1 else []
+        if any(np.isnan(runs).any() for runs in tables):
+            remarks.append("A point leaves out the runs that had stopped there, or ended no episode.")
+        axes.set(title=scores.heading(result), ylabel=QUANTITIES[metric].title)
+        _finish(axes, x, np.array(lines), shared_optimum(result, metric), result.budget.unit, remarks)
+
+    return Panel(draw, (7.0 if len(result) < 4 else 9.5, 4.4))
+
+
+def of_history(
+    history: History,
+    title: str = "",
+    best: float | None = None,
+    first: int = 0,
+    metric: str = "mean_return",
+    points: int = 100,
+) -> Panel:
+    """One run, whose `first` episodes were forgotten."""
+    kept = [name for name, quantity in QUANTITIES.items() if hasattr(history, quantity.column)]
+    column, ylabel = QUANTITIES[checks.one_of("metric", metric, kept)]
+    if not len(history):
+        raise ValueError(
+            'there is no finished episode to draw; try kind="values", or compare(..., steps=...)'
+        )
+    blocks = np.split(getattr(history, column), _block_starts(len(history), points)[1:])
+    x = first + np.cumsum([len(block) for block in blocks])
+    line = np.array([Mean.of(block)[:3] for block in blocks]).T
+    if len(blocks[0]) < 10:  # so few say little about their spread
+        line[1:] = np.nan
+
+    def draw(axes: Axes) -> None:
+        _draw_line(axes, x, line, "while learning")
+        axes.set(title=title, ylabel=ylabel)
+        remarks = ["One run, with the 95% interval of each block's mean."] * bool(np.isfinite(line[1]).any())
+        _finish(axes, x, line[None], best, "episodes", remarks, first)
+
+    return Panel(draw)
+
+
+def telling_metric(history: History) -> str:
+    """The return, unless it is always the same and only the episodes' length tells of progress."""
+    is_level = len(history) and not np.ptp(history.returns) and np.ptp(history.lengths)
+    return "length" if is_level else "mean_return"
+
+
+def _usual_metric(result: Comparison) -> str:
+    """The return, unless episodes end too seldom to draw it or all earn the same."""
+    arm = scores.leaders(result)[-1]
+    if result.budget.unit == "steps" and arm.sums("terminated").sum() < 10 * len(arm.seeds):
+        return "reward_per_step"
+    returns = arm.returns[np.isfinite(arm.returns)]
+    if len(returns) < 2 or np.ptp(returns) or not arm.sums("terminated").any():
+        return "mean_return"
+    return "reward_per_step" if result.budget.unit == "steps" else "length"
+
+
+def _block_starts(columns: int, points: int) -> Array:
+    count = min(checks.whole("points", points, 1), columns)
+    return np.arange(count) * columns // count
+
+
+def _blocks(arm: Arm, metric: str, starts: Array) -> Array:
+    """Seeds × blocks: each run's mean there, or NaN."""
+    if metric == "reward_per_step":
+        rewards = arm.rewards
+        weights = np.diff(arm.ends, prepend=0) * ~np.isnan(rewards)
+        sums = np.where(weights, rewards, 0) * weights
+    else:
+        sums, weights = arm.sums(QUANTITIES[metric].column), arm.sums("episodes")
+    return ratio(*(np.add.reduceat(table, starts, axis=1, dtype=float) for table in (sums, weights)))
+
+
+def _mean(runs: Array) -> Array:
+    return ratio(np.nansum(runs, axis=0), (~np.isnan(runs)).sum(axis=0))
+
+
+def _band(runs: Array, band: str | None) -> Array:
+    """The middle, the low and the high line."""
+    if not band:
+        return np.vstack([_mean(runs), np.full((2, runs.shape[1]), np.nan)])
+    return np.array([Mean.of(column)[:3] for column in runs.T]).T
+
+
+def _draw_line(axes: Axes, x: Array, line: Array, label: str, dashed: bool = False) -> None:
+    """It goes on across the blocks that have no figure. Its colour follows the lines already there."""
+    known = np.isfinite(line[0])
+    drawn = sum(other.get_gid() == "curve" for other in axes.lines)
+    style: dict[str, Any] = {"marker": "." if known.sum() < 20 else "", "linestyle": ":" if dashed else "-"}
+    middle, low, high = line[:, known]
+    colour = COLOURS[drawn % len(COLOURS)]
+    drawing.banded(axes, x[known], middle, low, high, label, color=colour, gid="curve", **style)
+
+
+def _finish(
+    axes: Axes, x: Array, lines: Array, best: float | None, unit: str, remarks: list[str], first: int = 0
+) -> None:
+    draw_optimum(axes, best)
+    if _look_past_the_start(axes, lines, best):
+        remarks = [*remarks, "Some points lie off the scale."]
+    size = (x[-1] - first) / len(x)
+    blocks = f" (means over blocks of {'about ' * bool(size % 1)}{size:,.0f})" * bool(size > 1)
+    drawing.footnote(axes, unit.removesuffix("s") + blocks, remarks)
+    axes.set_xlim(left=first)
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter(EngFormatter(sep="") if x[-1] >= 10**5 else "{x:,.0f}")
+    drawing.legend(axes)
+
+
+def _look_past_the_start(axes: Axes, lines: Array, best: float | None) -> bool:
+    """The first episodes can be so bad that they flatten all the rest: then the scale leaves them out."""
+    later = lines[..., lines.shape[-1] // 10 :]
+    middles, bands = (part[np.isfinite(part)] for part in (later[:, 0], later))
+    if len(middles) < 10:
+        return False
+    kept = [
+        middles.min(),
+        middles.max(),
+        *np.percentile(bands, [10, 90]),
+        middles[0] if best is None else best,
+    ]
+    low, high, (bottom, top) = min(kept), max(kept), axes.get_ylim()
+    if not 0 < 4 * (spread := high - low) < top - bottom:
+        return False
+    whole = np.append(lines[np.isfinite(lines)], kept)
+    axes.set_ylim(
+        max(low - spread / 2, whole.min() - spread / 10), min(high + spread / 2, whole.max() + spread / 10)
+    )
+    return True
