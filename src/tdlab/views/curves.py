@@ -10,7 +10,7 @@ from tdlab import checks
 from tdlab.agents.history import History
 from tdlab.experiments.arm import Arm, ratio
 from tdlab.experiments.comparison import Comparison
-from tdlab.intervals import Mean
+from tdlab.intervals import Band, Mean
 from tdlab.kernel.part import Array
 from tdlab.views import drawing, scores
 from tdlab.views.drawing import COLOURS
@@ -34,7 +34,7 @@ QUANTITIES = {
 }
 BANDS = {
     "mean": "Means over runs, with 95% intervals.",
-    "runs": "Medians, with tolerance bands for single runs.",
+    "runs": "Means, in bands that hold 90% of single runs with 95% confidence.",
 }
 
 
@@ -46,6 +46,8 @@ def of_comparison(
     band = band and checks.one_of("band", band, BANDS)
     if metric == "reward_per_step" and result.budget.unit != "steps":
         raise ValueError("the reward per step is kept by compare(..., steps=...)")
+    if band == "runs":
+        result.arms[0].band()  # which refuses too few seeds
     starts = _block_starts(len(result.arms[0].ends), points)
     x = result.arms[0].ends[np.append(starts[1:], 0) - 1]
     leaders = scores.leaders(result)
@@ -54,12 +56,14 @@ def of_comparison(
         others = [arm for arm in result if arm not in leaders]
         scores.draw_others(axes, [(x, _mean(_blocks(arm, metric, starts))) for arm in others], others)
         tables = [_blocks(arm, metric, starts) for arm in leaders]
-        lines = [_band(runs, band) for runs in tables]
+        lines = [_band(arm, runs, band) for arm, runs in zip(leaders, tables, strict=True)]
         for arm, line in zip(leaders, lines, strict=True):
             _draw_line(axes, x, line, scores.labelled(arm.label, [arm]), dashed=arm.is_baseline)
         remarks = [BANDS[band]] if band and len(result.seeds) > 1 else []
         if any(np.isnan(runs).any() for runs in tables):
-            remarks.append("A point leaves out the runs that had stopped there, or ended no episode.")
+            remarks.append(
+                "A point leaves out the runs that had stopped or diverged, or ended no episode there."
+            )
         axes.set(title=scores.heading(result), ylabel=QUANTITIES[metric].title)
         _finish(axes, x, np.array(lines), shared_optimum(result, metric), result.budget.unit, remarks)
 
@@ -118,6 +122,7 @@ def _block_starts(columns: int, points: int) -> Array:
     return np.arange(count) * columns // count
 
 
+@np.errstate(over="ignore", invalid="ignore")  # runs on their way to diverging
 def _blocks(arm: Arm, metric: str, starts: Array) -> Array:
     """Seeds × blocks: each run's mean there, or NaN."""
     if metric == "reward_per_step":
@@ -133,11 +138,13 @@ def _mean(runs: Array) -> Array:
     return ratio(np.nansum(runs, axis=0), (~np.isnan(runs)).sum(axis=0))
 
 
-def _band(runs: Array, band: str | None) -> Array:
+def _band(arm: Arm, runs: Array, band: str | None) -> Array:
     """The middle, the low and the high line."""
-    if not band:
-        return np.vstack([_mean(runs), np.full((2, runs.shape[1]), np.nan)])
-    return np.array([Mean.of(column)[:3] for column in runs.T]).T
+    if band == "mean":
+        return np.array([Mean.of(column)[:3] for column in runs.T]).T
+    if band == "runs":
+        return np.array([_mean(runs), *Band.of(runs, lost=np.isnan(runs[arm.diverged]).sum(axis=0))])
+    return np.vstack([_mean(runs), np.full((2, runs.shape[1]), np.nan)])
 
 
 def _draw_line(axes: Axes, x: Array, line: Array, label: str, dashed: bool = False) -> None:

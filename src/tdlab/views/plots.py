@@ -33,10 +33,13 @@ def _policies(result: Comparison) -> list[Panel]:
     """Of each leading learner, the run whose greedy return is the median."""
     model = result.arms[0].final_model
     if model is None or (grid := model.grid) is None or not has_policies(result):
-        raise ValueError(f"policies are drawn on a grid, which {result.task.name} is not")
+        raise ValueError(
+            f"policies are drawn on a grid, from runs that did not diverge; {result.envs[0]} has none"
+        )
 
     def draw(arm: Arm, colour: str, axes: Axes) -> None:
-        run = np.argsort(arm.greedy[0], kind="stable")[len(arm.seeds) // 2]
+        order = np.argsort(arm.greedy[0], kind="stable")
+        run = order[~arm.diverged[order]][(~arm.diverged).sum() // 2]
         inks = grid_maps.draw_map(axes, grid)
         grid_maps.draw_path(axes, model, arm.policies[run], inks, colour)
         grid_maps.draw_arrows(axes, grid, arm.policies[run], inks)
@@ -48,12 +51,14 @@ def _policies(result: Comparison) -> list[Panel]:
     return [
         Panel(functools.partial(draw, arm, colour), (width - 1, height + 0.2))
         for arm, colour in zip(scores.leaders(result), COLOURS, strict=False)
+        if not arm.diverged.all()
     ]
 
 
 def has_policies(result: Comparison) -> bool:
     model = result.arms[0].final_model
-    return model is not None and model.grid is not None and not any(map(planes.is_continuous, result))
+    survive = not all(arm.diverged.all() for arm in scores.leaders(result))
+    return bool(model and model.grid) and survive and not any(map(planes.is_continuous, result))
 
 
 AGENT_KINDS: dict[str, Kind] = {
@@ -88,7 +93,8 @@ def panels_of(source: Agent | Comparison, kind: str | None = None, **options: An
         return _panels(AGENT_KINDS, kind or _agent_kind(source), source, options)
     if isinstance(source, Comparison):
         usual = ("learning", "sensitivity", "heatmap")[min(len(sweep_plots.varied(source)), 2)]
-        return _panels(COMPARISON_KINDS, kind or usual, source, options)
+        parts = map(source.of, source.envs)
+        return [panel for part in parts for panel in _panels(COMPARISON_KINDS, kind or usual, part, options)]
     raise TypeError(f"an agent or a comparison can be drawn, not a {type(source).__name__}")
 
 

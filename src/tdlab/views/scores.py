@@ -1,6 +1,5 @@
 """The number by which a picture sets a comparison's learners apart, and which of them stand out."""
 
-import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -9,38 +8,47 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from tdlab import checks
+from tdlab.experiments import choosing
 from tdlab.experiments.arm import Arm
 from tdlab.experiments.comparison import Comparison
-from tdlab.experiments.measures import MEASURES
+from tdlab.experiments.measures import MEASURES, earnings
 from tdlab.intervals import Mean
 from tdlab.views.drawing import COLOURS, FAINT, literal
 
-MISSING = Mean(math.nan, math.nan, math.nan, 0)
-FEWER_IS_BETTER = {"hazards", "stay_share", "greedy_loops", "greedy_endless", "steps", "diverged"}
-
 
 class Scores:
-    """Each arm's mean of one measure: by default its return, or its reward per step under `steps=`."""
+    """Each arm's figures for one metric, which is by default the comparison's own."""
 
-    def __init__(self, result: Comparison, metric: str | None = None) -> None:
-        known = [name for name in MEASURES if any(name in means for means in result.means)]
-        usual = "reward_per_step" if result.budget.unit == "steps" else "mean_return"
-        self.result, self.metric = result, checks.one_of("metric", metric or usual, known)
-        self.means = {
-            arm: means.get(self.metric, MISSING) for arm, means in zip(result, result.means, strict=True)
-        }
+    def __init__(self, result: Comparison, metric: choosing.Metric | None = None) -> None:
+        try:
+            self.metric, runs = choosing.scores(result, metric)
+        except ValueError:
+            if metric is not None or callable(result.metric):
+                raise
+            self.metric, runs = choosing.scores(result, earnings(result.arms[0]))  # its own is not measured
+        self.result, self._runs = result, dict(zip(result, runs, strict=True))
+        order = choosing.ranked(result, self.metric, runs, slice(None), None)
+        self._places = {result.arms[index]: place for place, index in enumerate(order)}
 
     @property
     def title(self) -> str:
-        window = self.result.window
-        lately = f", last {window:,} {self.result.budget.unit}" if window else ""
-        return MEASURES[self.metric].title.lower() + lately * (not self.metric.startswith("greedy"))
+        if self.metric not in MEASURES:
+            return literal(self.metric)
+        measure, window = MEASURES[self.metric], self.result.window
+        title = "share of " * measure.is_share + measure.title.lower()
+        if self.metric == "greedy_return" and any(arm.greedy[1].any() for arm in self.result):
+            return f"{title}, if no loop"
+        is_final = self.metric.startswith(("greedy", "stopped", "steps"))
+        return f"{title}, last {window:,} {self.result.budget.unit}" if window and not is_final else title
 
-    def rank(self, arm: Arm) -> tuple[bool, int, float]:
+    def mean(self, arm: Arm) -> Mean:
+        runs = self._runs[arm]
+        is_share = self.metric in MEASURES and MEASURES[self.metric].is_share
+        return Mean.of_share(runs) if is_share and np.isin(runs, (0, 1)).all() else Mean.of(runs)
+
+    def rank(self, arm: Arm) -> tuple[bool, int]:
         """Sorts the baselines first, and then from the best to the worst."""
-        loss = self.means[arm].value * (1 if self.metric in FEWER_IS_BETTER else -1)
-        return not arm.is_baseline, diverged([arm]), math.inf if math.isnan(loss) else loss
+        return not arm.is_baseline, self._places[arm]
 
     def leading(self, groups: Sequence[Sequence[Arm]], most: int = len(COLOURS)) -> list[int]:
         """The places of so many groups, in order: the best of each algorithm, and then the best of all."""
@@ -55,7 +63,7 @@ def leaders(result: Comparison) -> list[Arm]:
 
 
 def diverged(arms: Sequence[Arm]) -> int:
-    return sum(int(np.sum(getattr(arm, "diverged", 0))) for arm in arms)
+    return sum(int(arm.diverged.sum()) for arm in arms)
 
 
 def labelled(name: str, arms: Sequence[Arm]) -> str:
@@ -67,7 +75,7 @@ def labelled(name: str, arms: Sequence[Arm]) -> str:
 
 def heading(result: Comparison) -> str:
     seeds = len(result.seeds)
-    return f"{literal(result.task.name, 40)}: {seeds:,} seed{'s' * (seeds > 1)} × {result.budget}"
+    return f"{literal(result.envs[0], 40)}: {seeds:,} seed{'s' * (seeds > 1)} × {result.budget}"
 
 
 def draw_others(axes: Axes, lines: Sequence[tuple[Any, Any]], arms: Sequence[Arm]) -> None:

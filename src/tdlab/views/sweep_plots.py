@@ -12,7 +12,9 @@ from matplotlib.ticker import NullLocator
 
 from tdlab import checks
 from tdlab.experiments.arm import Arm
+from tdlab.experiments.choosing import Metric
 from tdlab.experiments.comparison import Comparison
+from tdlab.intervals import Mean
 from tdlab.views import drawing, scores
 from tdlab.views.drawing import COLOURS, INK, MARKERS, literal
 from tdlab.views.figures import Panel
@@ -47,7 +49,7 @@ def _settings(result: Comparison, *asked: str | None) -> list[str]:
     return [next(spare) if name is None else checks.one_of("swept setting", name, known) for name in asked]
 
 
-def sensitivity(result: Comparison, *, x: str | None = None, metric: str | None = None) -> Panel:
+def sensitivity(result: Comparison, *, x: str | None = None, metric: Metric | None = None) -> Panel:
     """A line for each algorithm and each choice of the other settings. It is level where x does not apply."""
     (setting,), scored = _settings(result, x), Scores(result, metric)
     values, lines = varied(result)[setting], _lines(result, setting)
@@ -58,15 +60,15 @@ def sensitivity(result: Comparison, *, x: str | None = None, metric: str | None 
     def draw(axes: Axes) -> None:
         others, other_arms = [], []
         for place, (name, line) in enumerate(lines.items()):
-            arms = [line.get(value) or line[None] for value in values]
-            mean, low, high, _ = np.transpose([scored.means[arm] for arm in arms])
+            arms = [line.get(value) or line.get(None) for value in values]
+            mean, low, high, _ = np.transpose([scored.mean(arm) if arm else Mean.of([]) for arm in arms])
             if place in leaders:
                 style = _style(leaders.index(place), level=None in line)
                 drawing.banded(axes, places, mean, low, high, scores.labelled(name, groups[place]), **style)
             else:
                 others.append((places, mean))
                 other_arms += groups[place]
-            if lost := [at for at, arm in enumerate(arms) if scores.diverged([arm])]:
+            if lost := [at for at, arm in enumerate(arms) if arm and arm.diverged.any()]:
                 _cross(axes, places[lost], np.full(len(lost), 0.03), transform=axes.get_xaxis_transform())
         scores.draw_others(axes, others, other_arms)
         draw_optimum(axes, shared_optimum(result, scored.metric))
@@ -118,7 +120,7 @@ def _about_crosses(arms: Sequence[Arm]) -> list[str]:
 
 
 def heat_maps(
-    result: Comparison, *, x: str | None = None, y: str | None = None, metric: str | None = None
+    result: Comparison, *, x: str | None = None, y: str | None = None, metric: Metric | None = None
 ) -> list[Panel]:
     """One for each algorithm, on one scale. A cell shows the best over any further settings."""
     settings, scored = _settings(result, x, y), Scores(result, metric)
@@ -128,7 +130,7 @@ def heat_maps(
             maps.setdefault(arm.name, {}).setdefault(cell, arm)
     if not maps:
         raise ValueError(f"no learner has both {' and '.join(settings)}")
-    shown = np.array([scored.means[arm].value for cells in maps.values() for arm in cells.values()])
+    shown = np.array([scored.mean(arm).value for cells in maps.values() for arm in cells.values()])
     shown = shown[np.isfinite(shown)]
     norm = Normalize(shown.min(), shown.max()) if len(shown) else Normalize(0, 1)
     names = dict.fromkeys(arm.name for arm in result if arm.name in maps)
@@ -143,7 +145,10 @@ def _heat_map(
     """`cells` has the best first."""
     values = varied(scored.result)
     across, up = (values[name] for name in settings)
-    table = np.array([[scored.means[cells[x, y]].value for x in across] for y in up])
+    table = np.array(
+        [[scored.mean(cells[x, y]).value if (x, y) in cells else np.nan for x in across] for y in up]
+    )
+    table[~np.isfinite(table)] = np.nan
     image = axes.imshow(table, drawing.SHADES, norm, origin="lower", aspect="auto", interpolation="nearest")
     drawing.colour_bar(axes, image, scored.title)
     if max(len(across), len(up)) <= 10:
@@ -154,11 +159,11 @@ def _heat_map(
     axes.add_patch(
         Rectangle(corner, 1, 1, fill=False, color=COLOURS[1], linewidth=2.5, clip_on=False, zorder=3)
     )
-    if lost := [(across.index(x), up.index(y)) for (x, y), arm in cells.items() if scores.diverged([arm])]:
+    if lost := [(across.index(x), up.index(y)) for (x, y), arm in cells.items() if arm.diverged.any()]:
         _cross(axes, *(np.transpose(lost) + 0.3))
     drawing.name_ticks(axes.xaxis, across, most=10)
     drawing.name_ticks(axes.yaxis, up)
-    axes.set(title=f"{literal(best.name, 30)} on {literal(best.task.name, 30)}", ylabel=literal(settings[1]))
+    axes.set(title=f"{literal(best.name, 30)} on {literal(best.env, 30)}", ylabel=literal(settings[1]))
     rest = ", ".join(name for name in values if name not in settings)
     remarks = [f"Means of {len(best.seeds):,} seeds × {best.budget}; the best is framed."]
     remarks += [f"Each cell is the best over {literal(rest)}."] * bool(rest)

@@ -1,0 +1,64 @@
+"""Each kind of result as HTML, for a notebook's cell and for the report."""
+
+from typing import Any
+
+import numpy as np
+
+from tdlab.agents.agent import Agent
+from tdlab.agents.verdict import Evaluation
+from tdlab.exact.solver import Solution
+from tdlab.experiments import finding
+from tdlab.experiments.comparison import Comparison
+from tdlab.experiments.wording import _remarks, _shown, _table
+from tdlab.logs.summary import FitSummary
+from tdlab.views.markup import Html, joined, paragraphs, table, tag
+
+MOST_STATES = 12
+
+
+def verdict(result: Evaluation | FitSummary) -> Html:
+    """The rows that it prints, whose two columns are set apart by spaces, and its remarks."""
+    lines = [line.strip() for line in str(result).splitlines() if line not in result.notes]
+    rows = [line.split("  ", maxsplit=1) for line in lines[isinstance(result, FitSummary) :] if "  " in line]
+    return joined(table((name, text.strip()) for name, text in rows), paragraphs(result.notes))
+
+
+def about_agent(agent: Agent) -> Html:
+    learned = f"{agent.steps:,} steps, {agent.episodes:,} episodes"
+    env = f"{agent.task.name} ({agent.task.how})"
+    rows = {"Env": env, "Algorithm": agent.algo, "Settings": agent.settings, "Learned from": learned}
+    return table([*rows.items(), ("Seed", agent.seed)])
+
+
+def scope(result: Comparison) -> str:
+    window = f", measured over the last {result.window:,}" if result.window else ""
+    seeds = f"{len(result.seeds):,} seed{'s' * (len(result.seeds) > 1)}"
+    return f"{result.envs[0]} ({result.task.how}): {seeds} × {result.budget}{window}"
+
+
+def measures_table(result: Comparison) -> Html:
+    """Of one env: the table and the remarks that the terminal shows, without the finding."""
+    shown, found = _shown(result), finding.of(result)
+    head, *rows = _table(result, shown)
+    settings = dict.fromkeys(arm.settings.worded(result.swept) for arm in result if not arm.is_baseline)
+    remarks = [remark for remark in _remarks(result, shown) if remark not in found]
+    return joined(
+        table(rows, head), paragraphs([*remarks, *(f"With {s}." for s in settings if s)], class_="quiet")
+    )
+
+
+def solution(best: Solution) -> Html:
+    states = np.arange(min(len(best.values), MOST_STATES))
+    rows: list[tuple[Any, ...]] = [(s, best.policy[s], f"{best.values[s]:.6g}") for s in states]
+    more = len(best.values) - len(rows)
+    return joined(
+        headline(best),
+        table(rows, ("State", "Best action", "Value")),
+        paragraphs([f"{more:,} more states are in values and policy."] * (more > 0), class_="quiet"),
+    )
+
+
+def headline(result: Any) -> Html:
+    """From a `repr` of the form <Name: facts>."""
+    name, _, facts = repr(result).strip("<>").partition(": ")
+    return tag("p", tag("b", name), f": {facts}")

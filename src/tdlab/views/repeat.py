@@ -1,0 +1,68 @@
+"""The command that trains an agent again."""
+
+import shlex
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from tdlab.agents.agent import Agent
+from tdlab.agents.fitted import FittedAgent
+from tdlab.agents.settings import SETTINGS, worded
+from tdlab.agents.training import SCHEDULES
+from tdlab.envs.builtins import BUILTINS
+from tdlab.envs.resolve import resolve
+from tdlab.envs.task import ChangingTask, Task
+from tdlab.experiments.origin import _setting, _source, _Untypable, _word
+
+
+def command(agent: Agent) -> str:
+    """A command line or, where none can name its env or its parts, a Python call."""
+    name, settings = _env_name(agent), _settings(agent)
+    algo = agent.settings.rule or agent.algo
+    try:
+        words = [_word(name), "--algo", _word(algo), "--steps", str(agent.steps), "--seed", str(agent.seed)]
+        words += [word for key, value in settings.items() for word in _setting(key, value, None)]
+        return shlex.join(["tdlab", "train", *words])
+    except _Untypable:
+        maze = None if isinstance(agent.task, ChangingTask) else getattr(agent.task, "maze", None)
+        env = _source(name or maze or object(), "env")
+        named = {"steps": agent.steps, "seed": agent.seed, **settings}
+        arguments = ", ".join(f"{key}={_source(value, key)}" for key, value in named.items())
+        return f"tdlab.train({env}, {_source(algo, 'algo')}, {arguments})"
+
+
+def fit_command(agent: FittedAgent) -> str:
+    fit = agent.summary
+    options = ["--algo", fit.algo, "--gamma", str(fit.gamma), "--min-count", str(fit.min_count)]
+    return shlex.join(["tdlab", "fit", fit.name, *options])
+
+
+def _settings(agent: Agent) -> dict[str, Any]:
+    """Those that `train` would not choose by itself."""
+    return {
+        name: value
+        for name, value in agent.settings.in_force().items()
+        if name in SCHEDULES or name not in SETTINGS or worded(value) != worded(SETTINGS[name].default)
+    }
+
+
+def _env_name(agent: Agent) -> str | None:
+    """The env's name, if that alone makes the same env."""
+    task = agent.task
+    if registered := getattr(task, "registered", None):
+        return None if registered[1] else str(registered[0])
+    if task.model_at() is None or not (task.name in BUILTINS or task.name in gymnasium.registry):
+        return None
+    plain = resolve(task.name).configured(agent.settings.max_steps, agent.settings.mask)
+    return task.name if _are_alike(task, plain, agent.steps) else None
+
+
+def _are_alike(task: Task, other: Task, steps: int) -> bool:
+    return all(
+        getattr(task, name, None) == getattr(other, name, None) for name in ("max_steps", "at")
+    ) and all(
+        np.array_equal(getattr(task.model_at(time), name), getattr(other.model_at(time), name, None))
+        for time in (0, steps)
+        for name in ("first", "probability", "outcomes", "start")
+    )
