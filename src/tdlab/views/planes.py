@@ -34,10 +34,13 @@ def is_continuous(learner: Agent | Arm) -> bool:
     return getattr(learner.settings, "features", None) is not None
 
 
-def has_plane(agent: Agent) -> bool:
-    if is_continuous(agent):
-        return True
+def has_tuples(agent: Agent) -> bool:
+    """Whether the rows of its table stand for two or more numbers each."""
     return agent.task.states.count > 0 and len(_numbers(agent.task.states.label(0))) >= 2
+
+
+def has_plane(agent: Agent) -> bool:
+    return is_continuous(agent) or has_tuples(agent)
 
 
 def known_states(agent: Agent, values: Array) -> Array:

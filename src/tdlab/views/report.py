@@ -91,12 +91,11 @@ def _of_comparison(result: Comparison) -> Iterator[Html]:
 
 def _of_agent(agent: Agent) -> Iterator[Html]:
     yield from _judged(agent)
-    has_table = not planes.is_continuous(agent)
     wanted = {
         "values": agent.steps or isinstance(agent, FittedAgent),
         "policy": agent.steps and planes.has_plane(agent),
         "learning": len(agent.history) > 1,
-        "visits": has_table and agent.visits.any(),
+        "visits": state_plots.has_visits(agent),
     }
     for kind in filter(wanted.get, wanted):
         on_grid = kind == "values" and state_plots.grid_of(agent) is not None

@@ -29,11 +29,15 @@ def grid_of(agent: Agent) -> Grid | None:
     return None if model is None or planes.is_continuous(agent) else model.grid
 
 
+def has_visits(agent: Agent) -> bool:
+    return hasattr(agent, "visits") and bool(agent.visits.any())
+
+
 def by_state(shown: str, agent: Agent, *, dims: Any = None, at: Any = None, limits: Any = None) -> Panel:
     """One of `TITLES`, in the form that suits the agent's states."""
-    if shown == "visits" and not (hasattr(agent, "visits") and agent.visits.any()):
+    if shown == "visits" and not has_visits(agent):
         raise ValueError("this agent has counted no visits: it has not acted, or it keeps no table")
-    if planes.has_plane(agent) and not (shown == "visits" and planes.is_continuous(agent)):
+    if planes.has_tuples(agent) if shown == "visits" else planes.has_plane(agent):
         return on_plane(shown, agent, dims=dims, at=at, limits=limits)
     if any(option is not None for option in (dims, at, limits)):
         raise ValueError("dims, at and limits are for states of several numbers, which these are not")
@@ -62,7 +66,7 @@ def on_grid(shown: str, agent: Agent, path: bool = True) -> Panel:
 
 
 def on_plane(shown: str, agent: Agent, *, dims: Any = None, at: Any = None, limits: Any = None) -> Panel:
-    if planes.is_continuous(agent):
+    if planes.is_continuous(agent) and shown != "visits":
         plane = planes.sampled(agent, dims, at, limits)
     elif limits is not None:
         raise ValueError("limits are for continuous observations; crop a table's picture with set_xlim")
@@ -133,9 +137,8 @@ def _in_row(axes: Axes, shown: str, agent: Agent) -> None:
 
 def _places(axes: Axes, agent: Agent, states: Array) -> Array:
     """States that are numbers stand at their number, and others in order under their names."""
-    labels = states.tolist()
-    if not planes.is_continuous(agent):
-        labels = list(map(agent.task.states.label, labels))
+    labels = list(map(agent.task.states.label, states.tolist()))
+    labels = [label[0] if isinstance(label, tuple) and len(label) == 1 else label for label in labels]
     if all(isinstance(label, numbers.Real) for label in labels):
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
         return np.array(labels, float)
