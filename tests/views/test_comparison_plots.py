@@ -110,9 +110,9 @@ def test_of_many_learners_the_best_stand_out_and_the_rest_are_grey():
     axes = plot(result, "learning", band=None)
     best = max(result, key=lambda arm: arm.returns.mean())
     drawn = [line.get_ydata() for line in axes.lines if line.get_gid() == "curve"]
-    assert (len(drawn), len(axes.collections[0].get_segments())) == (6, 34)
+    assert (len(drawn), len(axes.collections[0].get_segments())) == (2, 38)
     assert any(np.allclose(line, best.returns.mean(axis=0)) for line in drawn)
-    assert all(name in words(axes) for name in ["34 others", "sarsa", "q-learning"])
+    assert all(name in words(axes) for name in ["38 others", "sarsa", "q-learning"])
 
 
 def test_runs_that_diverge_are_shown():

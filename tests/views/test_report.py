@@ -52,7 +52,7 @@ def test_the_finding_comes_first_then_figures_tables_and_the_command(result, pag
     order = [part.name for part in page.body(["p", "figure", "table", "pre"])]
     assert list(dict.fromkeys(order)) == ["p", "figure", "table", "pre"]
     assert (page.p.text, page.pre.text) == (result.finding, result.command)
-    figure = float(rows(page)["Return while learning"][1].split()[0])
+    figure = float(rows(page)["Return while learning"][1].partition("[")[0])
     assert figure == pytest.approx(result["sarsa"].returns.mean(), abs=0.5)
 
 

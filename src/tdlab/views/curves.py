@@ -185,7 +185,8 @@ def _look_past_the_start(axes: Axes, lines: Array, best: float | None) -> bool:
         middles[0] if best is None else best,
     ]
     low, high, (bottom, top) = min(kept), max(kept), axes.get_ylim()
-    if not 0 < 4 * (spread := high - low) < top - bottom:
+    spread = max(high - low, abs(low) / 4)  # no closer, or it would magnify mere noise
+    if not 0 < 4 * spread < top - bottom:
         return False
     whole = np.append(lines[np.isfinite(lines)], kept)
     axes.set_ylim(

@@ -39,12 +39,19 @@ def scope(result: Comparison) -> str:
 def measures_table(result: Comparison) -> Html:
     """Of one env: the table and the remarks that the terminal shows, without the finding."""
     shown, found = _shown(result), finding.of(result)
-    head, *rows = _table(result, shown)
+    head, *cells = _table(result, shown)
+    rows = [[name, *map(_figure, figures)] for name, *figures in cells]
     settings = dict.fromkeys(arm.settings.worded(result.swept) for arm in result if not arm.is_baseline)
     remarks = [remark for remark in _remarks(result, shown) if remark not in found]
     return joined(
         table(rows, head), paragraphs([*remarks, *(f"With {s}." for s in settings if s)], class_="quiet")
     )
+
+
+def _figure(cell: str) -> Html:
+    """Its interval is quieter, and goes below it where the table is short of room."""
+    value, bracket, interval = cell.partition("[")
+    return joined(tag("span", value.strip()), " ", tag("span", bracket, interval, class_="quiet"))
 
 
 def solution(best: Solution) -> Html:

@@ -57,7 +57,7 @@ def curve(axes: Axes, x: Any, runs: Any, label: str, **style: Any) -> None:
 def legend(axes: Axes) -> None:
     """Within the axes while it is small, and otherwise beside them."""
     labels = axes.get_legend_handles_labels()[1]
-    if len(labels) > 4:
+    if len(labels) > 4 or (len(labels) > 2 and max(map(len, labels)) > 30):
         axes.legend(frameon=False, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
     elif labels:
         axes.legend(edgecolor="none", loc="best")

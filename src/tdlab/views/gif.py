@@ -44,7 +44,7 @@ def gif(
 
 def _frames(agent: Agent, moments: list[Moment]) -> Iterator[Image.Image]:
     """What stands still is drawn once, and what moves is drawn over it."""
-    figure = Figure(layout="constrained", dpi=90, figsize=(6.4, 4.4))
+    figure = Figure(layout="compressed", dpi=90, figsize=(6.4, 4.4))
     canvas: Any = FigureCanvasAgg(figure)
     on_grid = state_plots.grid_of(agent) is not None
     scene = _on_grid if on_grid else _as_chart if moments[0].picture is None else _as_rendered
@@ -52,7 +52,8 @@ def _frames(agent: Agent, moments: list[Moment]) -> Iterator[Image.Image]:
     move = scene(axes, agent, moments)
     axes.set_title(state_plots.heading(agent))
     caption = figure.supxlabel(_caption(1, moments[1], not on_grid), size="medium")
-    canvas.draw()
+    for _ in range(2):  # a colour bar finds its room only once the map has settled
+        figure.draw_without_rendering()
     figure.set_layout_engine("none")
     caption.set_animated(True)
     canvas.draw()
@@ -63,7 +64,9 @@ def _frames(agent: Agent, moments: list[Moment]) -> Iterator[Image.Image]:
         figure.draw_artist(move(step))
         figure.draw_artist(caption)
         frame = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-        yield frame.quantize(method=Image.Quantize.FASTOCTREE)
+        if step == 0 or scene is _as_rendered:  # with one palette, a file holds only what changes
+            palette = frame.quantize(method=Image.Quantize.MAXCOVERAGE)
+        yield frame.quantize(palette=palette, dither=Image.Dither.NONE)
 
 
 def _caption(step: int, moment: Moment, with_state: bool) -> str:

@@ -15,7 +15,7 @@ from tdlab.views import drawing
 from tdlab.views.drawing import COLOURS, INK
 
 FLOOR, PATH = "#F2F2F2", COLOURS[1]
-FILLS = {Cell.WALL: "#262626", Cell.GOAL: COLOURS[2], Cell.HOLE: COLOURS[3], Cell.CLIFF: COLOURS[3]}
+FILLS = {Cell.WALL: "black", Cell.GOAL: COLOURS[2], Cell.HOLE: COLOURS[3], Cell.CLIFF: COLOURS[3]}
 LETTERS = {
     kind: text.strip() for kind, text in (picture.SOLID | picture.LETTERS).items() if kind != Cell.WALL
 }
@@ -27,7 +27,7 @@ def size_of(grid: Grid) -> tuple[float, float]:
     """In inches, with room for a title and a colour bar."""
     rows, columns = grid.cells.shape
     cell = min(0.7, 5.2 / columns, 5 / rows) if max(rows, columns) <= 20 else 7 / max(rows, columns)
-    return max(columns * cell + 1.4, 4.5), max(rows * cell, 1) + 0.6 + 0.5 * bool(grid.wind)
+    return max(columns * cell + 1.6, 4.5), max(rows * cell, 1) + 0.6 + 0.5 * bool(grid.wind)
 
 
 def acted_in(grid: Grid) -> Array:
@@ -65,7 +65,7 @@ def _mark_cells(axes: Axes, grid: Grid, inks: Array) -> None:
     size = min(13, 130 / max(rows, columns))
     for state in np.flatnonzero(np.isin(grid.cells, list(LETTERS))).tolist():
         kind, (row, column) = Cell(grid.cells.flat[state]), divmod(state, columns)
-        shift, ink, scale = (0, "black", 1) if kind in FILLS else (0.33, inks[state], 0.8)
+        shift, ink, scale = (0, "black", 1) if kind in FILLS else (0.35, inks[state], 0.8)
         style = {"color": ink, "size": size * scale, "weight": "bold", "in_layout": False, "zorder": 5}
         axes.text(column - shift, row - shift, LETTERS[kind], style, ha="center", va="center_baseline")
     if grid.wind:
@@ -92,7 +92,7 @@ def draw_path(axes: Axes, model: Model, policy: Array, inks: Array, colour: str 
     grid = model.grid
     if grid is not None and grid.cells.size <= MOST_TRACED:
         path = picture.likeliest_path(model, policy)
-        width = float(np.clip(135 / max(grid.cells.shape), 1, 15))
+        width = float(np.clip(115 / max(grid.cells.shape), 1, 15))
         edge = patheffects.withStroke(linewidth=width + 3, foreground=colour)
         ribbon: dict[str, Any] = {"linewidth": width, "solid_capstyle": "round", "path_effects": [edge]}
         axes.plot(*places(grid, path), color=0.75 + 0.25 * np.array(to_rgba(colour)), gid="path", **ribbon)

@@ -12,10 +12,11 @@ if TYPE_CHECKING:
 STYLE = """
 .tdlab .wide { overflow-x: auto; margin: 0.8em 0 }
 .tdlab table { border-collapse: collapse; font-variant-numeric: tabular-nums; table-layout: auto; margin: 0 }
-.tdlab th, .tdlab td { padding: 0.3em 0.8em; text-align: left; border-bottom: 1px solid #8884 }
+.tdlab th, .tdlab td { padding: 0.3em 0.7em; text-align: left; border-bottom: 1px solid #8884 }
 .tdlab th { font-weight: 600 }
+.tdlab tbody th { white-space: nowrap }
 .tdlab thead th { border-bottom: 2px solid #8888; vertical-align: bottom }
-.tdlab thead + tbody :is(td, th) { white-space: nowrap }
+.tdlab td span { white-space: nowrap }
 .tdlab img { max-width: 100%; background: white }
 .tdlab .quiet { opacity: 0.72; font-size: 0.9em }
 """
@@ -29,7 +30,7 @@ def joined(*children: Any) -> Html:
     return Html("".join(child if isinstance(child, Html) else html.escape(str(child)) for child in children))
 
 
-def tag(name: str, *children: Any, **attributes: str) -> Html:
+def tag(name: str, /, *children: Any, **attributes: str) -> Html:
     """`class_` stands for `class`."""
     listed = "".join(f' {key.rstrip("_")}="{html.escape(value)}"' for key, value in attributes.items())
     return Html(f"<{name}{listed}>" + ("" if name in ("img", "meta") else f"{joined(*children)}</{name}>"))

@@ -49,7 +49,7 @@ def _policies(result: Comparison) -> list[Panel]:
 
     width, height = grid_maps.size_of(grid)
     return [
-        Panel(functools.partial(draw, arm, colour), (width - 1, height + 0.2))
+        Panel(functools.partial(draw, arm, colour), (width - 1.2, height + 0.2))
         for arm, colour in zip(scores.leaders(result), COLOURS, strict=False)
         if not arm.diverged.all()
     ]

@@ -17,10 +17,10 @@ STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62em; margin: 2em auto; padding: 0 1em }
 h1 { font-size: 1.6em; margin-bottom: 0.5em }
 h2 { font-size: 1.15em; margin: 1.8em 0 0.4em }
-h1, h2, p, td { overflow-wrap: anywhere }
+h1, h2, p { overflow-wrap: anywhere }
 table { font-size: 0.9em }
 figure { margin: 1.4em 0; break-inside: avoid }
-figure img { display: block }
+figure img { display: block; margin-bottom: 0.4em }
 pre { background: #f3f3f3; padding: 0.8em 1em; white-space: pre-wrap; overflow-wrap: anywhere }
 .finding { font-size: 1.2em; background: #eef5fa; border-left: 4px solid #0072b2; padding: 0.7em 1em }
 """
@@ -32,7 +32,7 @@ AGENT_CAPTIONS = {
     "visits": "How many steps it took from each state.",
 }
 COMPARISON_CAPTIONS = {
-    "heatmap": "Each pair of settings, on all seeds. The best cell was also lucky, and so is flattered.",
+    "heatmap": "On all seeds, where the best cell was also lucky; the finding chooses on half of them.",
     "sensitivity": "How much the result depends on the setting.",
     "learning": "What the learners did while they learned, exploration included.",
     "policy": "The final greedy policy of a median run, with its likeliest path.",

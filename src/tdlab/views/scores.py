@@ -19,7 +19,10 @@ from tdlab.views.drawing import COLOURS, FAINT, literal
 class Scores:
     """Each arm's figures for one metric, which is by default the comparison's own."""
 
-    def __init__(self, result: Comparison, metric: choosing.Metric | None = None) -> None:
+    def __init__(
+        self, result: Comparison, metric: choosing.Metric | None = None, judges: int | None = None
+    ) -> None:
+        """So many of the first seeds are the `judges` of rank: by default all."""
         try:
             self.metric, runs = choosing.scores(result, metric)
         except ValueError:
@@ -27,7 +30,7 @@ class Scores:
                 raise
             self.metric, runs = choosing.scores(result, earnings(result.arms[0]))  # its own is not measured
         self.result, self._runs = result, dict(zip(result, runs, strict=True))
-        order = choosing.ranked(result, self.metric, runs, slice(None), None)
+        order = choosing.ranked(result, self.metric, runs, slice(judges), None)
         self._places = {result.arms[index]: place for place, index in enumerate(order)}
 
     @property
@@ -50,16 +53,21 @@ class Scores:
         """Sorts the baselines first, and then from the best to the worst."""
         return not arm.is_baseline, self._places[arm]
 
-    def leading(self, groups: Sequence[Sequence[Arm]], most: int = len(COLOURS)) -> list[int]:
-        """The places of so many groups, in order: the best of each algorithm, and then the best of all."""
-        ranked = sorted(range(len(groups)), key=lambda place: min(map(self.rank, groups[place])))
-        firsts = set({groups[place][0].name: place for place in reversed(ranked)}.values())
-        return sorted(sorted(ranked, key=lambda place: place not in firsts)[:most])
+    def leading(self, groups: Sequence[Sequence[Arm]]) -> list[int]:
+        """The places of the groups that get a colour: all, or else the best of each algorithm."""
+        if len(groups) <= len(COLOURS):
+            return list(range(len(groups)))
+        best: dict[str, int] = {}
+        for place in sorted(range(len(groups)), key=lambda place: min(map(self.rank, groups[place]))):
+            best.setdefault(groups[place][0].name, place)
+        return sorted(list(best.values())[: len(COLOURS)])
 
 
 def leaders(result: Comparison) -> list[Arm]:
-    """As many arms as there are colours."""
-    return [result.arms[place] for place in Scores(result).leading([[arm] for arm in result])]
+    """They are chosen on the same seeds as the best one that the finding names."""
+    seeds = len(result.seeds)
+    scored = Scores(result, judges=seeds // 2 if seeds >= choosing.FEWEST_SEEDS else None)
+    return [result.arms[place] for place in scored.leading([[arm] for arm in result])]
 
 
 def diverged(arms: Sequence[Arm]) -> int:

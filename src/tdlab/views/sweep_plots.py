@@ -72,6 +72,7 @@ def sensitivity(result: Comparison, *, x: str | None = None, metric: Metric | No
                 _cross(axes, places[lost], np.full(len(lost), 0.03), transform=axes.get_xaxis_transform())
         scores.draw_others(axes, others, other_arms)
         draw_optimum(axes, shared_optimum(result, scored.metric))
+        axes.update_datalim(np.column_stack([places, places]), updatey=False)  # also where all is NaN
         _scale(axes, values)
         axes.set(title=scores.heading(result), ylabel=scored.title)
         remarks = ["Means over runs, with 95% intervals."] * (len(result.seeds) > 1)
