@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
@@ -55,9 +56,10 @@ def curve(axes: Axes, x: Any, runs: Any, label: str, **style: Any) -> None:
 
 
 def legend(axes: Axes) -> None:
-    """Within the axes while it is small, and otherwise beside them."""
+    """Within the axes while there is room, and otherwise beside them."""
     labels = axes.get_legend_handles_labels()[1]
-    if len(labels) > 4 or (len(labels) > 2 and max(map(len, labels)) > 30):
+    is_crowded = any(isinstance(drawn, LineCollection) for drawn in axes.collections)
+    if is_crowded or len(labels) > 4 or (len(labels) > 2 and max(map(len, labels)) > 30):
         axes.legend(frameon=False, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
     elif labels:
         axes.legend(edgecolor="none", loc="best")

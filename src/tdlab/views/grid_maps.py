@@ -16,7 +16,7 @@ from tdlab.views.drawing import COLOURS, INK
 
 FLOOR, PATH = "#F2F2F2", COLOURS[1]
 FILLS = {Cell.WALL: "black", Cell.GOAL: COLOURS[2], Cell.HOLE: COLOURS[3], Cell.CLIFF: COLOURS[3]}
-LETTERS = {
+LETTERS: dict[Cell, str] = {
     kind: text.strip() for kind, text in (picture.SOLID | picture.LETTERS).items() if kind != Cell.WALL
 }
 MOST_MARKED, MOST_TRACED = 50, 40_000
@@ -64,7 +64,7 @@ def _mark_cells(axes: Axes, grid: Grid, inks: Array) -> None:
     axes.vlines(np.arange(1, columns) - 0.5, -0.5, rows - 0.5, "white", linewidth=0.6)
     size = min(13, 130 / max(rows, columns))
     for state in np.flatnonzero(np.isin(grid.cells, list(LETTERS))).tolist():
-        kind, (row, column) = Cell(grid.cells.flat[state]), divmod(state, columns)
+        kind, (row, column) = Cell(int(grid.cells.flat[state])), divmod(state, columns)
         shift, ink, scale = (0, "black", 1) if kind in FILLS else (0.35, inks[state], 0.8)
         style = {"color": ink, "size": size * scale, "weight": "bold", "in_layout": False, "zorder": 5}
         axes.text(column - shift, row - shift, LETTERS[kind], style, ha="center", va="center_baseline")
@@ -79,8 +79,14 @@ def draw_arrows(axes: Axes, grid: Grid, policy: Array, inks: Array, decided: Any
     states = np.flatnonzero(acted_in(grid) & decided)
     if len(states) and max(grid.cells.shape) <= MOST_MARKED:
         down, right = 0.45 * np.array([MOVES[move] for move in grid.moves])[policy[states]].T
-        shape = {"width": 0.045, "headwidth": 4.5, "headlength": 4, "headaxislength": 3.6, "pivot": "middle"}
-        in_cells = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "x"}
+        shape: dict[str, Any] = {
+            "width": 0.045,
+            "headwidth": 4.5,
+            "headlength": 4,
+            "headaxislength": 3.6,
+            "pivot": "middle",
+        }
+        in_cells: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "x"}
         axes.quiver(*places(grid, states), right, down, color=inks[states], zorder=4, **shape, **in_cells)
 
 

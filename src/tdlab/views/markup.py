@@ -48,7 +48,7 @@ def table(rows: Iterable[Sequence[Any]], head: Sequence[Any] = ()) -> Html:
 
 
 def image(figure: "Figure", description: str) -> Html:
-    """The figure itself, not a link to it. Its words are set by the browser, which has every script's font."""
+    """The figure itself, not a link to it. The browser sets its words, since it has more fonts."""
     import matplotlib
 
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "tdlab"}):

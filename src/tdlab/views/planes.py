@@ -146,7 +146,9 @@ def _checked(dims: Any, count: int) -> list[int]:
 def _by_dimension(name: str, given: Any, count: int) -> dict[int, Any]:
     """From a dict by dimension, or from an entry for each."""
     if given is None or isinstance(given, Mapping):
-        return {checks.whole(f"a key of {name}", dim, 0, count - 1): given[dim] for dim in given or {}}
+        return {
+            checks.whole(f"a key of {name}", dim, 0, count - 1): entry for dim, entry in (given or {}).items()
+        }
     if not isinstance(given, tuple | list | np.ndarray) or len(given) != count:
         raise ValueError(f"{name} needs an entry for each of the {count} dimensions, or a dict by dimension")
     return {dim: entry for dim, entry in enumerate(given) if entry is not None}

@@ -59,10 +59,10 @@ def _env_name(agent: Agent) -> str | None:
 
 
 def _are_alike(task: Task, other: Task, steps: int) -> bool:
+    if any(getattr(task, name, None) != getattr(other, name, None) for name in ("max_steps", "at")):
+        return False
     return all(
-        getattr(task, name, None) == getattr(other, name, None) for name in ("max_steps", "at")
-    ) and all(
-        np.array_equal(getattr(task.model_at(time), name), getattr(other.model_at(time), name, None))
+        np.array_equal(getattr(task.model_at(time), name), getattr(other.model_at(time), name, ()))
         for time in (0, steps)
         for name in ("first", "probability", "outcomes", "start")
     )

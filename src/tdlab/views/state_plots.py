@@ -90,11 +90,9 @@ def on_plane(shown: str, agent: Agent, *, dims: Any = None, at: Any = None, limi
 
 def _shade(axes: Any, shown: str, agent: Agent, plane: Plane) -> None:
     """Flat, or as a landscape on 3-D axes. A few actions have a colour each."""
-    table = np.ma.masked_invalid(getattr(plane, shown))
+    table = getattr(plane, shown)
     if axes.name == "3d":
-        axes.plot_surface(
-            *np.meshgrid(plane.x, plane.y), table.astype(float).filled(np.nan), cmap=drawing.SHADES
-        )
+        axes.plot_surface(*np.meshgrid(plane.x, plane.y), table, cmap=drawing.SHADES)
         axes.set_zlabel(TITLES[shown])
     elif shown == "policy" and agent.task.actions.count <= len(COLOURS):
         shades = {"cmap": ListedColormap(COLOURS), "vmin": -0.5, "vmax": len(COLOURS) - 0.5}
