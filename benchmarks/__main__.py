@@ -2,7 +2,17 @@
 
 import sys
 
-from benchmarks import continuous, family, logs, own_problem, playground, solving, tabular
+from benchmarks import (
+    continuous,
+    experiments,
+    family,
+    logs,
+    own_problem,
+    playground,
+    report,
+    solving,
+    tabular,
+)
 from tdlab import checks
 
 BENCHMARKS = [
@@ -10,6 +20,8 @@ BENCHMARKS = [
     *(family.rules, family.traces, family.planning, family.cliff_sweep),
     *(own_problem.simulator, own_problem.own_loop, logs.log),
     *(continuous.mountain_car, continuous.network, continuous.defaults, playground.playground),
+    *(experiments.two_workers, experiments.wide_sweep, experiments.ten_times),
+    *(experiments.statistics, experiments.on_dask, report.report),
 ]
 ALL = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
 

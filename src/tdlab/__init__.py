@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from tdlab.agents.schedules import Exponential as Exponential
     from tdlab.agents.schedules import Linear as Linear
     from tdlab.agents.schedules import Visits as Visits
-    from tdlab.agents.storage import load as load
     from tdlab.agents.training import train as train
     from tdlab.agents.verdict import Evaluation as Evaluation
     from tdlab.envs.maze import Maze as Maze
@@ -35,11 +34,14 @@ if TYPE_CHECKING:
     from tdlab.exact.solver import Solution as Solution
     from tdlab.experiments.compare import compare as compare
     from tdlab.experiments.comparison import Comparison as Comparison
+    from tdlab.experiments.loading import load as load
     from tdlab.kernel.own import Explorer as Explorer
     from tdlab.kernel.own import Rule as Rule
     from tdlab.kernel.own import table as table
     from tdlab.reproductions import reproduce as reproduce
     from tdlab.views.export import export as export
+    from tdlab.views.gif import gif as gif
+    from tdlab.views.report import report as report
     from tdlab.views.watch import watch as watch
 
 __version__ = "0.1.0"
@@ -56,7 +58,7 @@ _HOMES = {
     "agents.learners": "TableFull",
     "agents.history": "History",
     "agents.schedules": "Exponential Linear Visits",
-    "agents.storage": "load",
+    "experiments.loading": "load",
     "agents.training": "train",
     "agents.verdict": "Evaluation",
     "envs.maze": "Maze",
@@ -67,6 +69,8 @@ _HOMES = {
     "experiments.comparison": "Comparison",
     "kernel.own": "Explorer Rule table",
     "reproductions": "reproduce",
+    "views.gif": "gif",
+    "views.report": "report",
     "views.watch": "watch",
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}

@@ -32,6 +32,7 @@ from tdlab.kernel.own import Own
 from tdlab.kernel.part import Array, parts_of, per_run_arrays, shared
 from tdlab.kernel.run import CROWDED, NEAR_OPTIMAL, STABLE
 from tdlab.progress import Progress
+from tdlab.shown import Plotted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,7 +57,7 @@ CHANGEABLE = (
 STOPS = {STABLE: "until_stable", NEAR_OPTIMAL: "until_gap", CROWDED: "max_memory"}
 
 
-class Agent:
+class Agent(Plotted):
     """A learner on one env. Its settings are attributes: `agent.alpha = 0.05` changes one.
 
     `algo` is for a rule of your own; each known one has its subclass.
@@ -64,6 +65,7 @@ class Agent:
 
     algo = "q-learning"
     _takes_algo = True
+    _plotter = "plot_agent"
 
     def __init_subclass__(cls) -> None:
         cls._takes_algo = cls._takes_algo and "algo" not in vars(cls)

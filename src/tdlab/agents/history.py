@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 
 from tdlab.kernel.part import Array
+from tdlab.shown import Shown
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class History:
+class History(Shown):
     """An entry per finished episode, in read-only arrays."""
 
     returns: Array

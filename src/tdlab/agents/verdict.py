@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass, field
 
 from tdlab.intervals import Mean
+from tdlab.shown import Shown
 
 
 @dataclass(frozen=True, repr=False)
-class Evaluation:
+class Evaluation(Shown):
     """A policy beside the best possible one. Without a model, the optima are None."""
 
     value: float

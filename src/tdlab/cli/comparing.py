@@ -7,7 +7,7 @@ import typer
 
 from tdlab import checks
 from tdlab.cli import options as o
-from tdlab.cli.output import emit
+from tdlab.cli.output import draw, emit
 
 if TYPE_CHECKING:
     from tdlab.experiments.comparison import Comparison
@@ -52,6 +52,7 @@ def compare(
     out: Out = None,
     csv: Csv = None,
     table: Table = None,
+    plot: o.Plot = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     env_arg: o.EnvArg = None,
@@ -65,6 +66,7 @@ def compare(
 
     envs, baselines = _envs(envs), _baselines(baseline)
     o.check_output(csv, *envs, *(baselines or {}).values(), *(algo or "").split(","))
+    o.check_plot(plot, *envs, gif=False)
     if table is not None and csv is None:
         raise ValueError("--table would be ignored: it needs --csv")
     table = checks.one_of("table", table or "runs", tidy.TABLES)
@@ -87,6 +89,7 @@ def compare(
     emit(json, lambda: _data(result, bootstrap), lambda: wording.report(result, bootstrap))
     if csv is not None:
         result.to_csv(csv, table)
+    draw(result, plot)
 
 
 def _envs(typed: list[str]) -> list[str]:

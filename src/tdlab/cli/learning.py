@@ -8,7 +8,7 @@ import numpy as np
 import typer
 
 from tdlab.cli import options as o
-from tdlab.cli.output import emit, report_agent
+from tdlab.cli.output import draw, emit, report_agent
 
 
 def load(path: str, env: str | None, env_args: dict[str, Any], **changes: Any) -> Any:
@@ -37,6 +37,7 @@ def _agent(new: Any, env: str, env_again: str | None, algo: str | None, save: An
     if env_again is not None:
         raise ValueError("--env goes with a saved agent; otherwise the env comes first")
     o.check_output(save, env)
+    o.check_output(save, algo, given.get("explore"), given.get("features"))
     agent = new(algo or "q-learning", env, **given)
     if save is not None:
         check_savable(agent)
@@ -63,6 +64,7 @@ def train(
     episodes: o.Episodes = None,
     seed: o.Seed = None,
     save: o.Save = None,
+    plot: o.Plot = None,
     env_again: o.EnvAgain = None,
     env_arg: o.EnvArg = None,
     legend: o.Legend = None,
@@ -74,11 +76,13 @@ def train(
     from tdlab.agents import training
 
     given = {"seed": seed, "env_args": o.env_args(env_arg, legend), **o.read_settings(settings)}
+    o.check_plot(plot, env, env_again)
     agent = _agent(training.new_agent, env, env_again, algo, save, **given)
     budget = training.plan(agent, o.number("steps", steps), o.number("episodes", episodes))
     print(training.announcement(agent, budget), file=sys.stderr)
     _learn_and_save(agent, save, lambda: training.carry_out(agent, budget))
     report_agent(agent, json)
+    draw(agent, plot)
 
 
 @o.with_settings
@@ -115,6 +119,7 @@ def evaluate(
     algo: o.RuleAgain = None,
     explore: o.RuleAgain = None,
     features: o.RuleAgain = None,
+    plot: o.Plot = None,
     env_arg: o.EnvArg = None,
     legend: o.Legend = None,
     json: o.Json = False,
@@ -124,10 +129,11 @@ def evaluate(
     from tdlab.envs.task import LoopTask
 
     own, rollouts = {"algo": algo, "explore": explore, "features": features}, o.number("episodes", episodes)
-    if env_again is None or not isinstance((loaded := load(agent, None, {}, **own)).task, LoopTask):
-        report_agent(load(agent, env_again, o.env_args(env_arg, legend), **own), json, rollouts)
-        return
-    result = judge(
-        env_again, loaded, gamma=loaded.gamma, episodes=rollouts, env_args=o.env_args(env_arg, legend)
-    )
-    emit(json, lambda: result, lambda: str(result))
+    args = o.env_args(env_arg, legend)
+    o.check_plot(plot, agent, env_again)
+    if env_again is not None and isinstance((loaded := load(agent, None, {}, **own)).task, LoopTask):
+        result = judge(env_again, loaded, gamma=loaded.gamma, episodes=rollouts, env_args=args)
+        emit(json, lambda: result, lambda: str(result))
+    else:
+        report_agent(loaded := load(agent, env_again, args, **own), json, rollouts)
+    draw(loaded, plot)

@@ -13,17 +13,18 @@ import typer
 
 import tdlab
 from tdlab import progress
-from tdlab.cli import data, learning, play, reproducing, studying
+from tdlab.cli import comparing, data, learning, play, reporting, reproducing, studying
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (
     learning.train,
     learning.watch,
-    studying.compare,
+    comparing.compare,
     studying.solve,
     learning.evaluate,
     data.fit,
     data.export,
+    reporting.report,
     reproducing.reproduce,
     play.play,
     studying.list_,

@@ -34,6 +34,9 @@ Steps = Annotated[str | None, option("Learn for so many steps, such as 5000, 1e6
 Episodes = Annotated[str | None, option("Learn for so many episodes.", "N")]
 Seed = Annotated[int | None, option("Drawn and printed if left out.", "N")]
 Save = Annotated[Path | None, option("Save the agent as one .npz file.", "FILE")]
+Plot = Annotated[
+    Path | None, option("Draw the result as PNG, SVG or PDF; an agent's episode also as GIF.", "FILE")
+]
 EnvAgain = Annotated[
     str | None, option("The env of a saved agent, if it is not in the file.", "ENV", "--env")
 ]
@@ -128,6 +131,14 @@ def env_args(pairs: list[str] | None, legend: str | None) -> dict[str, Any]:
             value = text
         args[key] = value
     return args
+
+
+def check_plot(path: Path | None, *inputs: str | None, gif: bool = True) -> None:
+    if path is not None:
+        from tdlab.views import plots
+
+        check_output(path, *inputs)
+        plots.check_path(path, gif)
 
 
 def check_output(path: Path | None, *inputs: str | None) -> None:

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,14 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def draw(result: Any, path: Any) -> None:
+    if path is not None:
+        from tdlab.views import plots
+
+        plots.save(result, path)
+        print(f"Wrote {path}", file=sys.stderr)
 
 
 def with_picture(text: str, model: Any, policy: Any) -> str:

@@ -19,6 +19,7 @@ def report(
     env_again: o.EnvAgain = None,
     algo: o.RuleAgain = None,
     explore: o.RuleAgain = None,
+    features: o.RuleAgain = None,
     env_arg: o.EnvArg = None,
     legend: o.Legend = None,
     json: o.Json = False,
@@ -29,7 +30,10 @@ def report(
     page = page or _beside(Path(source))
     o.check_output(page, source, env_again, algo, explore)
     report.check_path(page)
-    report.report(_load(source, env_again, o.env_args(env_arg, legend), algo=algo, explore=explore), page)
+    report.report(
+        _load(source, env_again, o.env_args(env_arg, legend), algo=algo, explore=explore, features=features),
+        page,
+    )
     emit(json, lambda: {"report": str(page)}, lambda: f"Wrote {page}")
 
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import gymnasium
 
-from tdlab.envs.builtins import CONTINUOUS
 from tdlab.envs.control import ControlEnv, ControlTask
 from tdlab.envs.model_env import ModelEnv
 from tdlab.envs.simulator import SimulatorEnv
@@ -19,7 +18,7 @@ def as_live(task: Task) -> LiveTask:
 
     def make() -> Any:
         if isinstance(task, ControlTask):
-            return ControlEnv(task) if task.name in CONTINUOUS else gymnasium.make(task.name, task.max_steps)
+            return ControlEnv(task)
         return SimulatorEnv(task.simulator) if isinstance(task, CompiledTask) else _Labelled(task)
 
     shared = ("name", "states", "actions", "gamma", "max_steps", "looks_endless")

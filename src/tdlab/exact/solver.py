@@ -18,6 +18,7 @@ from tdlab.exact.graph import Graph
 from tdlab.exact.iteration import best_discounted, tolerance_for
 from tdlab.exact.process import Floats, Ints, decisions, discounted, restarting, table
 from tdlab.exact.undiscounted import Unbounded, best_total
+from tdlab.shown import Shown
 
 __all__ = ["QUICK", "Solution", "Unbounded", "solve_gain", "solve_model"]
 
@@ -26,7 +27,7 @@ TIE = 1e-13
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution:
+class Solution(Shown):
     """An optimal policy and its values. With `gain`, the values are differential."""
 
     values: Floats

@@ -200,6 +200,12 @@ class Arm:
         returns, loops = greedy_returns(model, self.policies, QUICK / math.sqrt(len(self.seeds)))
         return np.where(self.diverged, np.nan, returns), loops & ~self.diverged
 
+    @property
+    def median_run(self) -> int:
+        """Of the runs that did not diverge, the one whose greedy return is the median."""
+        order = np.argsort(self.greedy[0], kind="stable")
+        return int(order[~self.diverged[order]][(~self.diverged).sum() // 2])
+
     def __repr__(self) -> str:
         return f"<Arm {self.label}: {len(self.seeds):,} seeds × {self.budget}>"
 

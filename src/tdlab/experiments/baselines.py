@@ -34,7 +34,7 @@ def restricted(task: Task, policy: Any) -> Task:
                 task, model=model.replace(mask=table[:, None] == np.arange(model.actions))
             )
         task = as_live(dataclasses.replace(task, model=model))
-    assert isinstance(task, LiveTask)
+    task = as_live(task)
     if task.make is None:
         return task  # compare refuses a single instance
     given_policy.as_function(task, policy)  # which refuses a bad one before any work

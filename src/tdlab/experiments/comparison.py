@@ -12,13 +12,16 @@ from tdlab.experiments.origin import Origin
 from tdlab.files import FilePath
 from tdlab.intervals import Mean
 from tdlab.kernel.part import Array
+from tdlab.shown import Plotted
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Comparison:
+class Comparison(Plotted):
     """Learners side by side on the same seeds. `result["sarsa"]` is one of them."""
+
+    _plotter = "plot_comparison"
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tdlab import files
-from tdlab.agents import storage, stored_task
+from tdlab.agents import continuous, storage, stored_task
 from tdlab.agents.budget import Budget
 from tdlab.agents.settings import Settings
 from tdlab.envs.task import Task
@@ -64,7 +64,8 @@ def _settings(folder: Path, entry: dict[str, Any]) -> Settings:
 
 def _task(folder: Path, name: str, settings: Settings) -> Task:
     with stored_runs.reading(data_file(folder, name)) as (header, arrays):
-        task = stored_task.restore(header, arrays, None).configured(settings.max_steps, settings.mask)
+        task = stored_task.restore(header, arrays, None)
+        task = continuous.seen_by(task, settings)
         return dataclasses.replace(task, looks_endless=bool(header["looks_endless"]))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tdlab import files
-from tdlab.agents.settings import SETTINGS
+from tdlab.agents.settings import SETTINGS, worded
 from tdlab.experiments import stored_settings, traits
 from tdlab.experiments.arm import Arm
 from tdlab.experiments.comparison import Comparison
@@ -50,7 +50,7 @@ def entry_of(arm: Arm) -> dict[str, Any]:
     identity = json.dumps(
         [entry[name] for name in ("env", "baseline", "algo", "settings", "initial_q")], sort_keys=True
     )
-    entry["code"] = [_env_name(arm), *map(_class_name, stored_settings.parts_of(arm.settings).values())]
+    entry["code"] = [_env_name(arm), *map(_class_name, _own_code(arm))]
     return {"key": traits.digest(identity), "task": traits.digest(_task_name(arm)), **entry}
 
 
@@ -59,12 +59,17 @@ def _env_name(arm: Arm) -> str:
 
 
 def _class_name(part: Any) -> str:
-    return f"the class {type(part).__name__}"
+    return f"the function {worded(part)}" if callable(part) else f"the class {type(part).__name__}"
+
+
+def _own_code(arm: Arm) -> list[Any]:
+    return [*stored_settings.parts_of(arm.settings).values(), *filter(callable, [arm.settings.features])]
 
 
 def _task_name(arm: Arm) -> str:
     """Equal for the arms that share a task."""
-    return f"{_env_name(arm)}, {arm.settings.max_steps}, {arm.settings.mask}"
+    seen = f", {arm.task.states.describe()}" if arm.settings.features is not None else ""
+    return f"{_env_name(arm)}, {arm.settings.max_steps}, {arm.settings.mask}{seen}"
 
 
 def grown(folder: Path, old: Manifest | None, result: Comparison, entries: list[dict[str, Any]]) -> Manifest:
@@ -112,7 +117,7 @@ def seeds_of(manifest: Manifest) -> Sequence[int]:
 
 
 def _parts(result: Comparison) -> dict[str, Any]:
-    found = (part for arm in result for part in stored_settings.parts_of(arm.settings).values())
+    found = (part for arm in result for part in _own_code(arm))
     return {_class_name(part): part for part in found}
 
 

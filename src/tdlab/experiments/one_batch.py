@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.agents import assembly, rollouts
+from tdlab.agents import own_features, rollouts, suitability
 from tdlab.agents.batch import Batch, Pace
 from tdlab.agents.budget import Budget
 from tdlab.agents.learners import Learners
@@ -33,7 +33,8 @@ def most_runs(task: Task, settings: Settings, budget: Budget) -> int:
     if task.grows:  # its table's final size is unknown
         return 2
     steps = budget.amount * (1 if budget.unit == "steps" else 50) * (1 + (settings.planning or 0))
-    each = assembly.bytes_per_run(task, settings) + log_bytes(budget)
+    steps *= 20 if settings.approximates else 1
+    each = suitability.bytes_per_run(task, settings) + log_bytes(budget)
     return max(2, min(BATCH_BYTES // each, BATCH_STEPS // steps))
 
 
@@ -70,6 +71,7 @@ class _Tolerant(Learners):
 
     def recover(self) -> bool:
         if (diverged := self.runs["status"] == DIVERGED).any():
+            own_features.raise_pending()
             self.diverged |= diverged
             self.runs["status"][diverged] = STABLE
             self.q[diverged] = 0  # so that policies and rollouts meet no NaN

@@ -16,6 +16,7 @@ import numpy as np
 import scipy
 
 from tdlab import checks
+from tdlab.agents.features import Features, bounds
 from tdlab.agents.schedules import Ramp, Visits
 from tdlab.agents.settings import SETTINGS
 from tdlab.envs.maze import Maze
@@ -49,62 +50,66 @@ def of(request: Request) -> Origin:
     """Where the work was done and kept is left out, since no result depends on it."""
     try:
         command = shlex.join(["tdlab", "compare", *_words(request)])
-    except _Untypable:
+    except Untypable:
         command = _call(request)
     return Origin([command], [versions()])
 
 
-class _Untypable(Exception):
+class Untypable(Exception):
     """Only Python can say this."""
 
 
 def _words(request: Request) -> Iterator[str]:
-    for env in map(_word, request.envs):
+    for env in map(as_word, request.envs):
         yield f"./{env}" if env.startswith("-") else env
     yield from ("--algo", _listed(request.algos).rstrip(","))
     seeds = request.seeds
     yield from ("--seeds", str(len(seeds)) if isinstance(seeds, range) else _listed(seeds))
     for name in ("episodes", "steps", "last", "metric"):
         if (value := getattr(request, name)) is not None:
-            yield from (f"--{name}", _word(value))
+            yield from (f"--{name}", as_word(value))
     for name, policy in (request.baselines or {}).items():
         if not isinstance(policy, str) or "=" in f"{name}{policy}":
-            raise _Untypable
+            raise Untypable
         yield from ("--baseline", policy if policy.endswith(f":{name}") else f"{name}={policy}")
     for name, value in (request.env_args or {}).items():
         yield from ("--env-arg", f"{name}={_literal(value)}")
     for name, value in request.settings.items():
-        yield from _setting(name, value, request.swept.get(name))
+        yield from setting_words(name, value, request.swept.get(name))
 
 
-def _setting(name: str, value: Any, swept: list[Any] | None) -> list[str]:
+def setting_words(name: str, value: Any, swept: list[Any] | None) -> list[str]:
     flag = name.replace("_", "-")
     if name in SETTINGS and SETTINGS[name].metadata["kind"] is bool:
         if swept:
-            raise _Untypable
+            raise Untypable
         return [f"--{flag}" if value else f"--no-{flag}"]
-    text = _listed(swept) if swept else _word(value)
+    if name in ("low", "high"):
+        return [f"--{name}={','.join(map(str, bounds(name, value)))}"]
+    text = _listed(swept) if swept else as_word(value)
     if not swept and "," in text:
-        raise _Untypable
+        raise Untypable
     return [f"--{flag}", text] if name in SETTINGS else ["--set", f"{name}={text}"]
 
 
 def _listed(values: Any) -> str:
-    words = [_word(value) for value in values]
+    words = [as_word(value) for value in values]
     if any("," in word for word in words):
-        raise _Untypable
+        raise Untypable
     text = ",".join(words)
     return f"{text}," if len(words) == 1 or checks.has_thousands(text) else text
 
 
-def _word(value: Any) -> str:
+def as_word(value: Any) -> str:
+    if isinstance(value, Features):
+        return str(value)
     if isinstance(value, Visits):
         return f"visits:{value.omega}:{value.start}"
     if isinstance(value, Ramp):
         return f"{value.name}:{value.start}:{value.end}" + f":{value.span}{value.unit}" * bool(value.span)
     value = value.item() if isinstance(value, np.generic) else value
     if not isinstance(value, str | int | float | os.PathLike):
-        raise _Untypable
+        raise Untypable
     return str(value)
 
 
@@ -112,15 +117,15 @@ def _literal(value: Any) -> str:
     with contextlib.suppress(ValueError, SyntaxError):
         ast.literal_eval(repr(value))
         return repr(value)
-    raise _Untypable
+    raise Untypable
 
 
 def _call(request: Request) -> str:
     seeds = len(request.seeds) if isinstance(request.seeds, range) else request.seeds
     named = {"seeds": seeds, **{name: getattr(request, name) for name in OPTIONS}, **request.settings}
-    arguments = [_source(request.envs if len(request.envs) > 1 else request.envs[0], "env")]
-    arguments += [_source(request.algos, "algo")]
-    arguments += [f"{name}={_source(value, name)}" for name, value in named.items() if _is_given(value)]
+    arguments = [as_source(request.envs if len(request.envs) > 1 else request.envs[0], "env")]
+    arguments += [as_source(request.algos, "algo")]
+    arguments += [f"{name}={as_source(value, name)}" for name, value in named.items() if _is_given(value)]
     return f"tdlab.compare({', '.join(arguments)})"
 
 
@@ -128,14 +133,14 @@ def _is_given(value: Any) -> bool:
     return bool(value) if isinstance(value, Mapping) else value is not None
 
 
-def _source(value: Any, otherwise: str) -> str:
+def as_source(value: Any, otherwise: str) -> str:
     """An object of the user's stands there by its name, or else by the name of its argument."""
     if isinstance(value, np.generic | np.ndarray) and value.size <= 10_000:
         value = value.tolist()
     if isinstance(value, list | tuple):
-        return f"[{', '.join(_source(item, otherwise) for item in value)}]"
+        return f"[{', '.join(as_source(item, otherwise) for item in value)}]"
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key!r}: {_source(item, otherwise)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{key!r}: {as_source(item, otherwise)}" for key, item in value.items()) + "}"
     if isinstance(value, str | int | float | range | os.PathLike | None):
         return repr(os.fspath(value) if isinstance(value, os.PathLike) else value)
     if isinstance(value, Maze) and len(value.text) <= 10_000:

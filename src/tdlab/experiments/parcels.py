@@ -65,7 +65,7 @@ def _dumps(thing: Any) -> bytes:
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: Any) -> Any:
         if isinstance(thing, CompiledTask):  # compiled code is known by its address
-            return _compiled, (thing.simulator, thing.max_steps)
+            return _compiled, (thing.simulator, thing.max_steps, thing.states)
         if isinstance(thing, ModelTask):  # without the tables that it has cached
             fields = {field.name: getattr(thing, field.name) for field in dataclasses.fields(thing)}
             return functools.partial(type(thing), **fields), ()
@@ -74,8 +74,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(thing)
 
 
-def _compiled(simulator: Simulator, max_steps: int | None) -> Task:
-    return from_simulator(simulator).configured(max_steps, True)
+def _compiled(simulator: Simulator, max_steps: int | None, states: Any) -> Task:
+    return dataclasses.replace(from_simulator(simulator), max_steps=max_steps, states=states)
 
 
 @contextlib.contextmanager

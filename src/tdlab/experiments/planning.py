@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from tdlab import checks
-from tdlab.agents import assembly
+from tdlab.agents import continuous, suitability
 from tdlab.agents.budget import Budget, default_budget, refuse_endless
+from tdlab.agents.features import Bins
 from tdlab.agents.settings import SETTINGS, Settings, algorithm, own_settings, worded
+from tdlab.envs.reals import Reals
 from tdlab.envs.resolve import resolve
 from tdlab.envs.task import LiveTask, Task
 from tdlab.experiments.arm import Arm, log_bytes
@@ -90,12 +92,13 @@ def _combinations(request: Request, algos: list[Any]) -> Iterator[tuple[Any, dic
 def _learners(request: Request, algos: list[Any], env: str, task: Task) -> list[_Plan]:
     budget, swept, plans, variants = _budget(request, task), request.swept, {}, {}
     for algo, given in _combinations(request, algos):
-        settings = Settings.of(algo, given, task.gamma).starting({})
+        settings = continuous.settings_for(task, algo, given).starting({})
         if (label := label_of(settings, swept)) in plans:
             raise ValueError(f"{label} is listed twice")
-        if (variant := (settings.max_steps, settings.mask)) not in variants:
-            variants[variant] = task.configured(*variant)
-        assembly.check(variants[variant], settings)
+        variant = (settings.max_steps, settings.mask, settings.features, settings.low, settings.high)
+        if variant not in variants:
+            variants[variant] = continuous.seen_by(task, settings)
+        suitability.check(variants[variant], settings)
         plans[label] = _Plan(variants[variant], settings.spanning(*budget), budget, label, env, source=task)
     return list(plans.values())
 
@@ -107,22 +110,20 @@ def _baselines(request: Request, learners: list[_Plan]) -> Iterator[_Plan]:
             raise ValueError("a baseline needs one time limit; do not sweep max_steps")
         if any(name in (other.label, other.settings.algo) for other in learners):
             raise ValueError(f"the baseline {name!r} has a learner's name")
-        idle = {"alpha": 0, "epsilon": 0, "max_steps": first.settings.max_steps}
-        task = restricted(first.task, python_object(policy) if isinstance(policy, str) else policy)
-        yield _Plan(
-            task,
-            Settings.of("q-learning", idle, first.settings.gamma),
-            first.budget,
-            str(name),
-            first.env,
-            True,
-        )
+        assert first.source is not None
+        idle: dict[str, Any] = {"alpha": 0, "epsilon": 0, "max_steps": first.settings.max_steps}
+        if isinstance(first.task.states, Reals) and first.source.model_at() is None:
+            idle |= {"features": Bins(1), "low": 0, "high": 1}  # it needs to tell no states apart
+        settings = Settings.of("q-learning", idle, first.settings.gamma)
+        task = first.source.configured(settings.max_steps, True)
+        task = restricted(task, python_object(policy) if isinstance(policy, str) else policy)
+        yield _Plan(continuous.seen_by(task, settings), settings, first.budget, str(name), first.env, True)
 
 
 def _check(plans: list[_Plan], seeds: int, workers: int) -> None:
     for task in {plan.task for plan in plans if plan.budget.unit == "episodes"}:
         refuse_endless(task)
-    tables = 2 * workers * max(assembly.bytes_per_run(plan.task, plan.settings) for plan in plans)
+    tables = 2 * workers * max(suitability.bytes_per_run(plan.task, plan.settings) for plan in plans)
     logs = {budget: log_bytes(budget) for budget in {plan.budget for plan in plans}}
     kept = seeds * sum(logs[plan.budget] + plan.task.states.count + 100 for plan in plans)
     envs = ", ".join(dict.fromkeys(plan.env for plan in plans))

@@ -50,7 +50,7 @@ def as_list(given: Any) -> list[Any]:
 
 def _is_sweep(name: str, value: Any) -> bool:
     is_list = isinstance(value, list | tuple | range | np.ndarray)
-    return is_list and not (name == "initial_q" and np.ndim(value) == 2)
+    return is_list and name not in ("low", "high") and not (name == "initial_q" and np.ndim(value) == 2)
 
 
 def _seeds(seeds: Any) -> Sequence[int]:

@@ -1,5 +1,6 @@
 """An arm's settings in an experiment's folder. Reading them back needs none of the user's code."""
 
+import types
 from collections.abc import Mapping
 from typing import Any
 
@@ -33,6 +34,8 @@ def restore(entry: Mapping[str, Any], initial_q: Any) -> Settings:
         rule.on_policy, algo = bool(entry["on_policy"]), rule
     if "explore" in numbers:
         saved["explore"] = _stand_in(saved["explore"], Explorer, "weight", numbers["explore"])
+    if isinstance(name := saved.get("features"), str):
+        saved["features"] = types.FunctionType((lambda *_: NotImplemented).__code__, {}, name)
     if initial_q is not None:
         saved["initial_q"] = initial_q
     given = {name: saved[name] for name in entry["given"] if name in saved}

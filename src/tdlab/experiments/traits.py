@@ -21,6 +21,7 @@ import numpy as np
 from tdlab.agents.agent import Agent
 from tdlab.agents.live import Reader
 from tdlab.envs import toy_text
+from tdlab.envs.control import ControlTask
 from tdlab.envs.model import Model
 from tdlab.envs.simulator import Simulator
 from tdlab.envs.task import LiveTask, ModelTask, Task
@@ -37,7 +38,9 @@ def digest(value: Any) -> str:
 
 
 def of_part(part: Any) -> Traits:
-    """Of a user's rule or policy."""
+    """Of a user's rule, policy or features."""
+    if callable(part):
+        return _Walk().traits({"features": part})
     return _Walk().traits({type(part).__name__: type(part)})
 
 
@@ -48,6 +51,8 @@ def of_task(task: Task) -> Traits:
         roots["its model"] = task.model, task.model_at(ENDLESS), getattr(task, "at", None)
     elif (simulator := getattr(task, "simulator", None)) is not None:
         roots |= {"its actions": simulator.actions, "legal": None, **simulator.functions}
+    elif isinstance(task, ControlTask):
+        roots["its name"] = task.name
     else:
         assert isinstance(task, LiveTask)
         assert task.make is not None

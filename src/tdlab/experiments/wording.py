@@ -24,21 +24,21 @@ def report(result: "Comparison", bootstrap: bool = False) -> str:
 
 
 def _section(result: "Comparison", bootstrap: bool) -> list[str]:
-    width, shown = shutil.get_terminal_size((100, 24)).columns, _shown(result)
+    width, shown = shutil.get_terminal_size((100, 24)).columns, arms_shown(result)
     window = f", measured over the last {result.window:,}" if result.window else ""
     return [
         f"{result.envs[0]} ({result.task.how}): {len(result.seeds):,} seeds × {result.budget}{window}",
         *dict.fromkeys(arm.settings.worded(leave_out=result.swept) for arm in result if not arm.is_baseline),
         "",
-        *_aligned(_table(result, shown), width),
+        *_aligned(table_cells(result, shown), width),
         "",
         *(_bootstrapped(result, shown, width) if bootstrap else []),
-        *_remarks(result, shown),
+        *remarks_on(result, shown),
         *_pictures(result, width),
     ]
 
 
-def _shown(result: "Comparison") -> list[int]:
+def arms_shown(result: "Comparison") -> list[int]:
     if len(result) <= MOST_ROWS:
         return list(range(len(result)))
     try:
@@ -49,7 +49,7 @@ def _shown(result: "Comparison") -> list[int]:
     return list(dict.fromkeys(baselines + choosing.ranked(result, name, runs, slice(None), None)[:20]))
 
 
-def _table(result: "Comparison", shown: list[int]) -> list[list[str]]:
+def table_cells(result: "Comparison", shown: list[int]) -> list[list[str]]:
     """Measures down the page for a pair of learners; for more, learners down the page."""
     names = [name for name in MEASURES if any(name in runs for runs in result.per_run)]
     some_diverge = any(arm.diverged.any() for arm in result)
@@ -105,7 +105,7 @@ def _differs(difference: Mean | None) -> str:
     return "yes" if difference.excludes_zero else "not shown"
 
 
-def _remarks(result: "Comparison", shown: list[int]) -> Iterator[str]:
+def remarks_on(result: "Comparison", shown: list[int]) -> Iterator[str]:
     if len(shown) < len(result):
         yield f"These lead among {len(result):,} learners; summary(), --json and --csv hold them all."
     if len(result.seeds) > 1:
@@ -134,8 +134,7 @@ def _pictures(result: "Comparison", width: int) -> list[str]:
         return []
     pictures = []
     for arm in (arm for arm in result if not arm.diverged.all()):
-        order = np.argsort(arm.greedy[0], kind="stable")
-        run = order[~arm.diverged[order]][(~arm.diverged).sum() // 2]
+        run = arm.median_run
         pictures.append(
             [f"{arm.label}, seed {arm.seeds[run]}", *picture.policy_picture(model, arm.policies[run])]
         )

@@ -37,7 +37,7 @@ def is_users(value: Any) -> bool:
         source, module = getattr(value, "__file__", None) or "", value.__name__
     else:
         return False
-    return bool(source) and not source.startswith(_LIBRARIES) and module.partition(".")[0] != "tdlab"
+    return bool(source) and _is_users_file(source) and module.partition(".")[0] != "tdlab"
 
 
 def names_in(code: types.CodeType) -> Iterator[str]:
@@ -133,7 +133,9 @@ def explaining_errors() -> Iterator[None]:
 
 
 def _is_users_file(source: str) -> bool:
-    return not source.startswith((*_LIBRARIES, str(Path(__file__).parents[1])))
+    return "site-packages" not in source and not source.startswith(
+        (*_LIBRARIES, str(Path(__file__).parents[1]))
+    )
 
 
 @overload(float)  # type: ignore[untyped-decorator]

@@ -9,7 +9,7 @@ from tdlab.agents.verdict import Evaluation
 from tdlab.exact.solver import Solution
 from tdlab.experiments import finding
 from tdlab.experiments.comparison import Comparison
-from tdlab.experiments.wording import _remarks, _shown, _table
+from tdlab.experiments.wording import arms_shown, remarks_on, table_cells
 from tdlab.logs.summary import FitSummary
 from tdlab.views.markup import Html, joined, paragraphs, table, tag
 
@@ -38,11 +38,11 @@ def scope(result: Comparison) -> str:
 
 def measures_table(result: Comparison) -> Html:
     """Of one env: the table and the remarks that the terminal shows, without the finding."""
-    shown, found = _shown(result), finding.of(result)
-    head, *cells = _table(result, shown)
+    shown, found = arms_shown(result), finding.of(result)
+    head, *cells = table_cells(result, shown)
     rows = [[name, *map(_figure, figures)] for name, *figures in cells]
     settings = dict.fromkeys(arm.settings.worded(result.swept) for arm in result if not arm.is_baseline)
-    remarks = [remark for remark in _remarks(result, shown) if remark not in found]
+    remarks = [remark for remark in remarks_on(result, shown) if remark not in found]
     return joined(
         table(rows, head), paragraphs([*remarks, *(f"With {s}." for s in settings if s)], class_="quiet")
     )

@@ -3,12 +3,12 @@
 import csv
 import io
 import json
-import re
 import sys
 from pathlib import Path
 from typing import Any
 
 from tdlab import checks, files
+from tdlab.experiments.tidy import as_text_cell
 from tdlab.views.export_c import as_header
 from tdlab.views.export_table import PolicyTable, as_text
 
@@ -22,12 +22,7 @@ def as_csv(table: PolicyTable) -> str:
 
 
 def _cell(label: Any) -> Any:
-    """A spreadsheet runs text that starts like a formula, even in quotes, unless an apostrophe leads it."""
-    if isinstance(label, int | float):
-        return label
-    text = as_text(label)
-    is_formula = re.match(r"[\t\r\n]|\s*[-=+@＝＋－＠]", text) and not re.fullmatch(r"[-+]\d+(\.\d+)?", text)
-    return f"'{text}" if is_formula else text
+    return label if isinstance(label, int | float) else as_text_cell(as_text(label))
 
 
 def as_json(table: PolicyTable) -> str:

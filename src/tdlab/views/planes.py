@@ -13,7 +13,7 @@ from tdlab.kernel.part import Array
 
 SAMPLES, MOST_CELLS = 60, 200
 """Along one side: the observations that are asked for, and the cells of a table's slice."""
-UNBOUNDED, FALLBACK = 1e30, 3.0
+FALLBACK = 3.0
 """A bound beyond the first is none, and the second takes its place."""
 
 
@@ -123,13 +123,9 @@ def _names(label: Any, count: int) -> list[str]:
 
 
 def _bounds(agent: Agent) -> tuple[Array, Array]:
-    """The features' own where they have them, else the env's."""
+    """A dimension without bounds is shown around 0."""
     states: Any = agent.task.states
-    bounds = np.outer([-FALLBACK, FALLBACK], np.ones(np.size(states.low)))
-    for source in (states, getattr(agent.settings, "features", None)):
-        for bound, name in zip(bounds, ("low", "high"), strict=True):
-            given = np.array(getattr(source, name, None), float).ravel()
-            np.copyto(bound, given, where=np.abs(given) < UNBOUNDED)
+    bounds = np.nan_to_num([states.low, states.high], neginf=-FALLBACK, posinf=FALLBACK)
     low, high = bounds
     return low, np.where(high > low, high, low + 2 * FALLBACK)
 

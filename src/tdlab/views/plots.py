@@ -5,7 +5,6 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 
 from tdlab import checks, files
@@ -38,8 +37,7 @@ def _policies(result: Comparison) -> list[Panel]:
         )
 
     def draw(arm: Arm, colour: str, axes: Axes) -> None:
-        order = np.argsort(arm.greedy[0], kind="stable")
-        run = order[~arm.diverged[order]][(~arm.diverged).sum() // 2]
+        run = arm.median_run
         inks = grid_maps.draw_map(axes, grid)
         grid_maps.draw_path(axes, model, arm.policies[run], inks, colour)
         grid_maps.draw_arrows(axes, grid, arm.policies[run], inks)

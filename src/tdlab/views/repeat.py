@@ -13,7 +13,7 @@ from tdlab.agents.training import SCHEDULES
 from tdlab.envs.builtins import BUILTINS
 from tdlab.envs.resolve import resolve
 from tdlab.envs.task import ChangingTask, Task
-from tdlab.experiments.origin import _setting, _source, _Untypable, _word
+from tdlab.experiments.origin import Untypable, as_source, as_word, setting_words
 
 
 def command(agent: Agent) -> str:
@@ -21,15 +21,23 @@ def command(agent: Agent) -> str:
     name, settings = _env_name(agent), _settings(agent)
     algo = agent.settings.rule or agent.algo
     try:
-        words = [_word(name), "--algo", _word(algo), "--steps", str(agent.steps), "--seed", str(agent.seed)]
-        words += [word for key, value in settings.items() for word in _setting(key, value, None)]
+        words = [
+            as_word(name),
+            "--algo",
+            as_word(algo),
+            "--steps",
+            str(agent.steps),
+            "--seed",
+            str(agent.seed),
+        ]
+        words += [word for key, value in settings.items() for word in setting_words(key, value, None)]
         return shlex.join(["tdlab", "train", *words])
-    except _Untypable:
+    except Untypable:
         maze = None if isinstance(agent.task, ChangingTask) else getattr(agent.task, "maze", None)
-        env = _source(name or maze or object(), "env")
+        env = as_source(name or maze or object(), "env")
         named = {"steps": agent.steps, "seed": agent.seed, **settings}
-        arguments = ", ".join(f"{key}={_source(value, key)}" for key, value in named.items())
-        return f"tdlab.train({env}, {_source(algo, 'algo')}, {arguments})"
+        arguments = ", ".join(f"{key}={as_source(value, key)}" for key, value in named.items())
+        return f"tdlab.train({env}, {as_source(algo, 'algo')}, {arguments})"
 
 
 def fit_command(agent: FittedAgent) -> str:

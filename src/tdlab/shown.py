@@ -1,0 +1,17 @@
+"""`plot` and notebook display, as methods of results. The views lie above them, so they are found by name."""
+
+import importlib
+from typing import Any, ClassVar
+
+
+class Shown:
+    def _repr_html_(self) -> str:
+        return str(importlib.import_module("tdlab.views.notebook").html(self))
+
+
+class Plotted(Shown):
+    _plotter: ClassVar[str]
+
+    def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
+        """Draw on Matplotlib axes, and return them. docs/pictures.md lists the kinds."""
+        return getattr(importlib.import_module("tdlab.views.plots"), self._plotter)(self, kind, ax, **options)
