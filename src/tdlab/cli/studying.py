@@ -7,7 +7,7 @@ import numpy as np
 from tdlab.agents.settings import ALGORITHMS
 from tdlab.cli import options as o
 from tdlab.cli.output import emit, with_picture
-from tdlab.envs.builtins import BUILTINS
+from tdlab.envs.builtins import BUILTINS, CONTINUOUS
 
 
 def solve(

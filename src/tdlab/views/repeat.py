@@ -8,8 +8,8 @@ import numpy as np
 
 from tdlab.agents.agent import Agent
 from tdlab.agents.fitted import FittedAgent
+from tdlab.agents.recipes import TABLE
 from tdlab.agents.settings import SETTINGS, worded
-from tdlab.agents.training import SCHEDULES
 from tdlab.envs.builtins import BUILTINS
 from tdlab.envs.resolve import resolve
 from tdlab.envs.task import ChangingTask, Task
@@ -47,11 +47,13 @@ def fit_command(agent: FittedAgent) -> str:
 
 
 def _settings(agent: Agent) -> dict[str, Any]:
-    """Those that `train` would not choose by itself."""
-    return {
+    """Those that `train` would not choose by itself. With features it would add traces, unless λ is 0."""
+    chosen = agent.settings
+    untraced = chosen.approximates and chosen.n_step == 1 and chosen.algo != "monte-carlo"
+    return ({"lam": 0} if untraced else {}) | {
         name: value
-        for name, value in agent.settings.in_force().items()
-        if name in SCHEDULES or name not in SETTINGS or worded(value) != worded(SETTINGS[name].default)
+        for name, value in chosen.in_force().items()
+        if name in TABLE.settings or name not in SETTINGS or worded(value) != worded(SETTINGS[name].default)
     }
 
 

@@ -8,12 +8,14 @@ see whether their order holds.
 from collections.abc import Iterator
 
 import numpy as np
+from matplotlib.colors import BoundaryNorm
 from matplotlib.figure import Figure
 
 import tdlab
 from tdlab.reproductions import Row, book, panels, reproduce
 
 ETAS, LAMS, TRIALS = [0.1, 0.5, 1, 2, 3, 4], [0, 0.25, 0.5, 0.75, 0.85, 1], 50_000
+LEVELS = [0, 0.5, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.998, 1]
 RULES = [
     ("MCQ-L", "sarsa", "accumulating", "24"),
     ("Peng's Q(λ)", "q-learning", "peng", "22"),
@@ -31,7 +33,7 @@ def run(figure: Figure) -> Iterator[Row]:
         payoffs = runs.pivot(index="lam", columns="alpha", values="mean_return").to_numpy()
         yield Row(f"{name}: good settings of {payoffs.size}", float(np.sum(payoffs > 0.95)), book(reported))
         found += [(row.mean_return, algo, trace, row.alpha, row.lam) for row in runs.itertuples()]
-        levels = axes.contourf(ETAS, LAMS, payoffs, [0, 0.5, 0.8, 0.9, 0.95, 0.98, 0.99, 1], cmap="cividis")
+        levels = axes.contourf(ETAS, LAMS, payoffs, LEVELS, cmap="cividis", norm=BoundaryNorm(LEVELS, 256))
         axes.contour(ETAS, LAMS, payoffs, [0.95], colors="black")
         axes.set(title=name, xlabel="step size η", ylabel="λ")
     figure.colorbar(levels, label="mean payoff at the end")
