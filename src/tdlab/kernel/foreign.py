@@ -6,6 +6,7 @@ frozen. When the fingerprint changes, the old code must not be used.
 """
 
 import contextlib
+import dis
 import hashlib
 import inspect
 import linecache
@@ -21,7 +22,7 @@ import numpy as np
 from numba import njit
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import is_jitted, overload
-from numba.types import Boolean, Number
+from numba.types import Number
 
 from tdlab.kernel.compiler import USERS
 
@@ -83,6 +84,8 @@ def with_compiled_helpers(function: Any, done: dict[int, Any] | None = None) -> 
     """A copy of the function, still plain, that Numba can compile."""
     done = {} if done is None else done
     scope = {"__builtins__": __builtins__, "__name__": function.__module__}
+    if _only_calls(function.__code__, "float"):
+        scope["float"] = _to_float
     cells = {name: types.CellType() for name in function.__code__.co_freevars}
     copy = types.FunctionType(
         function.__code__, scope, function.__name__, function.__defaults__, tuple(cells.values())
@@ -138,10 +141,19 @@ def _is_users_file(source: str) -> bool:
     )
 
 
-@overload(float)  # type: ignore[untyped-decorator]
-def _float_of_a_bool(x: Any) -> Any:
-    """Simulators often write float(won), which Numba lacks."""
-    return (lambda x: 1.0 * x) if isinstance(x, Boolean) else None
+@njit  # type: ignore[untyped-decorator]
+def _to_float(number: Any) -> Any:
+    """Simulators often write float(won), and Numba's `float` refuses a bool."""
+    return 1.0 * number
+
+
+def _only_calls(code: types.CodeType, name: str) -> bool:
+    """Whether a global is never passed on, as `float` is for a dtype. The lowest bit marks a call."""
+    loads = [
+        step for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL" and step.argval == name
+    ]
+    inner = [constant for constant in code.co_consts if isinstance(constant, types.CodeType)]
+    return all((load.arg or 0) & 1 for load in loads) and all(_only_calls(each, name) for each in inner)
 
 
 @overload(np.clip)  # type: ignore[untyped-decorator]
