@@ -45,7 +45,7 @@ def read(path: Any, options: dict[str, Any]) -> Model:
         )
 
     if "probability" not in table:
-        pairs = here.codes * len(actions) + action.codes
+        pairs = rows["state"] * len(actions) + rows["action"]
         if (repeated := np.flatnonzero(np.bincount(pairs)[pairs] > 1)).size:
             raise ValueError(
                 f"{where(repeated[0])}: several outcomes, but no probability column. Name it with "

@@ -120,9 +120,10 @@ def _from_done(log: Episodes, done: Flags, ends: str | None, has_terminal: bool,
 def _doubtful_ends(log: Episodes, done: Flags) -> tuple[Ints, Ints, Flags]:
     """Each episode's last row and length, and whether it is marked as done where others carry on."""
     stops = np.flatnonzero(done | log.breaks)
-    passed = np.zeros(len(log.states) + 1, np.bool_)
-    passed[log.next_state[~done]] = True
-    live = np.append(passed[:-1] | ~log.never_left[:-1], False)
+    live = ~log.never_left
+    if not live[log.next_state[stops]].all():
+        live[log.next_state[~done]] = True
+    live[-1] = False
     return stops, np.diff(stops, prepend=-1), done[stops] & live[log.next_state[stops]]
 
 

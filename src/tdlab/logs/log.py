@@ -57,7 +57,7 @@ def read_log(table: Table, ends: str | None, terminal: Any) -> Log:
     return Log(
         episodes.states,
         actions.labels,
-        (state * len(actions.labels) + actions.codes[episodes.rows])[kept],
+        (state * np.int64(len(actions.labels)) + actions.codes[episodes.rows])[kept],
         reward[kept],
         np.where(ended, len(episodes.states), next_state)[kept],
         np.bincount(firsts, minlength=len(episodes.states)) / len(firsts),

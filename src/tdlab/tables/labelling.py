@@ -14,22 +14,33 @@ from tdlab import checks
 class Labelled(NamedTuple):
     """Row i has `labels[codes[i]]`, or nothing where its code is −1."""
 
-    codes: NDArray[np.int64]
+    codes: NDArray[Any]
     labels: list[Any]
 
-    def renumbered(self, numbers: dict[Any, int]) -> NDArray[np.int64]:
+    def renumbered(self, numbers: dict[Any, int]) -> NDArray[Any]:
         """The codes under another numbering, which may lack the label None."""
-        return np.array([*(numbers.get(label, -1) for label in self.labels), -1]).take(self.codes)
+        return np.asarray(
+            np.array([*(numbers.get(label, -1) for label in self.labels), -1], np.int32)[self.codes]
+        )
 
 
-def of_column(column: Any, strip: bool) -> Labelled:
-    """The labels of a pandas Series. Two may be equal, and that of an empty cell is None."""
+def of_text(column: Any) -> Labelled:
+    """The labels of a Series of Arrow strings. Two may be equal, and that of an empty cell is None."""
+    import pyarrow as pa
+
+    chunks = pa.chunked_array(column.array.__arrow_array__()).dictionary_encode().chunks
+    codes = np.concatenate([chunk.indices.to_numpy() for chunk in chunks] or [np.zeros(0, int)])
+    return Labelled(
+        codes, [label.strip() or None for last in chunks[-1:] for label in last.dictionary.to_pylist()]
+    )
+
+
+def of_values(column: Any) -> Labelled:
+    """The same for any other Series."""
     try:
         codes, distinct = column.factorize()
     except TypeError:  # lists or arrays
         codes, distinct = column.map(plain_value).factorize()
-    if strip:
-        return Labelled(codes, [label.strip() or None for label in distinct.tolist()])
     return Labelled(codes, [plain_value(label) for label in distinct.tolist()])
 
 

@@ -100,7 +100,9 @@ class Table:
 
     def _unordered(self, role: str) -> Labelled:
         try:
-            parts = [labelling.of_column(column, bool(self.delimiter)) for column in self._columns(role)]
+            parts = list(
+                map(labelling.of_text if self.delimiter else labelling.of_values, self._columns(role))
+            )
         except TypeError as error:
             raise TypeError(f"{self.name}: a {role} must be text, a number or a tuple ({error})") from None
         return labelling.joined(parts)

@@ -1,0 +1,193 @@
+"""What an agent has learned and done, as its user reads it."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tdlab.agents.history import History
+from tdlab.agents.learners import Learners
+from tdlab.agents.settings import Settings
+from tdlab.envs.labels import Found, legal_mask
+from tdlab.envs.simulator_task import CompiledTask
+from tdlab.envs.task import Task
+from tdlab.kernel.credit import Differential
+from tdlab.kernel.logs import Episodes
+from tdlab.kernel.own import Own
+from tdlab.kernel.part import Array, parts_of, per_run_arrays, shared
+from tdlab.kernel.run import CROWDED, NEAR_OPTIMAL, STABLE
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+STOPS = {STABLE: "until_stable", NEAR_OPTIMAL: "until_gap", CROWDED: "max_memory"}
+
+
+class Knowledge:
+    """The half of an agent that changes no value and draws from no random stream."""
+
+    _batch: Learners
+
+    @property
+    def settings(self) -> Settings:
+        return self._batch.settings
+
+    @property
+    def task(self) -> Task:
+        return self._batch.task
+
+    @property
+    def batch(self) -> Learners:
+        return self._batch
+
+    @property
+    def tables(self) -> dict[str, Array]:
+        """Copies of the tables that the user's own rule and policy declare."""
+        owned = (part for part in parts_of(self.batch.job.learner) if isinstance(part, Own))
+        return {
+            name: array[0, : self.task.states.count].copy()
+            for part in owned
+            for name, array in per_run_arrays(part).items()
+        }
+
+    @property
+    def estimated_gain(self) -> float | None:
+        """With `average_reward`: the learner's own estimate R̄ of the reward per step."""
+        credit = self.batch.job.learner.credit
+        return float(credit.average["reward"][0]) if isinstance(credit, Differential) else None
+
+    @property
+    def seed(self) -> int:
+        return self._batch.seeds[0]
+
+    @property
+    def steps(self) -> int:
+        """How many steps it has learned from."""
+        return int(self.batch.runs["steps"][0])
+
+    @property
+    def episodes(self) -> int:
+        """How many episodes it has finished."""
+        return int(self.batch.runs["episodes"][0])
+
+    @property
+    def history(self) -> History:
+        """All its episodes so far."""
+        return self._history(np.zeros((), self.batch.runs.dtype))
+
+    def forget_history(self) -> None:
+        """Free the record of the episodes so far. The counts go on."""
+        self.batch.swap(log=Episodes.of(1, 1024, first=self.episodes))
+
+    def _history(self, before: Any) -> History:
+        run, log = self.batch.runs[0], self.batch.job.learner.log
+        assert isinstance(log, Episodes)
+        span = slice(max(int(before["episodes"]) - log.first, 0), int(run["episodes"]) - log.first)
+        return History(
+            **{name: shared(column[0, span]) for name, column in per_run_arrays(log).items()},
+            steps=int(run["steps"] - before["steps"]),
+            cut=0 if self.task.max_steps else int(run["cut"] - before["cut"]),
+            unfinished_reward=float(run["total"] - before["total"]),
+            stopped=STOPS.get(int(run["status"])),
+        )
+
+    def _rows(self, wanted: str) -> slice:
+        if self.settings.approximates:
+            raise AttributeError(
+                f"{wanted} needs a table, and this agent has features; use action_values or weights"
+            )
+        return self.batch.known
+
+    @property
+    def weights(self) -> Array:
+        """With features: a copy of the weights, as one row."""
+        if not self.settings.approximates:
+            raise AttributeError("this agent has a table; see q")
+        weights: Array = per_run_arrays(self.batch.job.learner.values)["function.weights"][0].copy()
+        return weights
+
+    @property
+    def q(self) -> Array:
+        """States × actions, with illegal actions at −inf: a read-only copy."""
+        q: Array = self.batch.masked_q(self._rows("q"))[0]
+        return shared(q)
+
+    @property
+    def visits(self) -> Array:
+        """For each state, how many steps were taken from it."""
+        rows = self._rows("visits")
+        *_, tally = parts_of(self.batch.job.learner.observer)
+        visits: Array = per_run_arrays(tally)["visits"][0, rows].copy()
+        return visits
+
+    @property
+    def policy(self) -> Array:
+        """For each state, the first of its best actions."""
+        policy: Array = self.q.argmax(axis=1)
+        return policy
+
+    @property
+    def states(self) -> list[Any]:
+        """The observation behind each row of `q`."""
+        return list(map(self.task.states.label, range(self.task.states.count)))
+
+    @property
+    def actions(self) -> list[Any]:
+        """The action behind each column of `q`."""
+        return list(map(self.task.actions.label, range(self.task.actions.count)))
+
+    def action_values(self, observation: Any, legal: Any = None) -> Array:
+        """The row of `q` for an observation as the env gives it. `legal` replaces the mask last seen there.
+
+        Where states are found as they are met, a new one has the initial values.
+        """
+        states, simulator = self.task.states, getattr(self.task, "simulator", None)
+        try:
+            find = (
+                self.batch.peek
+                if self.batch.window
+                else states.find
+                if isinstance(states, Found)
+                else states.index
+            )
+            state = find(observation)
+            if state is None and isinstance(self.task, CompiledTask):
+                self.task.require_form(observation)
+        except ValueError as error:
+            raise ValueError(f"not an observation of {self.task.name}: {error}") from None
+        if legal is not None:
+            allowed = legal_mask(legal, self.task.actions)
+        elif state is not None and not self.batch.window:
+            allowed = self.batch.legal(state)[0]
+        else:
+            allowed = (
+                np.ones(self.task.actions.count, bool)
+                if simulator is None or not simulator.legal
+                else simulator.mask(observation)
+            )
+        return np.where(
+            allowed, self.settings.initial_q if state is None else self.batch.q[0, state], -np.inf
+        )
+
+    def predict(self, observation: Any, legal: Any = None) -> Any:
+        """The greedy action for an observation, as the env takes it."""
+        values = self.action_values(observation, legal)
+        if values.max() == -np.inf:
+            raise ValueError(
+                f"there is no action to recommend in state {observation!r}: none is legal or supported"
+            )
+        return self.task.actions.label(int(values.argmax()))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row per state: its label, the greedy action, its value, and a column `q(action)` each."""
+        import pandas as pd
+
+        q, model, actions = self.q, self.task.model_at(self.steps), self.actions
+        idle = np.isneginf(q).all(axis=1) | (False if model is None else model.terminal)
+        chosen = [actions[action] for action in q.argmax(axis=1)]
+        columns = {"state": pd.Series(self.states, dtype=object), "action": pd.Series(chosen, dtype=object)}
+        values = {f"q({action})": column for action, column in zip(actions, q.T, strict=True)}
+        return (
+            pd.DataFrame({**columns, "value": q.max(axis=1), **values})[~idle]
+            .reset_index(drop=True)
+            .infer_objects()
+        )
