@@ -129,10 +129,8 @@ def test_every_update_equals_the_oracles(features, x, share, rule, more):
         loop_agent(algo, features, alpha=0.3, gamma=0.9, epsilon=0.5, **given),
         Linear(x, 0.3 * (share or 1), rule, **more),
     )
-    if share is None:  # shared among those that are not 0
-        plain.gradient = lambda state, action: np.divide(
-            own(state, action), np.count_nonzero(own(state, action))
-        )
+    if share is None:
+        plain.gradient = lambda state, action: own(state, action) / np.square(own(state, action)).sum()
     follow(agent, plain)
 
 
@@ -259,11 +257,47 @@ def test_your_own_features_work_on_a_maze_and_in_python(capsys):
     assert agent.evaluate(5).mean_return == 99
 
 
-def test_an_exception_in_your_features_is_yours():
-    agent = loop_agent("sarsa", lambda state, action: [1 / int(state[0] < 5)])
-    agent.act([0, 0])
-    with pytest.raises(ZeroDivisionError):
-        agent.observe([9, 0], 1.0)
+def test_an_exception_in_your_features_is_yours_at_once_and_spoils_nothing():
+    agent = loop_agent("sarsa", lambda state, action: [1 / int(state[0] < 5)], alpha=1)
+    for failing in (agent.predict, agent.act, lambda state: (agent.act([0, 0]), agent.observe(state, 0.0))):
+        with pytest.raises(ZeroDivisionError):
+            failing([9, 0])
+    agent.act([0, 0]), agent.observe(None, 3.0, terminated=True)
+    assert agent.weights.tolist() == [3]
+
+
+def test_traces_keep_each_states_share_of_the_step():
+    def uneven(state, action):
+        return [float(state[0] < 0.5)] * 8 + [10.0 * (state[0] >= 0.5)]
+
+    agent = loop_agent("sarsa", uneven, alpha=0.5, gamma=1, lam=1)
+    (
+        agent.act([0, 0]),
+        agent.observe([1, 0], 0.0),
+        agent.act([1, 0]),
+        agent.observe(None, 1.0, terminated=True),
+    )
+    assert [agent.action_values(state)[0] for state in ([0, 0], [1, 0])] == pytest.approx([0.5, 0.5])
+
+
+def test_a_refused_question_changes_nothing():
+    agent = loop_agent("sarsa", "tiles")
+    agent.act([0.5, 0.5])
+    with pytest.raises(ValueError, match="NaN"):
+        agent.predict([np.nan, 0])
+    agent.observe(None, 1.0, terminated=True)
+    assert agent.action_values([0.5, 0.5]).max() == pytest.approx(0.1)
+
+
+def test_a_network_learns_with_default_settings_however_it_is_named():
+    agents = [
+        tdlab.train("CartPole-v1", features=named, steps=20_000, seed=0, quiet=True)
+        for named in ("network", tdlab.Network())
+    ]
+    np.testing.assert_array_equal(*(agent.weights for agent in agents))
+    assert np.isfinite(
+        tdlab.QLearning("CartPole-v1", features="network", seed=0).learn(steps=50_000).returns
+    ).all()
 
 
 class Drifting(gym.Env):
@@ -296,6 +330,8 @@ def test_a_nan_observation_and_diverging_weights_stop_the_run():
         ("CartPole-v1", {"low": 1, "high": 0}, "above high"),
         ("Acrobot-v1", {"features": tdlab.Fourier(99)}, "GB of memory"),
         ("Acrobot-v1", {"features": "bins:1000"}, "GB of memory"),
+        ("CartPole-v1", {"features": tdlab.Tiles(1024, 10**5)}, "GB of memory"),
+        ("CartPole-v1", {"features": "tiles:1:2:3:4"}, "tiles takes tilings, tiles, size"),
         ("CartPole-v1", {"features": "tile"}, "did you mean 'tiles'"),
         ("CartPole-v1", {"features": "tiles:tilngs=4"}, "did you mean 'tilings'"),
         ("CartPole-v1", {"planning": 5}, "planning needs a table"),

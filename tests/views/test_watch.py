@@ -15,7 +15,7 @@ def test_a_watched_agent_learns_what_an_unwatched_one_does(env, capsys):
     out = capsys.readouterr().out
     endings = re.findall(r"Episode (\d): (\d+) steps?, total reward (\S+)", out)
     np.testing.assert_array_equal(np.array(endings, float).T, [range(1, 7), history.lengths, history.returns])
-    assert out.count("Q(S,A) ←") == history.steps
+    assert out.count(" ← ") == history.steps
     assert "\x1b" not in out
 
 

@@ -45,7 +45,7 @@ ERRORS = {
     DIVERGED: (
         Diverged,
         "the values stopped being finite at step {step:,}. Likely causes: a reward that is NaN, infinite or "
-        "huge, or too large a step size. With traces or features try a smaller alpha or lam, or sarsa",
+        "huge, or too large a step size. With traces or features try a smaller alpha or lam",
     ),
     EPISODIC: (
         ValueError,
@@ -94,10 +94,12 @@ class Batch:
         """The row that holds a continuous observation's values, in a batch of one run."""
         assert self.window is not None
         assert isinstance(self.task.states, Reals)
-        self.task.states.write(observation, self.window.vector[0])
-        if np.isnan(self.window.vector).any():
+        self.task.states.write(observation, vector := np.empty_like(self.window.vector[0]))
+        if np.isnan(vector).any():
             raise ValueError(f"{observation!r} holds NaN")
+        self.window.vector[0] = vector
         state: int = self.door.entry(loop.peek)(self.door.address)
+        own_features.raise_pending()
         return state
 
     @property
@@ -206,12 +208,12 @@ class Batch:
         if not status.any():
             return False
         if (worst := int(status.max())) in ERRORS:
-            own_features.raise_pending()
             error, message = ERRORS[worst]
             raise error(message.format(step=self.runs["steps"][status.argmax()]))
         if worst == FAULT:
             status[run := int(status.argmax())] = FULL
             self.leave_episode(run)
+            own_features.raise_pending()
             assert isinstance(self.task, CompiledTask)
             self.task.repeat_failure(self.job.env, run)
         if not (status == FULL).any():
@@ -226,7 +228,9 @@ class Batch:
 
     def resume(self) -> None:
         """Let a single run that has stopped early go on, with its patience renewed."""
-        if self.runs["status"][0] in (STABLE, NEAR_OPTIMAL, CROWDED):
+        if not (status := self.runs["status"][0]):
+            return
+        if status in (STABLE, NEAR_OPTIMAL, CROWDED):
             self.runs["status"][0] = FULL  # which it may also be
             if isinstance(stability := getattr(self.job.learner.values, "stability", None), Stability):
                 stability.calm["steps"] = 0

@@ -51,6 +51,8 @@ def implied(s: "Settings", given: Mapping[str, Any]) -> dict[str, Any]:
         rate("alpha", s.alpha)
     if plans and planner == "prioritized" and "alpha" not in given:
         changes["alpha"] = 1.0  # its updates are expectations, with no noise to average out
+    if isinstance(s.features, Network) and s.features.output == "linear" and "alpha" not in given:
+        changes["alpha"] = 0.001  # nothing bounds its output, and at 0.1 it diverges
     if s.average_reward:
         changes["gamma"] = 1.0
     for name in s.own:

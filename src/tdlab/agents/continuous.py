@@ -42,6 +42,8 @@ def seen_by(task: Task, settings: Settings) -> Task:
     own = _own_bounds(task, given)
     low, high = (per_dimension(name, given[name] or getattr(own, name), len(own.low)) for name in given)
     _check(task, low, high, needed=needs_bounds(features))
+    for d in np.flatnonzero((low == high) & (own.low != own.high))[:1]:
+        raise ValueError(f"in dimension {d}, low and high are both {low[d]:g}, which tells no states apart")
     bins = (
         tuple(per_dimension("bins", features.bins, len(low)).tolist()) if isinstance(features, Bins) else ()
     )

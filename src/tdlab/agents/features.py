@@ -1,6 +1,7 @@
 """The values of `features=`: ways to generalise over continuous observations."""
 
 import dataclasses
+import inspect
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
@@ -15,7 +16,7 @@ Counts = int | Sequence[int]
 
 
 def bounds(name: str, value: Any) -> tuple[float, ...]:
-    """A number for each dimension. Infinite ones leave the env's own."""
+    """A number for each dimension."""
     try:
         listed = np.array(value.split(",") if isinstance(value, str) else value, float).ravel()
     except (TypeError, ValueError):
@@ -167,6 +168,11 @@ def _made(kind: Any, listed: list[Any], named: dict[str, Any]) -> Features:
     cls = KINDS[checks.one_of("kind of features", str(kind).lower(), KINDS)]
     for key in named:
         checks.one_of(f"setting of {cls.name}", key, [field.name for field in dataclasses.fields(cls)])
+    try:
+        inspect.signature(cls).bind(*listed, **named)
+    except TypeError:
+        known = ", ".join(field.name for field in dataclasses.fields(cls) if not field.kw_only)
+        raise ValueError(f"{cls.name} takes {known}, each at most once") from None
     return cls(*listed, **named)
 
 

@@ -39,6 +39,12 @@ def sizes(task: Task, features: Any) -> tuple[int, int]:
     return count, count * actions
 
 
+def shared_bytes(task: Task, features: Any) -> int:
+    """Of the table that all runs look tiles up in, while it is being made."""
+    is_tiles = isinstance(features, Tiles)
+    return 24 * _dimensions(task) * features.tilings**2 * int(np.max(features.tiles)) if is_tiles else 0
+
+
 def build(task: Task, features: Any, seeds: Sequence[int], slots: int, initial_q: float) -> Function:
     assert isinstance(task.states, Reals)
     runs, actions, box = len(seeds), fixed_if_small(task.actions.count), box_of(task.states)
@@ -60,7 +66,9 @@ def build(task: Task, features: Any, seeds: Sequence[int], slots: int, initial_q
             own_features.compiled(features, task).address,
             np.zeros((runs, slots, actions, weights.shape[1])),
         )
-        return Joint(weights, actions, address, np.zeros((runs, box.dimensions)), x)
+        return Joint(
+            weights, actions, address, np.zeros((runs, box.dimensions)), x, np.zeros((runs, 1), np.int64)
+        )
     shape = _grid_shape(task, features)
     points = np.indices(shape, float).reshape(len(shape), -1).T
     scratch = np.zeros((runs, box.dimensions)), np.zeros((runs, slots, len(points)))
@@ -149,7 +157,7 @@ def _network(task: Task, features: Network, seeds: Sequence[int], slots: int, we
         weights=weights,
         actions=fixed_if_small(actions),
         box=box_of(task.states),
-        bounded=Fixed(np.isfinite([task.states.low, task.states.high]).all()),
+        bounded=shared(np.isfinite(task.states.high - task.states.low)),
         coding=shared(np.array(_each(task, "coding", features.coding))),
         depth=fixed_if_small(depth),
         sizes=shared(np.array(units)),

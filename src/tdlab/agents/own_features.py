@@ -1,5 +1,6 @@
 """The user's own x(s, a), as a function that the loop can call by its address."""
 
+import contextlib
 import ctypes
 import sys
 from collections.abc import Hashable
@@ -9,8 +10,9 @@ import numpy as np
 from numba import carray, cfunc, njit, types
 
 from tdlab.envs.labels import frozen
-from tdlab.envs.reals import Reals
+from tdlab.envs.reals import Reals, numbers_in
 from tdlab.envs.simulator_compile import jitted, labeller, pointer
+from tdlab.envs.simulator_task import trial_states
 from tdlab.envs.task import Task
 from tdlab.kernel import foreign
 
@@ -21,13 +23,10 @@ SIGNATURE = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)
 class OwnFeatures:
     """Compiled where that gives the same answers; otherwise the loop calls back into Python."""
 
-    def __init__(self, function: Any, states: Reals, actions: list[Any]) -> None:
+    def __init__(self, function: Any, states: Reals, actions: list[Any], examples: Any) -> None:
         self._function, self._scalar, self._actions = function, states.scalar, actions
-        low, high = np.nan_to_num(states.low, neginf=-1), np.nan_to_num(states.high, posinf=1)
-        points = np.random.default_rng(0).uniform(
-            np.minimum(low, high), np.maximum(low, high), (20, len(low))
-        )
-        self._dimensions, self.error = len(low), None
+        self._dimensions, self.error = len(states.low), None
+        points = [point for point in examples if self._takes(point)] or examples[:1]
         self.length = len(self._in_python(points[0], 0))
         self._callable: Any = SIGNATURE(self._call_back)
         self._fallback = self._callable
@@ -41,6 +40,12 @@ class OwnFeatures:
     def address(self) -> int:
         return ctypes.cast(getattr(self._callable, "ctypes", self._callable), ctypes.c_void_p).value or 0
 
+    def _takes(self, point: Any) -> bool:
+        """An invented state may be one that the function was never meant for."""
+        with contextlib.suppress(Exception):
+            return all(len(self._in_python(point.copy(), action)) for action in range(len(self._actions)))
+        return False
+
     def _in_python(self, vector: Any, action: int) -> Any:
         x = np.array(
             self._function(float(vector[0]) if self._scalar else vector, self._actions[action]), float
@@ -52,12 +57,13 @@ class OwnFeatures:
         return x
 
     def _call_back(self, observation: int, action: int, features: int) -> int:
-        """An exception cannot pass through compiled code. NaN stops the run, and it is raised then."""
+        """An exception cannot pass through compiled code. It is kept, and raised once the run has halted."""
         x = _array(features, self.length)
         try:
             x[:] = self._in_python(_array(observation, self._dimensions).copy(), action)
         except BaseException as error:
-            x[:], self.error = np.nan, error  # type: ignore[assignment]
+            x[:], self.error = 0, error  # type: ignore[assignment]
+            return 1
         return 0
 
     def _compile(self) -> Any:
@@ -78,7 +84,7 @@ class OwnFeatures:
             try:
                 attempt(observation, action, features)
             except Exception:
-                fallback(observation, action, features)
+                return int(fallback(observation, action, features))
             return 0
 
         return cfunc(types.int64(*[types.int64] * 3))(entry)
@@ -105,8 +111,18 @@ def compiled(function: Any, task: Task) -> OwnFeatures:
     actions = list(map(task.actions.label, range(task.actions.count)))
     key = (foreign.fingerprint(function), len(task.states.low), task.states.scalar, frozen(actions))
     if key not in _made:
-        _made[key] = OwnFeatures(function, task.states, actions)
+        _made[key] = OwnFeatures(function, task.states, actions, _examples(task, task.states))
     return _made[key]
+
+
+def _examples(task: Task, states: Reals) -> list[Any]:
+    """A simulator's own states, or else random ones within the bounds."""
+    if simulator := getattr(task, "simulator", None):
+        return [np.array(list(numbers_in(state)), float) for state in trial_states(simulator)[:20]]
+    low, high = np.nan_to_num(states.low, neginf=-1), np.nan_to_num(states.high, posinf=1)
+    return list(
+        np.random.default_rng(0).uniform(np.minimum(low, high), np.maximum(low, high), (20, len(low)))
+    )
 
 
 def raise_pending() -> None:

@@ -52,7 +52,9 @@ def completed(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
     """Each of the recipe's settings is taken where it goes with those that were given."""
     given = {name: value for name, value in given.items() if value is not None}
     settings = continuous.settings_for(task, algo, given)
-    for name, value in _recipe(task, given.get("features"), settings.approximates).settings.items():
+    for name, value in _recipe(
+        task, settings.features if "features" in given else None, settings.approximates
+    ).settings.items():
         if name == "alpha" and settings.planner == "prioritized":
             continue
         applies = name == "lam" or getattr(settings, name) is not None

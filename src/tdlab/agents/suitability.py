@@ -49,9 +49,8 @@ def check(task: Task, settings: Settings) -> None:
         checks.fits_in_memory(what, 2 * bytes_per_run(task, settings), "use fewer states")
     else:
         what = f"the features {worded(settings.features)} on {task.name}"
-        checks.fits_in_memory(
-            what, 2 * bytes_per_run(task, settings), "use fewer, or Tiles, which are hashed"
-        )
+        size = 2 * bytes_per_run(task, settings) + functions.shared_bytes(task, settings.features)
+        checks.fits_in_memory(what, size, "use fewer features")
     if settings.max_memory and not task.grows:
         raise ValueError(f"max_memory would be ignored: the table of {task.name} does not grow")
     if not settings.mask and may_forbid(task) and hasattr(task, "simulator"):

@@ -122,9 +122,10 @@ class Turns:
     def _look_around(self) -> None:
         """The rare work: at an episode's end, when the run has halted, and now and then."""
         if self._action == loop.HALTED:
+            self.phase = BETWEEN  # should it raise
+            self._batch.resume()
             self.resume()
             self.phase = BETWEEN if self.phase is BETWEEN else OBSERVED
-            self._batch.resume()
         elif self._action == NOWHERE:
             self.phase = BETWEEN
         if self._until_check < 0:
@@ -145,9 +146,10 @@ class Turns:
     def _begin(self, observation: Any, legal: Any) -> None:
         if self._until_check <= 0:
             self._check_settings()
-            self._batch.resume()
+        self._batch.resume()
         self._state, pinned = self._arrive(observation, legal), self._batch.door
         self._action = pinned.entry(loop.begin)(pinned.address, self._state)
+        self._batch.resume()
 
     def _is_where_saved(self, observation: Any, legal: Any) -> bool:
         saved = packed(self._batch.legal(self._state)[0]).tobytes()

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tdlab import checks
+from tdlab.envs.reals import Reals
 from tdlab.envs.resolve import resolve
 from tdlab.exact.solver import Solution, solve_gain, solve_model
 
@@ -27,7 +28,8 @@ def solve(
     task = resolve(env, env_args).configured(None, checks.flag("mask", mask))
     model = task.model_at()
     if model is None:
-        raise ValueError(f"{task.name} has no exact model to solve: it is {task.how}. Train on it instead")
+        why = "its states are continuous" if isinstance(task.states, Reals) else f"it is {task.how}"
+        raise ValueError(f"{task.name} has no exact model to solve: {why}. Train on it instead")
     if not checks.flag("average_reward", average_reward):
         return solve_model(model, task.gamma if gamma is None else gamma, horizon=horizon, epsilon=epsilon)
     if gamma is not None or horizon is not None:

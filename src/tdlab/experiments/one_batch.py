@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.agents import own_features, rollouts, suitability
+from tdlab.agents import rollouts, suitability
 from tdlab.agents.batch import Batch, Pace
 from tdlab.agents.budget import Budget
 from tdlab.agents.learners import Learners
@@ -71,7 +71,6 @@ class _Tolerant(Learners):
 
     def recover(self) -> bool:
         if (diverged := self.runs["status"] == DIVERGED).any():
-            own_features.raise_pending()
             self.diverged |= diverged
             self.runs["status"][diverged] = STABLE
             self.q[diverged] = 0  # so that policies and rollouts meet no NaN

@@ -8,7 +8,7 @@ from typing import Any
 
 from tdlab.kernel.bits import unsigned
 from tdlab.kernel.part import Array, Part
-from tdlab.kernel.run import Run
+from tdlab.kernel.run import FAULT, Run, halt
 from tdlab.kernel.values import Table
 
 
@@ -40,6 +40,10 @@ class Function(Part):
     def is_binary(self) -> bool:
         return False
 
+    def has_failed(self) -> bool:
+        """Whether the user's code raised in the last `take_in`."""
+        return False
+
 
 class Ring:
     last: int
@@ -56,7 +60,10 @@ class Approximation(Table):
     def encode(self, run: Run, observation: Any) -> int:
         slot = self.ring.last = self.ring.last + 1 if self.ring.last + 1 < self.slots else 0
         self.encoder.check(run, observation)
-        return self.fill(slot, observation)
+        self.fill(slot, observation)
+        if self.function.has_failed():
+            halt(run, FAULT)
+        return slot
 
     def peek(self, observation: Any) -> int:
         return self.fill(self.slots, observation)  # a spare slot beyond the ring

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from tdlab.kernel.approximation import Function
-from tdlab.kernel.bits import below, call, folded_product, rarely, signed, unsigned, where_is
+from tdlab.kernel.bits import below, call, folded_product, rarely, unsigned, where_is
 from tdlab.kernel.compiler import inlined
 from tdlab.kernel.finder import Encoder
 from tdlab.kernel.part import Array, Part
@@ -185,18 +185,25 @@ class Bumps(Basis):
 
 
 class Joint(Function):
-    """The user's own x(s, a), called by its address. The step is shared among the features that are not 0."""
+    """The user's own x(s, a), called by its address. It answers 1, with zeros, if it has raised."""
 
     actions: int
     address: int
     vector: Array
     x: Array
+    failures: Array
 
     def take_in(self, slot: int, observation: Any) -> None:
         for d in range(len(self.vector)):
             self.vector[d] = observation.coordinate(d)
+        self.failures[0] = 0
         for action in range(self.actions):
-            call(self.address, (where_is(self.vector), action, where_is(self.x[slot, action])))
+            self.failures[0] += call(
+                self.address, (where_is(self.vector), action, where_is(self.x[slot, action]))
+            )
+
+    def has_failed(self) -> bool:
+        return bool(self.failures[0])
 
     def evaluate(self, slot: int, row: Array) -> None:
         for action in range(self.actions):
@@ -209,7 +216,6 @@ class Joint(Function):
         return k, self.x[unsigned(slot), unsigned(action), unsigned(k)]
 
     def share(self, slot: int, action: int) -> float:
-        active = 0
-        for x in self.x[slot, action]:
-            active += signed(x != 0)
-        return 1 / max(active, 1)
+        """1 / ‖x‖², which for features of 0 and 1 is an equal share among the active ones."""
+        x = self.x[slot, action]
+        return 1 / max(_dot(x, 0, x), 1.0)

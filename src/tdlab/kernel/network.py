@@ -32,7 +32,7 @@ def slope(kind: int, output: float) -> float:
 class Layers(Function):
     actions: int
     box: Box
-    bounded: int
+    bounded: Array  # for each dimension
     coding: Array  # for each dimension, how many sigmoids code it; with 0, it is an input as it stands
     depth: int
     sizes: Array  # the inputs, then each layer's units
@@ -51,7 +51,7 @@ class Layers(Function):
         for d in range(self.box.dimensions):
             n, unit = self.coding[d], self.box.unit(observation, d)
             if n == 0:
-                inputs[place] = 2 * unit - 1 if self.bounded else observation.coordinate(d)
+                inputs[place] = 2 * unit - 1 if self.bounded[d] else observation.coordinate(d)
             odds = math.exp(4 * n * unit - 2) if n else 0.0
             for k in range(n):
                 inputs[place + k], odds = 1 / (1 + odds), odds * math.exp(-4.0)

@@ -37,7 +37,8 @@ class Traces(Credit):
     promised: Any
 
     def mark(self, values: Table, visit: Visit, keep: float, amount: float) -> None:
-        """z ← keep × z + amount × x, for the weights of this visit."""
+        """z ← keep × z + amount × x, for this visit's weights. A trace keeps their share of the step size."""
+        amount *= values.share(visit.state, visit.action)
         for k in range(visit.weights):
             weight, x = values.partial(visit.state, visit.action, k)
             self.traces.change(weight, keep, amount * x)
@@ -46,9 +47,8 @@ class Traces(Credit):
         """w ← w + α × error × x."""
         values.descend(visit.state, visit.action, visit.weights, visit.alpha * error)
 
-    def spread(self, values: Table, run: Run, visit: Visit, error: float) -> None:
-        shared = error * values.share(visit.state, visit.action)
-        self.traces.spread(values, run, self.alpha, shared, self.gamma * self.lam)
+    def spread(self, values: Table, run: Run, error: float) -> None:
+        self.traces.spread(values, run, self.alpha, error, self.gamma * self.lam)
 
     def assign(self, values: Table, run: Run, visit: Visit) -> None:
         raise NotImplementedError
@@ -78,7 +78,7 @@ class Accumulating(Traces):
 
     def assign(self, values: Table, run: Run, visit: Visit) -> None:
         self.mark(values, visit, 1.0, 1.0)
-        self.spread(values, run, visit, visit.error)
+        self.spread(values, run, visit.error)
 
 
 class Replacing(Traces):
@@ -86,7 +86,7 @@ class Replacing(Traces):
 
     def assign(self, values: Table, run: Run, visit: Visit) -> None:
         self.mark(values, visit, 0.0, 1.0)
-        self.spread(values, run, visit, visit.error)
+        self.spread(values, run, visit.error)
 
 
 class TrueOnline(Traces):
@@ -101,8 +101,8 @@ class TrueOnline(Traces):
         for k in range(visit.weights):
             weight, x = values.partial(visit.state, visit.action, k)
             overlap += self.traces.size(weight) * x
-        self.mark(values, visit, 1.0, 1 - visit.alpha * values.share(visit.state, visit.action) * overlap)
-        self.spread(values, run, visit, visit.error + drift)
+        self.mark(values, visit, 1.0, 1 - visit.alpha * overlap)
+        self.spread(values, run, visit.error + drift)
         self.push(values, visit, -drift)
 
 
@@ -116,7 +116,7 @@ class Watkins(Traces):
         if visit.old < values.best(visit.state):
             self.forget()
         self.mark(values, visit, 0.0 if values.is_binary() else 1.0, 1.0)
-        self.spread(values, run, visit, visit.error)
+        self.spread(values, run, visit.error)
 
 
 class Peng(Traces):
@@ -127,6 +127,6 @@ class Peng(Traces):
 
     def assign(self, values: Table, run: Run, visit: Visit) -> None:
         self.mark(values, visit, 0.0 if values.is_binary() else 1.0, 0.0)
-        self.spread(values, run, visit, visit.error + visit.old - values.best(visit.state))
+        self.spread(values, run, visit.error + visit.old - values.best(visit.state))
         self.push(values, visit, visit.error)
         self.mark(values, visit, 1.0, self.gamma * self.lam)

@@ -1,6 +1,9 @@
 """The update just made, in symbols and with its numbers filled in."""
 
 from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
 
 from tdlab.agents.agent import Agent
 from tdlab.agents.stepping import Step
@@ -18,11 +21,23 @@ TARGETS = {
 def lines(agent: Agent, step: Step) -> list[str]:
     t = step.transition
     chosen = f", A′={action_name(agent, t.next_action)}" if t.next_action != NOWHERE else ""
+    if agent.settings.approximates:
+        return [
+            f"A={action_name(agent, t.action)}, R={t.reward:g}, S′={_seen(agent, step)}{chosen}",
+            *_update(agent, step),
+        ]
     return [
         f"S={state_name(agent, t.state)}, A={action_name(agent, t.action)}, R={t.reward:g}, "
         f"S′={state_name(agent, t.next_state)}{' (terminal)' * t.terminated}{chosen}",
         *_update(agent, step),
     ]
+
+
+def _seen(agent: Agent, step: Step) -> str:
+    """With features, only the env still has the observation."""
+    env: Any = agent.batch.window if agent.live else agent.batch.job.env
+    vector = env.vector[0] if hasattr(env, "vector") else np.where(env.is_real, env.floats[0], env.words[0])
+    return f"({', '.join(f'{x:.3g}' for x in vector[:12])}){' (terminal)' * step.transition.terminated}"
 
 
 def _update(agent: Agent, step: Step) -> Iterator[str]:
@@ -39,6 +54,12 @@ def _update(agent: Agent, step: Step) -> Iterator[str]:
         return
     own, reward, ahead = _symbols(agent, step)
     old, result = _number(u.old), u.old + u.alpha * (u.reward + u.discount * u.ahead - u.old)
+    if s.approximates:
+        error = u.reward + u.discount * u.ahead - u.old
+        numbers = f"{_number(u.reward)} + {u.discount:.4g} × {_number(u.ahead)} − {old}"
+        yield f"δ = {reward} + γ × {ahead} − {own} = {numbers} = {error:.4g}"
+        yield f"w ← w + α δ {'∇Q' if s.lam is None else 'z'}, with α={u.alpha:.4g}"
+        return
     yield f"{own} ← {own} + α × [{reward} + γ × {ahead} − {own}]"
     yield (
         f"{'=':>{len(own) + 2}} {old} + {u.alpha:.4g} × "
@@ -77,7 +98,7 @@ def state_name(agent: Agent, state: int) -> str:
     if model is not None and model.grid is not None:
         return "({},{})".format(*divmod(state, model.grid.cells.shape[1]))
     if agent.settings.approximates:
-        return "·"  # a slot holds features, and no longer the observation
+        return "earlier"  # a slot holds features, and no longer the observation
     return str(agent.task.states.label(state))
 
 
