@@ -149,7 +149,7 @@ class Lesson:
             "view": self._view,
             "learners": [frames.of_pupil(pupil, self._view, optimum) for pupil in self._pupils],
             "optimum": frames.of_optimum(optimum),
-            "trial": self._trial and self._trial.report,
+            "trial": self._trial and self._trial.report_for(self._setup),
         }
 
     def close(self) -> None:

@@ -20,6 +20,12 @@ LONGEST_SIDE, MOST_STARTS, LARGEST_REWARD, LONGEST_NAME = 60, 20, 1e6, 200
 REWARDS = ("step_reward", "goal_reward", "trap_reward", "cliff_reward", "hole_reward")
 KINDS = {cell.name.lower(): cell for cell in Cell}
 FILE_NAME = "maze.toml"
+ADVICE = {
+    ", or name it with --legend": "",
+    ", or add --legend '=floor'": "",
+    "name it with --legend": "use S for a start, G for a goal, # for a wall and . for floor",
+}
+"""The page has no flags, so it says these in place of what a terminal would."""
 
 
 def check(maze: Maze) -> None:
@@ -54,7 +60,10 @@ def uploaded(content: object, toml: object) -> Maze:
         try:
             return Maze.read(path)
         except (TypeError, ValueError) as error:
-            raise ValueError(str(error).replace(str(path), path.name)) from None
+            problem = str(error).replace(str(path), path.name)
+    for advice, for_the_page in ADVICE.items():
+        problem = problem.replace(advice, for_the_page)
+    raise ValueError(problem)
 
 
 def painted(maze: Maze, states: object, kind: object) -> Maze:

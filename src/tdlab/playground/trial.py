@@ -11,7 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.agents.budget import is_endless
 from tdlab.agents.settings import worded
+from tdlab.envs.resolve import resolve
+from tdlab.experiments.arm import ratio
 from tdlab.experiments.compare import compare
 from tdlab.experiments.measures import MEASURES, Measure
 from tdlab.intervals import Mean
@@ -28,7 +31,9 @@ SHOWN = {
     "hazards": MEASURES["hazards"],
     "greedy_return": Measure("Greedy return, if no loop"),
     "greedy_loops": MEASURES["greedy_loops"],
+    "diverged": Measure("Runs that diverged", is_share=True),
 }
+YES_OR_NO = ("greedy_loops", "diverged")
 STAGES = (0, 10, 50, *range(100, SEEDS + 1, 100))
 """The counts of seeds after which there is a report."""
 
@@ -43,7 +48,12 @@ class Trial:
         self._process = context.Process(target=_work, args=(bare, outlet), daemon=True)
         self._process.start()
         outlet.close()
+        self._question = _question(setup)
         self.report = _heading(setup) | {"seeds": 0, "running": True}
+
+    def report_for(self, setup: Setup) -> Report:
+        """It is stale while the page's setup would give other runs."""
+        return self.report | {"stale": _question(setup) != self._question}
 
     def poll(self) -> bool:
         """Take in the next report, and say whether there was one."""
@@ -62,6 +72,12 @@ class Trial:
         self._process.kill()
         self._process.join()
         self._reports.close()
+
+
+def _question(setup: Setup) -> tuple[object, ...]:
+    """All that the runs depend on, which leaves out the seed."""
+    learners = [setup.learner(side) for side in range(len(setup.methods))]
+    return setup.maze.text, setup.maze.settings, learners, setup.episodes
 
 
 def _heading(setup: Setup) -> Report:
@@ -92,6 +108,11 @@ def _work(setup: Setup, outlet: Connection) -> None:
 
 def reports(setup: Setup) -> Iterator[Report]:
     """The figures so far, after each stage."""
+    if is_endless(resolve(setup.maze)):
+        raise ValueError(
+            f"no episode of {setup.maze.name} can end: its goal is missing or out of reach. "
+            "Paint a goal, or a way to one"
+        )
     sides: list[dict[str, Array]] = [{} for _ in setup.methods]
     for first, last in itertools.pairwise(STAGES):
         for side, runs in enumerate(sides):
@@ -101,28 +122,45 @@ def reports(setup: Setup) -> Iterator[Report]:
                 setup.maze, algo, seeds=seeds, episodes=setup.episodes, progress=False, **settings
             )
             curves = {name: getattr(result[algo], name) for name in CURVES}
-            measures = result.per_run[0] | {"mean_length": curves["lengths"].mean(axis=1)}
+            measures = result.per_run[0] | {
+                "mean_length": _mean(curves["lengths"], axis=1),
+                "diverged": result[algo].diverged,
+            }
             for name, more in (measures | curves).items():
                 runs[name] = np.concatenate([runs[name], more]) if first else more
         episodes = np.arange(1, setup.episodes + 1)
+        diverged = [int(runs["diverged"].sum()) for runs in sides]
+        shown = [name for name in SHOWN if name in sides[0] and (name != "diverged" or any(diverged))]
         yield {
             "seeds": last,
+            "diverged": diverged,
             "curves": [
-                {name: wire.curve(episodes, runs[name].mean(axis=0)) for name in CURVES} for runs in sides
+                {name: wire.curve(episodes, _mean(runs[name], axis=0)) for name in CURVES} for runs in sides
             ],
-            "rows": [_row(name, *(runs[name] for runs in sides)) for name in SHOWN if name in sides[0]],
+            "rows": [_row(name, *(runs[name] for runs in sides)) for name in shown],
         }
+
+
+def _mean(figures: Array, axis: int) -> Array:
+    """Over the episodes that were run: one that diverged has NaN for the rest."""
+    return ratio(np.nansum(figures, axis=axis), (~np.isnan(figures)).sum(axis=axis))
+
+
+def _share(happened: Array) -> Mean:
+    known = happened[~np.isnan(happened)]
+    return Mean.of_share(known) if len(known) else Mean.of(known)
 
 
 def _row(name: str, left: Array, right: Array) -> Report:
     """As in `compare`: they differ if the interval of their difference, seed by seed, excludes 0."""
-    mean = Mean.of_share if left.dtype == bool else Mean.of
+    mean = _share if name in YES_OR_NO else Mean.of
     with np.errstate(invalid="ignore"):
         difference = Mean.of(1.0 * right - left)
     return {
         "title": SHOWN[name].title,
         "share": SHOWN[name].is_share,
         "means": [_interval(mean(left)), _interval(mean(right))],
+        "counts": [mean(left).count, mean(right).count],
         "difference": _interval(difference),
         "differs": difference.excludes_zero,
     }

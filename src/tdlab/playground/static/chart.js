@@ -28,7 +28,8 @@ function smoothed(means) {
 /** The first episodes can be a hundred times worse than the rest, and are left to run off the chart. */
 function range(lines, optimum) {
   const marked = optimum === null ? [] : [optimum];
-  const later = lines.flatMap((line) => [...line.subarray(Math.floor(line.length / 12))]);
+  const known = lines.map((line) => line.filter(Number.isFinite));
+  const later = known.flatMap((line) => [...line.subarray(Math.floor(line.length / 12))]);
   const [low, high] = [Math.min(...later, ...marked), Math.max(...later, ...marked)];
   if (!Number.isFinite(high - low)) return [0, 1];
   const span = high - low > 1e-6 * Math.abs(high) ? high - low : Math.abs(high) || 1;
@@ -47,10 +48,17 @@ function drawAxes(pen, { x, y, box, low, high, last }) {
   }
 }
 
+/** It has a gap wherever a value is missing, and a dot for one that stands alone. */
 function drawLine(pen, { x, y }, episodes, values, style) {
   Object.assign(pen, style).beginPath();
-  values.forEach((value, i) => pen.lineTo(x(episodes[i]), y(value)));
-  if (values.length === 1) pen.arc(x(episodes[0]), y(values[0]), 2, 0, 2 * Math.PI);
+  const has = (i) => Number.isFinite(values[i]);
+  values.forEach((value, i) => {
+    if (!has(i)) return;
+    const point = [x(episodes[i]), y(value)];
+    if (has(i - 1)) pen.lineTo(...point);
+    else pen.moveTo(...point);
+    if (!has(i - 1) && !has(i + 1)) pen.arc(...point, 2, 0, 2 * Math.PI);
+  });
   pen.stroke();
 }
 

@@ -2,18 +2,24 @@
 
 const formatter = (options) => {
   const { format } = new Intl.NumberFormat("en", { signDisplay: "negative", ...options });
-  return (value) => format(value).replace("-", "−");
+  return (value) => format(value).replace("-", "−").replace("E", "e");
 };
 
+const HUGE = 1e15;
+const scientific = formatter({ notation: "scientific", maximumSignificantDigits: 3 });
+
+/** Values on their way to diverging have hundreds of digits. */
+const bounded = (format) => (value) => (Math.abs(value) >= HUGE ? scientific : format)(value);
+
 export const count = formatter({});
-export const figure = formatter({ maximumSignificantDigits: 4 });
-export const compact = formatter({ notation: "compact", maximumSignificantDigits: 3 });
+export const figure = bounded(formatter({ maximumSignificantDigits: 4 }));
+export const compact = bounded(formatter({ notation: "compact", maximumSignificantDigits: 3 }));
 const [hundredths, tenths] = [2, 1].map((maximumFractionDigits) => formatter({ maximumFractionDigits }));
 
 /** In about four characters, to fit a quarter of a cell. */
 export function brief(value) {
   const size = Math.abs(value);
-  if (size >= 1e15) return "…";
+  if (size >= HUGE) return "…";
   return size < 1
     ? hundredths(value).replace("0.", ".")
     : size < 10

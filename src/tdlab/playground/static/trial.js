@@ -3,7 +3,7 @@
 import { drawChart } from "./chart.js";
 import { byId, element, setText } from "./dom.js";
 import { send } from "./link.js";
-import { count, figure } from "./numbers.js";
+import { count, counted, figure } from "./numbers.js";
 
 const [button, result] = [byId("compare"), byId("trial-result")];
 const invitation = button.textContent;
@@ -13,32 +13,48 @@ button.addEventListener("click", () => send(shown?.running ? "stop_comparing" : 
 
 function verdict(trial) {
   if (!trial) return "One run can be luck. Repeat it from scratch, with these settings, for many seeds.";
-  const { problem, seeds, of, running, titles, rows } = trial;
+  const stale = trial.stale ? "This is for earlier settings. " : "";
+  return `${stale}${divergence(trial)}${finding(trial)}`;
+}
+
+function divergence({ diverged = [], seeds, titles }) {
+  const parts = diverged.flatMap((runs, side) =>
+    runs ? [`${titles[side]} diverged in ${count(runs)} of ${count(seeds)} runs`] : [],
+  );
+  return parts.length ? `${parts.join(", and ")}, which count only their episodes until then. ` : "";
+}
+
+function finding({ problem, seeds, of, running, titles, rows, diverged }) {
   if (problem) return `No result: ${problem}.`;
   if (running && !seeds) return "Starting. A new method compiles first, which takes a few seconds…";
   if (seeds < of) return `${running ? "So far" : "Stopped after"} ${count(seeds)} of ${count(of)} seeds.`;
   const [returns, lengths] = rows;
+  if (returns.difference[1] === null) return "Too few runs finished an episode to compare them.";
   if (!returns.differs && !lengths.differs) return "These runs show no difference in return or in steps.";
   const { difference } = returns.differs ? returns : lengths;
   const [higher, lower] = difference[0] > 0 ? titles.toReversed() : titles;
   const [gap, ...ends] = difference.map(Math.abs);
   const interval = `95% interval ${figure(Math.min(...ends))} to ${figure(Math.max(...ends))}`;
   const more = returns.differs ? `earns ${figure(gap)} more` : `takes ${figure(gap)} more steps`;
-  return `Yes. While learning, ${higher} ${more} per episode than ${lower} (${interval}).`;
+  const answer = diverged.some(Boolean) ? "" : "Yes. ";
+  return `${answer}While learning, ${higher} ${more} per episode than ${lower} (${interval}).`;
 }
 
-function meanCell([value, low, high], share) {
+/** `runs` is how many of the `seeds` have this figure. */
+function meanCell([value, low, high], share, runs, seeds) {
   const text = (number) =>
     share ? `${(100 * Math.min(Math.max(number, 0), 1)).toFixed(1)}%` : figure(number);
   const interval = low === null ? "" : low === high ? "in every run" : `${text(low)} to ${text(high)}`;
-  return element("td", {}, value === null ? "none" : text(value), element("small", {}, interval));
+  const basis = runs && runs < seeds ? `from only ${counted(runs, "run")}` : "";
+  const note = [low === high && basis ? "" : interval, basis].filter(Boolean).join(", ");
+  return element("td", {}, value === null ? "none" : text(value), element("small", {}, note));
 }
 
 function fillTable({ titles, rows, seeds, about }) {
   const headings = ["Measure", ...titles, "Differ?"].map((title) => element("th", { scope: "col" }, title));
-  const lines = rows.map(({ title, share, means, differs }) => [
+  const lines = rows.map(({ title, share, means, counts, differs }) => [
     element("th", { scope: "row" }, title),
-    ...means.map((mean) => meanCell(mean, share)),
+    ...means.map((mean, side) => meanCell(mean, share, counts[side], seeds)),
     element("td", {}, differs ? element("b", {}, "yes") : "not shown"),
   ]);
   result.querySelector("thead").replaceChildren(element("tr", {}, ...headings));
