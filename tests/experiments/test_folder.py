@@ -120,6 +120,88 @@ def test_a_live_env_is_known_by_its_code_and_data(old, new, place, tmp_path, ran
         compare(OWN.replace(old, new))
 
 
+READING = """
+import collections, datetime, decimal, fractions, logging, random, threading, types
+import gymnasium, numpy, pandas
+N = types.SimpleNamespace
+TALLY = {{"calls": 0}}
+TOOLS = [logging.getLogger("shop"), threading.Lock(), numpy.random.default_rng(), random.Random(), object()]
+
+class Prices:
+    def __getitem__(self, action):
+        return 3
+
+DATA = {}
+
+class Shop(gymnasium.Env):
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        return 0, {{}}
+
+    def step(self, action):
+        TALLY["calls"] += 1
+        return 1, float(DATA is not TOOLS), True, False, {{}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("data", "old", "new"),
+    [
+        ("TALLY; TALLY['price'] = 7", "7", "8"),
+        ("{'price': 7}", "7", "7, 'tax': 1"),
+        ("Prices()", "return 3", "return 4"),
+        ("pandas.Series([1, 2], index=['a', 'b'])", "'a', 'b'", "'b', 'a'"),
+        ("pandas.DataFrame([[1, 2]], columns=['a', 'b'])", "'a', 'b'", "'b', 'a'"),
+        ("decimal.Decimal(7)", "7", "8"),
+        ("fractions.Fraction(1, 7)", "7", "8"),
+        ("datetime.timedelta(7)", "7", "8"),
+        ("collections.deque([7])", "7", "8"),
+        ("N(shop=N(price=7))", "7", "8"),
+    ],
+)
+def test_data_of_any_kind_is_known_by_its_content(data, old, new, tmp_path):
+    def compare(source):
+        exec(source, names := {"__name__": "__main__"})
+        tdlab.compare(names["Shop"], "sarsa", workers=1, out=tmp_path, **SMALL)
+
+    source = READING.format(data)
+    compare(source)
+    compare(source)
+    with pytest.raises(ValueError, match=r"has changed .*(DATA|price)"):
+        compare(source.replace(old, new))
+
+
+def test_unchanged_data_is_known_in_another_process(tmp_path):
+    data = "N(a={'x', 'y', 'z'}, b=decimal.Decimal(1), c=collections.deque([Prices()]), d=TALLY)"
+    run = f"import tdlab; tdlab.compare(Shop, 'sarsa', seeds=2, episodes=2, workers=1, out={str(tmp_path)!r})"
+    for seed in "12":
+        environment = os.environ | {"PYTHONHASHSEED": seed}
+        subprocess.run([sys.executable, "-c", READING.format(data) + run], env=environment, check=True)
+
+
+def test_learners_with_fewer_seeds_are_loaded_too(tmp_path):
+    given = {"episodes": 20, "out": tmp_path}
+    tdlab.compare("cliff", seeds=3, **given)
+    tdlab.compare("cliff", "expected-sarsa", seeds=12, **given)
+    with pytest.warns(UserWarning, match="3 of its 3 learners, on the 3 seeds .* done. For the rest"):
+        assert len(tdlab.load(tmp_path).runs()) == 9
+    tdlab.compare("cliff", "sarsa", alpha=[0.3, 0.4], seeds=1, **given)
+    with pytest.warns(UserWarning, match="Left out.*: sarsa alpha=0.3, sarsa alpha=0.4. .*all 12 seeds"):
+        assert len(tdlab.load(tmp_path).runs()) == 9
+
+
+def test_loading_says_that_a_function_was_the_metric(tmp_path):
+    def worst(arm):
+        return -arm.returns.mean(axis=1)
+
+    result = tdlab.compare("cliff", metric=worst, out=tmp_path, **SMALL)
+    with pytest.warns(UserWarning, match=r"function as its metric.*best\(metric="):
+        assert str(tdlab.load(tmp_path).best(metric=worst)) == str(result.best())
+    tdlab.compare("cliff", metric="hazards", out=tmp_path, **SMALL)
+    assert tdlab.load(tmp_path).metric == "hazards"
+
+
 def test_a_rule_is_known_by_its_code_and_is_not_needed_to_load(tmp_path, assert_same):
     def rule(scale):
         class Timid(tdlab.Rule):

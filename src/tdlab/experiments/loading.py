@@ -21,6 +21,9 @@ from tdlab.experiments.folder import data_file
 from tdlab.experiments.origin import Origin
 from tdlab.experiments.planning import label_of
 
+NAMED = 20
+"""How many of the learners that are left out a warning names."""
+
 
 def load(path: files.FilePath, env: Any = None, **own: Any) -> Any:
     """An `Agent` from its file, or a `Comparison` from its folder. Nothing that they name is imported.
@@ -36,6 +39,12 @@ def load(path: files.FilePath, env: Any = None, **own: Any) -> Any:
     except (KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"{folder / manifest.NAME} is damaged: {error!r}") from None
     origin = Origin(saved["commands"], stored_runs.fill(folder, arms))
+    if saved["metric_is_function"]:
+        warnings.warn(
+            f"{folder} was run with a function as its metric, which is not stored. This result uses the "
+            "default metric, and may name another winner; give the function again, as in best(metric=...)",
+            stacklevel=2,
+        )
     return Comparison(
         _finished(folder, list(arms.values())), saved["swept"], saved["last"], saved["metric"], origin
     )
@@ -70,19 +79,26 @@ def _task(folder: Path, name: str, settings: Settings) -> Task:
 
 
 def _finished(folder: Path, arms: list[Arm]) -> list[Arm]:
-    """Of an experiment that was cut short: as many runs as make learners with the same seeds."""
+    """The learners on the seeds that all have done, without any that would leave fewer than two."""
     done, total = sum(int(arm.done.sum()) for arm in arms), len(arms) * len(arms[0].seeds)
     if done == total:
         return arms
     if not done:
         raise ValueError(f"{folder} holds no finished run yet; run the experiment again to carry on")
-    fullest = sorted(arms, key=lambda arm: -arm.done.sum())
-    common = np.logical_and.accumulate([arm.done for arm in fullest])
-    count = 1 + int((np.arange(1, len(arms) + 1) * common.sum(axis=1)).argmax())
-    rows, kept = np.flatnonzero(common[count - 1]), set(fullest[:count])
+    fullest, *others = sorted(arms, key=lambda arm: -arm.done.sum())
+    kept, common = {fullest}, fullest.done
+    for arm in others:
+        if (common & arm.done).sum() >= min(2, common.sum()):
+            kept.add(arm)
+            common = common & arm.done
+    rows, has_envs = np.flatnonzero(common), len({arm.env for arm in arms}) > 1
+    names = [arm.label + f" on {arm.env}" * has_envs for arm in arms if arm not in kept]
+    listed = ", ".join(names[:NAMED]) + f" and {len(names) - NAMED:,} more" * (len(names) > NAMED)
+    left_out = f"Left out, with too few of those seeds: {listed}. " * bool(names)
     warnings.warn(
-        f"{folder} is unfinished, with {done:,} of {total:,} runs. This is {count:,} of its {len(arms):,} "
-        f"learners, on the {len(rows):,} seeds that they have all done; run it again for the rest",
+        f"{folder} is unfinished, with {done:,} of {total:,} runs. This is {len(kept):,} of its "
+        f"{len(arms):,} learners, on the {len(rows):,} seeds that they have all done. {left_out}"
+        f"For the rest, run every learner on all {len(arms[0].seeds):,} seeds, into the same folder",
         stacklevel=3,
     )
     seeds = [arms[0].seeds[row] for row in rows.tolist()]

@@ -29,7 +29,8 @@ def read(folder: Path) -> Manifest:
     try:
         saved: Manifest = json.loads(path.read_bytes())
         if (version := saved["format_version"]) <= FORMAT:
-            return {name: saved[name] for name in ("format_version", *FIELDS)}
+            optional = {"metric_is_function": saved.get("metric_is_function", False)}
+            return {name: saved[name] for name in ("format_version", *FIELDS)} | optional
     except FileNotFoundError:
         raise ValueError(f"{folder} holds no experiment: it has no {NAME}") from None
     except (ValueError, KeyError, TypeError):
@@ -97,6 +98,7 @@ def grown(folder: Path, old: Manifest | None, result: Comparison, entries: list[
         "swept": list(dict.fromkeys([*old["swept"], *result.swept])),
         "last": result.asked_window,
         "metric": result.metric if isinstance(result.metric, str) else None,
+        "metric_is_function": callable(result.metric),
         "envs": old["envs"] | {arm.env: arm.budget._asdict() for arm in result},
         "code": _code(old["code"], result),
         "arms": list(arms.values()),

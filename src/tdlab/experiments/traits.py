@@ -4,7 +4,10 @@ Traits map a place, such as "step → PRICE", to a digest of the code or data th
 file names and addresses are no part of them.
 """
 
+import argparse
+import collections
 import contextlib
+import datetime
 import dis
 import enum
 import functools
@@ -30,6 +33,7 @@ from tdlab.kernel.logs import ENDLESS
 
 Traits = dict[str, str]
 PLAIN = (int, float, complex, str, bytes, range, type(None))
+NAMESPACES = (types.SimpleNamespace, argparse.Namespace)
 TRIAL_STEPS = 100
 
 
@@ -120,11 +124,19 @@ class _Walk:
         for name, value in roots.items():
             own, members = self._split(value)
             found |= {prefix + name: _hashed(own), **self.traits(members, f"{prefix}{name} → ")}
+            self._leave(value, own)
         return found
 
     def text(self, value: Any) -> str:
         own, members = self._split(value)
-        return own + repr(self.traits(members)) if members else own
+        text = own + repr(self.traits(members)) if members else own
+        self._leave(value, own)
+        return text
+
+    def _leave(self, value: Any, own: str) -> None:
+        """Equal mappings count alike, shared or not."""
+        if isinstance(value, Mapping) and own != "again":
+            self._seen.pop((id(value), 0), None)
 
     def _split(self, value: Any) -> tuple[str, Mapping[str, Any]]:
         """The value's own text, and its members by name."""
@@ -142,14 +154,22 @@ class _Walk:
         self._seen[key] = value
         if inspect.isfunction(value) or inspect.isclass(value):
             return self._split_code(value)
+        if isinstance(value, Mapping):
+            return self._split_mapping(value)
         if (text := self._data(value)) is None:
             return self._split_object(value)
         del self._seen[key]  # equal data counts alike, shared or not
         return text, {}
 
+    def _split_mapping(self, value: Mapping[Any, Any]) -> tuple[str, Mapping[str, Any]]:
+        """Each named item is a trait. The rest are one, as a trial may miss part of a tally by state."""
+        members = {repr(key): item for key, item in value.items() if isinstance(key, str)}
+        rest = [key if isinstance(key, str) else (key, item) for key, item in value.items()]
+        if is_users_module(type(value).__module__):
+            members["its class"] = type(value)
+        return self.text(rest), members
+
     def _data(self, value: Any) -> str | None:
-        if isinstance(value, Mapping):
-            return repr([(self.text(key), self.text(item)) for key, item in value.items()])
         if isinstance(value, Set):
             return repr(sorted(map(self.text, value)))
         if isinstance(value, list | tuple):
@@ -161,12 +181,22 @@ class _Walk:
         if isinstance(value, Agent):
             return self.text(value.batch.q)
         if not hasattr(type(value), "__array__"):
-            return None
+            return self._reduced(value) if _is_library_value(value) else None
+        if (pandas := sys.modules.get("pandas")) and isinstance(value, pandas.Series | pandas.DataFrame):
+            return self.text([np.asarray(value), *value.axes])
         array = np.asarray(value)
         if array.dtype.names:  # the padding between a record's fields holds anything
             return self.text([array[name] for name in array.dtype.names])
         content = self.text(array.tolist()) if array.dtype.hasobject else array.tobytes()
         return f"{array.dtype}{array.shape}{_hashed(content)}"
+
+    def _reduced(self, value: Any) -> str | None:
+        """What pickle would store of it."""
+        try:
+            parts = value.__reduce_ex__(4)
+        except Exception:  # a lock or a connection, say, which may refuse in any way
+            return None
+        return self.text([list(part) if isinstance(part, Iterator) else part for part in parts])
 
     def _split_code(self, value: Any) -> tuple[str, Mapping[str, Any]]:
         if inspect.isclass(value):
@@ -175,7 +205,7 @@ class _Walk:
                 name: member
                 for cls in own
                 for name, member in vars(cls).items()
-                if not name.startswith(("__", "_abc")) or name in ("__init__", "__call__")
+                if _is_behaviour(name, member)
             }
             return value.__name__ + repr(sorted(members)), members
         code = value.__code__
@@ -203,8 +233,9 @@ class _Walk:
             return kind.__name__, {"its class": kind, **held, **slots}
         if hasattr(value, "__wrapped__"):
             return kind.__name__, {"its function": value.__wrapped__}
-        simple = (*PLAIN, tuple, list, dict, np.ndarray, np.generic)
-        public = {name: item for name, item in held.items() if name[0] != "_" and isinstance(item, simple)}
+        if isinstance(value, NAMESPACES):
+            return kind.__name__, held
+        public = {name: item for name, item in held.items() if name[0] != "_" and _is_data(item)}
         return kind.__name__ + (
             value.__name__ if callable(value) and hasattr(value, "__name__") else ""
         ), public
@@ -217,6 +248,28 @@ _WRAPPERS: list[tuple[Any, list[str]]] = [
     (functools.cached_property, ["func"]),
     (Simulator, ["functions", "actions"]),
 ]
+
+
+def _is_behaviour(name: str, member: Any) -> bool:
+    """Whether a member of a class is the user's work, and not Python's bookkeeping."""
+    if not name.startswith(("__", "_abc")) or name in ("__init__", "__call__"):
+        return True
+    return callable(member) and not name.startswith("__annotate") and foreign.is_users(inspect.unwrap(member))
+
+
+def _is_library_value(value: Any) -> bool:
+    """Such as a `Decimal`. Not a generator of random numbers, or an object with room for caches."""
+    module = str(type(value).__module__)
+    if callable(value) or isinstance(value, Iterator) or module.startswith("numpy.random"):
+        return False
+    is_known = isinstance(value, datetime.date | datetime.timedelta | collections.deque)
+    return (is_known or not hasattr(value, "__dict__")) and not is_users_module(module)
+
+
+def _is_data(value: Any) -> bool:
+    """The other attributes of a library's object lead to its machinery, which differs between processes."""
+    is_simple = isinstance(value, (*PLAIN, *NAMESPACES, tuple, list, dict))
+    return is_simple or hasattr(type(value), "__array__") or _is_library_value(value)
 
 
 def _globals_in(code: types.CodeType) -> Iterator[str]:
