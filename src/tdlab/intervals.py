@@ -72,6 +72,9 @@ class Mean(NamedTuple):
     @classmethod
     def of_share(cls, happened: Any) -> "Mean":
         """With Wilson's interval, which stays honest when something happens always or never."""
+        happened = np.asarray(happened, float)
+        if not len(happened := happened[~np.isnan(happened)]):
+            return cls.of(happened)
         count, share, z = len(happened), float(np.mean(happened)), 1.959964
         centre = (count * share + z**2 / 2) / (count + z**2)
         margin = z * math.sqrt(count * share * (1 - share) + z**2 / 4) / (count + z**2)

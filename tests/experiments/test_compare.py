@@ -112,3 +112,18 @@ def test_a_task_without_end_reports_reward_per_step():
 def test_bad_input_is_refused_before_any_work(env, given, message):
     with pytest.raises(ValueError, match=message):
         tdlab.compare(env, **given)
+
+
+def test_runs_without_a_figure_are_never_left_out_silently():
+    wild = {"lam": 0.99, "trace": "accumulating", "max_steps": 300}
+    row = tdlab.compare("cliff", "sarsa", alpha=0.9, seeds=10, episodes=100, **wild).summary().iloc[0]
+    assert np.isnan(row["greedy_loops"])
+    finding = tdlab.compare("cliff", alpha=0.5, seeds=40, episodes=100, metric="greedy_return").finding
+    assert "seeds where a policy loops" in finding
+
+
+def test_a_baseline_that_never_ends_is_named(command):
+    with pytest.raises(ValueError, match="the baseline 'up' never ends"):
+        tdlab.compare("cliff", baselines={"up": lambda _: 0})
+    assert "one name" in command("compare cliff --baseline a.py:rule --baseline b.py:rule").err
+    assert "for the runs alone" in command("compare cliff --out runs --csv runs/experiment.json").err

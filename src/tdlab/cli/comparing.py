@@ -65,6 +65,8 @@ def compare(
     from tdlab.experiments import compare, tidy, wording
 
     envs, baselines = _envs(envs), _baselines(baseline)
+    if out is not None and any(path and path.resolve().is_relative_to(out.resolve()) for path in (csv, plot)):
+        raise ValueError(f"{out} is for the runs alone; write --csv and --plot outside it")
     o.check_output(csv, *envs, *(baselines or {}).values(), *(algo or "").split(","))
     o.check_plot(plot, *envs, gif=False)
     if table is not None and csv is None:
@@ -86,9 +88,9 @@ def compare(
         scheduler=scheduler,
         **o.read_settings(settings, sweeps=True),
     )
-    emit(json, lambda: _data(result, bootstrap), lambda: wording.report(result, bootstrap))
     if csv is not None:
         result.to_csv(csv, table)
+    emit(json, lambda: _data(result, bootstrap), lambda: wording.report(result, bootstrap))
     draw(result, plot)
 
 
@@ -99,8 +101,11 @@ def _envs(typed: list[str]) -> list[str]:
 
 
 def _baselines(typed: list[str] | None) -> dict[str, str] | None:
-    named = (text.rpartition("=") for text in typed or [])
-    return {label or spec.rpartition(":")[2]: spec for label, _, spec in named} or None
+    named = [text.rpartition("=") for text in typed or []]
+    baselines = {label or spec.rpartition(":")[2]: spec for label, _, spec in named}
+    if len(baselines) < len(named):
+        raise ValueError("two baselines have one name; label them: --baseline old=old.py:rule")
+    return baselines or None
 
 
 def _data(result: "Comparison", bootstrap: bool) -> dict[str, Any]:

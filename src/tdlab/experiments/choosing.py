@@ -48,6 +48,9 @@ def check(metric: Any, arms: Sequence[Arm]) -> None:
         checks.one_of("metric", metric, MEASURES)
     if metric == "reward_per_step" and any(arm.budget.unit != "steps" for arm in arms):
         raise ValueError("reward_per_step is measured with a budget of steps, not of episodes")
+    stopping = any(arm.settings.until_stable or arm.settings.until_gap is not None for arm in arms)
+    if metric in ("stopped", "steps") and not stopping:
+        raise ValueError(f"{metric} is measured only with until_stable or until_gap")
 
 
 def scores(result: "Comparison", metric: Metric | None) -> tuple[str, list[Array]]:

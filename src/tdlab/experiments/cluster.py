@@ -33,10 +33,12 @@ def connected(scheduler: str | None, client: Any) -> Iterator[Any]:
         return
     try:
         from distributed import Client
+        from distributed.comm.addressing import get_address_host_port
     except ImportError:
         raise ValueError("a scheduler needs Dask: pip install 'tdlab[cluster]'") from None
     connect: Any = Client
     try:
+        get_address_host_port(scheduler)  # a client with a malformed one hangs as it is collected
         own = connect(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ValueError(

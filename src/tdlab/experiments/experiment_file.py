@@ -63,7 +63,9 @@ def _arguments(table: dict[str, Any], home: Path) -> dict[str, Any]:
     if "env" not in found:
         raise ValueError('it names no env; write env = "cliff", above any [table]')
     if "out" in found:
-        found["out"] = home / str(found["out"])
+        if not (isinstance(found["out"], str) and found["out"]):
+            raise TypeError(f"out must be a folder's name in quotes, not {found['out']!r}")
+        found["out"] = home / Path(found["out"]).expanduser()
     return {"algos" if name == "algo" else name: value for name, value in found.items()}
 
 

@@ -1,7 +1,7 @@
 """What a comparison found, in plain sentences."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from typing import TYPE_CHECKING
 
 from tdlab.experiments import choosing, measures
@@ -40,13 +40,23 @@ def _answer(result: "Comparison") -> Iterator[str]:
     try:
         name, runs = choosing.scores(result, None)
         if len(result) == 1:
-            yield f"{result.arms[0].label} has {_figure(name, Mean.of(runs[0]))}."
+            mean = Mean.of(runs[0])
+            yield f"{result.arms[0].label} has {_figure(name, mean)}{_left_out(name, mean, result.seeds)}."
         elif len(result) == 2:
-            yield difference(result.arms[1], result.arms[0], name, Mean.of_difference(runs[1], runs[0]))
+            gap = Mean.of_difference(runs[1], runs[0])
+            sentence = difference(result.arms[1], result.arms[0], name, gap)
+            yield f"{sentence[:-1]}{_left_out(name, gap, result.seeds)}."
         else:
             yield from of_best(result.best())
     except choosing.Unanswerable as reason:
         yield f"There is no best learner to name ({reason})."
+
+
+def _left_out(metric: str, mean: Mean, seeds: Sized) -> str:
+    why = "a policy loops or a run has no figure" if metric == "greedy_return" else "a run has no figure"
+    return (
+        f", leaving out {len(seeds) - mean.count:,} seeds where {why}" if 0 < mean.count < len(seeds) else ""
+    )
 
 
 def _doubts(result: "Comparison") -> Iterator[str]:
@@ -56,7 +66,10 @@ def _doubts(result: "Comparison") -> Iterator[str]:
         yield f"{len(result.seeds)} seeds are too few to trust an interval: use {ENOUGH_SEEDS} or more"
     if diverged := sum(int(arm.diverged.sum()) for arm in result):
         runs = len(result) * len(result.seeds)
-        yield f"{diverged:,} of {runs:,} runs diverged, and count with what they earned until then"
+        counted = (
+            "only if they got as far as the window" if result.window else "with what they earned until then"
+        )
+        yield f"{diverged:,} of {runs:,} runs diverged, and count {counted}"
 
 
 def of_best(best: choosing.Best) -> Iterator[str]:
@@ -68,7 +81,8 @@ def of_best(best: choosing.Best) -> Iterator[str]:
         + "."
     )
     if best.rival is not None and best.lead is not None:
-        yield difference(best.arm, best.rival, best.metric, best.lead)
+        sentence = difference(best.arm, best.rival, best.metric, best.lead)
+        yield f"{sentence[:-1]}{_left_out(best.metric, best.lead, best.scored_on)}."
 
 
 def difference(arm: Arm, other: Arm, metric: str, gap: Mean) -> str:

@@ -20,7 +20,9 @@ def opened(out: files.FilePath | None, result: Comparison) -> Iterator[stored_ru
     if out is None:
         yield None
         return
-    folder = Path(out)
+    if out == "":
+        raise ValueError("out must name a folder")
+    folder = Path(out).expanduser()
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file; name a folder for the results")
     with _locked(folder):

@@ -40,7 +40,8 @@ def earnings(arm: Arm) -> str:
 
 
 def means(runs: dict[str, Array]) -> dict[str, Mean]:
-    return {name: Mean.of_share(each) if each.dtype == bool else Mean.of(each) for name, each in runs.items()}
+    events = ("greedy_loops", "greedy_endless", "stopped", "diverged")
+    return {name: (Mean.of_share if name in events else Mean.of)(each) for name, each in runs.items()}
 
 
 @np.errstate(over="ignore", invalid="ignore")  # what a run earned before it diverged may not be finite
@@ -78,6 +79,8 @@ def per_run(arm: Arm, last: int | None = None) -> dict[str, Array]:
     if not arm.settings.approximates:
         found["stay_share"] = ratio(total("stays"), total("lengths"))
     returns, loops = arm.greedy
+    if arm.diverged.any():  # they have no policy
+        loops = np.where(arm.diverged, np.nan, loops)
     if model is None:
         return found | {"greedy_return": returns} | ({"greedy_endless": loops} if ends else {})
     if not can_end(model):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from tdlab import checks
 from tdlab.agents import continuous, suitability
-from tdlab.agents.budget import Budget, default_budget, refuse_endless
+from tdlab.agents.budget import Budget, default_budget, is_endless, refuse_endless
 from tdlab.agents.features import Bins
 from tdlab.agents.settings import SETTINGS, Settings, algorithm, own_settings, worded
 from tdlab.envs.reals import Reals
@@ -121,8 +121,11 @@ def _baselines(request: Request, learners: list[_Plan]) -> Iterator[_Plan]:
 
 
 def _check(plans: list[_Plan], seeds: int, workers: int) -> None:
-    for task in {plan.task for plan in plans if plan.budget.unit == "episodes"}:
+    counted = [plan for plan in plans if plan.budget.unit == "episodes"]
+    for task in {plan.task for plan in counted if not plan.is_baseline}:
         refuse_endless(task)
+    for plan in (plan for plan in counted if plan.is_baseline and is_endless(plan.task)):
+        raise ValueError(f"the baseline {plan.label!r} never ends an episode of {plan.env}; set max_steps")
     tables = 2 * workers * max(suitability.bytes_per_run(plan.task, plan.settings) for plan in plans)
     logs = {budget: log_bytes(budget) for budget in {plan.budget for plan in plans}}
     kept = seeds * sum(logs[plan.budget] + plan.task.states.count + 100 for plan in plans)

@@ -1,8 +1,7 @@
 """What the user asked `compare` for, as far as it decides the results."""
 
 import dataclasses
-import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -54,7 +53,7 @@ def _is_sweep(name: str, value: Any) -> bool:
 
 
 def _seeds(seeds: Any) -> Sequence[int]:
-    if isinstance(seeds, numbers.Real | str):
+    if isinstance(seeds, str) or not isinstance(seeds, Collection):
         return range(checks.whole("seeds", seeds, 1, 10**9))
     checks.fits_in_memory("these seeds", 100 * len(seeds), "use fewer")
     listed = [checks.whole("a seed", seed, 0, 2**64 - 1) for seed in seeds]

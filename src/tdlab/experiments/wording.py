@@ -80,7 +80,7 @@ def _bootstrapped(result: "Comparison", shown: list[int], width: int) -> list[st
 
 
 def _title(result: "Comparison", name: str) -> str:
-    if name == "greedy_return" and any(np.any(arm.get("greedy_loops", False)) for arm in result.per_run):
+    if name == "greedy_return" and any(np.any(arm.get("greedy_loops", 0) > 0) for arm in result.per_run):
         return "Greedy return, if no loop"
     return MEASURES[name].title
 
