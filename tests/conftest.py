@@ -1,4 +1,5 @@
 import json
+import signal
 import sys
 from typing import NamedTuple
 
@@ -6,6 +7,12 @@ import pytest
 
 from tdlab import progress
 from tdlab.cli.main import main
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_is_heard():
+    """A process started in the background ignores Ctrl-C, and so would its children."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Ran(NamedTuple):

@@ -112,10 +112,7 @@ def test_ctrl_c_saves_what_was_learned(tmp_path):
         "--save",
         "a.npz",
     ]
-    restore = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
-    with subprocess.Popen(
-        line, cwd=tmp_path, stderr=subprocess.PIPE, text=True, preexec_fn=restore
-    ) as process:
+    with subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         next(said for said in process.stderr if said.startswith("Learning"))
         process.send_signal(signal.SIGINT)
         assert process.wait() == 130

@@ -34,8 +34,10 @@ def find(given: Any, kind: type) -> Any:
             raise TypeError(f"{cls.__name__}.{field.name} needs a default: a number, or tdlab.table()")
     for method in DUTIES[kind]:
         wanted = list(inspect.signature(getattr(kind, method)).parameters)
-        if len(inspect.signature(getattr(cls, method)).parameters) != len(wanted):
-            raise TypeError(f"{cls.__name__}.{method} must take ({', '.join(wanted)})")
+        try:
+            inspect.signature(getattr(cls, method)).bind(*wanted)
+        except TypeError:
+            raise TypeError(f"{cls.__name__}.{method} must take ({', '.join(wanted)})") from None
     if "_compilable" in vars(found):
         return found
     own = cls() if found is cls else copy.copy(found)
