@@ -271,7 +271,8 @@ def test_credit_ends_with_the_episode_on_a_time_limit_too(chosen):
 
 
 def test_monte_carlo_and_prioritized_sweeping_learn_well_by_default():
-    assert tdlab.train("cliff", "monte-carlo", seed=0, quiet=True).evaluate().value > -25
+    for seed in range(5):
+        assert tdlab.train("cliff", "monte-carlo", seed=seed, quiet=True).evaluate().value > -25
     agent = tdlab.QLearning(actions=1, planning=5, planner="prioritized")
     agent.act(0), agent.observe(None, 1, terminated=True)
     assert agent.q[0, 0] == 1

@@ -22,7 +22,8 @@ def stand_in(states, actions, q):
     task = SimpleNamespace(
         name=name, states=numbering(states), actions=numbering(actions), model_at=lambda: None
     )
-    return SimpleNamespace(task=task, q=np.array(q, float), algo="sarsa", gamma=0.9)
+    settings = SimpleNamespace(features=None)
+    return SimpleNamespace(task=task, settings=settings, q=np.array(q, float), algo="sarsa", gamma=0.9)
 
 
 @pytest.fixture(scope="module")

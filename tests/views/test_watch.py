@@ -11,7 +11,8 @@ import tdlab
 def test_a_watched_agent_learns_what_an_unwatched_one_does(env, capsys):
     watched, unwatched = tdlab.watch(env, "sarsa", episodes=6, seed=2), tdlab.Sarsa(env, seed=2)
     history = unwatched.learn(episodes=6)
-    np.testing.assert_array_equal(watched.q, unwatched.q)
+    values = "weights" if env == "CartPole-v1" else "q"
+    np.testing.assert_array_equal(getattr(watched, values), getattr(unwatched, values))
     out = capsys.readouterr().out
     endings = re.findall(r"Episode (\d): (\d+) steps?, total reward (\S+)", out)
     np.testing.assert_array_equal(np.array(endings, float).T, [range(1, 7), history.lengths, history.returns])

@@ -18,6 +18,8 @@ class Recipe(NamedTuple):
 
 _COOLING = {"temperature": Exponential(1, 0.01)}
 TABLE = Recipe(10**7, {"alpha": Linear(0.5, 0), "epsilon": Exponential(1, 0.01), **_COOLING})
+RETURNS = TABLE._replace(settings=TABLE.settings | {"alpha": Linear(0.01, 0)})
+"""For Monte Carlo in a table: whole returns are far noisier than one-step targets."""
 LINEAR = Recipe(
     3 * 10**6, {"alpha": Linear(0.3, 0), "epsilon": Exponential(0.3, 0.003), "lam": 0.8, **_COOLING}
 )
@@ -41,20 +43,21 @@ KNOWN = {
 LIVE_STEPS = 10**6
 
 
-def _recipe(task: Task, features: Any, approximates: bool) -> Recipe:
+def _recipe(task: Task, settings: Settings, features: Any) -> Recipe:
     known = KNOWN.get(task.name)
     if known and features in (None, known.settings.get("features", continuous.usual_features(task))):
         return known
-    return NETWORK if isinstance(features, Network) else LINEAR if approximates else TABLE
+    if settings.approximates:
+        return NETWORK if isinstance(features, Network) else LINEAR
+    return RETURNS if settings.algo == "monte-carlo" else TABLE
 
 
 def completed(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
     """Each of the recipe's settings is taken where it goes with those that were given."""
     given = {name: value for name, value in given.items() if value is not None}
     settings = continuous.settings_for(task, algo, given)
-    for name, value in _recipe(
-        task, settings.features if "features" in given else None, settings.approximates
-    ).settings.items():
+    recipe = _recipe(task, settings, settings.features if "features" in given else None)
+    for name, value in recipe.settings.items():
         if name == "alpha" and settings.planner == "prioritized":
             continue
         applies = name == "lam" or getattr(settings, name) is not None
@@ -68,5 +71,5 @@ def completed(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
 
 
 def budget(task: Task, settings: Settings) -> Budget:
-    steps = _recipe(task, settings.features, settings.approximates).steps
+    steps = _recipe(task, settings, settings.features).steps
     return Budget("steps", LIVE_STEPS if isinstance(task, LiveTask) else steps)

@@ -30,7 +30,7 @@ def load(path: files.FilePath, env: Any = None, **own: Any) -> Any:
 
     For an agent, an `env`, `algo` or `explore` of your own is passed again. A folder needs none of them.
     """
-    if not os.path.isdir(path):
+    if not (isinstance(path, str | os.PathLike) and os.path.isdir(path)):
         return storage.load(path, env, **own)
     folder = Path(path)
     saved = manifest.read(folder)

@@ -159,6 +159,8 @@ def _only_calls(code: types.CodeType, name: str) -> bool:
 @overload(np.clip)  # type: ignore[untyped-decorator]
 def _clip_a_number(a: Any, a_min: Any, a_max: Any) -> Any:
     """Numba's takes only arrays."""
-    if all(isinstance(kind, Number) for kind in (a, a_min, a_max)):
-        return lambda a, a_min, a_max: min(max(a, a_min), a_max)
-    return None
+
+    def clip(a: Any, a_min: Any, a_max: Any) -> Any:
+        return min(max(a, a_min), a_max)
+
+    return clip if all(isinstance(kind, Number) for kind in (a, a_min, a_max)) else None

@@ -11,6 +11,7 @@ from tdlab.agents.fitted import FittedAgent
 from tdlab.agents.recipes import TABLE
 from tdlab.agents.settings import SETTINGS, worded
 from tdlab.envs.builtins import BUILTINS
+from tdlab.envs.control import ControlTask
 from tdlab.envs.resolve import resolve
 from tdlab.envs.task import ChangingTask, Task
 from tdlab.experiments.origin import Untypable, as_source, as_word, setting_words
@@ -62,6 +63,8 @@ def _env_name(agent: Agent) -> str | None:
     task = agent.task
     if registered := getattr(task, "registered", None):
         return None if registered[1] else str(registered[0])
+    if isinstance(task, ControlTask):
+        return task.name
     if task.model_at() is None or not (task.name in BUILTINS or task.name in gymnasium.registry):
         return None
     plain = resolve(task.name).configured(agent.settings.max_steps, agent.settings.mask)
