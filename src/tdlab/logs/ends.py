@@ -46,7 +46,9 @@ class Episodes:
     @cached_property
     def never_left(self) -> Flags:
         """For each state. A last entry stands for a next state that is not given."""
-        return np.asarray(np.bincount(self.state, minlength=len(self.states) + 1) == 0)
+        never_left = np.ones(len(self.states) + 1, np.bool_)
+        never_left[self.state] = False
+        return never_left
 
 
 def terminations(

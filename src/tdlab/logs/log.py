@@ -54,10 +54,12 @@ def read_log(table: Table, ends: str | None, terminal: Any) -> Log:
     firsts = state[kept][np.roll(stops, 1)[kept]]
     if not len(firsts):
         raise ValueError(f"{table.name}: every row starts in a terminal state; check terminal=")
+    pair = state * np.int64(len(actions.labels))
+    pair += actions.codes[episodes.rows]
     return Log(
         episodes.states,
         actions.labels,
-        (state * np.int64(len(actions.labels)) + actions.codes[episodes.rows])[kept],
+        pair[kept],
         reward[kept],
         np.where(ended, len(episodes.states), next_state)[kept],
         np.bincount(firsts, minlength=len(episodes.states)) / len(firsts),
