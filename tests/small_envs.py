@@ -57,8 +57,3 @@ def random_model(seed, states=5, actions=3, missing=0.3, ending=0.15, **fields):
                     reward = rng.choice([-1, 0, 0, 0.5, 2])
                     rows.append((state, action, chance, rng.integers(states), reward, rng.random() < ending))
     return model_of(rows, rng.dirichlet(np.ones(states)), actions, **fields)
-
-
-def bandit(actions):
-    """One state, in which every action ends the episode and pays nothing."""
-    return model_of([(0, action, 1, 0, 0, True) for action in range(actions)], [1], actions)

@@ -6,6 +6,9 @@ import numbers
 import re
 from collections.abc import Iterable
 
+LONGEST = 2**31 - 1
+"""The most steps in an episode, since lengths are recorded in 32 bits."""
+
 
 def number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite number from `low` to `high`."""

@@ -1,9 +1,11 @@
 """Reading what users saved, and writing without ever leaving half a file."""
 
 import contextlib
+import functools
 import logging
 import os
 import sys
+import sysconfig
 import types
 import uuid
 from collections.abc import Iterator
@@ -31,6 +33,16 @@ def read_text(path: FilePath, limit: int) -> str:
     if text is None or "\0" in text:
         raise ValueError(f"{path}: not a text file; save it as UTF-8")
     return text
+
+
+def is_users_file(source: str) -> bool:
+    """Whether a source file is neither a library's nor tdlab's."""
+    return "site-packages" not in source and not source.startswith(_libraries())
+
+
+@functools.cache
+def _libraries() -> tuple[str, ...]:
+    return (*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), str(Path(__file__).parent))
 
 
 def python_object(spec: str) -> Any:

@@ -161,7 +161,7 @@ class _Parts:
             halves = Halves.of(np.repeat(self._initial_q(), 2, axis=1), self.actions, self.legal)
             return DoubleStep(self.schedule(s.alpha, 2 * self.states, self.actions), s.gamma, halves)
         alpha = self.schedule(s.alpha, self.states, self.actions)
-        if s.rule is not None and own.defines(type(s.rule), "new_value"):
+        if s.has_own_update:
             return OwnStep(alpha, s.gamma)
         if s.algo == "monte-carlo":
             return WholeEpisode.of(alpha, s.gamma, self.runs, 255)

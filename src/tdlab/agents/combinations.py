@@ -126,13 +126,10 @@ def _objections_to_credit(s: "Settings", credit: str) -> Iterator[str]:
         yield f"monte-carlo learns from whole real episodes, which leaves {credit} nothing to do; use sarsa"
     if s.algo == "double-q-learning":
         yield f"double-q-learning gives each real step to one half alone; for {credit} use q-learning"
-    if s.rule is not None:
-        from tdlab.agents.own import defines
-
-        if defines(type(s.rule), "new_value"):
-            yield f"{s.algo} makes its own update in new_value, so {credit} would be ignored"
-        if credit != "planning" and not s.on_policy:
-            yield f"{credit} follows the actions taken, which is sound only for a rule with on_policy = True"
+    if s.has_own_update:
+        yield f"{s.algo} makes its own update in new_value, so {credit} would be ignored"
+    if s.rule is not None and credit != "planning" and not s.on_policy:
+        yield f"{credit} follows the actions taken, which is sound only for a rule with on_policy = True"
 
 
 def _objections_to_average(s: "Settings", given: Mapping[str, Any], credit: list[str]) -> Iterator[str]:
@@ -142,8 +139,5 @@ def _objections_to_average(s: "Settings", given: Mapping[str, Any], credit: list
         yield "average_reward is for tasks without end, where monte-carlo would wait for ever"
     if credit and credit != ["lam"]:
         yield f"{credit[0]} would replay rewards against an average that has since moved; use one step or lam"
-    if s.rule is not None:
-        from tdlab.agents.own import defines
-
-        if defines(type(s.rule), "new_value"):
-            yield f"{s.algo} makes its own update in new_value, which gives the average no error to use"
+    if s.has_own_update:
+        yield f"{s.algo} makes its own update in new_value, which gives the average no error to use"

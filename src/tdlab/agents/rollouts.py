@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
+from tdlab import checks
 from tdlab.agents.batch import Batch
 from tdlab.agents.learners import Learners
 from tdlab.agents.live import LiveRun, Reader
@@ -112,7 +113,7 @@ def _play(
 def without_limit(task: Task, gamma: float) -> Task:
     """The task with a limit so far off that discounting leaves nothing beyond it."""
     far = None if gamma == 1 else max(1, math.ceil(math.log(1e-12) / math.log(max(gamma, 1e-12))))
-    return dataclasses.replace(task, max_steps=far and min(far, 2**31 - 1))
+    return dataclasses.replace(task, max_steps=far and min(far, checks.LONGEST))
 
 
 def play_live(

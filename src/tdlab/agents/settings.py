@@ -82,7 +82,9 @@ class Settings:
     epsilon: Rate = _setting(0.1, rate, str, "Chance of a random action: a number or a schedule.")
     ties: str = _choice("random", ("random", "first"), "Which of several best actions to take")
     initial_q: Any = _setting(0.0, _initial, float, "The value that every action starts with.")
-    max_steps: int | None = _count(None, 1, 2**31 - 1, "Time limit of an episode. By default the env's own.")
+    max_steps: int | None = _count(
+        None, 1, checks.LONGEST, "Time limit of an episode. By default the env's own."
+    )
     mask: bool = _setting(True, checks.flag, bool, "Honour the env's action masks.")
 
     explore: Any = _setting(EXPLORERS[0], explorer, str, f"{', '.join(EXPLORERS)}, or file.py:Name.")
@@ -153,6 +155,15 @@ class Settings:
     @property
     def on_policy(self) -> bool:
         return bool(self.rule.on_policy) if self.rule else "q-learning" not in self.algo
+
+    @property
+    def has_own_update(self) -> bool:
+        """Whether the user's rule takes over the whole update."""
+        if self.rule is None:
+            return False
+        from tdlab.agents import own
+
+        return own.defines(type(self.rule), "new_value")
 
     @property
     def approximates(self) -> bool:

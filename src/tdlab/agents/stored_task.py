@@ -49,7 +49,7 @@ def restore(header: dict[str, Any], arrays: Arrays, env: Any) -> Task:
         states=from_description(header["states"]),
         actions=from_description(header["actions"]),
         gamma=checks.number("gamma", header["gamma"], 0, 1),
-        max_steps=header["max_steps"] and checks.whole("max_steps", header["max_steps"], 1, 2**31 - 1),
+        max_steps=header["max_steps"] and checks.whole("max_steps", header["max_steps"], 1, checks.LONGEST),
     )
     with refusing():
         task = _registered(header) if env is None else resolve(env)

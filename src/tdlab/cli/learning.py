@@ -36,8 +36,7 @@ def _agent(new: Any, env: str, env_again: str | None, algo: str | None, save: An
         return load(env, env_again, algo=algo, **given)
     if env_again is not None:
         raise ValueError("--env goes with a saved agent; otherwise the env comes first")
-    o.check_output(save, env)
-    o.check_output(save, algo, given.get("explore"), given.get("features"))
+    o.check_output(save, env, algo, given.get("explore"), given.get("features"))
     agent = new(algo or "q-learning", env, **given)
     if save is not None:
         check_savable(agent)

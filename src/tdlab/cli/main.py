@@ -3,9 +3,7 @@
 import io
 import os
 import sys
-import sysconfig
 import traceback
-from pathlib import Path
 from typing import Annotated
 
 import gymnasium
@@ -14,6 +12,7 @@ import typer
 import tdlab
 from tdlab import progress
 from tdlab.cli import comparing, data, learning, play, reporting, reproducing, studying
+from tdlab.files import is_users_file
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (
@@ -64,10 +63,8 @@ def main(arguments: list[str] | None = None) -> None:
 
 def _comes_from_users_code(error: BaseException) -> bool:
     """Then they need its traceback."""
-    libraries = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
-    libraries += [str(Path(module.__file__ or "").parent) for module in (tdlab, typer)]
+    typers = os.path.dirname(typer.__file__)
     sources = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
     return any(
-        os.path.isfile(source) and "site-packages" not in source and not source.startswith(tuple(libraries))
-        for source in sources
+        os.path.isfile(file) and is_users_file(file) and not file.startswith(typers) for file in sources
     )

@@ -68,7 +68,7 @@ class Maze:
     hole_reward: float | None = _setting(None, checks.number)
     """If None, low enough that the goal is the better end; `rewards` holds the figure."""
     gamma: float = _setting(1.0, checks.number, 0, 1)
-    max_steps: int | None = _setting(None, checks.whole, 1, 2**31 - 1)
+    max_steps: int | None = _setting(None, checks.whole, 1, checks.LONGEST)
     name: str = _setting("maze", _text)
     grid: Grid = dataclasses.field(init=False, compare=False)
 

@@ -33,7 +33,7 @@ def complete(
         where,
         ended,
         gamma=None if gamma is None else checks.number("gamma", gamma, 0, 1),
-        max_steps=None if max_steps is None else checks.whole("max_steps", max_steps, 1, 2**31 - 1),
+        max_steps=None if max_steps is None else checks.whole("max_steps", max_steps, 1, checks.LONGEST),
         name=name,
         state_labels=_unless_plain(states),
         action_labels=_unless_plain(actions),

@@ -43,7 +43,9 @@ class Simulator:
         object.__setattr__(self, "numbered_actions", numbered)
         object.__setattr__(self, "actions", [numbered.label(action) for action in range(numbered.count)])
         if self.max_steps is not None:
-            object.__setattr__(self, "max_steps", checks.whole("max_steps", self.max_steps, 1, 2**31 - 1))
+            object.__setattr__(
+                self, "max_steps", checks.whole("max_steps", self.max_steps, 1, checks.LONGEST)
+            )
         if self.gamma is not None:
             checks.number("gamma", self.gamma, 0, 1)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+from tdlab.checks import LONGEST
 from tdlab.envs.compiled import tabular
 from tdlab.envs.labels import Found, Labels, action_labels
 from tdlab.envs.maze import Maze
@@ -16,8 +17,6 @@ from tdlab.kernel.dynamics import Env, Switching
 from tdlab.kernel.part import shared
 
 DEFAULT_GAMMA = 0.99
-LONGEST = 2**31 - 1
-"""The most steps in an episode, since lengths are recorded in 32 bits."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -17,6 +17,10 @@ from tdlab.exact.process import Flags
 class Unbounded(ValueError):
     """The total reward has no limit, so there is no optimum at γ=1."""
 
+    def __init__(self, message: str, state: int = 0) -> None:
+        super().__init__(message)
+        self.state = state
+
 
 def best_total(graph: Graph, budget: Budget) -> Optimum:
     """The optimum. Its policy has −1 only where the value is −inf."""
@@ -57,5 +61,6 @@ def _refuse_cycles(graph: Graph, rows: Flags, margin: float, budget: Budget, pro
     except PayingCycleError as cycle:
         raise Unbounded(
             f"at gamma=1 the total reward has no limit: from state {cycle.state} a policy {problem}; "
-            "use gamma below 1, a horizon or the average reward"
+            "use gamma below 1, a horizon or the average reward",
+            cycle.state,
         ) from None

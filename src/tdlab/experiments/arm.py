@@ -210,6 +210,11 @@ class Arm:
         return f"<Arm {self.label}: {len(self.seeds):,} seeds × {self.budget}>"
 
 
+def known_mean(figures: Array, axis: int = 0) -> Array:
+    """Without NaN, which stands where a run had stopped or diverged."""
+    return ratio(np.nansum(figures, axis=axis), (~np.isnan(figures)).sum(axis=axis))
+
+
 def ratio(amount: Any, count: Any) -> Array:
     """NaN where there is nothing to divide by."""
     quotient: Array = np.divide(amount, count, out=np.full(np.shape(amount), np.nan), where=count > 0)

@@ -23,8 +23,8 @@ def of(result: "Comparison") -> list[str]:
     else:
         each = (f"{env}, {_joined(list(_answer(result.of(env))))}" for env in result.envs)
         found = [f"On {'; on '.join(each)}."] if len(result.seeds) > 1 else []
-    doubts = list(_doubts(result))
-    return [*found, f"{_joined(doubts)[0].upper()}{_joined(doubts)[1:]}."] if doubts else found
+    doubts = _joined(list(_doubts(result)))
+    return [*found, f"{doubts[0].upper()}{doubts[1:]}."] if doubts else found
 
 
 def _joined(sentences: list[str]) -> str:

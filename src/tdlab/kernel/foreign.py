@@ -12,10 +12,8 @@ import inspect
 import linecache
 import os
 import re
-import sysconfig
 import types
 from collections.abc import Callable, Hashable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,9 +22,8 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import is_jitted, overload
 from numba.types import Number
 
+from tdlab.files import is_users_file
 from tdlab.kernel.compiler import USERS
-
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
 def is_users(value: Any) -> bool:
@@ -38,7 +35,7 @@ def is_users(value: Any) -> bool:
         source, module = getattr(value, "__file__", None) or "", value.__name__
     else:
         return False
-    return bool(source) and _is_users_file(source) and module.partition(".")[0] != "tdlab"
+    return bool(source) and is_users_file(source) and module.partition(".")[0] != "tdlab"
 
 
 def names_in(code: types.CodeType) -> Iterator[str]:
@@ -123,7 +120,7 @@ def explaining_errors() -> Iterator[None]:
     except (NumbaError, UnsupportedBytecodeError, NotImplementedError) as error:
         text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
         places = re.findall(r'File "([^"]+)", line (\d+)', text) + re.findall(r" at (\S+) \((\d+)\)", text)
-        own = [(file, int(line)) for file, line in places if _is_users_file(os.path.abspath(file))]
+        own = [(file, int(line)) for file, line in places if is_users_file(os.path.abspath(file))]
         where = "".join(
             f" at {file}:{line} ({linecache.getline(file, line).strip()[:80]})" for file, line in own[:1]
         )
@@ -133,12 +130,6 @@ def explaining_errors() -> Iterator[None]:
         if "setattr" in reason:
             reason = "settings cannot be assigned to; keep what changes in a tdlab.table()"
         raise Uncompilable(f"it does not compile{where.replace(' ()', '')}: {reason}") from None
-
-
-def _is_users_file(source: str) -> bool:
-    return "site-packages" not in source and not source.startswith(
-        (*_LIBRARIES, str(Path(__file__).parents[1]))
-    )
 
 
 @njit  # type: ignore[untyped-decorator]

@@ -1,6 +1,5 @@
 """`fit_log`: the point to which replaying a log converges, computed exactly."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -49,8 +48,7 @@ def _best_policy(data: Empirical, gamma: float) -> Solved:
     try:
         solution = solve_model(data.model, gamma)
     except Unbounded as error:
-        found = re.search(r"state (\d+)", str(error))
-        raise _unbounded(data.log, int(found[1]) if found else 0) from None
+        raise _unbounded(data.log, error.state) from None
     return Solved(solution.policy, solution.values)
 
 
@@ -65,7 +63,7 @@ def _logged_policy(data: Empirical, gamma: float) -> Solved:
 
 def _unbounded(log: Log, state: int) -> Unbounded:
     return Unbounded(
-        f"at gamma=1 the total reward from state {log.states[state]!r} has no limit; use gamma below 1"
+        f"at gamma=1 the total reward from state {log.states[state]!r} has no limit; use gamma below 1", state
     )
 
 

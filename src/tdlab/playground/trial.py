@@ -14,7 +14,7 @@ import numpy as np
 from tdlab.agents.budget import is_endless
 from tdlab.agents.settings import worded
 from tdlab.envs.resolve import resolve
-from tdlab.experiments.arm import ratio
+from tdlab.experiments.arm import known_mean
 from tdlab.experiments.compare import compare
 from tdlab.experiments.measures import MEASURES, Measure
 from tdlab.intervals import Mean
@@ -123,7 +123,7 @@ def reports(setup: Setup) -> Iterator[Report]:
             )
             curves = {name: getattr(result[algo], name) for name in CURVES}
             measures = result.per_run[0] | {
-                "mean_length": _mean(curves["lengths"], axis=1),
+                "mean_length": known_mean(curves["lengths"], axis=1),
                 "diverged": result[algo].diverged,
             }
             for name, more in (measures | curves).items():
@@ -135,32 +135,22 @@ def reports(setup: Setup) -> Iterator[Report]:
             "seeds": last,
             "diverged": diverged,
             "curves": [
-                {name: wire.curve(episodes, _mean(runs[name], axis=0)) for name in CURVES} for runs in sides
+                {name: wire.curve(episodes, known_mean(runs[name], axis=0)) for name in CURVES}
+                for runs in sides
             ],
             "rows": [_row(name, *(runs[name] for runs in sides)) for name in shown],
         }
 
 
-def _mean(figures: Array, axis: int) -> Array:
-    """Over the episodes that were run: one that diverged has NaN for the rest."""
-    return ratio(np.nansum(figures, axis=axis), (~np.isnan(figures)).sum(axis=axis))
-
-
-def _share(happened: Array) -> Mean:
-    known = happened[~np.isnan(happened)]
-    return Mean.of_share(known) if len(known) else Mean.of(known)
-
-
 def _row(name: str, left: Array, right: Array) -> Report:
     """As in `compare`: they differ if the interval of their difference, seed by seed, excludes 0."""
-    mean = _share if name in YES_OR_NO else Mean.of
-    with np.errstate(invalid="ignore"):
-        difference = Mean.of(1.0 * right - left)
+    means = list(map(Mean.of_share if name in YES_OR_NO else Mean.of, (left, right)))
+    difference = Mean.of_difference(right, left)
     return {
         "title": SHOWN[name].title,
         "share": SHOWN[name].is_share,
-        "means": [_interval(mean(left)), _interval(mean(right))],
-        "counts": [mean(left).count, mean(right).count],
+        "means": list(map(_interval, means)),
+        "counts": [mean.count for mean in means],
         "difference": _interval(difference),
         "differs": difference.excludes_zero,
     }

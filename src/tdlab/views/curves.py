@@ -8,7 +8,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from tdlab import checks
 from tdlab.agents.history import History
-from tdlab.experiments.arm import Arm, ratio
+from tdlab.experiments.arm import Arm, known_mean, ratio
 from tdlab.experiments.comparison import Comparison
 from tdlab.intervals import Band, Mean
 from tdlab.kernel.part import Array
@@ -54,7 +54,7 @@ def of_comparison(
 
     def draw(axes: Axes) -> None:
         others = [arm for arm in result if arm not in leaders]
-        scores.draw_others(axes, [(x, _mean(_blocks(arm, metric, starts))) for arm in others], others)
+        scores.draw_others(axes, [(x, known_mean(_blocks(arm, metric, starts))) for arm in others], others)
         tables = [_blocks(arm, metric, starts) for arm in leaders]
         lines = [_band(arm, runs, band) for arm, runs in zip(leaders, tables, strict=True)]
         for arm, line in zip(leaders, lines, strict=True):
@@ -134,17 +134,13 @@ def _blocks(arm: Arm, metric: str, starts: Array) -> Array:
     return ratio(*(np.add.reduceat(table, starts, axis=1, dtype=float) for table in (sums, weights)))
 
 
-def _mean(runs: Array) -> Array:
-    return ratio(np.nansum(runs, axis=0), (~np.isnan(runs)).sum(axis=0))
-
-
 def _band(arm: Arm, runs: Array, band: str | None) -> Array:
     """The middle, the low and the high line."""
     if band == "mean":
         return np.array([Mean.of(column)[:3] for column in runs.T]).T
     if band == "runs":
-        return np.array([_mean(runs), *Band.of(runs, lost=np.isnan(runs[arm.diverged]).sum(axis=0))])
-    return np.vstack([_mean(runs), np.full((2, runs.shape[1]), np.nan)])
+        return np.array([known_mean(runs), *Band.of(runs, lost=np.isnan(runs[arm.diverged]).sum(axis=0))])
+    return np.vstack([known_mean(runs), np.full((2, runs.shape[1]), np.nan)])
 
 
 def _draw_line(axes: Axes, x: Array, line: Array, label: str, dashed: bool = False) -> None:
