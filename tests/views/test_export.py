@@ -20,10 +20,12 @@ def numbering(labels):
 def stand_in(states, actions, q):
     name = "*/\n#error ??/"
     task = SimpleNamespace(
-        name=name, states=numbering(states), actions=numbering(actions), model_at=lambda: None
+        name=name, states=numbering(states), actions=numbering(actions), model_at=lambda steps: None
     )
     settings = SimpleNamespace(features=None)
-    return SimpleNamespace(task=task, settings=settings, q=np.array(q, float), algo="sarsa", gamma=0.9)
+    return SimpleNamespace(
+        task=task, settings=settings, q=np.array(q, float), algo="sarsa", gamma=0.9, steps=0
+    )
 
 
 @pytest.fixture(scope="module")
@@ -83,3 +85,10 @@ def test_an_unknown_suffix_writes_nothing(agent, tmp_path):
     with pytest.raises(ValueError, match=r"\.csv, \.json or \.h"):
         export(agent, tmp_path / "p.xlsx")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_maze_that_has_changed_is_exported_as_it_is_now(capsys):
+    export(tdlab.train("blocking-maze", steps=2000, seed=0, quiet=True), format="json")
+    states = {row["state"] for row in json.loads(capsys.readouterr().out)["policy"]}
+    opened, closed = 27, 35
+    assert {opened, closed} & states == {opened}

@@ -32,7 +32,7 @@ class PolicyTable(NamedTuple):
             raise ValueError("the agent has met no state yet, so there is nothing to export")
         if not (q < np.inf).all():
             raise ValueError("the agent's values are no longer finite, so it has no policy to export")
-        model = task.model_at()
+        model = task.model_at(agent.steps)
         idle = np.isneginf(q).all(axis=1) | (False if model is None else model.terminal)
         states, actions = (
             [_plain(own.label(i)) for i in range(own.count)] for own in (task.states, task.actions)
