@@ -1,12 +1,9 @@
 """Means with their 95% intervals, and bands that hold single samples."""
 
-import functools
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
-
-RESAMPLES = 2000
 
 
 class Mean(NamedTuple):
@@ -40,34 +37,6 @@ class Mean(NamedTuple):
         """Pair by pair."""
         with np.errstate(over="ignore", invalid="ignore"):
             return cls.of(np.subtract(samples, others, dtype=float), questions)
-
-    @classmethod
-    def bootstrapped(cls, samples: Any, trim: float = 0.0) -> "Mean":
-        """The mean without a share `trim` at each end: 0.25 gives the interquartile mean.
-
-        Plain percentiles of the resamples are too narrow for few samples, so they are taken as far out
-        as Student's interval reaches. The same samples always give the same interval.
-        """
-        from scipy import special, stats
-
-        samples = np.asarray(samples, float)
-        samples = samples[~np.isnan(samples)]
-        count = len(samples)
-        if count < 2 or not np.isfinite(samples).all():
-            return cls.of(stats.trimboth(samples, trim))
-        statistic: Any = functools.partial(stats.trim_mean, proportiontocut=trim) if trim else np.mean
-        reach = math.sqrt(count / (count - 1)) * special.stdtrit(count - 1, 0.975)
-        low, high = stats.bootstrap(
-            (samples,),
-            statistic,
-            n_resamples=RESAMPLES,
-            batch=max(1, 2**20 // count),
-            vectorized=True,
-            confidence_level=min(1 - 2 * special.ndtr(-reach), 1 - 1e-9),
-            method="percentile",
-            rng=np.random.default_rng(0),
-        ).confidence_interval
-        return cls(float(statistic(samples)), float(low), float(high), count)
 
     @classmethod
     def of_share(cls, happened: Any) -> "Mean":

@@ -5,6 +5,7 @@ from scipy import integrate, stats
 from small_envs import model_of
 
 import tdlab
+from tdlab.experiments import bootstrap, wording
 from tdlab.intervals import Band, Mean
 
 
@@ -16,18 +17,32 @@ def assert_about(hits, chance):
 SKEWED = stats.gamma(8)
 
 
-@pytest.mark.parametrize(
-    ("estimate", "truth"),
-    [
-        (Mean.of, SKEWED.mean()),
-        (Mean.bootstrapped, SKEWED.mean()),
-        (lambda runs: Mean.bootstrapped(runs, 0.25), 2 * integrate.quad(SKEWED.ppf, 0.25, 0.75)[0]),
-    ],
-    ids=["student", "mean", "iqm"],
-)
-def test_the_95_percent_intervals_cover_about_95_percent(estimate, truth):
-    means = map(estimate, SKEWED.rvs((600, 20), random_state=0))
-    assert_about([mean.low <= truth <= mean.high for mean in means], 0.95)
+def test_the_95_percent_intervals_cover_about_95_percent():
+    trials = SKEWED.rvs((600, 20), random_state=0)
+    truths = {"mean": SKEWED.mean(), "iqm": 2 * integrate.quad(SKEWED.ppf, 0.25, 0.75)[0]}
+    assert_about([mean.low <= truths["mean"] <= mean.high for mean in map(Mean.of, trials)], 0.95)
+    found = bootstrap.intervals(trials)
+    for name, truth in truths.items():
+        assert_about([means[name].low <= truth <= means[name].high for means in found], 0.95)
+
+
+@pytest.mark.parametrize("count", [3, 10, 101])
+@pytest.mark.parametrize(("name", "trim"), bootstrap.TRIMS.items())
+def test_the_bootstrap_agrees_with_scipys_on_the_same_resamples(count, name, trim):
+    samples = SKEWED.rvs(count, random_state=0)
+    tail = stats.norm.sf(np.sqrt(count / (count - 1)) * stats.t.ppf(0.975, count - 1))
+    draws = np.random.default_rng(0).integers(count, size=(bootstrap.RESAMPLES, count))
+    low, high = np.quantile(stats.trim_mean(np.sort(samples)[draws], trim, axis=1), [tail, 1 - tail])
+    _, found = bootstrap.intervals([-samples, [*samples, np.nan]])
+    assert found[name] == pytest.approx((stats.trim_mean(samples, trim), low, high, count))
+
+
+def test_the_bootstrap_gives_no_interval_that_it_cannot_back():
+    found = bootstrap.intervals([[], [4], [-np.inf, 1, 3, 9], [0.5] * 7])
+    np.testing.assert_equal(
+        [tuple(means["iqm"]) for means in found],
+        [(np.nan, np.nan, np.nan, 0), (4, np.nan, np.nan, 1), (2, np.nan, np.nan, 4), (0.5, 0.5, 0.5, 7)],
+    )
 
 
 def test_corrected_differences_hold_together():
@@ -60,6 +75,8 @@ def test_the_bootstrap_is_of_the_runs(sweep):
     row, runs = sweep.bootstrap().iloc[0], sweep.per_run[0]["mean_return"]
     assert (row["mean"], row["iqm"]) == pytest.approx((runs.mean(), np.sort(runs)[5:15].mean()))
     assert row["iqm_low"] < row["iqm"] < row["iqm_high"]
+    printed = wording.report(sweep, bootstrap=True).partition("Interquartile mean")[2].splitlines()[1]
+    assert float(printed.split()[-3]) == pytest.approx(row["iqm"], abs=0.5)
 
 
 @pytest.mark.parametrize(("metric", "pick"), [("mean_return", "idxmax"), ("hazards", "idxmin")])

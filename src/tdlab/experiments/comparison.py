@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from tdlab import checks
 from tdlab.agents.settings import SETTINGS, algorithm, name_of, worded
-from tdlab.experiments import choosing, finding, measures, tidy, wording
+from tdlab.experiments import bootstrap, choosing, finding, measures, tidy, wording
 from tdlab.experiments.arm import Arm
 from tdlab.experiments.origin import Origin
 from tdlab.files import FilePath
@@ -179,8 +179,7 @@ class Comparison(Plotted):
         rows = []
         for part in map(self.of, self.envs):
             name, scores = choosing.scores(part, metric)
-            for arm, runs in zip(part.arms, scores, strict=True):
-                means = {"mean": Mean.bootstrapped(runs), "iqm": Mean.bootstrapped(runs, 0.25)}
+            for arm, means in zip(part.arms, bootstrap.intervals(scores), strict=True):
                 counts = {"runs": means["mean"].count, "diverged": int(arm.diverged.sum())}
                 rows.append(self.keys_of(arm) | {"metric": name} | counts | _flat(means))
         return rows

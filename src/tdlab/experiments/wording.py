@@ -9,6 +9,7 @@ import numpy as np
 
 from tdlab.envs import picture
 from tdlab.experiments import choosing, finding, measures
+from tdlab.experiments.bootstrap import intervals
 from tdlab.experiments.measures import MEASURES
 from tdlab.intervals import Mean
 
@@ -69,13 +70,9 @@ def table_cells(result: "Comparison", shown: list[int]) -> list[list[str]]:
 def _bootstrapped(result: "Comparison", shown: list[int], width: int) -> list[str]:
     name, runs = choosing.scores(result, None)
     is_share = name in MEASURES and MEASURES[name].is_share
-    rows = [[f"Bootstrap of {name}", "Mean", "Interquartile mean"]] + [
-        [
-            result.arms[index].label,
-            *(_cell(Mean.bootstrapped(runs[index], trim), is_share) for trim in (0, 0.25)),
-        ]
-        for index in shown
-    ]
+    rows = [[f"Bootstrap of {name}", "Mean", "Interquartile mean"]]
+    for index, means in zip(shown, intervals([runs[index] for index in shown]), strict=True):
+        rows.append([result.arms[index].label, *(_cell(mean, is_share) for mean in means.values())])
     return [*_aligned(rows, width), ""]
 
 
