@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import os
 import time
 import uuid
 from collections.abc import Iterator, Mapping
@@ -17,7 +18,7 @@ from tdlab.experiments.arm import Arm, log_bytes
 from tdlab.experiments.ledger import Piece
 
 EVERY_SECONDS, FILE_BYTES = 0.5, 2**24
-ADVICE = "delete it, and run the experiment again to have it written anew"
+ADVICE = "run the experiment again to have it written anew"
 
 
 class Writer:
@@ -84,7 +85,11 @@ def reading(path: Path) -> Iterator[tuple[dict[str, Any], archive.Arrays]]:
     except archive.Refused:
         raise
     except ValueError as error:
-        raise ValueError(f"{str(error).replace(', or is not a tdlab agent', '')}; {ADVICE}") from None
+        if not path.exists():
+            raise ValueError(f"{path} is missing; {ADVICE}") from None
+        if not os.access(path, os.R_OK):  # its runs may be sound
+            raise
+        raise ValueError(f"{path} is damaged; delete it, and {ADVICE}") from error
 
 
 def paths(folder: Path) -> list[Path]:
