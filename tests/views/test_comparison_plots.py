@@ -85,6 +85,13 @@ def test_a_sensitivity_curve_holds_the_summary_in_the_order_of_the_setting(sweep
     )
 
 
+@pytest.mark.parametrize("metric", ["goal_share", "greedy_loops"])
+def test_a_share_has_the_same_interval_in_a_picture_as_in_the_summary(metric):
+    result = compare(algos="sarsa", alpha=[0.1, 0.5])
+    expected = result.summary()[[f"{metric}_low", f"{metric}_high"]].iloc[-1].tolist()
+    assert band_at(plot(result, metric=metric).collections[0], 0.5) == pytest.approx(expected)
+
+
 def test_settings_spaced_by_factors_get_a_log_scale_and_words_get_ticks():
     assert plot(compare(alpha=[0.01, 0.1, 1])).get_xscale() == "log"
     ticks = plot(compare(algos="sarsa", initial_q=[0, -10], alpha=[0.5])).get_xlabel()

@@ -68,6 +68,16 @@ def scores(result: "Comparison", metric: Metric | None) -> tuple[str, list[Array
     return metric, [1.0 * arm.get(metric, absent) for arm in result.per_run]
 
 
+def shown_scores(result: "Comparison", metric: Metric | None = None) -> tuple[str, list[Array]]:
+    """As `scores`, but where the comparison's own metric is not measured, of what the runs earn."""
+    try:
+        return scores(result, metric)
+    except Unanswerable:
+        if metric is not None:
+            raise
+        return scores(result, measures.earnings(result.arms[0]))
+
+
 class Unanswerable(ValueError):
     """These runs cannot tell."""
 

@@ -1,11 +1,14 @@
 """`compare`: several learners over many seeds."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from tdlab import checks
-from tdlab.experiments import choosing, cluster, experiment_file, folder, origin, planning, runner
+from tdlab.experiments import choosing, cluster, experiment_file, planning, runner, spelling
 from tdlab.experiments.comparison import Comparison
+from tdlab.experiments.ledger import Store
+from tdlab.experiments.origin import Origin, versions
 from tdlab.experiments.request import Request
 from tdlab.files import FilePath
 
@@ -59,7 +62,16 @@ def _compare(
     arms = planning.arms_of(request, workers)
     choosing.check(request.metric, arms)
     last = None if request.last is None else int(request.last)
-    result = Comparison(arms, list(request.swept), last, request.metric, origin.of(request))
-    with cluster.connected(scheduler, client) as client, folder.opened(out, result) as store:
+    origin = Origin([spelling.command(request)], [versions()])
+    result = Comparison(arms, list(request.swept), last, request.metric, origin)
+    with cluster.connected(scheduler, client) as client, _store(out, result) as store:
         runner.run_all(arms, workers, client, store, progress)
     return result
+
+
+def _store(out: FilePath | None, result: Comparison) -> AbstractContextManager[Store | None]:
+    if out is None:
+        return nullcontext()
+    from tdlab.experiments import folder
+
+    return folder.opened(out, result)

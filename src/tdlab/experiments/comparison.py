@@ -130,7 +130,7 @@ class Comparison(Plotted):
     @functools.cached_property
     def means(self) -> list[dict[str, Mean]]:
         """For each arm and measure, the mean over runs with its 95% interval."""
-        return [measures.means(runs) for runs in self.per_run]
+        return [{name: measures.mean(name, runs) for name, runs in arm.items()} for arm in self.per_run]
 
     @functools.cached_property
     def differences(self) -> list[dict[str, Mean]]:
@@ -178,7 +178,7 @@ class Comparison(Plotted):
         """`bootstrap` as plain data."""
         rows = []
         for part in map(self.of, self.envs):
-            name, scores = choosing.scores(part, metric)
+            name, scores = choosing.shown_scores(part, metric)
             for arm, means in zip(part.arms, bootstrap.intervals(scores), strict=True):
                 counts = {"runs": means["mean"].count, "diverged": int(arm.diverged.sum())}
                 rows.append(self.keys_of(arm) | {"metric": name} | counts | _flat(means))

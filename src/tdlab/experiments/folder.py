@@ -15,11 +15,8 @@ from tdlab.experiments.comparison import Comparison
 
 
 @contextlib.contextmanager
-def opened(out: files.FilePath | None, result: Comparison) -> Iterator[stored_runs.Writer | None]:
+def opened(out: files.FilePath, result: Comparison) -> Iterator[stored_runs.Writer]:
     """Fills in the runs that the folder holds, and stores the new ones however the block ends."""
-    if out is None:
-        yield None
-        return
     if out == "":
         raise ValueError("out must name a folder")
     folder = Path(out).expanduser()

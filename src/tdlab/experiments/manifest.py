@@ -12,6 +12,7 @@ from tdlab.agents.settings import SETTINGS, worded
 from tdlab.experiments import stored_settings, traits
 from tdlab.experiments.arm import Arm
 from tdlab.experiments.comparison import Comparison
+from tdlab.experiments.fingerprint import Traits, digest
 from tdlab.experiments.origin import VERSION
 
 FORMAT, NAME = 1, "experiment.json"
@@ -47,12 +48,12 @@ def entry_of(arm: Arm) -> dict[str, Any]:
     """`task` and `initial_q` name files, and `key` names the arm in the files of runs."""
     entry: dict[str, Any] = {"env": arm.env, "baseline": arm.label if arm.is_baseline else None}
     entry |= stored_settings.describe(arm.settings)
-    entry["initial_q"] = traits.digest(arm.settings.initial_q) if np.ndim(arm.settings.initial_q) else None
+    entry["initial_q"] = digest(arm.settings.initial_q) if np.ndim(arm.settings.initial_q) else None
     identity = json.dumps(
         [entry[name] for name in ("env", "baseline", "algo", "settings", "initial_q")], sort_keys=True
     )
     entry["code"] = [_env_name(arm), *map(_class_name, _own_code(arm))]
-    return {"key": traits.digest(identity), "task": traits.digest(_task_name(arm)), **entry}
+    return {"key": digest(identity), "task": digest(_task_name(arm)), **entry}
 
 
 def _env_name(arm: Arm) -> str:
@@ -128,7 +129,7 @@ def _tasks(result: Comparison) -> dict[str, Any]:
     return {_env_name(arm): arm.source for arm in sorted(result, key=lambda arm: arm.is_baseline)}
 
 
-def _code(old: dict[str, traits.Traits], result: Comparison) -> dict[str, traits.Traits]:
+def _code(old: dict[str, Traits], result: Comparison) -> dict[str, Traits]:
     envs = {name: traits.lasting(task) for name, task in _tasks(result).items() if name not in old}
     return envs | {name: traits.of_part(part) for name, part in _parts(result).items()} | old
 

@@ -32,6 +32,8 @@ MEASURES = {
     "stopped": Measure("Runs that stop early", is_share=True),
     "steps": Measure("Steps taken", is_cost=True),
 }
+YES_OR_NO = ("greedy_loops", "greedy_endless", "stopped", "diverged")
+"""What either happens in a run or does not."""
 
 
 def earnings(arm: Arm) -> str:
@@ -39,9 +41,14 @@ def earnings(arm: Arm) -> str:
     return "reward_per_step" if arm.budget.unit == "steps" else "mean_return"
 
 
-def means(runs: dict[str, Array]) -> dict[str, Mean]:
-    events = ("greedy_loops", "greedy_endless", "stopped", "diverged")
-    return {name: (Mean.of_share if name in events else Mean.of)(each) for name, each in runs.items()}
+def mean(name: str, runs: Array) -> Mean:
+    """Over runs, with the interval that suits the measure."""
+    return Mean.of_share(runs) if name in YES_OR_NO else Mean.of(runs)
+
+
+def is_share(name: str) -> bool:
+    """`name` may also be that of the user's own metric."""
+    return name in MEASURES and MEASURES[name].is_share
 
 
 @np.errstate(over="ignore", invalid="ignore")  # what a run earned before it diverged may not be finite

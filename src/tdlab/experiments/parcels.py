@@ -16,7 +16,7 @@ from gymnasium.envs.registration import load_env_creator
 from tdlab.envs.simulator import Simulator
 from tdlab.envs.simulator_task import CompiledTask, from_simulator
 from tdlab.envs.task import LiveTask, ModelTask, Task
-from tdlab.experiments.traits import is_users_module
+from tdlab.experiments.fingerprint import is_users_module
 
 
 def pack(things: Iterable[Any]) -> dict[Any, bytes]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MOST_ROWS, MOST_SENTENCES = 60, 12
 """Of a larger sweep, only the leaders are shown, and no sentence for each learner."""
+ABOUT_MEANS = "Means over runs, with 95% intervals."
 
 
 def report(result: "Comparison", bootstrap: bool = False) -> str:
@@ -26,10 +27,9 @@ def report(result: "Comparison", bootstrap: bool = False) -> str:
 
 def _section(result: "Comparison", bootstrap: bool) -> list[str]:
     width, shown = shutil.get_terminal_size((100, 24)).columns, arms_shown(result)
-    window = f", measured over the last {result.window:,}" if result.window else ""
     return [
-        f"{result.envs[0]} ({result.task.how}): {len(result.seeds):,} seeds × {result.budget}{window}",
-        *dict.fromkeys(arm.settings.worded(leave_out=result.swept) for arm in result if not arm.is_baseline),
+        scope(result),
+        *shared_settings(result),
         "",
         *_aligned(table_cells(result, shown), width),
         "",
@@ -39,13 +39,25 @@ def _section(result: "Comparison", bootstrap: bool) -> list[str]:
     ]
 
 
+def size(result: "Comparison") -> str:
+    return f"{len(result.seeds):,} seed{'s' * (len(result.seeds) > 1)} × {result.budget}"
+
+
+def scope(result: "Comparison") -> str:
+    window = f", measured over the last {result.window:,}" if result.window else ""
+    return f"{result.envs[0]} ({result.task.how}): {size(result)}{window}"
+
+
+def shared_settings(result: "Comparison") -> list[str]:
+    """Those that are not swept, once for all the learners that have them."""
+    learners = (arm for arm in result if not arm.is_baseline)
+    return list(dict.fromkeys(arm.settings.worded(leave_out=result.swept) for arm in learners))
+
+
 def arms_shown(result: "Comparison") -> list[int]:
     if len(result) <= MOST_ROWS:
         return list(range(len(result)))
-    try:
-        name, runs = choosing.scores(result, None)
-    except choosing.Unanswerable:
-        name, runs = choosing.scores(result, measures.earnings(result.arms[0]))
+    name, runs = choosing.shown_scores(result)
     baselines = [index for index, arm in enumerate(result) if arm.is_baseline]
     return list(dict.fromkeys(baselines + choosing.ranked(result, name, runs, slice(None), None)[:20]))
 
@@ -56,8 +68,8 @@ def table_cells(result: "Comparison", shown: list[int]) -> list[list[str]]:
     some_diverge = any(arm.diverged.any() for arm in result)
     columns = [["", *(_title(result, name) for name in names), *["Runs that diverge"] * some_diverge]]
     for index in shown:
-        arm, means = result.arms[index], measures.means(result.per_run[index])
-        cells = [_cell(means.get(name), MEASURES[name].is_share) for name in names]
+        arm, runs = result.arms[index], result.per_run[index]
+        cells = [_cell(measures.mean(name, runs[name]), name) if name in runs else "none" for name in names]
         columns.append([arm.label, *cells, *[f"{arm.diverged.sum():,} of {len(arm.seeds):,}"] * some_diverge])
     if len(result) == 2:
         differs = [_differs(result.differences[0].get(name)) for name in names]
@@ -68,11 +80,10 @@ def table_cells(result: "Comparison", shown: list[int]) -> list[list[str]]:
 
 
 def _bootstrapped(result: "Comparison", shown: list[int], width: int) -> list[str]:
-    name, runs = choosing.scores(result, None)
-    is_share = name in MEASURES and MEASURES[name].is_share
+    name, runs = choosing.shown_scores(result)
     rows = [[f"Bootstrap of {name}", "Mean", "Interquartile mean"]]
     for index, means in zip(shown, intervals([runs[index] for index in shown]), strict=True):
-        rows.append([result.arms[index].label, *(_cell(mean, is_share) for mean in means.values())])
+        rows.append([result.arms[index].label, *(_cell(mean, name) for mean in means.values())])
     return [*_aligned(rows, width), ""]
 
 
@@ -82,9 +93,10 @@ def _title(result: "Comparison", name: str) -> str:
     return MEASURES[name].title
 
 
-def _cell(mean: Mean | None, is_share: bool) -> str:
-    if mean is None or math.isnan(mean.value):
+def _cell(mean: Mean, measure: str) -> str:
+    if math.isnan(mean.value):
         return "none"
+    is_share = measures.is_share(measure)
     scale, unit = (100, "%") if is_share else (1, "")
     value, low, high = (scale * figure for figure in mean[:3])
     if not math.isfinite(high - low) or abs(value) > 1e12:
@@ -106,7 +118,7 @@ def remarks_on(result: "Comparison", shown: list[int]) -> Iterator[str]:
     if len(shown) < len(result):
         yield f"These lead among {len(result):,} learners; summary(), --json and --csv hold them all."
     if len(result.seeds) > 1:
-        yield "Means over runs, with 95% intervals."
+        yield ABOUT_MEANS
     if len(result.seeds) > 1 and 2 < len(result) <= MOST_SENTENCES:
         first, name = result.arms[0], measures.earnings(result.arms[0])
         for arm, differences in zip(result.arms[1:], result.differences, strict=True):
@@ -116,9 +128,8 @@ def remarks_on(result: "Comparison", shown: list[int]) -> Iterator[str]:
         arm = result.arms[index]
         if arm.cut.any():
             yield f"{arm.label}: {arm.cut.sum():,} endless episodes were cut at {arm.task.cutoff:,} steps."
-        if "greedy_return" in result.per_run[index] and (
-            unknown := (np.isnan(arm.greedy[0]) & ~arm.diverged).sum()
-        ):
+        unknown = "greedy_return" in result.per_run[index] and (np.isnan(arm.greedy[0]) & ~arm.diverged).sum()
+        if unknown:
             yield f"{arm.label}: {unknown:,} greedy returns are left out: endless, or too slow to compute."
 
 

@@ -10,6 +10,7 @@ from tdlab import checks
 from tdlab.agents.history import History
 from tdlab.experiments.arm import Arm, known_mean, ratio
 from tdlab.experiments.comparison import Comparison
+from tdlab.experiments.wording import ABOUT_MEANS
 from tdlab.intervals import Band, Mean
 from tdlab.kernel.part import Array
 from tdlab.views import drawing, scores
@@ -33,7 +34,7 @@ QUANTITIES = {
     "hazards": Quantity("hazards", "traps or falls per episode"),
 }
 BANDS = {
-    "mean": "Means over runs, with 95% intervals.",
+    "mean": ABOUT_MEANS,
     "runs": "Means, in bands that hold 90% of single runs with 95% confidence.",
 }
 

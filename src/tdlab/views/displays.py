@@ -9,7 +9,7 @@ from tdlab.agents.verdict import Evaluation
 from tdlab.exact.solver import Solution
 from tdlab.experiments import finding
 from tdlab.experiments.comparison import Comparison
-from tdlab.experiments.wording import arms_shown, remarks_on, table_cells
+from tdlab.experiments.wording import arms_shown, remarks_on, shared_settings, table_cells
 from tdlab.logs.summary import FitSummary
 from tdlab.views.markup import Html, joined, paragraphs, table, tag
 
@@ -30,22 +30,14 @@ def about_agent(agent: Agent) -> Html:
     return table([*rows.items(), ("Seed", agent.seed)])
 
 
-def scope(result: Comparison) -> str:
-    window = f", measured over the last {result.window:,}" if result.window else ""
-    seeds = f"{len(result.seeds):,} seed{'s' * (len(result.seeds) > 1)}"
-    return f"{result.envs[0]} ({result.task.how}): {seeds} × {result.budget}{window}"
-
-
 def measures_table(result: Comparison) -> Html:
     """Of one env: the table and the remarks that the terminal shows, without the finding."""
     shown, found = arms_shown(result), finding.of(result)
     head, *cells = table_cells(result, shown)
     rows = [[name, *map(_figure, figures)] for name, *figures in cells]
-    settings = dict.fromkeys(arm.settings.worded(result.swept) for arm in result if not arm.is_baseline)
     remarks = [remark for remark in remarks_on(result, shown) if remark not in found]
-    return joined(
-        table(rows, head), paragraphs([*remarks, *(f"With {s}." for s in settings if s)], class_="quiet")
-    )
+    remarks += [f"With {settings}." for settings in shared_settings(result) if settings]
+    return joined(table(rows, head), paragraphs(remarks, class_="quiet"))
 
 
 def _figure(cell: str) -> Html:

@@ -8,6 +8,7 @@ from tdlab.agents.history import History
 from tdlab.agents.verdict import Evaluation
 from tdlab.exact.solver import Solution
 from tdlab.experiments.comparison import Comparison
+from tdlab.experiments.wording import scope
 from tdlab.views import displays, markup
 from tdlab.views.markup import Html, joined, tag
 
@@ -21,7 +22,7 @@ def _body(result: Any) -> Html:
     match result:
         case Comparison():
             parts = map(result.of, result.envs)
-            tables = (joined(tag("p", displays.scope(part)), displays.measures_table(part)) for part in parts)
+            tables = (joined(tag("p", scope(part)), displays.measures_table(part)) for part in parts)
             return joined(tag("p", tag("b", result.finding)), *tables)
         case FittedAgent():
             return joined(

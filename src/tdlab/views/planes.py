@@ -14,7 +14,7 @@ from tdlab.kernel.part import Array
 SAMPLES, MOST_CELLS = 60, 200
 """Along one side: the observations that are asked for, and the cells of a table's slice."""
 FALLBACK = 3.0
-"""A bound beyond the first is none, and the second takes its place."""
+"""What stands in for an infinite bound."""
 
 
 class Plane(NamedTuple):
@@ -31,7 +31,7 @@ class Plane(NamedTuple):
 
 
 def is_continuous(learner: Agent | Arm) -> bool:
-    return getattr(learner.settings, "features", None) is not None
+    return learner.settings.features is not None
 
 
 def has_tuples(agent: Agent) -> bool:
@@ -125,8 +125,7 @@ def _names(label: Any, count: int) -> list[str]:
 def _bounds(agent: Agent) -> tuple[Array, Array]:
     """A dimension without bounds is shown around 0."""
     states: Any = agent.task.states
-    bounds = np.nan_to_num([states.low, states.high], neginf=-FALLBACK, posinf=FALLBACK)
-    low, high = bounds
+    low, high = np.nan_to_num([states.low, states.high], neginf=-FALLBACK, posinf=FALLBACK)
     return low, np.where(high > low, high, low + 2 * FALLBACK)
 
 

@@ -14,7 +14,7 @@ from tdlab.envs.builtins import BUILTINS
 from tdlab.envs.control import ControlTask
 from tdlab.envs.resolve import resolve
 from tdlab.envs.task import ChangingTask, Task
-from tdlab.experiments.origin import Untypable, as_source, as_word, setting_words
+from tdlab.experiments.spelling import Untypable, as_source, as_word, setting_words
 
 
 def command(agent: Agent) -> str:

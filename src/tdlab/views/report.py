@@ -10,6 +10,7 @@ from tdlab.agents.verdict import Evaluation
 from tdlab.envs.task import LoopTask
 from tdlab.experiments import origin
 from tdlab.experiments.comparison import Comparison
+from tdlab.experiments.wording import scope
 from tdlab.views import displays, figures, markup, planes, plots, repeat, state_plots, sweep_plots
 from tdlab.views.markup import Html, joined, tag
 
@@ -76,7 +77,7 @@ def _page(title: str, parts: Iterator[Html]) -> str:
 def _of_comparison(result: Comparison) -> Iterator[Html]:
     yield tag("p", result.finding, class_="finding")
     for part in map(result.of, result.envs):
-        yield tag("h2", displays.scope(part))
+        yield tag("h2", scope(part))
         swept = len(sweep_plots.varied(part))
         wanted = {
             "heatmap": swept > 1,

@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from tdlab.experiments import choosing
+from tdlab.experiments import choosing, measures, wording
 from tdlab.experiments.arm import Arm
 from tdlab.experiments.comparison import Comparison
-from tdlab.experiments.measures import MEASURES, earnings
+from tdlab.experiments.measures import MEASURES
 from tdlab.intervals import Mean
 from tdlab.views.drawing import COLOURS, FAINT, literal
 
@@ -23,12 +23,7 @@ class Scores:
         self, result: Comparison, metric: choosing.Metric | None = None, judges: int | None = None
     ) -> None:
         """So many of the first seeds are the `judges` of rank: by default all."""
-        try:
-            self.metric, runs = choosing.scores(result, metric)
-        except ValueError:
-            if metric is not None or callable(result.metric):
-                raise
-            self.metric, runs = choosing.scores(result, earnings(result.arms[0]))  # its own is not measured
+        self.metric, runs = choosing.shown_scores(result, metric)
         self.result, self._runs = result, dict(zip(result, runs, strict=True))
         order = choosing.ranked(result, self.metric, runs, slice(judges), None)
         self._places = {result.arms[index]: place for place, index in enumerate(order)}
@@ -45,9 +40,7 @@ class Scores:
         return f"{title}, last {window:,} {self.result.budget.unit}" if window and not is_final else title
 
     def mean(self, arm: Arm) -> Mean:
-        runs = self._runs[arm]
-        is_share = self.metric in MEASURES and MEASURES[self.metric].is_share
-        return Mean.of_share(runs) if is_share and np.isin(runs, (0, 1)).all() else Mean.of(runs)
+        return measures.mean(self.metric, self._runs[arm])
 
     def rank(self, arm: Arm) -> tuple[bool, int]:
         """Sorts the baselines first, and then from the best to the worst."""
@@ -82,8 +75,7 @@ def labelled(name: str, arms: Sequence[Arm]) -> str:
 
 
 def heading(result: Comparison) -> str:
-    seeds = len(result.seeds)
-    return f"{literal(result.envs[0], 40)}: {seeds:,} seed{'s' * (seeds > 1)} × {result.budget}"
+    return f"{literal(result.envs[0], 40)}: {wording.size(result)}"
 
 
 def draw_others(axes: Axes, lines: Sequence[tuple[Any, Any]], arms: Sequence[Arm]) -> None:

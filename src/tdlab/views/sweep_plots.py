@@ -14,6 +14,7 @@ from tdlab import checks
 from tdlab.experiments.arm import Arm
 from tdlab.experiments.choosing import Metric
 from tdlab.experiments.comparison import Comparison
+from tdlab.experiments.wording import ABOUT_MEANS, size
 from tdlab.intervals import Mean
 from tdlab.views import drawing, scores
 from tdlab.views.drawing import COLOURS, INK, MARKERS, literal
@@ -75,7 +76,7 @@ def sensitivity(result: Comparison, *, x: str | None = None, metric: Metric | No
         axes.update_datalim(np.column_stack([places, places]), updatey=False)  # also where all is NaN
         _scale(axes, values)
         axes.set(title=scores.heading(result), ylabel=scored.title)
-        remarks = ["Means over runs, with 95% intervals."] * (len(result.seeds) > 1)
+        remarks = [ABOUT_MEANS] * (len(result.seeds) > 1)
         drawing.footnote(axes, literal(setting), remarks + _about_crosses(result.arms))
         drawing.legend(axes)
 
@@ -166,6 +167,6 @@ def _heat_map(
     drawing.name_ticks(axes.yaxis, up)
     axes.set(title=f"{literal(best.name, 30)} on {literal(best.env, 30)}", ylabel=literal(settings[1]))
     rest = ", ".join(name for name in values if name not in settings)
-    remarks = [f"Means of {len(best.seeds):,} seeds × {best.budget}; the best is framed."]
+    remarks = [f"Means of {size(scored.result)}; the best is framed."]
     remarks += [f"Each cell is the best over {literal(rest)}."] * bool(rest)
     drawing.footnote(axes, literal(settings[0]), remarks + _about_crosses(list(cells.values())))
