@@ -6,12 +6,13 @@ import dataclasses
 import numpy as np
 import pytest
 
-from tdlab.playground import mazes, trial, wire
+from tdlab.playground import mazes, wire
+from tdlab.playground.trial_reports import reports
 
 
 def test_runs_that_diverge_are_counted_and_leave_the_means_standing(cliff):
-    setup = cliff.with_method(0, "accumulating").with_number("alpha", 1).with_number("lam", 1)
-    report = next(report for report in trial.reports(setup) if report["seeds"] == 100)
+    setup = dataclasses.replace(cliff, methods=("accumulating", "dyna-q"), alpha=1.0, lam=1.0)
+    report = next(report for report in reports(setup) if report["seeds"] == 100)
     rows = {row["title"]: row for row in report["rows"]}
     assert report["diverged"][0] > 0
     assert [mean[0] for mean in rows["Runs that diverged"]["means"]] == [
@@ -50,4 +51,4 @@ def test_a_faulty_map_gets_advice_that_needs_no_flag(text, ending):
 def test_a_goal_out_of_reach_gets_advice_to_paint(cliff):
     walled = dataclasses.replace(cliff, maze=mazes.uploaded(wire.content(b"S#G"), False))
     with pytest.raises(ValueError, match=r"Paint a goal, or a way to one$"):
-        next(trial.reports(walled))
+        next(reports(walled))

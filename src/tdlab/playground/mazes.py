@@ -11,6 +11,7 @@ import numpy as np
 
 from tdlab import checks
 from tdlab.envs import maze_text
+from tdlab.envs.builtins import BUILTINS
 from tdlab.envs.grid import Cell
 from tdlab.envs.maze import Maze
 from tdlab.envs.resolve import resolve
@@ -48,6 +49,12 @@ def named(env: str, env_args: Mapping[str, Any] | None = None) -> Maze:
     if type(task) is not ModelTask or task.maze is None:
         raise ValueError(f"{task.name} is not a fixed maze; try tdlab play cliff, or a maze's file")
     return task.maze
+
+
+def original(maze: Maze) -> Maze | None:
+    """The built-in maze with this one's name and map."""
+    builtin = BUILTINS[maze.name].make() if maze.name in BUILTINS else None
+    return builtin if isinstance(builtin, Maze) and builtin.text == maze.text else None
 
 
 def uploaded(content: object, toml: object) -> Maze:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from tdlab.envs.builtins import BUILTINS
 from tdlab.envs.maze import Maze
+from tdlab.playground import mazes
 from tdlab.playground.setup import Setup
 
 
@@ -47,7 +47,6 @@ PRESETS = {
 
 def setup_for(maze: Maze) -> Setup:
     """With a preset's choices, if this is its maze."""
-    builtin = BUILTINS[maze.name] if maze.name in PRESETS else None
-    if builtin is None or getattr(builtin.make(), "text", None) != maze.text:
+    if maze.name not in PRESETS or mazes.original(maze) is None:
         return Setup(maze)
     return Setup(maze, preset=maze.name, **PRESETS[maze.name].choices)

@@ -37,9 +37,7 @@ class Playground:
             raise ValueError(f"cannot listen on port {port}: {reason}; choose another with --port") from None
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._setup, self.url = setup, f"http://{HOST}:{self._socket.getsockname()[1]}"
-        mimetypes.add_type(
-            "text/javascript", ".js"
-        )  # Windows may say otherwise, and modules then do not load
+        mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, which stops modules
         routes = [
             WebSocketRoute("/session", self._attend),
             Mount("/", StaticFiles(directory=STATIC, html=True)),

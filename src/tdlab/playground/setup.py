@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from tdlab import checks
-from tdlab.envs.builtins import BUILTINS
 from tdlab.envs.grid import MOVES, Cell
 from tdlab.envs.maze import Maze
 from tdlab.playground import mazes
@@ -70,8 +69,7 @@ class Setup:
 
     def _env_words(self) -> list[str]:
         """A built-in's name and what was changed, or else the file that the page downloads."""
-        builtin = BUILTINS[self.maze.name].make() if self.maze.name in BUILTINS else None
-        if not isinstance(builtin, Maze) or builtin.text != self.maze.text:
+        if (builtin := mazes.original(self.maze)) is None:
             return [mazes.FILE_NAME]
         usual = builtin.settings | {"gamma": self.maze.gamma}  # which has a flag of its own
         changed = [f"{name}={value}" for name, value in self.maze.settings.items() if value != usual[name]]
@@ -81,9 +79,8 @@ class Setup:
         """For the page."""
         maze = self.maze
         numbers = {name: getattr(self, name) for name in (*RATES, "seed")}
-        numbers |= {name: getattr(maze, name) for name in OF_THE_MAZE} | {
-            "hole_reward": maze.rewards[Cell.HOLE]
-        }
+        numbers |= {name: getattr(maze, name) for name in OF_THE_MAZE}
+        numbers["hole_reward"] = maze.rewards[Cell.HOLE]
         return {
             "name": maze.name,
             "rows": str(maze.text).split(),
