@@ -1,24 +1,53 @@
 import os
+import re
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 import tdlab
+from tdlab.agents import storage
 
-TDLAB = [sys.executable, "-m", "tdlab"]
+LISTING = """
+import atexit, sys
+atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+import tdlab.__main__
+"""
+OPTIONAL = {
+    *("pandas", "pyarrow", "matplotlib", "PIL", "bs4", "filelock"),
+    *("scipy.stats", "scipy.sparse", "scipy.optimize", "loky", "psutil", "distributed", "starlette"),
+    "tdlab.experiments.folder",
+}
 
 
-def test_help_imports_no_numba():
-    ran = subprocess.run(
-        [sys.executable, "-X", "importtime", *TDLAB[1:], "--help"], capture_output=True, text=True
-    )
-    assert "compare" in ran.stdout
-    assert "typer" in ran.stderr
-    assert "numba" not in ran.stderr
+@pytest.mark.parametrize(
+    ("line", "printed", "needless"),
+    [
+        ("--help", "compare", {"numba", "scipy"}),
+        ("compare cliff --seeds 4", "Differ?", {"rich"}),
+        ("train cliff --steps 100k --seed 0", "optimal", {"rich", "scipy.special", "tdlab.experiments"}),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(line, printed, needless):
+    plain = {name: text for name, text in os.environ.items() if name not in ("FORCE_COLOR", "TTY_COMPATIBLE")}
+    words = [sys.executable, "-c", LISTING, *line.split()]
+    ran = subprocess.run(words, capture_output=True, encoding="utf-8", env=plain, check=True)
+    loaded = set(ran.stderr.splitlines()[-1].split())
+    assert printed in ran.stdout
+    assert "typer" in loaded
+    assert not loaded & (OPTIONAL | needless)
+
+
+def test_in_a_terminal_a_result_is_in_colour(command, monkeypatch):
+    plain = command("solve cliff").out
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm-256color")
+    coloured = command("solve cliff").out
+    assert coloured != plain == re.sub(r"\x1b\[[\d;]*m", "", coloured)
 
 
 def test_train_saves_what_python_would_learn_and_evaluate_reads_it(command):
@@ -35,7 +64,37 @@ def test_train_saves_what_python_would_learn_and_evaluate_reads_it(command):
 def test_train_resumes_a_saved_agent(command):
     command("train cliff --steps 1000 --save a.npz")
     assert "alpha has reached 0" in command("train a.npz").err
-    assert command("train a.npz --steps 500 --alpha 0.1 --save a.npz --json").json["steps"] == 1500
+    assert command("train a.npz --steps 500 --alpha linear:0.1:0 --save a.npz --json").json["steps"] == 1500
+
+
+def test_evaluate_in_another_env_loads_the_agent_once(command, monkeypatch):
+    tdlab.Sarsa("cliff", seed=0).save("a.npz")
+    loads, load = [], storage.load
+    monkeypatch.setattr(storage, "load", lambda *given, **own: loads.append(given) or load(*given, **own))
+    result = command("evaluate a.npz --env cliff --env-arg step_reward=-2 --json").json
+    assert (result["optimal_value"], len(loads)) == (-25, 1)
+
+
+def test_evaluate_judges_an_agent_from_your_own_loop_in_the_env_that_is_named(command):
+    agent = tdlab.QLearning(actions=4, alpha=1, gamma=0.5, seed=0)
+    for _ in range(30):
+        right = agent.act(0) == 3
+        agent.observe(1, float(right), terminated=True)
+    agent.save("a.npz")
+    Path("map.txt").write_text("SG")
+    result = command("evaluate a.npz --env map.txt --json").json
+    assert (result["gamma"], result["value"]) == (0.5, result["optimal_value"])
+
+
+def test_running_out_of_memory_is_named(command, monkeypatch):
+    monkeypatch.setattr(storage, "load", Mock(side_effect=MemoryError))
+    assert command("evaluate a.npz") == (2, "", "tdlab: out of memory\n")
+
+
+def test_the_bootstrap_needs_no_metric_that_was_not_measured(command):
+    line = "compare gridworld --seeds 4 --steps 50 --metric hazards --bootstrap"
+    assert "Bootstrap of reward_per_step" in command(line).out
+    assert command(line, "--json").json["bootstrap"][0]["metric"] == "reward_per_step"
 
 
 def test_json_is_strict_where_a_figure_is_infinite(command):
@@ -99,19 +158,9 @@ def test_bad_input_exits_2_with_one_message(command, line, message):
 
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
 def test_ctrl_c_saves_what_was_learned(tmp_path):
-    line = [
-        *TDLAB,
-        "train",
-        "cliff",
-        "--steps",
-        "1e11",
-        "--alpha",
-        "0.1",
-        "--epsilon",
-        "1",
-        "--save",
-        "a.npz",
-    ]
+    eager = "from tdlab import progress; progress.BAR_AFTER = progress.LINE_EVERY = 0; import tdlab.__main__"
+    words = "train cliff --steps 1e11 --alpha 0.1 --epsilon 1 --save a.npz"
+    line = [sys.executable, "-c", eager, *words.split()]
     with subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         next(said for said in process.stderr if said.startswith("Learning"))
         process.send_signal(signal.SIGINT)

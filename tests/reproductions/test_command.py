@@ -40,11 +40,6 @@ def test_the_printed_program_runs_by_itself_without_pyplot(command):
     assert "pyplot" not in ran.stderr
 
 
-def test_help_imports_no_matplotlib():
-    help_ = [sys.executable, "-X", "importtime", "-m", "tdlab", "reproduce", "--help"]
-    assert b"matplotlib" not in subprocess.run(help_, capture_output=True, check=True).stderr
-
-
 @pytest.mark.parametrize(
     ("line", "message"),
     [

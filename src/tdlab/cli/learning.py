@@ -26,6 +26,13 @@ def load(path: str, env: str | None, env_args: dict[str, Any], **changes: Any) -
     return agent
 
 
+def _is_from_own_loop(path: str) -> bool:
+    from tdlab.agents import archive
+
+    with archive.reading(path, path) as (header, _):
+        return bool(header["env"].get("loop"))
+
+
 def _agent(new: Any, env: str, env_again: str | None, algo: str | None, save: Any, **given: Any) -> Any:
     """The saved agent that `env` names, or else a `new` one."""
     from tdlab.agents.archive import holds_agent
@@ -125,12 +132,12 @@ def evaluate(
 ) -> None:
     """Say how far a saved agent's policy is from the best one."""
     from tdlab.agents.evaluation import evaluate as judge
-    from tdlab.envs.task import LoopTask
 
     own, rollouts = {"algo": algo, "explore": explore, "features": features}, o.number("episodes", episodes)
     args = o.env_args(env_arg, legend)
     o.check_plot(plot, agent, env_again)
-    if env_again is not None and isinstance((loaded := load(agent, None, {}, **own)).task, LoopTask):
+    if env_again is not None and _is_from_own_loop(agent):  # it has no env to replace: its policy is judged
+        loaded = load(agent, None, {}, **own)
         result = judge(env_again, loaded, gamma=loaded.gamma, episodes=rollouts, env_args=args)
         emit(json, lambda: result, lambda: str(result))
     else:

@@ -57,8 +57,12 @@ def main(arguments: list[str] | None = None) -> None:
     except (ValueError, TypeError, OSError, MemoryError, gymnasium.error.Error) as error:
         if _comes_from_users_code(error):
             raise
-        print(f"tdlab: {error or 'out of memory'}", file=sys.stderr)
+        print(f"tdlab: {_message(error)}", file=sys.stderr)
         sys.exit(2)
+
+
+def _message(error: Exception) -> str:
+    return str(error) or ("out of memory" if isinstance(error, MemoryError) else type(error).__name__)
 
 
 def _comes_from_users_code(error: BaseException) -> bool:

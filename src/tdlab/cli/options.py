@@ -95,11 +95,8 @@ def read_settings(typed: dict[str, Any], sweeps: bool = False) -> dict[str, Any]
 def _setting(name: str, text: str) -> Any:
     if name in SETTINGS and SETTINGS[name].metadata["kind"] is str:
         return text.strip()
-    return (
-        {"true": True, "false": False}[text.lower()]
-        if text.lower() in ("true", "false")
-        else number(name, text)
-    )
+    word = text.strip().lower()
+    return word == "true" if word in ("true", "false") else number(name, text)
 
 
 def listed(name: str, text: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Colour for the text that results print as."""
 
-from rich.console import Console
-from rich.text import Text
+import os
+import sys
 
 STYLES = {
     r"###": "grey42 on grey42",
@@ -14,11 +14,13 @@ STYLES = {
 
 def show(text: str) -> None:
     """Print a result. Names in it stay text: they are not read as markup."""
-    console = Console()
-    if not console.is_terminal:
-        print(text)
+    if not (sys.stdout.isatty() or os.environ.keys() & {"FORCE_COLOR", "TTY_COMPATIBLE"}):
+        print(text)  # without waiting for Rich, which would say the same
         return
+    from rich.console import Console
+    from rich.text import Text
+
     styled = Text(text)
     for pattern, style in STYLES.items():
         styled.highlight_regex(pattern, style)
-    console.print(styled, soft_wrap=True)
+    Console().print(styled, soft_wrap=True)
