@@ -12,10 +12,22 @@ def live_lake():
     return gym.Wrapper(gym.make("FrozenLake-v1"))
 
 
-@pytest.mark.parametrize(("env", "workers"), [("FrozenLake-v1", 1), ("FrozenLake-v1", 3), (live_lake, 2)])
-def test_each_run_equals_the_agent_with_its_seed(env, workers):
-    seeds, given = [*range(26), 2**63 + 5], {"initial_q": 1, "epsilon": "linear:1:0.1"}
-    result = tdlab.compare(env, seeds=seeds, episodes=40, workers=workers, **given)
+FALLING = {"initial_q": 1, "epsilon": "linear:1:0.1"}
+
+
+@pytest.mark.parametrize(
+    ("env", "algos", "workers", "given"),
+    [
+        ("FrozenLake-v1", "sarsa", 1, FALLING),
+        ("FrozenLake-v1", "sarsa", 3, FALLING),
+        (live_lake, "sarsa", 2, FALLING),
+        (live_lake, "q-learning", 1, {"initial_q": 1}),
+        ("cliff", ["sarsa", "q-learning"], 3, {}),
+    ],
+)
+def test_each_run_equals_the_agent_with_its_seed(env, algos, workers, given):
+    seeds = [*range(26), 2**63 + 5]
+    result = tdlab.compare(env, algos, seeds=seeds, episodes=40, workers=workers, **given)
     for arm in result:
         for run, seed in enumerate(seeds):
             agent = make_agent(arm.label, env, seed=seed, **given)
@@ -43,8 +55,8 @@ def test_beyond_2000_episodes_there_are_block_means():
 
 
 def test_long_episodes_are_counted_in_full():
-    stuck = model_of([(0, 0, 1, 0, 1, False), (0, 1, 1, 0, -1, True)], [1], 2)
-    result = tdlab.compare(stuck, "q-learning", seeds=2, episodes=3, epsilon=0)
+    stuck = model_of([(0, 0, 1, 0, 1, False), *((0, action, 1, 0, -1, True) for action in (1, 2, 3))], [1], 4)
+    result = tdlab.compare(stuck, "q-learning", seeds=2, episodes=4, epsilon=0)
     assert result["q-learning"].lengths[:, -1].tolist() == [10**6] * 2
     assert "were cut at 1,000,000 steps" in str(result)
 
@@ -89,7 +101,9 @@ def test_the_report_says_whether_the_learners_differ_and_draws_them():
     assert "less per episode than sarsa" in different
     assert " ⇒ " * 11 + " ⇓" in different
     assert "no difference" in same
-    assert "One seed" in str(tdlab.compare("cliff", seeds=1))
+    alone = str(tdlab.compare("cliff", seeds=1))
+    assert "One seed" in alone
+    assert "1 seed × 500 episodes" in alone
 
 
 def test_a_task_without_end_reports_reward_per_step():

@@ -134,7 +134,7 @@ class Prices:
 DATA = {}
 
 class Shop(gymnasium.Env):
-    observation_space = action_space = gymnasium.spaces.Discrete(2)
+    observation_space = action_space = gymnasium.spaces.Discrete(4)
 
     def reset(self, seed=None, options=None):
         return 0, {{}}
@@ -172,12 +172,13 @@ def test_data_of_any_kind_is_known_by_its_content(data, old, new, tmp_path):
         compare(source.replace(old, new))
 
 
-def test_unchanged_data_is_known_in_another_process(tmp_path):
-    data = "N(a={'x', 'y', 'z'}, b=decimal.Decimal(1), c=collections.deque([Prices()]), d=TALLY)"
+def test_unchanged_data_is_known_in_another_process(tmp_path, ran):
+    data = "N(a=set('abcdefghijkl'), b=decimal.Decimal(1), c=collections.deque([Prices()]), d=TALLY)"
     run = f"import tdlab; tdlab.compare(Shop, 'sarsa', seeds=2, episodes=2, workers=1, out={str(tmp_path)!r})"
-    for seed in "12":
-        environment = os.environ | {"PYTHONHASHSEED": seed}
-        subprocess.run([sys.executable, "-c", READING.format(data) + run], env=environment, check=True)
+    source, own_hashes = READING.format(data) + run, os.environ | {"PYTHONHASHSEED": "random"}
+    subprocess.run([sys.executable, "-c", source], env=own_hashes, check=True)
+    exec(source, {"__name__": "__main__"})
+    assert ran == []
 
 
 def test_learners_with_fewer_seeds_are_loaded_too(tmp_path):
@@ -317,6 +318,9 @@ def test_damage_and_later_formats_are_named(tmp_path, assert_same):
         with pytest.raises(ValueError, match=f"{path.name} is damaged.*delete it"):
             tdlab.load(tmp_path)
         path.unlink()
+        if pattern.startswith("data"):
+            with pytest.raises(ValueError, match=f"{path.name} is missing; run the experiment again"):
+                tdlab.load(tmp_path)
         tdlab.compare("cliff", out=tmp_path, **SMALL)
         assert_same(tdlab.load(tmp_path), result)
     (tmp_path / "experiment.json").write_text(json.dumps({"format_version": 2}))

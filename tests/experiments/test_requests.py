@@ -58,7 +58,13 @@ def test_a_slip_in_the_file_is_named(command, text, message):
     "given",
     [
         {"env": ["cliff", "my room.txt"], "alpha": np.array([0.1, 1 / 3]), "initial_q": -1, "mask": False},
-        {"env": "cliff", "seeds": [100, 200], "epsilon": tdlab.Linear(1, 0.1, episodes=5), "max_steps": [50]},
+        {
+            "env": "cliff",
+            "algos": "sarsa",
+            "seeds": [100, 200],
+            "epsilon": tdlab.Linear(1, 0.1, episodes=5),
+            "max_steps": [50],
+        },
         {
             "env": "cliff",
             "env_args": {"name": "it's $5"},
@@ -84,10 +90,10 @@ def test_what_no_command_can_say_is_given_as_python(assert_same):
 
 
 def test_tables_are_tidy_and_names_stay_text(command):
-    line = "compare cliff --env-arg name==1+1 --seeds 3 --episodes 7 --csv out.csv --max-steps 30"
+    line = "compare cliff --env-arg name==1+1 --seeds 4 --episodes 7 --csv out.csv --max-steps 30"
     Path("rule.py").write_text("def up(state): return 0")
     assert command(line, "--baseline", "@up=rule.py:up", "--table", "curves", "--alpha", "0.1,").status == 0
-    curves, arm = pd.read_csv("out.csv"), tdlab.compare("cliff", seeds=3, episodes=7, max_steps=30)["sarsa"]
+    curves, arm = pd.read_csv("out.csv"), tdlab.compare("cliff", seeds=4, episodes=7, max_steps=30)["sarsa"]
     assert curves["algo"].unique().tolist() == ["'@up", "sarsa", "q-learning"]
     sarsa = curves[curves["algo"] == "sarsa"].pivot(index="seed", columns="episode", values="returns")
     np.testing.assert_array_equal(sarsa, arm.returns)

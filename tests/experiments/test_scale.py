@@ -75,7 +75,7 @@ def test_a_random_baseline_draws_by_its_own_seed():
 def client():
     quiet = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     quiet |= {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **quiet) as local, Client(local) as connected:
+    with LocalCluster(n_workers=1, threads_per_worker=1, **quiet) as local, Client(local) as connected:
         yield connected
 
 

@@ -8,17 +8,19 @@ import tdlab
 
 def test_a_sweep_over_features_is_stored_repeated_and_reported(command, tmp_path):
     given = {
-        "features": [tdlab.Tiles(4, 4), "tiles:8:6"],
-        "low": [-1, -2, -0.2, -2],
+        "features": [tdlab.Tiles(8, 4), "tiles:8:6"],
+        "low": [-1.3, -0.08],
+        "max_steps": 1000,
         "seeds": 4,
         "episodes": 20,
     }
-    result = tdlab.compare("CartPole-v1", "sarsa", out="runs", **given)
+    result = tdlab.compare("mountain-car", "sarsa", out="runs", **given)
+    assert result.summary()["mean_return"].nunique() == 2
     assert tdlab.load("runs").runs().equals(result.runs())
     repeated = command("", *shlex.split(result.command)[1:], "--json", "--plot", "sweep.png").json
     assert [row["mean_return"] for row in repeated["summary"]] == result.summary()["mean_return"].tolist()
     assert command("report runs").status == 0
-    assert "tiles:tilings=4:tiles=4" in (tmp_path / "runs.html").read_text("utf-8")
+    assert "tiles:tiles=4" in (tmp_path / "runs.html").read_text("utf-8")
 
 
 def test_a_folder_refuses_changed_features_of_your_own(tmp_path):

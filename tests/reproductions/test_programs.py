@@ -19,10 +19,10 @@ NOT_REPRODUCED = {  # all are the book's
 
 
 def test_the_robot_study_in_miniature(monkeypatch):
-    """Its full grid takes minutes."""
+    """Its full grid takes minutes. Up to 2,000 trials, the sweep and the agent share compiled code."""
     monkeypatch.setattr(robot, "ETAS", [1, 2])
     monkeypatch.setattr(robot, "LAMS", [0.25, 0.5])
-    monkeypatch.setattr(robot, "TRIALS", 5000)
+    monkeypatch.setattr(robot, "TRIALS", 2000)
     result = reproduce("robot")
     assert all(0 <= row.ours.value <= 4 for row in result.rows[:3])
     assert result.rows[3].ours.value > 0.5

@@ -27,7 +27,7 @@ def agent():
 @pytest.fixture(scope="module")
 def shop():
     """Its value is 10 × shelf + week, and 100 more when promoted, which it seldom is."""
-    agent = tdlab.QLearning(actions=["keep"], alpha=1, seed=0)
+    agent = tdlab.QLearning(actions=4, alpha=1, seed=0)
     for state in [Stock(shelf, week, on) for shelf in (0, 2, 4) for week in (1, 2) for on in (0, 0, 1)][3:]:
         agent.act(state)
         agent.observe(state, 10 * state.shelf + state.week + 100 * state.promoted, terminated=True)

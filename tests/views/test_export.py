@@ -88,7 +88,9 @@ def test_an_unknown_suffix_writes_nothing(agent, tmp_path):
 
 
 def test_a_maze_that_has_changed_is_exported_as_it_is_now(capsys):
-    export(tdlab.train("blocking-maze", steps=2000, seed=0, quiet=True), format="json")
+    agent = tdlab.QLearning("blocking-maze", seed=0)
+    agent.learn(steps=2000)
+    export(agent, format="json")
     states = {row["state"] for row in json.loads(capsys.readouterr().out)["policy"]}
     opened, closed = 27, 35
     assert {opened, closed} & states == {opened}

@@ -7,11 +7,11 @@ import pytest
 import tdlab
 
 
-@pytest.mark.parametrize("env", ["treasure", "CartPole-v1", lambda: gym.make("Blackjack-v1")])
+@pytest.mark.parametrize("env", ["treasure", "MountainCar-v0", lambda: gym.make("Blackjack-v1")])
 def test_a_watched_agent_learns_what_an_unwatched_one_does(env, capsys):
     watched, unwatched = tdlab.watch(env, "sarsa", episodes=6, seed=2), tdlab.Sarsa(env, seed=2)
     history = unwatched.learn(episodes=6)
-    values = "weights" if env == "CartPole-v1" else "q"
+    values = "weights" if env == "MountainCar-v0" else "q"
     np.testing.assert_array_equal(getattr(watched, values), getattr(unwatched, values))
     out = capsys.readouterr().out
     endings = re.findall(r"Episode (\d): (\d+) steps?, total reward (\S+)", out)
