@@ -6,6 +6,7 @@ from exact.small_models import build, end, from_gymnasium, go
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tdlab.exact import graph, policies
+from tdlab.exact.distance import steps_to_end, steps_to_goal
 from tdlab.exact.solver import Unbounded, solve_gain, solve_model
 
 
@@ -83,9 +84,9 @@ def test_an_episode_of_astronomical_length():
 
 def test_reachability_honours_masks_and_termination():
     model = build([[[(1, 1, 0, True)], go(2)], [go(3), []], [end(1), []], [go(3), []]])
-    assert_array_equal(graph.reachable(model), [True, True, True, False])
-    assert graph.can_reach_goal(model)
+    assert steps_to_end(model) == 1
+    assert steps_to_goal(model) == 2
     masked = model.replace(mask=np.array([[True, False]] * 4))
     assert graph.can_end(masked)
-    assert not graph.can_reach_goal(masked)
+    assert steps_to_goal(masked) is None
     assert not graph.can_end(build([[go(0)]]))

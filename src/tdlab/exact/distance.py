@@ -1,9 +1,10 @@
-"""How far away the goal is."""
+"""How far from the start the goal is, or any end."""
 
 import numpy as np
 
 from tdlab.envs.grid import Cell
 from tdlab.envs.model import Model
+from tdlab.exact.process import span
 from tdlab.kernel.compiler import compiled
 from tdlab.kernel.part import Array, shared
 
@@ -15,29 +16,37 @@ def has_goal(model: Model) -> bool:
 
 def steps_to_goal(model: Model) -> int | None:
     """The fewest steps in which an episode can reach a goal, with luck. None if none can."""
-    arrays = map(shared, (model.first, model.outcomes, model.legal, model.start))
-    return _breadth_first(*arrays) or None
+    return _fewest_steps(model, to_goal=True)
+
+
+def steps_to_end(model: Model) -> int | None:
+    """The same for terminating in any way."""
+    return _fewest_steps(model, to_goal=False)
+
+
+def _fewest_steps(model: Model, to_goal: bool) -> int | None:
+    arrays = map(shared, (model.first, model.outcomes, model.legal, np.flatnonzero(model.start)))
+    return _breadth_first(to_goal, *arrays) or None
 
 
 @compiled
-def _breadth_first(first: Array, outcomes: Array, legal: Array, start: Array) -> int:
+def _breadth_first(to_goal: bool, first: Array, outcomes: Array, legal: Array, origins: Array) -> int:
     states, actions = legal.shape
-    steps, queue, waiting = np.zeros(states, np.int64), np.empty(states, np.int64), 0
-    for state in np.flatnonzero(start):
-        steps[state], queue[waiting], waiting = 1, state, waiting + 1
-    for place in range(states):
-        if place == waiting:
-            break
-        state = queue[place]
-        for action in range(actions):
-            pair = state * actions + action
-            for row in outcomes[first[pair] : first[pair + 1] if legal[state, action] else 0]:
-                if row.goal:
-                    return int(steps[state])
-                if not row.terminated and not steps[row.next_state]:
-                    steps[row.next_state], queue[waiting], waiting = (
-                        steps[state] + 1,
-                        row.next_state,
-                        waiting + 1,
-                    )
+    queued, queue = np.zeros(states, np.bool_), np.empty(states, np.int64)
+    for place in range(len(origins)):
+        queued[origins[place]], queue[place] = True, origins[place]
+    steps, done, found = 0, 0, len(origins)
+    while done < found:
+        steps, layer, done = steps + 1, range(done, found), found
+        for place in layer:
+            for action in range(actions):
+                if not legal[queue[place], action]:
+                    continue
+                for k in span(first, queue[place] * actions + action):
+                    outcome = outcomes[k]
+                    if outcome.goal if to_goal else outcome.terminated:
+                        return steps
+                    if not outcome.terminated and not queued[outcome.next_state]:
+                        queued[outcome.next_state], queue[found] = True, outcome.next_state
+                        found += 1
     return 0

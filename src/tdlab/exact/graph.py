@@ -6,23 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.envs.model import Model
-from tdlab.exact.process import Flags, Ints, Process, Table, span, table
+from tdlab.exact.distance import steps_to_end, steps_to_goal
+from tdlab.exact.process import Flags, Ints, Process, span
 from tdlab.kernel.compiler import compiled
-
-
-def reachable(model: Model) -> Flags:
-    """The states that legal actions can lead to from the start, those where episodes end included."""
-    return _explore(table(model), model.legal.ravel(), model.start)[0]
 
 
 def can_end(model: Model) -> bool:
     """Whether some episode terminates."""
-    return _explore(table(model), model.legal.ravel(), model.start)[1]
+    return steps_to_end(model) is not None
 
 
 def can_reach_goal(model: Model) -> bool:
     """Whether some episode reaches a goal."""
-    return _explore(table(model), model.legal.ravel(), model.start)[2]
+    return steps_to_goal(model) is not None
 
 
 class Sources(NamedTuple):
@@ -88,29 +84,6 @@ def closed_classes(chain: Process) -> Ints:
     closed = np.ones(count, np.bool_)
     closed[origin[origin != label[chain.target]]] = closed[label[chain.leak > 0]] = False
     return np.where(closed, np.cumsum(closed) - 1, -1)[label]  # type: ignore[no-any-return]
-
-
-@compiled
-def _explore(model: Table, legal: Flags, start: NDArray[np.float64]) -> tuple[Flags, bool, bool]:
-    seen, entered = np.zeros(len(start), np.bool_), np.zeros(len(start), np.bool_)
-    stack, size = np.empty(len(start), np.int64), 0
-    for state in range(len(start)):
-        if start[state] > 0:
-            seen[state], entered[state], stack[size] = True, True, state
-            size += 1
-    ends = goal = False
-    while size:
-        size -= 1
-        for pair in range(stack[size] * model.actions, (stack[size] + 1) * model.actions):
-            if not legal[pair]:
-                continue
-            for k in span(model.first, pair):
-                outcome = model.outcomes[k]
-                ends, goal, seen[outcome.next_state] = ends or outcome.terminated, goal or outcome.goal, True
-                if not outcome.terminated and not entered[outcome.next_state]:
-                    entered[outcome.next_state], stack[size] = True, outcome.next_state
-                    size += 1
-    return seen, ends, goal
 
 
 @compiled
