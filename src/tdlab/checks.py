@@ -4,6 +4,7 @@ import difflib
 import math
 import numbers
 import re
+import sys
 from collections.abc import Iterable
 
 LONGEST = 2**31 - 1
@@ -14,6 +15,7 @@ def number(name: str, value: object, low: float = -math.inf, high: float = math.
     """A finite number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
+    _check_magnitude(name, value)
     if not (low <= float(value) <= high and math.isfinite(value)):
         wanted = "a finite number" if low == -math.inf else f"at least {low:g} and finite"
         wanted = wanted if high == math.inf else f"from {low:g} to {high:g}"
@@ -25,6 +27,7 @@ def whole(name: str, value: object, low: int = 0, high: int = 2**62) -> int:
     """A whole number from `low` to `high`. 1e6 counts as one."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
+    _check_magnitude(name, value)
     if not (math.isfinite(value) and value == math.floor(value)):
         raise ValueError(f"{name} must be a whole number, not {value}")
     result = int(math.floor(value))  # noqa: RUF046 (NumPy integers become Python ones)
@@ -32,6 +35,12 @@ def whole(name: str, value: object, low: int = 0, high: int = 2**62) -> int:
         bound = f"at least {low:,}" if result < low else f"at most {high:,}"
         raise ValueError(f"{name} must be {bound}, not {result:,}")
     return result
+
+
+def _check_magnitude(name: str, value: object) -> None:
+    """Python's integers go beyond what a float can hold, or a message show."""
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise ValueError(f"{name} is too large: it has more than 300 digits")
 
 
 def count(name: str, text: str) -> float:

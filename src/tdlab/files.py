@@ -4,8 +4,10 @@ import contextlib
 import functools
 import logging
 import os
+import re
 import sys
 import sysconfig
+import tomllib
 import types
 import uuid
 from collections.abc import Iterator
@@ -16,6 +18,9 @@ from tdlab import checks
 
 FilePath = str | os.PathLike[str]
 
+LINE_END = r"(?<!\r)\r*+\n|\r"
+"""With any number of CRs before an LF. A run of them is searched for its LF once, not from each of them."""
+
 
 def read_text(path: FilePath, limit: int) -> str:
     """A text file of at most `limit` bytes: UTF-8, UTF-16 with its BOM, or Windows-1252."""
@@ -24,15 +29,43 @@ def read_text(path: FilePath, limit: int) -> str:
     logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # we say it ourselves, below
     try:
         with open(path, "rb") as file:
-            data = file.read(min(limit, os.fstat(file.fileno()).st_size or limit) + 1)
+            size = os.path.getsize(path) if os.path.isfile(path) else limit  # a pipe has none
+            data = file.read(min(size, limit) + 1)
     except OSError as error:
         raise ValueError(f"{path}: cannot be read: {error.strerror}") from None
-    if len(data) > limit:
-        raise ValueError(f"{path}: larger than the limit of {limit / 2**20:,.0f} MB")
+    check_size(path, len(data), limit)
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text:
         raise ValueError(f"{path}: not a text file; save it as UTF-8")
     return text
+
+
+def check_size(path: FilePath, size: int, limit: int) -> None:
+    if size > limit:
+        raise ValueError(f"{path}: larger than the limit of {limit / 2**20:,.0f} MB")
+
+
+def lines_of(text: str) -> list[str]:
+    """Whatever their endings. Unlike `str.splitlines`, it counts lines as an editor does."""
+    return re.split(LINE_END, text)
+
+
+def parse_toml(path: FilePath, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads("\n".join(lines_of(text)))
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path}: not valid TOML: {error}") from None
+
+
+@contextlib.contextmanager
+def naming(path: FilePath) -> Iterator[None]:
+    """An error about the input, inside this block, says which file it is in."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        if not str(error).startswith(f"{path}:"):
+            error.args = (f"{path}: {error}",)
+        raise
 
 
 def is_users_file(source: str) -> bool:

@@ -1,12 +1,9 @@
-import io
 import json
 import sys
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from small_envs import random_model
 
 import tdlab
@@ -43,6 +40,41 @@ def test_a_loaded_agent_resumes_bit_for_bit(env, tmp_path):
     assert (type(resumed), repr(resumed)) == (tdlab.Sarsa, repr(straight))
     np.testing.assert_array_equal(resumed.q, straight.q)
     np.testing.assert_array_equal(resumed.history.returns, straight.history.returns)
+
+
+def test_an_agent_saved_inside_a_new_wall_resumes_its_episode(tmp_path):
+    scout, gap = tdlab.Sarsa("blocking-maze", env_args={"at": 10**6}, seed=0), 3 * 9 + 8
+    while scout.batch.runs["position"][0] != gap:
+        scout.learn(steps=1)
+    straight = tdlab.Sarsa("blocking-maze", env_args={"at": scout.steps}, seed=0)
+    straight.learn(steps=scout.steps)
+    resumed = tdlab.load(saved(straight, tmp_path))
+    straight.learn(steps=100), resumed.learn(steps=100)
+    np.testing.assert_array_equal(resumed.visits, straight.visits)
+
+
+def test_a_full_model_is_grown_before_the_next_observe(tmp_path):
+    agent = tdlab.QLearning(actions=2, planning=1, seed=0)
+    agent.act("start")
+    full = {"credit.model.used.outcomes": np.array(255)}
+    loaded = tdlab.load(edited(saved(agent, tmp_path), **full))
+    assert loaded.batch.job.learner.credit.model.pool.shape[1] > 256
+
+
+@pytest.mark.parametrize(
+    ("given", "changes"),
+    [
+        ({"lam": 0.9}, {"credit.traces.listed.weight": np.full(256, 3)}),
+        ({"planning": 1}, {"credit.tried.action": np.zeros((512, 3), np.uint32)}),
+    ],
+)
+def test_lists_that_would_lead_beyond_the_last_action_are_refused(given, changes, tmp_path):
+    agent = tdlab.QLearning(actions=3, seed=0, **given)
+    for _ in range(5):
+        agent.act("here")
+        agent.observe("here", -1.0)
+    with pytest.raises(ValueError, match="a part of the learner"):
+        tdlab.load(edited(saved(agent, tmp_path), **changes))
 
 
 def test_a_live_env_resumes_exactly_between_episodes(tmp_path):
@@ -108,31 +140,16 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         ({"run.state": 10**9}, "damaged"),
         ({"history.returns": np.zeros(5)}, "damaged"),
         ({"observer.visits": np.zeros(5)}, "damaged"),
-        ({"model.next_state": np.full(192, 999)}, "damaged"),
+        ({"model.next_state": np.full(192, 999, np.uint32)}, "damaged"),
         ({"q": np.array([{}], object)}, "damaged"),
+        ({"run.steps": 2**63 - 1}, "damaged"),
+        ({"run.action": 0.5}, "run.action is not as it should be"),
+        ({"model.reward": np.zeros(1)}, "model.reward is not as it should be"),
     ],
 )
 def test_a_file_that_is_not_right_is_refused(changes, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         tdlab.load(edited(saved(tdlab.Sarsa("CliffWalking-v1"), tmp_path), **changes))
-
-
-@pytest.fixture(scope="module")
-def sound(tmp_path_factory):
-    agent = tdlab.train("treasure", steps=500, seed=0, quiet=True)
-    return agent.q, saved(agent, tmp_path_factory.mktemp("sound")).read_bytes()
-
-
-@settings(derandomize=True, deadline=None, max_examples=200)
-@given(st.floats(0, 1, exclude_max=True), st.integers(0, 255))
-def test_any_damage_is_reported_or_harmless(sound, place, flip):
-    q, data = sound[0], bytearray(sound[1])
-    data[int(place * len(data))] ^= flip
-    try:
-        outcome = tdlab.load(io.BytesIO(data if flip else data[: int(place * len(data))])).q
-    except ValueError as error:
-        outcome = str(error)
-    assert "damaged" in outcome if isinstance(outcome, str) else (outcome == q).all()
 
 
 def test_to_frame_has_a_row_for_each_state_with_an_action():

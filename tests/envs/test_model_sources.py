@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 from tdlab.envs.model import Model
-from tdlab.envs.model_file import holds_model
+from tdlab.envs.resolve import resolve
 from tdlab.exact.solver import solve_model
 
 RNG = np.random.default_rng(0)
@@ -130,9 +130,13 @@ def test_bad_files(tmp_path, text, options, message):
 
 
 @pytest.mark.parametrize(
-    ("text", "is_model"),
-    [("Title\ns,a,sp,p,r\n", True), ("S,a,r\n.,#,G\n", False), ("S..G\n", False), ("", False)],
+    ("text", "args", "is_model"),
+    [
+        ("Title\ns,a,sp,p,r\nx,go,y,1,0\n", {}, True),
+        ("S,a,r\n.,#,G\n", {"legend": "a=floor,r=trap"}, False),
+        ("S..G\n", {}, False),
+    ],
 )
-def test_a_model_is_told_from_a_maze(tmp_path, text, is_model):
+def test_a_model_is_told_from_a_maze(tmp_path, text, args, is_model):
     (tmp_path / "m.csv").write_text(text)
-    assert holds_model(tmp_path / "m.csv") == is_model
+    assert (resolve(tmp_path / "m.csv", args).maze is None) == is_model

@@ -113,6 +113,11 @@ def test_lookalike_labels_stay_apart_with_a_warning(saved):
         assert [row[1] for row in rows_of(saved(HEADER + "a,go,1,a\na,GO,1,a\n"))] == ["go", "GO"]
 
 
+def test_a_stray_full_stop_does_not_silently_make_a_state(saved):
+    with pytest.warns(UserWarning, match=r"'low' and 'low\.' count as two states"):
+        assert rows_of(saved(HEADER + "low,go,1,low\nlow,go,1,low.\n"))[1][3] == "low."
+
+
 def test_a_state_may_span_columns(saved):
     path = saved("x,y,move,gain,next_x,next_y\n0,1,up,2,0,2\n")
     assert rows_of(path, state=["x", "y"], action="Move", reward="gain") == [

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -32,8 +33,8 @@ def write(file: BinaryIO, header: dict[str, Any], arrays: Arrays) -> None:
     # The lightest compression is five times as fast as NumPy's own, and nearly as tight.
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, array in members.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, np.asanyarray(array), allow_pickle=False)
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                np.lib.format.write_array(entry, np.asanyarray(array), allow_pickle=False)
 
 
 @contextlib.contextmanager
@@ -41,13 +42,14 @@ def reading(file: Any, name: object) -> Iterator[tuple[dict[str, Any], Arrays]]:
     """The header and the arrays. Whatever is found wrong with them inside the block is reported as damage."""
     try:
         with zipfile.ZipFile(file) as archive:
-            size = sum(member.file_size for member in archive.infolist())
+            size = sum(entry.file_size for entry in archive.infolist())
             with refusing():
                 checks.fits_in_memory(str(name), 3 * size, "open it on a larger machine")
-            arrays = {member.removesuffix(".npy"): _read(archive, member) for member in archive.namelist()}
-        if (version := int(arrays.pop("format_version"))) > FORMAT:
+            arrays = {entry.removesuffix(".npy"): _read(archive, entry) for entry in archive.namelist()}
+        if (version := int(member(arrays, "format_version", np.int64, ()))) > FORMAT:
             raise Refused(f"{name} has format {version}, and this tdlab reads up to {FORMAT}; upgrade tdlab")
-        yield json.loads(arrays.pop("header").tobytes()), arrays
+        del arrays["format_version"]
+        yield json.loads(arrays.pop("header").tobytes(), parse_constant=_refuse_constant), arrays
     except Refused:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
@@ -67,15 +69,21 @@ def refusing() -> Iterator[None]:
 
 
 def _read(archive: zipfile.ZipFile, name: str) -> Array:
-    with archive.open(name) as member:
-        array: Array = np.lib.format.read_array(member, allow_pickle=False)
-        if member.read(1):  # reading to the end is also what makes zipfile test the checksum
+    require(archive.getinfo(name).compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED), name)
+    with archive.open(name) as file:
+        array: Array = np.lib.format.read_array(file, allow_pickle=False)
+        if file.read(1):  # reading to the end is also what makes zipfile test the checksum
             raise ValueError(f"{name} is longer than it says")
     return array
 
 
+def _refuse_constant(word: str) -> None:
+    raise ValueError(f"its header holds {word}, which is not JSON")
+
+
 _SIGNS_OF_DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError, SyntaxError),
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
+    *(SyntaxError, tokenize.TokenError),  # NumPy parses an array's header as Python
     *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError),
 )
 
@@ -83,3 +91,14 @@ _SIGNS_OF_DAMAGE = (
 def require(sound: Any, what: str) -> None:
     if not sound:
         raise ValueError(f"{what} is not as it should be")
+
+
+def member(arrays: Arrays, name: str, dtype: Any, shape: tuple[int, ...]) -> Array:
+    """An array of this shape, as this type. Nothing is broadcast, rounded or parsed to make it fit."""
+    array = arrays[name]
+    require(array.shape == shape and np.can_cast(array.dtype, dtype), name)
+    return array.astype(dtype, copy=False)
+
+
+def fill(target: Array, arrays: Arrays, name: str) -> None:
+    target[...] = member(arrays, name, target.dtype, target.shape)

@@ -1,6 +1,7 @@
 """Saving an agent, and loading it to resume bit for bit. docs/files.md describes the format."""
 
 import dataclasses
+import inspect
 import io
 from collections.abc import Collection
 from typing import Any, BinaryIO
@@ -10,14 +11,14 @@ import numpy as np
 from tdlab import files
 from tdlab.agents import archive, stored_episode, stored_parts, stored_task
 from tdlab.agents.agent import Agent, make_agent
-from tdlab.agents.archive import Arrays, require
+from tdlab.agents.archive import Arrays, fill, member, require
 from tdlab.agents.batch import ERRORS
 from tdlab.agents.fitted import FittedAgent
 from tdlab.agents.settings import ALGORITHMS, EXPLORERS, SETTINGS, algorithm, name_of, plain_form
-from tdlab.envs.labels import to_plain
+from tdlab.envs.plain import to_plain
 from tdlab.envs.simulator_task import trial_states
 from tdlab.envs.task import LiveTask
-from tdlab.kernel.logs import Episodes
+from tdlab.kernel.logs import ENDLESS, Episodes
 from tdlab.kernel.part import fields, per_run_arrays
 from tdlab.kernel.run import FULL, NOWHERE, RUN
 from tdlab.logs.summary import FitSummary
@@ -91,6 +92,8 @@ def _write(agent: Agent, file: BinaryIO) -> None:
 def _read(file: Any, name: object, env: Any, algo: Any, explore: Any, features: Any) -> Agent:
     with archive.reading(file, name) as (header, arrays):
         task, settings = stored_task.restore(header["env"], arrays, env), dict(header["settings"])
+        require(arrays["q"].shape[1:] == (task.actions.count,) and task.actions.count, "the table's shape")
+        require(isinstance(header["algo"], str) and isinstance(settings["explore"], str), "the algorithm")
         if isinstance(saved := settings.get("features"), str) or features is not None:
             settings["features"] = _passed_again(name, "features", saved, features, ())
         algo = _passed_again(name, "algo", header["algo"], algo, ALGORITHMS)
@@ -98,23 +101,33 @@ def _read(file: Any, name: object, env: Any, algo: Any, explore: Any, features: 
         settings["initial_q"] = arrays.get("initial_q", settings["initial_q"])
         if "fit" in header and env is None:
             agent: Agent = FittedAgent(task, algo, seed=header["seed"], **settings)
-            vars(agent)["_summary"] = FitSummary(**header["fit"])
+            vars(agent)["_summary"] = _summary(header["fit"])
         else:
             agent = make_agent(algo, task, seed=header["seed"], **settings)
-        if task.grows and len(arrays["observer.visits"]) > agent.batch.rows:
-            agent.batch.rebuild(rows=len(arrays["observer.visits"]))
-        require(arrays["q"].shape == agent.batch.q[0, agent.batch.known].shape, "the table's shape")
-        _restore_run(agent, arrays)
-        resumed = agent.settings.replace(**settings)  # with the origins of its schedules
-        require(
-            all(ramp.origin <= getattr(agent, ramp.unit) for ramp in resumed.ramps().values()), "a schedule"
-        )
-        agent.adopt(resumed)
-        require(arrays["legal"].shape == arrays["q"].shape, "the mask")
-        agent.batch.write(arrays["q"], arrays["legal"])
-        agent.batch.swap(**fields(stored_parts.restored(agent.batch.job.learner, arrays, agent.batch.rows)))
+        _restore_learning(agent, settings, arrays)
         stored_episode.restore(agent, header, arrays)
         return agent
+
+
+def _summary(saved: dict[str, Any]) -> FitSummary:
+    summary = FitSummary(**saved)
+    for name, kind in inspect.get_annotations(FitSummary).items():
+        require(isinstance(saved[name], list if name == "notes" else kind), f"the fit's {name}")
+    require(all(isinstance(note, str) for note in summary.notes), "a note on the fit")
+    return summary
+
+
+def _restore_learning(agent: Agent, settings: dict[str, Any], arrays: Arrays) -> None:
+    batch = agent.batch
+    if agent.task.grows and len(arrays["observer.visits"]) > batch.rows:
+        batch.rebuild(rows=len(arrays["observer.visits"]))
+    q = member(arrays, "q", float, batch.q[0, batch.known].shape)
+    _restore_run(agent, arrays)
+    resumed = agent.settings.replace(**settings)  # with the origins of its schedules
+    require(all(ramp.origin <= getattr(agent, ramp.unit) for ramp in resumed.ramps().values()), "a schedule")
+    agent.adopt(resumed)
+    batch.write(q, member(arrays, "legal", bool, q.shape))
+    batch.swap(**fields(stored_parts.restored(batch.job.learner, arrays, batch.rows)))
 
 
 def _passed_again(file: object, setting: str, saved: Any, given: Any, known: Collection[str]) -> Any:
@@ -136,15 +149,16 @@ def _passed_again(file: object, setting: str, saved: Any, given: Any, known: Col
 def _restore_run(agent: Agent, arrays: Arrays) -> None:
     run = agent.batch.runs[0]
     for name in COUNTERS:
-        run[name] = arrays[f"run.{name}"].item()
+        run[name] = member(arrays, f"run.{name}", RUN[name], ())
     states, actions = arrays["q"].shape
     require(NOWHERE <= run["state"] < states and 0 <= run["position"] < max(states, 1), "the run's state")
     require(run["state"] == NOWHERE or 0 <= run["action"] < actions, "the run's action")
-    require(min(run["steps"], run["length"]) >= 0 <= run["status"] <= max(ERRORS), "a count")
+    require(all(0 <= run[name] < ENDLESS // 2 for name in ("steps", "episodes", "length")), "a count")
+    require(0 <= run["status"] <= max(ERRORS), "the run's status")
     (kept,) = arrays["history.returns"].shape
     require(kept <= run["episodes"], "the history")
     log = Episodes.of(1, kept + 1024, first=agent.episodes - kept)
     for name, column in per_run_arrays(log).items():
-        column[0, :kept] = arrays[f"history.{name}"]
+        fill(column[0, :kept], arrays, f"history.{name}")
     agent.batch.swap(log=log)
     run["status"] = max(run["status"], FULL)  # so that its parts are checked for room

@@ -3,10 +3,10 @@
 from typing import Any
 
 from tdlab.agents.agent import Agent
-from tdlab.agents.archive import Arrays
+from tdlab.agents.archive import Arrays, fill
 from tdlab.agents.turns import ContinuousTurns
 from tdlab.envs.control import ControlTask
-from tdlab.envs.labels import from_plain, to_plain
+from tdlab.envs.plain import from_plain, to_plain
 from tdlab.envs.simulator import SimulatorEnv
 from tdlab.envs.simulator_task import CompiledTask
 from tdlab.envs.simulator_words import from_words, to_words
@@ -52,9 +52,11 @@ def restore(agent: Agent, header: dict[str, Any], arrays: Arrays) -> None:
         agent.live.resume(header.get("env_stream"), agent.steps)
     elif isinstance(task, ControlTask) and arrays_of(agent).keys() <= arrays.keys():
         for name, array in arrays_of(agent).items():
-            array[...] = arrays[name]
+            fill(array, arrays, name)
     elif isinstance(task, ModelTask) and "env_stream" not in header:
-        agent.batch.leave_impossible_episode(task.model_at(agent.steps))
+        model = task.model_at(agent.steps)
+        in_new_wall = model.terminal[agent.batch.runs["position"][0]]  # it is left by the old rules
+        agent.batch.leave_impossible_episode(task.model if in_new_wall else model)
     elif isinstance(task, ModelTask | CompiledTask | ControlTask):
         agent.batch.leave_episode()
 

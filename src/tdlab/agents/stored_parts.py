@@ -1,10 +1,15 @@
 """In a saved file: what the parts hold beside the values, such as traces, visit counts and learned models."""
 
+import dataclasses
+
 import numpy as np
 
-from tdlab.agents.archive import Arrays, require
+from tdlab.agents.archive import Arrays, fill, require
+from tdlab.kernel.eligibility import Listed
 from tdlab.kernel.learner import Learner
-from tdlab.kernel.part import Array, parts_of, per_run_arrays, with_arrays
+from tdlab.kernel.part import Array, Part, parts_of, per_run_arrays, with_arrays
+from tdlab.kernel.planning import Tried
+from tdlab.kernel.values import row_length
 
 GROWING = ("waiting", "listed", "pool")
 """The lists, whose length doubles when they are full."""
@@ -41,24 +46,36 @@ def arrays_of(learner: Learner) -> Arrays:
 def restored(learner: Learner, saved: Arrays, states: int) -> Learner:
     """Compiled code trusts the indices in these arrays, so each is checked."""
     actions = saved["q"].shape[1]
+    bounds = {"state": states, "next_state": states, "action": actions}
     arrays = {}
     for path, fresh in _own_arrays(learner).items():
-        shape = saved[next(iter(_columns(path, fresh)))].shape
-        grew = (
-            path.endswith(GROWING)
-            and len(shape) == 1
-            and shape[0] > fresh.shape[1]
-            and shape[0].bit_count() == 1
-        )
-        require(grew or shape == fresh.shape[1:], path)
-        arrays[path] = np.zeros((1, *shape), fresh.dtype)
+        arrays[path] = np.zeros((1, *_shape(path, fresh, saved)), fresh.dtype)
         for name, column in _columns(path, arrays[path]).items():
-            column[0] = saved[name]
-            bound = {"state": states, "next_state": states, "action": actions}.get(name.rpartition(".")[2])
-            require(
-                bound is None or not name.startswith("credit.") or 0 <= column.min() <= column.max() < bound,
-                name,
-            )
+            fill(column[0, ...], saved, name)
+            if name.startswith("credit.") and (bound := bounds.get(name.rpartition(".")[2])):
+                require(0 <= column.min() <= column.max() < bound, name)
     learner = with_arrays(learner, arrays)
-    require(all(part.is_sound() for part in parts_of(learner)), "a part of the learner")
-    return learner
+    for part in parts_of(learner):
+        require(part.is_sound() and _keeps_to_actions(part, learner), "a part of the learner")
+    return dataclasses.replace(learner, credit=learner.credit.grown())  # `observe` may be the first call
+
+
+def _shape(path: str, fresh: Array, saved: Arrays) -> tuple[int, ...]:
+    """That of a fresh run's array, unless it is a list that has grown."""
+    if fresh.ndim != 2 or not path.endswith(GROWING):
+        return tuple(fresh.shape[1:])
+    length = len(saved[next(iter(_columns(path, fresh)))])
+    require(length == fresh.shape[1] or (length > fresh.shape[1] and length.bit_count() == 1), path)
+    return (length,)
+
+
+def _keeps_to_actions(part: Part, learner: Learner) -> bool:
+    """No trace lies in the padding of a table's row, and no state lists an action twice."""
+    actions = learner.values.actions
+    if isinstance(part, Listed) and learner.values.is_exact():
+        return bool((part.listed["weight"] % row_length(actions)).max() < actions)
+    if isinstance(part, Tried):
+        places = np.arange(actions)
+        listed = np.where(places < part.counts[..., None], part.action, actions + places)
+        return bool(np.diff(np.sort(listed)).all())
+    return True

@@ -87,9 +87,12 @@ def _name(env: Any) -> str:
 
 
 def _task(env: Any, name: str, **source: Any) -> Task:
-    actions = _finite(
-        env.action_space, f"{name} has continuous actions", "SARSA and its family need a finite set"
-    )
+    try:
+        actions = from_space(env.action_space)
+    except TypeError as kind:
+        raise ValueError(
+            f"{name} has continuous actions ({kind}); SARSA and its family need a finite set"
+        ) from None
     doubt = toy_text.doubt(env)
     if doubt is None:
         return ModelTask.of(toy_text.model_of(env, name), how="compiled from its table P")
@@ -117,10 +120,3 @@ def _observations(env: Any, name: str) -> Numbering:
         return reals.from_space(space)
     except TypeError as kind:
         raise ValueError(f"{name} has {kind} observations, and tdlab needs discrete ones or a Box") from None
-
-
-def _finite(space: Any, problem: str, advice: str) -> Numbering:
-    try:
-        return from_space(space)
-    except TypeError as kind:
-        raise ValueError(f"{problem} ({kind}); {advice}") from None

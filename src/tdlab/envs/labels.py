@@ -10,6 +10,7 @@ import numpy as np
 
 from tdlab.envs import numbering, reals
 from tdlab.envs.numbering import Numbering, Range
+from tdlab.envs.plain import from_plain, to_plain
 
 
 class FrozenDict(dict[Any, Any]):
@@ -71,11 +72,12 @@ class Labels(Numbering):
         return self.labels[index]
 
     def describe(self) -> Any:
-        return {"labels": [to_plain(label) for label in map(self.label, range(self.count))]}
+        return {"labels": list(map(to_plain, self.listed()))}
 
     def __eq__(self, other: object) -> bool:
-        same_count = isinstance(other, Numbering) and other.count == self.count
-        return same_count and all(self.find(other.label(i)) == i for i in range(self.count))  # type: ignore
+        if not isinstance(other, Numbering) or other.count != self.count:
+            return False
+        return all(self.find(other.label(index)) == index for index in range(self.count))
 
 
 class Found(Labels):
@@ -88,7 +90,7 @@ class Found(Labels):
         return index
 
     def copy(self) -> "Found":
-        return Found(map(self.label, range(self.count)))
+        return Found(self.listed())
 
     def describe(self) -> Any:
         return {**super().describe(), "growing": True}
@@ -129,45 +131,6 @@ def legal_mask(legal: Any, actions: Numbering) -> Any:
     if mask.sum() < len(listed):
         raise ValueError(f"the legal actions {listed} name one twice. A mask must be of booleans")
     return mask
-
-
-def to_plain(label: Any) -> Any:
-    """A label as JSON can hold it."""
-    if isinstance(label, np.ndarray):
-        return {"array": to_plain(label.tolist()), "dtype": str(label.dtype)}
-    label = label.item() if isinstance(label, np.generic) else label
-    if isinstance(label, float) and math.isinf(label):
-        return {"float": str(label)}
-    if isinstance(label, str | int | float | None):
-        return label
-    if isinstance(label, bytes):
-        return {"bytes": label.hex()}
-    if isinstance(label, tuple):
-        return [to_plain(item) for item in label]
-    for name, kind in (("list", list), ("set", frozenset | set), ("dict", dict)):
-        if isinstance(label, kind):
-            return {name: [to_plain(item) for item in (label.items() if name == "dict" else label)]}  # type: ignore
-    raise ValueError(
-        f"{label!r} cannot be saved without pickle; use numbers, strings, and tuples or dicts of those"
-    )
-
-
-def from_plain(data: Any) -> Any:
-    if isinstance(data, list):
-        return tuple(map(from_plain, data))
-    if not isinstance(data, dict):
-        return data
-    if "array" in data:
-        return np.array(from_plain(data["array"]), data["dtype"])
-    ((kind, content),) = data.items()
-    readers: dict[str, Any] = {
-        "float": float,
-        "bytes": bytes.fromhex,
-        "list": list,
-        "set": frozenset,
-        "dict": dict,
-    }
-    return readers[kind](from_plain(content))
 
 
 def from_description(data: Any) -> Numbering:

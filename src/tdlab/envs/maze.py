@@ -7,11 +7,10 @@ from dataclasses import KW_ONLY, InitVar, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tdlab import checks
+from tdlab import checks, files
 from tdlab.envs import maze_file, maze_model, maze_text
 from tdlab.envs.grid import MOVES, Cell, Grid
 from tdlab.envs.model import Model
-from tdlab.files import FilePath
 
 T = TypeVar("T")
 
@@ -90,18 +89,10 @@ class Maze:
         object.__setattr__(self, "grid", Grid(cells, moves, wind if any(wind) else ()))
         object.__setattr__(self, "text", maze_text.to_text(cells))
 
-    @classmethod
-    def read(cls, path: FilePath, *, legend: maze_text.LegendText = None, **settings: Any) -> "Maze":
+    @staticmethod
+    def read(path: files.FilePath, *, legend: maze_text.LegendText = None, **settings: Any) -> "Maze":
         """The maze in a text, CSV or TOML file. Settings given here override the file's."""
-        check_names(settings, [*SETTINGS, "legend"])
-        try:
-            text, saved = maze_file.read(path, legend)
-            check_names(saved, [*SETTINGS, "legend"])
-            return cls(text, **{"name": Path(path).name, **saved, **settings})
-        except (TypeError, ValueError) as error:
-            if not str(error).startswith(f"{path}:"):
-                error.args = (f"{path}: {error}",)
-            raise
+        return from_file(path, {"legend": legend, **settings}, files.read_text(path, maze_file.MAX_BYTES))
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -152,6 +143,14 @@ class Maze:
 
 SETTINGS = {field.name: field.metadata["check"] for field in dataclasses.fields(Maze) if field.metadata}
 """Each setting's check."""
+
+
+def from_file(path: files.FilePath, given: dict[str, Any], content: str) -> Maze:
+    check_names(given, [*SETTINGS, "legend"])
+    with files.naming(path):
+        text, saved = maze_file.parse(path, content, given.get("legend"))
+        check_names(saved, [*SETTINGS, "legend"])
+        return Maze(text, **{"name": Path(path).name, **saved, **given, "legend": None})
 
 
 def check_names(given: Iterable[str], known: Iterable[str]) -> None:

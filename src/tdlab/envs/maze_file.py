@@ -1,7 +1,6 @@
 """A maze's file: a bare map, or TOML that holds one with its settings."""
 
 import re
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +10,14 @@ from tdlab.envs import maze_text
 MAX_BYTES = 2**27
 
 
-def read(path: files.FilePath, legend: maze_text.LegendText) -> tuple[str, dict[str, Any]]:
+def parse(path: files.FilePath, text: str, legend: maze_text.LegendText) -> tuple[str, dict[str, Any]]:
     """The file's map in the default letters, and its settings. A `legend` replaces the file's."""
-    text = files.read_text(path, MAX_BYTES)
+    files.check_size(path, len(text), MAX_BYTES)
     if Path(path).suffix.lower() != ".toml":
         return maze_text.to_text(maze_text.to_cells(text, legend, str(path))), {}
-    text = "\n".join(maze_text.lines_of(text))
-    try:
-        settings = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise ValueError(f"{path}: not valid TOML: {error}") from None
+    settings = files.parse_toml(path, text)
+    if "env" in settings and "map" not in settings:
+        raise ValueError(f"{path}: an experiment, and no env; run it by itself with tdlab compare")
     if not isinstance(settings.get("map"), str | list):
         raise ValueError(f'{path}: no map; write its rows between map = """ and """, above any [table]')
     rows, own_legend = maze_text.lines_of(settings.pop("map")), settings.pop("legend", None)
@@ -32,6 +29,7 @@ def read(path: files.FilePath, legend: maze_text.LegendText) -> tuple[str, dict[
 
 def _locate(toml: str, rows: list[str], column: int) -> tuple[int, int]:
     """The line and column in `toml` of a column of the last of `rows`. A TOML parser keeps no places."""
+    toml = "\n".join(files.lines_of(toml))
     key = re.search(r"^[ \t]*map[ \t]*=", toml, re.MULTILINE)
     start = end = key.end() if key else 0
     for row in rows:

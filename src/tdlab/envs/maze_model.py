@@ -1,6 +1,7 @@
 """How a maze behaves: where each move lands, what it pays, and how likely it is."""
 
 import math
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -86,9 +87,8 @@ def _share_falls(model: Model, starts: NDArray[np.intp]) -> Model:
     outcomes = model.outcomes.repeat(copies)
     outcomes["next_state"][falls.repeat(copies)] = np.tile(starts, np.count_nonzero(falls))
     first = np.concatenate([[0], copies.cumsum()])[model.first]
-    return model.replace(
-        first=first, probability=(model.probability / copies).repeat(copies), outcomes=outcomes
-    )
+    shares = np.maximum(model.probability / copies, math.ulp(0))  # No outcome may have probability 0.
+    return model.replace(first=first, probability=shares.repeat(copies), outcomes=outcomes)
 
 
 def _check_size(outcomes: int, advice: str) -> None:
@@ -116,7 +116,8 @@ def hole_reward(grid: Grid, rewards: Mapping[Cell, float], slip: float, gamma: f
     goal = rewards[Cell.GOAL]
     if slip and counts[Cell.HOLE] and counts[Cell.GOAL]:
         steps *= max(1, 0.2 / max(_safest_crossing(grid, slip), 1e-9))
-    return float(min(-abs(goal), goal - 1) + math.ceil(round(steps, 6)) * dearest)
+    reward = min(-abs(goal), goal - 1) + math.ceil(round(steps, 6)) * dearest
+    return float(max(reward, -sys.float_info.max))
 
 
 def _safest_crossing(grid: Grid, slip: float) -> float:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tdlab import checks
+from tdlab import checks, files
 from tdlab.envs.grid import Cell
 
 MAX_CELLS = 25_000_000
@@ -98,7 +98,7 @@ def lines_of(text: MapText) -> list[str]:
         text = "\n".join(row.rstrip("\r\n") for row in text)
     if not isinstance(text, str):
         raise TypeError(f"a map must be a string or a list of strings, not {text!r:.60}")
-    return re.split(r"\r*\n|\r", text.removeprefix("\ufeff"))
+    return files.lines_of(text.removeprefix("\ufeff"))
 
 
 def to_text(cells: NDArray[np.uint8]) -> str:

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from tdlab import checks, files
+from tdlab import checks
 from tdlab.envs.model import Model
 from tdlab.envs.model_rows import ROW
 from tdlab.envs.model_states import complete
-from tdlab.tables import delimited, headings
 from tdlab.tables import table as tables
 
 COLUMNS = ("state", "action", "next_state", "probability", "reward", "terminated")
@@ -17,20 +16,12 @@ SETTINGS = ("start", "terminal", "gamma", "max_steps")
 OPTIONS = (*SETTINGS, *COLUMNS, "decimal")
 
 
-def holds_model(path: files.FilePath) -> bool:
-    """Whether a file has the header of a table of transitions. Single letters may be a maze's cells."""
-    if Path(path).suffix.lower() in (*tables.PARQUET, ".toml"):
-        return Path(path).suffix.lower() != ".toml"
-    header = delimited.find_header(files.read_text(path, delimited.MAX_BYTES), {})
-    known = headings.known_among(header.cells if header else [], {})
-    return len(known) > 1 and max(map(len, known)) > 1
-
-
-def read(path: Any, options: dict[str, Any]) -> Model:
+def read(path: Any, options: dict[str, Any], text: str | None = None) -> Model:
+    """`text` is the file's, if it has been read already."""
     for option in options:
         checks.one_of("option of a model's file", option, OPTIONS)
     named = {role: options.get(role) for role in (*COLUMNS, "done")}
-    table = tables.read(path, named, options.get("decimal"))
+    table = tables.read(path, named, options.get("decimal"), text)
     (here, there), action = table.states(), table.labels("action")
     states, actions = _as_numbers(here.labels), _as_numbers(action.labels)
     rows = np.zeros(len(table), ROW)

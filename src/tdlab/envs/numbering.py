@@ -24,6 +24,10 @@ class Numbering:
     def label(self, index: int) -> Any:
         raise NotImplementedError
 
+    def listed(self) -> list[Any]:
+        """All the labels, in order."""
+        return list(map(self.label, range(self.count)))
+
     def describe(self) -> Any:
         """Plain data from which `from_description` makes the same numbering."""
         raise NotImplementedError

@@ -2,18 +2,16 @@
 
 import dataclasses
 import os
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import gymnasium
 
-from tdlab.envs import control, gym_task
+from tdlab.envs import control, env_file, gym_task
 from tdlab.envs.builtins import BUILTINS, CONTINUOUS
 from tdlab.envs.maze import Changing, Maze
 from tdlab.envs.model import Model
-from tdlab.envs.model_file import holds_model
 from tdlab.envs.simulator import Simulator
 from tdlab.envs.task import ChangingTask, ModelTask, Task
 from tdlab.files import python_object
@@ -37,15 +35,8 @@ def resolve(env: Any, env_args: Mapping[str, Any] | None = None) -> Task:
         return resolve(_named(python_object(env), env), args)
     if isinstance(env, str) and env.endswith(".py"):
         raise ValueError(f"say which of its names is the env: {env}:env")
-    if names_a_file(env):
-        if Path(env).suffix == ".npy":
-            raise ValueError(f"{env} is one array; in Python, pass such arrays to tdlab.Model.from_arrays")
-        if zipfile.is_zipfile(env):
-            raise ValueError(
-                f"{env} is a saved agent or a spreadsheet, and no env; a grid can be saved as CSV"
-            )
-        is_model = args.keys() & {"state", "action", "next_state", "probability"} or holds_model(env)
-        return ModelTask.of((Model if is_model else Maze).read(env, **args))
+    if _names_a_file(env):
+        return ModelTask.of(env_file.read(env, args))
     if isinstance(env, str):
         return gym_task.from_id(env, args)
     if isinstance(env, Maze):
@@ -54,6 +45,10 @@ def resolve(env: Any, env_args: Mapping[str, Any] | None = None) -> Task:
         return _from_function(env, args)
     if args:
         raise ValueError(f"env_args cannot change an env that is already made: {', '.join(args)}")
+    return _from_object(env)
+
+
+def _from_object(env: Any) -> Task:
     if isinstance(env, Task):
         return env
     if isinstance(env, Model):
@@ -77,7 +72,7 @@ def _named(env: Any, spec: str) -> Any:
     return dataclasses.replace(env, name=Path(spec).name) if is_unnamed else env
 
 
-def names_a_file(env: Any) -> bool:
+def _names_a_file(env: Any) -> bool:
     if not isinstance(env, str):
         return isinstance(env, os.PathLike)
     if env in BUILTINS or env in CONTINUOUS or env in gymnasium.registry:

@@ -41,7 +41,7 @@ class Simulator:
                 raise TypeError(f"a simulator's {name} must be a function, not {function!r}")
         numbered = action_labels(self.actions)
         object.__setattr__(self, "numbered_actions", numbered)
-        object.__setattr__(self, "actions", [numbered.label(action) for action in range(numbered.count)])
+        object.__setattr__(self, "actions", numbered.listed())
         if self.max_steps is not None:
             object.__setattr__(
                 self, "max_steps", checks.whole("max_steps", self.max_steps, 1, checks.LONGEST)

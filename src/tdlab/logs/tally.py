@@ -8,6 +8,9 @@ from tdlab import checks
 from tdlab.exact.process import Flags, Floats, Ints
 from tdlab.logs.log import Log
 
+LARGEST_SUM = 1e290
+"""Of one pair's rewards. It leaves room to add them up over long episodes."""
+
 
 class Tally(NamedTuple):
     pair: Ints
@@ -35,6 +38,9 @@ def tally_halves(log: Log) -> tuple[Tally, Tally]:
     size = 2 * states * actions
     counts = np.bincount(keys, minlength=size).reshape(states, actions, 2)
     rewards = np.asarray(np.bincount(keys, log.reward, size), float).reshape(counts.shape)
+    if not np.abs(rewards).max() < LARGEST_SUM:
+        largest = log.reward[np.abs(log.reward).argmax()]
+        raise ValueError(f"the log's rewards are too large to add up, such as {largest:g}; scale them down")
     np.multiply(log.pair, states + 1, out=keys)  # in place, since fresh memory costs more than the sums
     keys += log.target
     keys *= 2

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tdlab import files
+from tdlab.files import LINE_END
 from tdlab.tables.headings import Columns, known_among
 
 MAX_BYTES = 2**33
@@ -32,7 +32,7 @@ def find_header(text: str, named: Mapping[str, Columns]) -> Header | None:
     """Of the first lines, the one that names the most columns; failing that, the first with several cells."""
     sniffer, candidates = csv.Sniffer(), []
     sniffer.preferred = list(DELIMITERS)
-    lines = itertools.islice(re.finditer(r"([^\r\n]*)(?:\r*\n|\r|$)", text[: 2**18]), HEADER_WITHIN)
+    lines = itertools.islice(re.finditer(rf"([^\r\n]*)(?:{LINE_END}|$)", text[: 2**18]), HEADER_WITHIN)
     for row, line in enumerate(lines, 1):
         try:
             dialect = sniffer.sniff(line[1][:2000], DELIMITERS)
@@ -48,12 +48,11 @@ def find_header(text: str, named: Mapping[str, Columns]) -> Header | None:
     return max(candidates, key=merit, default=None)
 
 
-def read(path: files.FilePath, named: Mapping[str, Columns]) -> tuple[Any, str]:
+def parse(path: str, text: str, named: Mapping[str, Columns]) -> tuple[Any, str]:
     """The rows that are not blank, and the delimiter."""
     import pandas as pd
     import pyarrow as pa
 
-    text = files.read_text(path, MAX_BYTES)
     if (header := find_header(text, named)) is None:
         raise ValueError(
             f"{path}: no table; it needs a header such as state,action,reward,next_state, with commas, "
@@ -64,7 +63,7 @@ def read(path: files.FilePath, named: Mapping[str, Columns]) -> tuple[Any, str]:
     if header.end == len(text):
         return pd.DataFrame(columns=header.cells), header.delimiter
     data = pa.scalar(text, pa.large_string()).as_buffer()  # Arrow's threads must hold no Python object
-    table, rows = _parse(str(path), data[len(text[: header.end].encode()) :], header)
+    table, rows = _numbered_rows(path, data[len(text[: header.end].encode()) :], header)
     if len(table) and "\n" in table[-1][-1].as_py() and not text.rstrip().endswith('"'):
         raise ValueError(f'{path}, row {rows[-1]}: a quote (") is never closed')
     if (blank := _blank_rows(table)).any():
@@ -73,7 +72,7 @@ def read(path: files.FilePath, named: Mapping[str, Columns]) -> tuple[Any, str]:
     return frame.set_axis(rows).set_axis(header.cells, axis=1), header.delimiter
 
 
-def _parse(source: str, data: Any, header: Header) -> tuple[Any, Any]:
+def _numbered_rows(source: str, data: Any, header: Header) -> tuple[Any, Any]:
     """An Arrow table, and the number of each of its rows."""
     uneven: list[Any] = []
 

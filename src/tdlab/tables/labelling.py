@@ -94,11 +94,11 @@ def folded(label: Any) -> Any:
 
 
 def lookalikes(labels: Iterable[Any]) -> tuple[str, str] | None:
-    """Two labels that differ only in letter case, or in how their letters are encoded."""
+    """Two labels that differ only in letter case, a final full stop, or how their letters are encoded."""
     seen: dict[str, str] = {}
     for label in labels:
         if isinstance(label, str):
-            twin = seen.setdefault(unicodedata.normalize("NFKC", label).casefold(), label)
+            twin = seen.setdefault(unicodedata.normalize("NFKC", label).casefold().removesuffix("."), label)
             if twin != label:
                 return twin, label
     return None

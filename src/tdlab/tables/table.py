@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tdlab import checks
+from tdlab import checks, files
 from tdlab.tables import delimited, headings, labelling, numerals
 from tdlab.tables.headings import Columns
 from tdlab.tables.labelling import Labelled
@@ -138,8 +138,13 @@ class Table:
                 return
 
 
-def read(source: Any, named: Mapping[str, Columns], decimal: str | None = None) -> Table:
-    """`named` has the roles that are wanted, each with its columns, or None to recognise them."""
+def read(
+    source: Any, named: Mapping[str, Columns], decimal: str | None = None, text: str | None = None
+) -> Table:
+    """`named` has the roles that are wanted, each with its columns, or None to recognise them.
+
+    `text` is the file's, if it has been read already.
+    """
     import pandas as pd
 
     decimal = None if decimal is None else checks.one_of("decimal mark", decimal, ".,")
@@ -151,7 +156,8 @@ def read(source: Any, named: Mapping[str, Columns], decimal: str | None = None) 
     elif Path(source).suffix.lower() in PARQUET:
         frame = _read_parquet(name)
     else:
-        frame, delimiter = delimited.read(source, named)
+        text = files.read_text(source, delimited.MAX_BYTES) if text is None else text
+        frame, delimiter = delimited.parse(name, text, named)
     places = headings.assign(name, list(frame.columns), named, NEEDED)
     if frame.empty:
         raise ValueError(f"{name}: no rows below the header")

@@ -1,0 +1,34 @@
+"""Whether a file holds a maze or a model."""
+
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from tdlab import files
+from tdlab.envs import maze, model_file
+from tdlab.envs.model import Model
+from tdlab.tables import delimited, headings
+from tdlab.tables.table import PARQUET
+
+MODEL_COLUMNS = {"state", "action", "next_state", "probability"}
+"""Naming one of these says that the file is a model, whatever its header."""
+
+
+def read(path: files.FilePath, args: dict[str, Any]) -> maze.Maze | Model:
+    suffix = Path(path).suffix.lower()
+    if suffix == ".npy":
+        raise ValueError(f"{path} is one array; in Python, pass such arrays to tdlab.Model.from_arrays")
+    if zipfile.is_zipfile(path):
+        raise ValueError(f"{path} is a saved agent or a spreadsheet, and no env; a grid can be saved as CSV")
+    if suffix in PARQUET or args.keys() & MODEL_COLUMNS:
+        return model_file.read(path, args)
+    text = files.read_text(path, delimited.MAX_BYTES)
+    is_model = suffix != ".toml" and "legend" not in args and _holds_model(text)
+    return model_file.read(path, args, text) if is_model else maze.from_file(path, args, text)
+
+
+def _holds_model(text: str) -> bool:
+    """Whether it has the header of a table of transitions. Single letters may be a maze's cells."""
+    header = delimited.find_header(text, {})
+    known = headings.known_among(header.cells if header else [], {})
+    return len(known) > 1 and max(map(len, known)) > 1
