@@ -3,27 +3,33 @@
 import sys
 
 from benchmarks import (
+    commands,
     continuous,
     experiments,
     family,
     logs,
+    memory,
     own_problem,
     playground,
     report,
+    scores,
     solving,
     tabular,
 )
 from tdlab import checks
 
 BENCHMARKS = [
-    *(tabular.one_run, tabular.many_seeds, tabular.live, solving.solve, solving.memory),
-    *(family.rules, family.traces, family.planning, family.cliff_sweep),
-    *(own_problem.simulator, own_problem.own_loop, logs.log),
-    *(continuous.mountain_car, continuous.network, continuous.defaults, playground.playground),
-    *(experiments.two_workers, experiments.wide_sweep, experiments.ten_times),
-    *(experiments.statistics, experiments.on_dask, report.report),
+    *(tabular.one_run, tabular.many_seeds, tabular.one_run_shapes, tabular.many_seeds_shapes),
+    *(tabular.tiny_runs, tabular.live, solving.solve, memory.memory),
+    *(family.rules, family.rules_shapes, family.traces, family.planning, family.cliff_sweep),
+    *(own_problem.simulator, own_problem.own_loop, own_problem.episode_by_episode, own_problem.predicting),
+    *(continuous.mountain_car, continuous.network, continuous.twelve_dimensions, continuous.defaults),
+    *(experiments.two_workers, experiments.wide_sweep, experiments.ten_times, experiments.folders),
+    *(experiments.statistics, experiments.on_dask, report.report, logs.log),
+    *(commands.start_up, commands.commands, playground.playground),
 ]
 ALL = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
 
 for name in [checks.one_of("benchmark", name, ALL) for name in sys.argv[1:]] or ALL:
     ALL[name]()
+scores.rank_gaps()

@@ -1,11 +1,14 @@
 """Tile coding beside JAX, the network beside PyTorch, and `train` with no options on the classic tasks."""
 
-import time
+from functools import partial
 
 import gymnasium as gym
+import numpy as np
 
 import tdlab
-from benchmarks.timing import baseline, heading, rates, seconds
+from benchmarks.own_problem import by_hand
+from benchmarks.scores import Section
+from benchmarks.timing import baseline, seconds, timed
 
 
 def mountain_car(steps=2_000_000):
@@ -13,33 +16,86 @@ def mountain_car(steps=2_000_000):
         agent = tdlab.Sarsa("MountainCar-v0", features=tdlab.Tiles(), lam=0.9, trace="true-online", seed=0)
         agent.learn(steps=steps, progress=False)
 
-    heading("True online SARSA(λ) on mountain car, beside JAX", "6×")
-    rates("8 tilings of 8×8", steps / seconds(learning), baseline("jax_mountaincar", 1)["wall_steps_per_s"])
+    section = Section("True online SARSA(λ) on mountain car, beside JAX", at_least=6)
+    section.rates(
+        "8 tilings of 8×8", steps / seconds(learning), baseline("jax_mountaincar", 1)["wall_steps_per_s"]
+    )
 
 
 def network(steps=500_000):
     def learning():
         tdlab.Sarsa("robot", alpha=2, lam=0.25, temperature=0.05, seed=0).learn(steps=steps, progress=False)
 
-    heading("MCQ-L on the robot, its room included, beside the update alone in PyTorch", "50×")
-    rates("six 26–3–1 networks", steps / seconds(learning), baseline("torch_network")["wall_steps_per_s"])
+    section = Section(
+        "MCQ-L on the robot, its room included, beside the update alone in PyTorch", at_least=50
+    )
+    section.rates(
+        "six 26–3–1 networks", steps / seconds(learning), baseline("torch_network")["wall_steps_per_s"]
+    )
+
+
+class TileLearner:
+    """Q-learning on hashed tiles in NumPy, for observations from −1 to 1."""
+
+    def __init__(self, dimensions, actions, tilings=8, tiles=8, rows=2**17):
+        self.rng, self.weights = np.random.default_rng(0), np.zeros((tilings * rows, actions))
+        self.shifts = np.outer(np.arange(tilings), 2 * np.arange(dimensions) + 1) % tilings / tilings
+        self.strides, self.first = self.rng.integers(2**31, size=dimensions), rows * np.arange(tilings)
+        self.tiles, self.rows = tiles, rows
+
+    def active(self, state):
+        cells = ((state + 1) / 2 * self.tiles + self.shifts).astype(int)
+        return self.first + cells @ self.strides % self.rows
+
+    def act(self, state):
+        self.here = self.active(state)
+        self.q = self.weights[self.here].sum(axis=0)
+        self.action = self.rng.integers(len(self.q)) if self.rng.random() < 0.1 else self.q.argmax()
+        return self.action
+
+    def observe(self, state, reward, terminated):
+        ahead = 0 if terminated else self.weights[self.active(state)].sum(axis=0).max()
+        error = reward + 0.99 * ahead - self.q[self.action]
+        self.weights[self.here, self.action] += 0.1 / len(self.here) * error
+
+
+def _reset_drift(rng):
+    return rng.uniform(-0.5, 0.5, 12)
+
+
+def _step_drift(state, action, rng):
+    state = 0.95 * state + rng.uniform(-0.1, 0.1, 12)
+    state[action // 2] += 0.1 * (action % 2) - 0.05
+    return state, -abs(state[0]) - abs(state[1]), rng.random() < 0.01
+
+
+def twelve_dimensions(steps=20_000):
+    env, bounds = tdlab.Simulator(_reset_drift, _step_drift, actions=4), {"low": [-1] * 12, "high": [1] * 12}
+    theirs = steps / seconds(by_hand(env, TileLearner(12, 4), steps), 2)
+    section = Section("A simulator of 12 dimensions, beside its functions under tiles in NumPy", at_least=25)
+    for features in ("tiles", "bins:3", "network"):
+        agent = partial(tdlab.QLearning, env, features=features, seed=0, **bounds)
+        ours = seconds(lambda agent=agent: agent().learn(steps=50 * steps, progress=False), 2)
+        section.rates(features, 50 * steps / ours, theirs)
+    section = Section("The same through act and observe", at_least=1)
+    agent = tdlab.QLearning(actions=4, features="tiles", **bounds)
+    section.rates("tiles", steps / seconds(by_hand(env, agent, steps), 2), theirs)
 
 
 def defaults(episodes=100):
-    heading(
-        "train with no options, judged in Gymnasium's own env", "its threshold for 9 seeds of 10, in 10 s"
+    section = Section(
+        "train with no options, judged in Gymnasium's own env",
+        target="its threshold for 9 seeds of 10, in 10 s",
     )
     for name in ("MountainCar-v0", "CartPole-v1", "Acrobot-v1"):
         tdlab.train(name, steps=10, quiet=True)
         times, returns = [], []
         for seed in range(10):
-            started = time.perf_counter()
-            agent = tdlab.train(name, seed=seed, quiet=True)
-            times.append(time.perf_counter() - started)
+            took, agent = timed(lambda name=name, seed=seed: tdlab.train(name, seed=seed, quiet=True))
+            times.append(took)
             returns.append(tdlab.evaluate(gym.make(name), agent, episodes=episodes, seed=seed).mean_return)
         threshold = gym.spec(name).reward_threshold
-        print(
-            f"  {name}: {sum(mean >= threshold for mean in returns)} of 10 reach {threshold:g} "
-            f"({min(returns):.1f} to {max(returns):.1f}), in at most {max(times):.1f} s",
-            flush=True,
+        section.line(
+            f"{name}: {sum(mean >= threshold for mean in returns)} of 10 reach {threshold:g} "
+            f"({min(returns):.1f} to {max(returns):.1f}), in at most {max(times):.1f} s"
         )

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.timing import heading, in_turns
-from tdlab.logs.fit import fit_log
+import tdlab
+from benchmarks.scores import Section
+from benchmarks.timing import in_turns
 
 
 def write_log(path, rows, states=10_000, actions=4, length=50):
@@ -27,14 +28,10 @@ def write_log(path, rows, states=10_000, actions=4, length=50):
 
 
 def log(sizes=(1_000_000, 10_000_000)):
-    heading("fit on a CSV log, beside pandas.read_csv", "linear, and under 3× its time at 10M rows")
+    section = Section("fit on a CSV log, beside pandas.read_csv", at_most=3)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "log.csv"
         for rows in sizes:
             write_log(path, rows)
-            ours, theirs = in_turns(lambda: fit_log(path), lambda: pd.read_csv(path), repeats=2)
-            print(
-                f"  {rows:>10,} rows: {ours:.2f} s against {theirs:.2f} s: {ours / theirs:.2f}×, "
-                f"{ours / rows * 1e9:.0f} ns a row",
-                flush=True,
-            )
+            times = in_turns(lambda: tdlab.fit(path), lambda: pd.read_csv(path), repeats=3)
+            section.times(f"{rows:,} rows", *times)

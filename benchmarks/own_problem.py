@@ -2,12 +2,15 @@
 
 import collections
 import random
+from functools import partial
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 
 import tdlab
-from benchmarks.timing import heading, in_turns, overall, rates
+from benchmarks.scores import Section
+from benchmarks.timing import in_turns
 from tdlab.files import python_object
 
 
@@ -48,7 +51,7 @@ LIGHTS = tdlab.Simulator(_reset_lights, _step_lights, actions=2, name="traffic l
 WALK = tdlab.Simulator(lambda rng: 0, _step_walk, actions=2, name="a slippery walk")
 
 
-def _by_hand(env, learner, steps):
+def by_hand(env, learner, steps):
     def work():
         rng = np.random.default_rng(0)
         state = env.reset(rng)
@@ -61,38 +64,82 @@ def _by_hand(env, learner, steps):
 
 
 def simulator(steps=200_000, more=20):
-    heading("A compiled simulator, beside the same functions under a dict of arrays", "25×")
+    section = Section("A compiled simulator, beside the same functions under a dict of arrays", at_least=25)
     shop = python_object(f"{Path(__file__).parents[1] / 'examples' / 'inventory.py'}:step")
     capped = tdlab.Simulator(
         lambda rng: 0, lambda s, a, rng: shop(s, min(a, 20 - s), rng), 21, name="inventory"
     )
-    ratios = []
     for env in (LIGHTS, WALK, capped):
         ours, theirs = in_turns(
             lambda env=env: tdlab.QLearning(env, seed=0).learn(steps=more * steps, progress=False),
-            _by_hand(env, DictLearner(len(env.actions)), steps),
+            by_hand(env, DictLearner(len(env.actions)), steps),
             repeats=2,
         )
-        ratios.append(rates(env.name, more * steps / ours, steps / theirs))
-    overall(ratios)
+        section.rates(env.name, more * steps / ours, steps / theirs)
+    section.overall()
 
 
 def own_loop(steps=200_000):
-    heading("act and observe, beside that learner's own choose and update", "1×")
+    section = Section("act and observe, beside that learner's own choose and update", at_least=1)
 
-    def replaying(learner, states):
+    def replaying(make, states):
         def work():
+            learner, count = make(), len(states)
             for step in range(steps):
-                learner.act(states[step % 1000])
-                learner.observe(states[(step + 1) % 1000], 1.0, step % 100 == 99)
+                learner.act(states[step % count])
+                learner.observe(states[(step + 1) % count], 1.0, step % 100 == 99)
 
         return work
 
-    ratios = []
-    for name, label in [("numbers", int), ("strings", str), ("tuples", lambda i: (i % 7, i // 7, "a"))]:
-        states = list(map(label, range(1000)))
+    for name, states, actions in [
+        ("states that are numbers", list(range(1000)), 4),
+        ("states that are strings", list(map(str, range(1000))), 4),
+        ("states that are tuples", [(i % 7, i // 7, "a") for i in range(1000)], 4),
+        ("tuples of 12 numbers", [tuple(i // (d + 1) for d in range(12)) for i in range(1000)], 4),
+        ("100,000 states", list(range(100_000)), 4),
+        *((f"{actions} actions", list(range(1000)), actions) for actions in (2, 25, 500)),
+    ]:
         ours, theirs = in_turns(
-            replaying(tdlab.QLearning(actions=4), states), replaying(DictLearner(4), states), repeats=2
+            replaying(lambda actions=actions: tdlab.QLearning(actions=actions), states),
+            replaying(lambda actions=actions: DictLearner(actions), states),
+            repeats=2,
         )
-        ratios.append(rates(f"states that are {name}", steps / ours, steps / theirs))
-    overall(ratios)
+        section.rates(name, steps / ours, steps / theirs)
+    section.overall()
+
+
+def episode_by_episode(episodes=5000):
+    """Short episodes make the price of a call show."""
+
+    def one_at_a_time(env):
+        agent = tdlab.QLearning(env, seed=0)
+        for _ in range(episodes):
+            agent.learn(episodes=1)
+
+    def written_out(env):
+        learner = DictLearner(env.action_space.n)
+        for _ in range(episodes):
+            (state, _), terminated, truncated = env.reset(), False, False
+            while not (terminated or truncated):
+                state, reward, terminated, truncated, _ = env.step(learner.act(state))
+                learner.observe(state, reward, terminated)
+
+    section = Section("learn(episodes=1) in a loop, beside that learner on Gymnasium's env", at_least=1)
+    for name in ("CliffWalking-v1", "Blackjack-v1"):
+        live = gym.Wrapper(gym.make(name))
+        works = (partial(one_at_a_time, name), partial(one_at_a_time, live), partial(written_out, live))
+        compiled, stepped, theirs = in_turns(*works, repeats=2)
+        section.rates(f"{name}, episodes", episodes / compiled, episodes / theirs)
+        section.rates(f"{name} stepped live, episodes", episodes / stepped, episodes / theirs)
+
+
+def predicting(calls=100_000):
+    section = Section("predict, beside the argmax of a row in a dict", at_least=0.5)
+    agent = tdlab.train("Taxi-v4", steps=10**6, quiet=True)
+    rows, states = dict(enumerate(agent.q)), [call % 500 for call in range(calls)]
+    ours, theirs = in_turns(
+        lambda: [agent.predict(state) for state in states],
+        lambda: [int(rows[state].argmax()) for state in states],
+        repeats=2,
+    )
+    section.rates("Taxi-v4", calls / ours, calls / theirs)

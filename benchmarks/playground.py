@@ -3,7 +3,7 @@
 import statistics
 
 import tdlab
-from benchmarks.timing import heading
+from benchmarks.scores import Section
 from tdlab.playground.server import Playground
 from tdlab.playground.setup import Setup
 from tests.playground import chromium
@@ -33,10 +33,17 @@ TIMED = """async (turn) => {
 }"""
 
 
-def playground(side=50):
-    heading(f"From a control to its drawn answer, at full speed on a {side}×{side} maze", "100 ms")
+def playground():
+    for side in (5, 50):
+        _on_a_maze(side)
+
+
+def _on_a_maze(side):
+    section = Section(
+        f"From a control to its drawn answer, at full speed on a {side}×{side} maze", target="100 ms"
+    )
     if chromium.find() is None:
-        print(f"  {chromium.MISSING}")
+        section.line(chromium.MISSING)
         return
     maze = tdlab.Maze([".S" + "." * (side - 2), *["." * side] * (side - 2), "." * (side - 1) + "G"])
     with Playground(Setup(maze)).in_background() as url, chromium.launched() as browser:
@@ -55,7 +62,4 @@ def playground(side=50):
             for turn in range(REPEATS):
                 page.wait_for_timeout(100)
                 times.append(page.evaluate(TIMED.replace("CONTROL", control), turn))
-            print(
-                f"  {name:<20}median {statistics.median(times):4.0f} ms, worst {max(times):4.0f} ms",
-                flush=True,
-            )
+            section.line(f"{name:<20}median {statistics.median(times):4.0f} ms, worst {max(times):4.0f} ms")

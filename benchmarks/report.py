@@ -1,20 +1,20 @@
 """Writing a report, beside the learning that it tells of."""
 
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import tdlab
-from benchmarks.timing import heading
-from tdlab.views.report import report as write_report
+from benchmarks.scores import Section
+from benchmarks.timing import timed
 
 JOBS = {
-    "cliff, 2 learners × 10,000 seeds × 1,000 episodes": lambda scale: tdlab.compare(
+    "2 learners × 10,000 seeds × 1,000 episodes": lambda scale: tdlab.compare(
         "cliff", seeds=10_000 // scale, episodes=1000, progress=False
     ),
-    "cliff, 1,000 settings × 100 seeds × 100 episodes": lambda scale: tdlab.compare(
+    "1,000 settings × 100 seeds × 100 episodes": lambda scale: tdlab.compare(
         "cliff",
         "sarsa",
         alpha=np.linspace(0.02, 0.8, 40),
@@ -31,18 +31,10 @@ JOBS = {
 
 def report():
     """Each is timed once on a new result, since a result keeps its statistics. A small one warms up."""
-    heading("a report with its statistics, beside the learning", "under 1× on jobs of a few seconds")
+    section = Section("A report with its statistics, beside the learning", at_most=1)
     with tempfile.TemporaryDirectory() as folder:
         page = Path(folder) / "report.html"
         for name, job in JOBS.items():
-            write_report(job(100), page)
-            started = time.perf_counter()
-            result = job(1)
-            learned = time.perf_counter()
-            write_report(result, page)
-            learning, writing = learned - started, time.perf_counter() - learned
-            print(
-                f"  {name:<52}{writing:6.2f} s against {learning:6.2f} s {writing / learning:6.2f}×, "
-                f"{page.stat().st_size / 1000:,.0f} kB",
-                flush=True,
-            )
+            tdlab.report(job(100), page)
+            learning, result = timed(partial(job, 1))
+            section.times(name, timed(partial(tdlab.report, result, page))[0], learning)

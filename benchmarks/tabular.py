@@ -6,7 +6,9 @@ import gymnasium as gym
 import numpy as np
 
 import tdlab
-from benchmarks.timing import baseline, heading, in_turns, overall, rates, seconds
+from benchmarks import shapes
+from benchmarks.scores import Section
+from benchmarks.timing import baseline, in_turns, seconds
 
 ENVS = ("CliffWalking-v1", "Taxi-v4", "FrozenLake8x8-v1")
 LEARNERS = {"sarsa": tdlab.Sarsa, "q-learning": tdlab.QLearning}
@@ -19,26 +21,51 @@ def learning(agent, env, steps, **settings):
     return lambda: agent(env, seed=0, **SETTINGS | settings).learn(steps=steps, progress=False)
 
 
-def _beside_jax(seeds, steps, work):
-    ratios = []
-    for env, algo in itertools.product(ENVS, LEARNERS):
-        theirs = baseline("jax_tabular", env, algo.removesuffix("-learning"), seeds, seeds * steps)
-        ours = seeds * steps / seconds(work(env, algo))
-        ratios.append(rates(f"{env} {algo}", ours, theirs["wall_steps_per_s"]))
-    overall(ratios)
+def _beside_jax(section, name, env, jax_env, seeds, steps):
+    for algo, agent in LEARNERS.items():
+
+        def comparing(algo=algo):
+            tdlab.compare(env, algo, seeds=seeds, steps=steps, progress=False, **SETTINGS)
+
+        theirs = baseline("jax_tabular", jax_env, algo.removesuffix("-learning"), seeds, seeds * steps)
+        ours = seeds * steps / seconds(learning(agent, env, steps) if seeds == 1 else comparing)
+        section.rates(f"{name}, {algo}", ours, theirs["wall_steps_per_s"])
 
 
 def one_run():
-    heading("One run, beside JAX with one seed", "3×, then 5×")
-    _beside_jax(1, ONE_RUN, lambda env, algo: learning(LEARNERS[algo], env, ONE_RUN))
+    section = Section("One run, beside JAX with one seed", at_least=3)
+    for env in ENVS:
+        _beside_jax(section, env, env, env, 1, ONE_RUN)
+    section.overall()
 
 
 def many_seeds():
-    def comparing(env, algo):
-        return lambda: tdlab.compare(env, algo, seeds=256, steps=EACH_OF_MANY, progress=False, **SETTINGS)
+    section = Section("256 seeds on all cores, beside JAX with 256", at_least=6)
+    for env in ENVS:
+        _beside_jax(section, env, env, env, 256, EACH_OF_MANY)
+    section.overall()
 
-    heading("256 seeds on all cores, beside JAX with 256", "6×, then 10×")
-    _beside_jax(256, EACH_OF_MANY, comparing)
+
+def one_run_shapes():
+    section = Section("One run on unusual models, beside JAX", at_least=3)
+    for name, model, path in shapes.each():
+        _beside_jax(section, name, model, path, 1, ONE_RUN // 4)
+    section.overall()
+
+
+def many_seeds_shapes():
+    """A million states get 16 seeds, whose tables JAX can still hold all at once."""
+    section = Section("Many seeds on unusual models, beside JAX", at_least=6)
+    for name, model, path in shapes.each():
+        seeds = 256 if model.states < 10**6 else 16
+        _beside_jax(section, name, model, path, seeds, 64 * EACH_OF_MANY // seeds)
+    section.overall()
+
+
+def tiny_runs():
+    section = Section("100,000 tiny runs, beside JAX", at_least=6)
+    for steps in (16, 256):
+        _beside_jax(section, f"CliffWalking, {steps} steps each", ENVS[0], ENVS[0], 100_000, steps)
 
 
 def live(steps=60_000):
@@ -54,10 +81,9 @@ def live(steps=60_000):
 
         return work
 
-    heading("A live env, beside stepping it with no learning", "0.75×")
-    ratios = []
+    section = Section("A live env, beside stepping it with no learning", at_least=0.75)
     for name, algo in itertools.product(ENVS, LEARNERS):
         env = gym.Wrapper(gym.make(name))  # a wrapper that tdlab does not know keeps the env live
         ours, bare = in_turns(learning(LEARNERS[algo], env, steps), stepping(env), repeats=3)
-        ratios.append(rates(f"{name} {algo}", steps / ours, steps / bare))
-    overall(ratios)
+        section.rates(f"{name}, {algo}", steps / ours, steps / bare)
+    section.overall()

@@ -1,6 +1,5 @@
-"""Timing, and the form in which a figure is reported beside its baseline."""
+"""Taking times."""
 
-import statistics
 import subprocess
 import sys
 import time
@@ -9,45 +8,31 @@ from pathlib import Path
 REPEATS = 5
 
 
+def timed(work):
+    """The seconds that it took, and its result."""
+    started = time.perf_counter()
+    result = work()
+    return time.perf_counter() - started, result
+
+
 def seconds(work, repeats=REPEATS):
     """The best of several runs, after one that compiles and warms up."""
-    work()
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return min(times)
+    return in_turns(work, repeats=repeats)[0]
 
 
 def in_turns(*works, repeats=REPEATS):
-    """The best time of each, taken in turns so that a noisy machine slows them alike."""
-    return [
-        min(times)
-        for times in zip(*([seconds(work, 1) for work in works] for _ in range(repeats)), strict=True)
-    ]
+    """As `seconds` for each, taken in turns so that a noisy machine slows them alike."""
+    rounds = [[timed(work)[0] for work in works] for _ in range(1 + repeats)]
+    return [min(times) for times in zip(*rounds[1:], strict=True)]
+
+
+def python(*arguments, **options):
+    """Run another Python to its end."""
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=True, **options)
 
 
 def baseline(script, *arguments):
     """The `name=value` pairs of a baseline. It has its own process, so its threads disturb nothing."""
-    path = Path(__file__).parent / "baselines" / f"{script}.py"
-    output = subprocess.run(
-        [sys.executable, path, *map(str, arguments)], capture_output=True, text=True, check=True
-    )
-    return {name: float(value) for name, value in (pair.split("=") for pair in output.stdout.split())}
-
-
-def heading(title, target):
-    print(f"\n{title} (target: {target})", flush=True)
-
-
-def rates(name, ours, theirs):
-    """Print two speeds, and return their ratio."""
-    print(
-        f"  {name:<44}{ours / 1e6:9.2f}M/s against {theirs / 1e6:8.3f}M/s {ours / theirs:8.2f}×", flush=True
-    )
-    return ours / theirs
-
-
-def overall(ratios):
-    print(f"  {'geometric mean':<77}{statistics.geometric_mean(ratios):8.2f}×", flush=True)
+    output = python(Path(__file__).parent / "baselines" / f"{script}.py", *arguments).stdout
+    return {name: float(value) for name, value in (pair.split("=") for pair in output.split())}

@@ -1,0 +1,61 @@
+"""The command: its start, and each job beside the same job from Python."""
+
+import os
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from benchmarks.logs import write_log
+from benchmarks.scores import Section
+from benchmarks.timing import in_turns, python, timed
+
+JOBS = {
+    "train Taxi-v4 --seed 0 --save small.npz": "tdlab.train('Taxi-v4', seed=0).save('small.npz')",
+    "train large.txt --seed 0 --save large.npz": "tdlab.train('large.txt', seed=0).save('large.npz')",
+    "train CartPole-v1 --seed 0": "tdlab.train('CartPole-v1', seed=0)",
+    "compare cliff": "print(tdlab.compare('cliff'))",
+    "compare cliff --seeds 20000": "print(tdlab.compare('cliff', seeds=20000))",
+    "solve Taxi-v4": "print(tdlab.solve('Taxi-v4'))",
+    "solve large.txt": "print(tdlab.solve('large.txt'))",
+    "evaluate small.npz": "print(tdlab.load('small.npz').evaluate())",
+    "evaluate large.npz": "print(tdlab.load('large.npz').evaluate())",
+    "export small.npz small.csv": "tdlab.load('small.npz').to_frame().to_csv('small.csv')",
+    "export large.npz large.csv": "tdlab.load('large.npz').to_frame().to_csv('large.csv')",
+    "report small.npz": "tdlab.report(tdlab.load('small.npz'), 'small.html')",
+    "report large.npz": "tdlab.report(tdlab.load('large.npz'), 'large.html')",
+    "fit short.csv": "print(tdlab.fit('short.csv'))",
+    "fit long.csv": "print(tdlab.fit('long.csv'))",
+}
+"""`large.txt` is a maze of a million cells; the logs have 10,000 and 3 million rows."""
+
+
+def command(line, **options):
+    return python("-m", "tdlab", *line.split(), **options)
+
+
+def start_up():
+    section = Section("tdlab compare cliff", target="1 s more than the imports; 10 s with nothing compiled")
+    with tempfile.TemporaryDirectory() as cache:
+        comparing = partial(command, "compare cliff", env=os.environ | {"TDLAB_CACHE": cache})
+        cold, first = timed(comparing)
+        warm, imports = in_turns(comparing, partial(python, "-c", "import numba, gymnasium"))
+    section.line(
+        f"{warm:.2f} s, against {imports:.2f} s to import Numba and Gymnasium: {warm - imports:.2f} s more"
+    )
+    section.line(f"{cold:.2f} s with nothing compiled, saying {first.stderr.strip()!r}")
+
+
+def commands():
+    section = Section("Each command, beside a Python program that does the same", at_most=1.25)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "large.txt").write_text("\n".join(["S" + "." * 999, *["." * 1000] * 998, "." * 999 + "G"]))
+        write_log(folder / "short.csv", 10_000, states=100)
+        write_log(folder / "long.csv", 3_000_000)
+        for line, program in JOBS.items():
+            from_python = partial(python, "-c", f"import tdlab; {program}", cwd=folder)
+            section.times(line, *in_turns(partial(command, line, cwd=folder), from_python, repeats=2))
+        section = Section("The other commands, beside importing Numba and Gymnasium")
+        imports = partial(python, "-c", "import numba, gymnasium")
+        for line in ("--help", "list", "watch treasure --steps 1000 --delay 0", "reproduce cliff"):
+            section.times(line, *in_turns(partial(command, line, cwd=folder), imports, repeats=2))
