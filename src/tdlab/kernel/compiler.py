@@ -7,13 +7,14 @@ from numba import njit
 from numba.extending import register_jitable
 
 from tdlab.kernel.cache import DiskCache
+from tdlab.kernel.inlining import Inlining
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Counting references to the arrays in nested parts makes the loop 20 times slower. Parts never
 # allocate, so they go without Numba's runtime. The flag is private: a test reads the loop's IR.
 BARE = {"error_model": "numpy", "_nrt": False}
-INLINED = {**BARE, "forceinline": True}
+INLINED = {**BARE, "forceinline": True, "pipeline_class": Inlining}
 USERS = {"_nrt": True, "error_model": "python", "boundscheck": True}
 """Users' code may allocate, and fails as it would in Python."""
 
@@ -29,6 +30,6 @@ def compiled(function: Function) -> Function:
 
 
 def dispatcher(function: Callable[..., Any], **options: Any) -> Any:
-    result = njit(**options)(function)
+    result = njit(no_cfunc_wrapper=True, **options)(function)
     result._cache = DiskCache(function)
     return result

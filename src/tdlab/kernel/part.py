@@ -147,13 +147,24 @@ def _compile_method(numba_type: type, name: str, method: Callable[..., Any]) -> 
         return method
 
     choose.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
-    options = INLINED if (method.__module__ or "").startswith("tdlab.") else INLINED | USERS
+    options = INLINED if (method.__module__ or "").startswith("tdlab.") else USERS | {"forceinline": True}
     overload_method(numba_type, name, strict=False, jit_options=options)(choose)
 
 
 class _Model(models.StructModel):  # type: ignore[misc]
     def __init__(self, manager: Any, part: PartType) -> None:
         super().__init__(manager, part, [(name, types.unliteral(t)) for name, t in part.members.items()])
+
+    # A part is passed whole. Numba would take it apart at every call, into a hundred numbers.
+
+    def get_argument_type(self) -> Any:
+        return self.get_value_type()
+
+    def as_argument(self, builder: Any, value: Any) -> Any:
+        return value
+
+    def from_argument(self, builder: Any, value: Any) -> Any:
+        return value
 
 
 @infer_getattr
