@@ -89,6 +89,7 @@ class Batch:
         self.pinned = Pinned(job)
         self.door = self.pinned if self.window is None else Pinned(dataclasses.replace(job, env=self.window))
         """The job as Python steps it."""
+        self._values = Pinned(job.learner.values)
 
     def peek(self, observation: Any) -> int:
         """The row that holds a continuous observation's values, in a batch of one run."""
@@ -116,7 +117,7 @@ class Batch:
         self.use(dataclasses.replace(self.job, learner=dataclasses.replace(self.job.learner, **parts)))
 
     def refresh(self) -> None:
-        self.pinned.entry(loop.refresh)(self.pinned.address, len(self.runs), 0, self.q.shape[1])
+        self._values.entry(loop.refresh)(self._values.address, len(self.runs), 0, self.q.shape[1])
 
     def write(self, q: Array, legal: Array) -> None:
         """For a single run: set the first states' values and, where they can change, legal actions."""
@@ -134,7 +135,7 @@ class Batch:
             return
         sets: Array = self.job.learner.values.legal.sets  # type: ignore[attr-defined]
         sets[0, state * len(legal) : (state + 1) * len(legal)] = legal
-        self.pinned.entry(loop.refresh)(self.pinned.address, 1, state, state + 1)
+        self._values.entry(loop.refresh)(self._values.address, 1, state, state + 1)
 
     @property
     def q(self) -> Array:

@@ -20,6 +20,7 @@ import numpy as np
 import platformdirs
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from tdlab import progress
@@ -56,7 +57,8 @@ class DiskCache(NullCache):  # type: ignore[misc]
         return folder() / f"{self._function.__name__}-{digest}.bin"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Numba's own cache refreshes the context here, which imports all that compiling needs.
+        rtsys.initialize(context)
         try:
             payload = pickle.loads(self._path(signature, context.codegen()).read_bytes())
         except (OSError, EOFError, pickle.UnpicklingError):

@@ -8,6 +8,7 @@ from tdlab.kernel.learner import Learner
 from tdlab.kernel.part import Part
 from tdlab.kernel.pinned import Pinned, for_run, local_copy, write_back
 from tdlab.kernel.run import FULL, NOWHERE, RUNNING, Outcome, Run, halt
+from tdlab.kernel.values import Table
 
 HALTED = -2
 """In place of an action: see the run's status."""
@@ -100,10 +101,10 @@ def advance_in_pairs(
     return runs
 
 
-def refresh(pinned: Pinned[Job], runs: int, first: int, states: int) -> None:
+def refresh(pinned: Pinned[Table], runs: int, first: int, states: int) -> None:
     """Take note that Python has changed the values or legal actions of states `first` to `states`."""
     for index in range(runs):
-        values = for_run(pinned, index).learner.values
+        values = for_run(pinned, index)
         if first == 0:
             values.encoder.relist()
         for state in range(first, states):
