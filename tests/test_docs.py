@@ -12,7 +12,8 @@ import pytest
 import typer.main
 
 import tdlab
-from tdlab.agents.settings import ALGORITHMS, SETTINGS
+from tdlab.agents.algorithms import ALGORITHMS
+from tdlab.agents.settings import SETTINGS
 from tdlab.cli.main import app
 
 ROOT = Path(__file__).parent.parent

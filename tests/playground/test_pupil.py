@@ -6,7 +6,8 @@ import numba
 import numpy as np
 import pytest
 
-from tdlab.agents.settings import ALGORITHMS, Settings
+from tdlab.agents.algorithms import ALGORITHMS
+from tdlab.agents.settings import Settings
 from tdlab.playground import mazes, pace, pupil
 from tdlab.playground.compiling import is_compiling
 from tdlab.playground.curve import POINTS, Curve

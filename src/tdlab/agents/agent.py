@@ -304,4 +304,8 @@ AGENTS = {agent.algo: agent for agent in Agent.__subclasses__()}
 
 def make_agent(algo: Any, env: Any, **settings: Any) -> Agent:
     algo = algorithm(algo)
-    return AGENTS[algo](env, **settings) if isinstance(algo, str) else Agent(env, algo, **settings)
+    return (
+        AGENTS[algo](env, **settings)
+        if isinstance(algo, str) and algo in AGENTS
+        else Agent(env, algo, **settings)
+    )

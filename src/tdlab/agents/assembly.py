@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from tdlab.agents import functions, own, schedules
+from tdlab.agents.algorithms import ALGORITHMS
 from tdlab.agents.features import Network, Tiles
 from tdlab.agents.settings import Settings
 from tdlab.agents.suitability import may_forbid
 from tdlab.envs.reals import Reals
 from tdlab.envs.simulator_task import CompiledTask
 from tdlab.envs.task import Task
-from tdlab.kernel import traces
+from tdlab.kernel import targets, traces
 from tdlab.kernel.approximation import Approximation, Ring
 from tdlab.kernel.credit import Average, Credit, Differential, DoubleStep, OneStep
 from tdlab.kernel.eligibility import Dense, Eligibility, Listed
@@ -32,16 +33,9 @@ from tdlab.kernel.run import new_runs
 from tdlab.kernel.schedules import Clock, Constant, Exponential, Linear, Schedule, Visits
 from tdlab.kernel.stability import Stability, Unwatched
 from tdlab.kernel.tables import Halves, RankedTable
-from tdlab.kernel.targets import Expected, Greedy, Sampled, Target
+from tdlab.kernel.targets import Target
 from tdlab.kernel.values import Legal, SomeLegal, Table, packed, row_length
 
-TARGETS: dict[str, Target] = {
-    "sarsa": Sampled(),
-    "q-learning": Greedy(),
-    "expected-sarsa": Expected(),
-    "double-q-learning": Greedy(),
-    "monte-carlo": Sampled(),
-}
 TRACES: dict[str, type[traces.Traces]] = {
     "replacing": traces.Replacing,
     "accumulating": traces.Accumulating,
@@ -144,7 +138,10 @@ class _Parts:
 
     def target(self) -> Target:
         s = self.settings
-        return TARGETS[s.algo] if s.rule is None else OwnTarget(self._own(s.rule), Fixed(s.on_policy))
+        if s.rule is not None:
+            return OwnTarget(self._own(s.rule), Fixed(s.on_policy))
+        target: Target = getattr(targets, ALGORITHMS[s.algo].target)()
+        return target
 
     def _own(self, part: Any) -> Any:
         return own.as_part(part, self.settings.own, *self.size)

@@ -10,16 +10,10 @@ import numpy as np
 
 from tdlab import checks
 from tdlab.agents import combinations
+from tdlab.agents.algorithms import ALGORITHMS
 from tdlab.agents.features import Bins, Features, bounds, features
 from tdlab.agents.schedules import Ramp, Rate, plain, rate
 
-ALGORITHMS = {
-    "sarsa": "on-policy: learns the value of what it does, exploration included",
-    "q-learning": "off-policy: learns the value of acting greedily",
-    "expected-sarsa": "SARSA that averages over its next action",
-    "double-q-learning": "Q-learning without its bias toward noisy rewards",
-    "monte-carlo": "learns from whole episodes, with no bootstrap",
-}
 EXPLORERS = ("epsilon-greedy", "boltzmann", "ucb")
 
 
@@ -154,7 +148,7 @@ class Settings:
 
     @property
     def on_policy(self) -> bool:
-        return bool(self.rule.on_policy) if self.rule else "q-learning" not in self.algo
+        return bool((self.rule or ALGORITHMS[self.algo]).on_policy)
 
     @property
     def has_own_update(self) -> bool:

@@ -11,7 +11,8 @@ from typing import Annotated, Any
 import typer
 
 from tdlab import checks, files
-from tdlab.agents.settings import ALGORITHMS, SETTINGS
+from tdlab.agents.algorithms import ALGORITHMS
+from tdlab.agents.settings import SETTINGS
 
 
 def option(meaning: str, metavar: str | None = None, *names: str, **more: Any) -> Any:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from tdlab.agents.settings import ALGORITHMS
+from tdlab.agents.algorithms import ALGORITHMS
 from tdlab.cli import options as o
 from tdlab.cli.output import emit, with_picture
 from tdlab.envs.builtins import BUILTINS, CONTINUOUS
@@ -57,7 +57,7 @@ def list_(json: o.Json = False) -> None:
     """List the built-in envs and the algorithms."""
     known = {
         "envs": {name: builtin.summary for name, builtin in BUILTINS.items()} | CONTINUOUS,
-        "algorithms": ALGORITHMS,
+        "algorithms": {name: algorithm.summary for name, algorithm in ALGORITHMS.items()},
     }
 
     def text() -> str:

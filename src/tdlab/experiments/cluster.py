@@ -35,7 +35,7 @@ def connected(scheduler: str | None, client: Any) -> Iterator[Any]:
         from distributed import Client
         from distributed.comm.addressing import get_address_host_port
     except ImportError:
-        raise ValueError("a scheduler needs Dask: pip install 'tdlab[cluster]'") from None
+        raise ValueError('a scheduler needs Dask; in the clone, run: pip install ".[cluster]"') from None
     connect: Any = Client
     try:
         get_address_host_port(scheduler)  # a client with a malformed one hangs as it is collected
