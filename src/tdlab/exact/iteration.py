@@ -5,6 +5,7 @@ within ρ × (the expected number of steps) of the optimum. Discounting bounds t
 which gives the ρ to ask for, and so does a cost on every step. With neither, ρ is taken down to rounding.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,11 @@ ROUNDING = 1e-15
 
 SMALL = 10_000
 """A process of this size is quickly solved by elimination."""
+
+DEEP = 32
+"""From so many layers on, values have far to spread."""
+
+ROUGH_ROUNDS = 12
 
 STRETCH = 400_000
 """The size of the part of a process that the wave crosses in one call."""
@@ -51,6 +57,9 @@ class Iteration:
         self.floor = np.where(stops, 0.0, -np.inf)
         self.values = np.zeros(process.states)
         self.order, self.layers = graph.layers(process.reward > -np.inf, _goals(graph, process))
+        if len(self.layers) < DEEP:  # each layer is then a large share, and is swept as it lies in memory
+            for begin, end in pairwise(self.layers):
+                self.order[begin:end].sort()
         budget.left -= 4 * process.size
 
     def optimise(self, policy: Ints, *, bounded: bool = True) -> Optimum:
@@ -58,6 +67,8 @@ class Iteration:
         if bounded:
             self._wave()
         settled = bounded and self._settle(4)
+        if not settled and self.gamma < 1 and self.process.size > SMALL and len(self.layers) < DEEP:
+            policy = self._rough_rounds(policy)
         previous, patience = None, 2
         while True:
             greedy, ends = self._improve(policy, bounded)
@@ -96,7 +107,7 @@ class Iteration:
     def _wave(self) -> None:
         """A first guess, for deep problems. Each stretch of layers is copied so that it lies together."""
         process, layers, width = self.process, self.layers, self.process.width
-        if process.size <= SMALL or len(layers) < 32:
+        if process.size <= SMALL or len(layers) < DEEP:
             return
         known, per_state = np.zeros(process.states, np.bool_), process.size / process.states
         tolerance = max(self._tolerance(), ACCURACY / (4 * len(layers)) if self.step_cost else 0) / 2
@@ -113,6 +124,18 @@ class Iteration:
             )  # fmt: skip
             self.budget.left -= visited * per_state
             front = end
+
+    def _rough_rounds(self, policy: Ints) -> Ints:
+        """A first guess, for shallow problems: while the policy still changes, rough values of it will do."""
+        for _ in range(ROUGH_ROUNDS):
+            before, policy = policy, self._improve(policy, True)[0]
+            if np.array_equal(policy, before) or not self.budget.spend(4 * self.process.size):
+                break
+            if (values := linear.estimate(restrict(self.process, policy), self.values, self.budget)) is None:
+                break
+            self.values = values
+            self._settle(4)
+        return policy
 
     def _tolerance(self) -> float:
         """The relative residual that gives `ACCURACY`, by the best bound on the number of steps."""

@@ -82,6 +82,13 @@ def solve_chain(chain: Process, plan: Envelope, guess: Floats, budget: Budget) -
     return substitute(plan, factor)
 
 
+def estimate(chain: Process, guess: Floats, budget: Budget) -> Floats | None:
+    """Values about a hundred times nearer than the guess, or None unless the chain mixes fast."""
+    allowance = Budget(min(FEWEST_PASSES * 4 * chain.size, budget.left / 2))
+    correction = _krylov(chain, allowance, budget, 1e-2)(_residual(chain, guess))
+    return None if correction is None else guess + correction
+
+
 Inverse = Callable[[Floats], Floats | None]
 """An approximate (I − W)⁻¹, which may give up."""
 
@@ -98,7 +105,7 @@ def _refined(chain: Process, values: Floats, inverse: Inverse) -> Floats | None:
     return None
 
 
-def _krylov(chain: Process, allowance: Budget, budget: Budget) -> Inverse:
+def _krylov(chain: Process, allowance: Budget, budget: Budget, rtol: float = 1e-7) -> Inverse:
     from scipy.sparse import eye_array
     from scipy.sparse.linalg import bicgstab
 
@@ -117,8 +124,8 @@ def _krylov(chain: Process, allowance: Budget, budget: Budget) -> Inverse:
         # A dense first residual keeps BiCGSTAB from breaking down on a reward in one state.
         ripple = 1e-3 * np.sin(np.arange(chain.states))
         with np.errstate(all="ignore"):
-            found, _ = bicgstab(system, wanted, ripple, rtol=1e-7, maxiter=steps, callback=pay)
-            return scale * found if np.abs(wanted - system @ found).max() < 1e-4 else None
+            found, _ = bicgstab(system, wanted, ripple, rtol=rtol, maxiter=steps, callback=pay)
+            return scale * found if np.abs(wanted - system @ found).max() < 1e3 * rtol else None
 
     return inverse
 
