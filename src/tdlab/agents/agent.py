@@ -11,7 +11,7 @@ from tdlab import checks
 from tdlab.agents import continuous, suitability
 from tdlab.agents.batch import Batch, Tick
 from tdlab.agents.budget import Budget, refuse_endless
-from tdlab.agents.evaluation import Evaluation, evaluate_agent
+from tdlab.agents.evaluation import evaluate_agent
 from tdlab.agents.history import History
 from tdlab.agents.knowledge import Knowledge
 from tdlab.agents.learners import Learners
@@ -20,6 +20,7 @@ from tdlab.agents.schedules import Ramp
 from tdlab.agents.settings import SETTINGS, Settings, algorithm
 from tdlab.agents.stopping import GapWatch
 from tdlab.agents.turns import BETWEEN, ContinuousTurns, Turns
+from tdlab.agents.verdict import Evaluation
 from tdlab.envs.resolve import resolve
 from tdlab.envs.simulator_task import CompiledTask
 from tdlab.envs.task import LiveTask, own_loop
@@ -304,8 +305,5 @@ AGENTS = {agent.algo: agent for agent in Agent.__subclasses__()}
 
 def make_agent(algo: Any, env: Any, **settings: Any) -> Agent:
     algo = algorithm(algo)
-    return (
-        AGENTS[algo](env, **settings)
-        if isinstance(algo, str) and algo in AGENTS
-        else Agent(env, algo, **settings)
-    )
+    named = AGENTS.get(algo) if isinstance(algo, str) else None
+    return named(env, **settings) if named else Agent(env, algo, **settings)

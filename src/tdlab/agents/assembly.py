@@ -22,9 +22,11 @@ from tdlab.kernel.features import Binned, Continuous
 from tdlab.kernel.finder import Encoder, Finder
 from tdlab.kernel.heap import Heap
 from tdlab.kernel.learner import Learner
-from tdlab.kernel.logs import Log, Observer
+from tdlab.kernel.legal import Legal, SomeLegal, groups_of, packed
+from tdlab.kernel.logs import Log
 from tdlab.kernel.loop import Job
 from tdlab.kernel.multistep import NStep, WholeEpisode
+from tdlab.kernel.observers import Observer
 from tdlab.kernel.own import OwnStep, OwnTarget
 from tdlab.kernel.part import Array, Fixed, record, shared
 from tdlab.kernel.planning import Dyna, DynaPlus, Sweeping, Tried
@@ -34,7 +36,7 @@ from tdlab.kernel.schedules import Clock, Constant, Exponential, Linear, Schedul
 from tdlab.kernel.stability import Stability, Unwatched
 from tdlab.kernel.tables import Halves, RankedTable
 from tdlab.kernel.targets import Target
-from tdlab.kernel.values import Legal, SomeLegal, Table, packed, row_length
+from tdlab.kernel.values import Table, row_length
 
 TRACES: dict[str, type[traces.Traces]] = {
     "replacing": traces.Replacing,
@@ -108,7 +110,7 @@ class _Parts:
             return Table.of(*common)
         return RankedTable.of(
             *common,
-            greedy=np.zeros((self.runs, self.states * -(-self.actions // 8)), np.uint8),
+            greedy=np.zeros((self.runs, self.states * groups_of(self.actions)), np.uint8),
             top=np.zeros((self.runs, self.states)),
             stability=Stability.of(s.until_stable, self.runs, self.states) if s.until_stable else Unwatched(),
         )

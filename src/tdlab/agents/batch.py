@@ -12,8 +12,9 @@ from tdlab.envs.model import Model
 from tdlab.envs.reals import Reals
 from tdlab.envs.simulator_task import CompiledTask
 from tdlab.envs.task import Task
-from tdlab.kernel import loop
+from tdlab.kernel import doors, loop
 from tdlab.kernel.dynamics import Sensed
+from tdlab.kernel.legal import SomeLegal, groups_of, packed
 from tdlab.kernel.loop import Job
 from tdlab.kernel.part import Array
 from tdlab.kernel.pinned import Pinned
@@ -31,7 +32,6 @@ from tdlab.kernel.run import (
     UNSOUND_POLICY,
 )
 from tdlab.kernel.stability import Stability
-from tdlab.kernel.values import SomeLegal, packed
 
 Tick = Callable[[], None]
 """Called between slices of work. It may raise, which stops the work and loses none of it."""
@@ -81,7 +81,7 @@ class Batch:
         self.window: Sensed | None = None
         """Where Python writes a continuous observation."""
         if isinstance(task.states, Reals):
-            groups = -(-task.actions.count // 8)
+            groups = groups_of(task.actions.count)
             self.window = Sensed(np.zeros((1, len(task.states.low))), np.zeros((1, groups), np.uint8))
         self.use(job)
 
@@ -99,7 +99,7 @@ class Batch:
         if np.isnan(vector).any():
             raise ValueError(f"{observation!r} holds NaN")
         self.window.vector[0] = vector
-        state: int = self.door.entry(loop.peek)(self.door.address)
+        state: int = self.door.entry(doors.peek)(self.door.address)
         own_features.raise_pending()
         return state
 
@@ -117,7 +117,7 @@ class Batch:
         self.use(dataclasses.replace(self.job, learner=dataclasses.replace(self.job.learner, **parts)))
 
     def refresh(self) -> None:
-        self._values.entry(loop.refresh)(self._values.address, len(self.runs), 0, self.q.shape[1])
+        self._values.entry(doors.refresh)(self._values.address, len(self.runs), 0, self.q.shape[1])
 
     def write(self, q: Array, legal: Array) -> None:
         """For a single run: set the first states' values and, where they can change, legal actions."""
@@ -135,7 +135,7 @@ class Batch:
             return
         sets: Array = self.job.learner.values.legal.sets  # type: ignore[attr-defined]
         sets[0, state * len(legal) : (state + 1) * len(legal)] = legal
-        self._values.entry(loop.refresh)(self._values.address, 1, state, state + 1)
+        self._values.entry(doors.refresh)(self._values.address, 1, state, state + 1)
 
     @property
     def q(self) -> Array:
@@ -173,7 +173,7 @@ class Batch:
 
     def leave_episode(self, run: int = 0) -> None:
         """Give up the episode under way."""
-        self.pinned.entry(loop.leave)(self.pinned.address, run)
+        self.pinned.entry(doors.leave)(self.pinned.address, run)
 
     def advance(self, steps: int, episodes: int, tick: Tick) -> None:
         """Bring every run up to so many steps or so many episodes."""

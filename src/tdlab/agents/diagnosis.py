@@ -9,7 +9,6 @@ import numpy as np
 from tdlab.agents.verdict import Evaluation
 from tdlab.envs.model import Model
 from tdlab.exact.distance import has_goal, steps_to_goal
-from tdlab.exact.graph import can_reach_goal
 
 if TYPE_CHECKING:
     from tdlab.agents.agent import Agent
@@ -24,7 +23,7 @@ def of_learning(agent: "Agent") -> Iterator[str]:
         yield "Nothing was learned, because alpha is 0."
     elif not (history.returns.any() or history.unfinished_reward) and (untouched or np.any(agent.initial_q)):
         yield f"No reward was ever seen in {agent.steps:,} steps, so there was nothing to learn from."
-    elif model is not None and not history.goals.any() and can_reach_goal(model):
+    elif model is not None and not history.goals.any() and steps_to_goal(model) is not None:
         yield f"The agent never reached the goal in {agent.steps:,} steps."
     if history.cut and history.terminated.any():
         yield f"{history.cut:,} episodes would not end and were cut at {agent.task.cutoff:,} steps."

@@ -27,8 +27,6 @@ from tdlab.kernel.part import Array
 if TYPE_CHECKING:
     from tdlab.agents.agent import Agent
 
-__all__ = ["Evaluation", "evaluate", "evaluate_agent"]
-
 Player = Callable[[Task], rollouts.Rollouts]
 
 

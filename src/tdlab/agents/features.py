@@ -19,7 +19,7 @@ def bounds(name: str, value: Any) -> tuple[float, ...]:
     """A number for each dimension."""
     try:
         listed = np.array(value.split(",") if isinstance(value, str) else value, float).ravel()
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise ValueError(f"{name} must be a number for each dimension, not {value!r}") from None
     if not listed.size or not np.isfinite(listed).all():
         raise ValueError(f"{name} must be finite numbers, not {value!r}")

@@ -8,6 +8,7 @@ from tdlab.agents.history import History
 from tdlab.agents.learners import Learners
 from tdlab.agents.settings import Settings
 from tdlab.envs.labels import Found, legal_mask
+from tdlab.envs.model import Model
 from tdlab.envs.simulator_task import CompiledTask
 from tdlab.envs.task import Task
 from tdlab.kernel.credit import Differential
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 STOPS = {STABLE: "until_stable", NEAR_OPTIMAL: "until_gap", CROWDED: "max_memory"}
+
+
+def idle_states(q: Array, model: Model | None) -> Array:
+    """For each state, whether there is no action to take."""
+    return np.asarray(np.isneginf(q).all(axis=1) | (False if model is None else model.terminal))
 
 
 class Knowledge:
@@ -128,12 +134,12 @@ class Knowledge:
     @property
     def states(self) -> list[Any]:
         """The observation behind each row of `q`."""
-        return list(map(self.task.states.label, range(self.task.states.count)))
+        return self.task.states.listed()
 
     @property
     def actions(self) -> list[Any]:
         """The action behind each column of `q`."""
-        return list(map(self.task.actions.label, range(self.task.actions.count)))
+        return self.task.actions.listed()
 
     def action_values(self, observation: Any, legal: Any = None) -> Array:
         """The row of `q` for an observation as the env gives it. `legal` replaces the mask last seen there.
@@ -181,8 +187,8 @@ class Knowledge:
         """A row per state: its label, the greedy action, its value, and a column `q(action)` each."""
         import pandas as pd
 
-        q, model, actions = self.q, self.task.model_at(self.steps), self.actions
-        idle = np.isneginf(q).all(axis=1) | (False if model is None else model.terminal)
+        q, actions = self.q, self.actions
+        idle = idle_states(q, self.task.model_at(self.steps))
         chosen = [actions[action] for action in q.argmax(axis=1)]
         columns = {"state": pd.Series(self.states, dtype=object), "action": pd.Series(chosen, dtype=object)}
         values = {f"q({action})": column for action, column in zip(actions, q.T, strict=True)}

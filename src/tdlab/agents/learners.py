@@ -17,7 +17,8 @@ from tdlab.envs.simulator_words import from_words, to_words
 from tdlab.envs.task import Task
 from tdlab.kernel import loop
 from tdlab.kernel.finder import Finder
-from tdlab.kernel.logs import ENDLESS, LastStep, Log, Observer, Tally
+from tdlab.kernel.logs import ENDLESS, Log
+from tdlab.kernel.observers import LastStep, Observer, Tally
 from tdlab.kernel.part import Array, per_run_arrays, with_arrays
 from tdlab.kernel.run import CROWDED, FULL
 
@@ -134,7 +135,7 @@ class _Mirror(Found):
     def __init__(self, batch: Learners, task: CompiledTask) -> None:
         super().__init__()
         self._batch, self._shape = batch, task.compiled.shape
-        known = to_words(self._shape, [task.states.label(state) for state in range(task.states.count)])
+        known = to_words(self._shape, task.states.listed())
         self._finder.states[0, : len(known)], self._finder.met["count"] = known, len(known)
 
     @property

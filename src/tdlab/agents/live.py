@@ -11,9 +11,9 @@ from tdlab.agents.learners import Learners
 from tdlab.envs.labels import Found
 from tdlab.envs.reals import Reals
 from tdlab.envs.task import LiveTask, Task
-from tdlab.kernel import loop
+from tdlab.kernel import doors
+from tdlab.kernel.legal import SomeLegal, packed
 from tdlab.kernel.run import ENV, NOWHERE, streams
-from tdlab.kernel.values import SomeLegal, packed
 
 
 class Reader:
@@ -67,7 +67,7 @@ class LiveRun:
         """For the first reset."""
         self.in_episode = False
         self._reader = Reader(task, self.env)
-        self._actions = [task.actions.label(action) for action in range(task.actions.count)]
+        self._actions = task.actions.listed()
         self._masks_seen: dict[int, bytes] = {}
         self._pace = Pace(1)
 
@@ -104,7 +104,7 @@ class LiveRun:
 
     def _slice(self, batch: Batch, steps: int, episodes: int) -> None:
         pinned, run = batch.door, batch.runs[0]
-        observe, address = pinned.entry(loop.observe), pinned.address
+        observe, address = pinned.entry(doors.observe), pinned.address
         step, actions, state_of = self.env.step, self._actions, self._state_reader(batch)
         masked = isinstance(batch.job.learner.values.legal, SomeLegal)
         always_masked = masked and self._reader.masks is not None
@@ -120,7 +120,7 @@ class LiveRun:
             action = observe(address, state, float(reward), terminated, truncated)
             if action < 0:
                 episodes -= 1
-                if action == loop.HALTED or not episodes:
+                if action == doors.HALTED or not episodes:
                     break
         self.in_episode = True
 
@@ -136,7 +136,7 @@ class LiveRun:
         self.seed, state = None, self._state_reader(batch)(observation)
         if masked:
             self._note_mask(batch, state, observation, info)
-        action: int = batch.door.entry(loop.begin)(batch.door.address, state)
+        action: int = batch.door.entry(doors.begin)(batch.door.address, state)
         return action
 
     def _note_mask(self, batch: Batch, state: int, observation: Any, info: Any) -> None:

@@ -108,7 +108,7 @@ _made: dict[Hashable, OwnFeatures] = {}
 
 def compiled(function: Any, task: Task) -> OwnFeatures:
     assert isinstance(task.states, Reals)
-    actions = list(map(task.actions.label, range(task.actions.count)))
+    actions = task.actions.listed()
     key = (foreign.fingerprint(function), len(task.states.low), task.states.scalar, frozen(actions))
     if key not in _made:
         _made[key] = OwnFeatures(function, task.states, actions, _examples(task, task.states))

@@ -19,8 +19,9 @@ from tdlab.envs.labels import Found
 from tdlab.envs.task import LiveTask, Task
 from tdlab.kernel.finder import Lookup
 from tdlab.kernel.learner import Learner
-from tdlab.kernel.logs import ENDLESS, Episodes, Observer
+from tdlab.kernel.logs import ENDLESS, Episodes
 from tdlab.kernel.loop import Job
+from tdlab.kernel.observers import Observer
 from tdlab.kernel.part import Array, fields, per_run_arrays, with_arrays
 from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import ENV, EVALUATION, STABLE, new_runs, streams

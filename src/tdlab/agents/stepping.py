@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from tdlab.agents.agent import Agent
 from tdlab.agents.budget import Budget
-from tdlab.kernel.logs import LastStep
+from tdlab.kernel.observers import LastStep
 from tdlab.kernel.run import Transition, Update
 
 

@@ -14,7 +14,8 @@ from tdlab.agents.agent import Agent, make_agent
 from tdlab.agents.archive import Arrays, fill, member, require
 from tdlab.agents.batch import ERRORS
 from tdlab.agents.fitted import FittedAgent
-from tdlab.agents.settings import ALGORITHMS, EXPLORERS, SETTINGS, algorithm, name_of, plain_form
+from tdlab.agents.algorithms import ALGORITHMS
+from tdlab.agents.settings import EXPLORERS, SETTINGS, algorithm, name_of, plain_form
 from tdlab.envs.plain import to_plain
 from tdlab.envs.simulator_task import trial_states
 from tdlab.envs.task import LiveTask

@@ -8,9 +8,9 @@ import numpy as np
 
 from tdlab.envs.labels import Found, legal_mask
 from tdlab.envs.numbering import Numbering
-from tdlab.kernel import loop
+from tdlab.kernel import doors
+from tdlab.kernel.legal import SomeLegal, packed
 from tdlab.kernel.run import NOWHERE
-from tdlab.kernel.values import SomeLegal, packed
 
 if TYPE_CHECKING:
     from tdlab.agents.agent import Agent
@@ -65,7 +65,7 @@ class Turns:
 
     def __init__(self, agent: "Agent") -> None:
         self._agent, self._batch, task = agent, agent.batch, agent.task
-        self._states, self._actions = task.states, [task.actions.label(a) for a in range(task.actions.count)]
+        self._states, self._actions = task.states, task.actions.listed()
         self._known: dict[Any, int] = self._states.known if isinstance(self._states, Found) else {}
         self._sets = _Sets(task.actions)
         self._allowed: dict[int, bytes] = {}
@@ -113,7 +113,7 @@ class Turns:
             int(not self._state and self._batch.rows > 1) if terminated else self._arrive(observation, legal)
         )
         pinned = self._batch.door
-        action = pinned.entry(loop.observe)(pinned.address, state, reward, terminated, truncated)
+        action = pinned.entry(doors.observe)(pinned.address, state, reward, terminated, truncated)
         self._state, self._action, self.phase = state, action, OBSERVED
         self._until_check -= 1
         if action < 0 or self._until_check < 0:
@@ -121,7 +121,7 @@ class Turns:
 
     def _look_around(self) -> None:
         """The rare work: at an episode's end, when the run has halted, and now and then."""
-        if self._action == loop.HALTED:
+        if self._action == doors.HALTED:
             self.phase = BETWEEN  # should it raise
             self._batch.resume()
             self.resume()
@@ -148,7 +148,7 @@ class Turns:
             self._check_settings()
         self._batch.resume()
         self._state, pinned = self._arrive(observation, legal), self._batch.door
-        self._action = pinned.entry(loop.begin)(pinned.address, self._state)
+        self._action = pinned.entry(doors.begin)(pinned.address, self._state)
         self._batch.resume()
 
     def _is_where_saved(self, observation: Any, legal: Any) -> bool:

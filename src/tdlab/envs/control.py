@@ -11,7 +11,7 @@ import numpy as np
 from tdlab.envs import reals
 from tdlab.envs.numbering import Range
 from tdlab.envs.task import Task
-from tdlab.kernel import loop, robot
+from tdlab.kernel import doors, robot
 from tdlab.kernel.dynamics import Env
 from tdlab.kernel.part import shared
 from tdlab.kernel.physics import Acrobot, CartPole, MountainCar
@@ -72,14 +72,14 @@ class ControlEnv(gymnasium.Env[Any, int]):
 
     def __init__(self, task: ControlTask) -> None:
         self.part: Any = task.env_for([0])
-        self._pinned = Pinned(loop.Alone(self.part, new_runs([0])))
+        self._pinned = Pinned(doors.Alone(self.part, new_runs([0])))
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
             self._pinned.part.run["env_stream"] = np.uint64(seed).view(np.int64)
-        self._pinned.entry(loop.reset_alone)(self._pinned.address)
+        self._pinned.entry(doors.reset_alone)(self._pinned.address)
         return self.part.vector[0].copy(), {}
 
     def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        reward, terminated = self._pinned.entry(loop.step_alone)(self._pinned.address, action)
+        reward, terminated = self._pinned.entry(doors.step_alone)(self._pinned.address, action)
         return self.part.vector[0].copy(), reward, terminated, False, {}

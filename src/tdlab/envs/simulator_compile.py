@@ -15,6 +15,7 @@ from tdlab.envs.simulator_words import accessors, leaves, shape_of
 from tdlab.kernel import foreign
 from tdlab.kernel.compiler import USERS
 from tdlab.kernel.foreign import Uncompilable
+from tdlab.kernel.legal import groups_of
 from tdlab.kernel.part import shared
 from tdlab.kernel.simulated import FAILED, GOES_ON, RESET, TERMINATED, Simulated
 
@@ -34,7 +35,7 @@ class Compiled(NamedTuple):
         runs = len(seeds)
         words, legal = (
             np.zeros((runs, self.width), np.int64),
-            np.zeros((runs, -(-self.actions // 8)), np.uint8),
+            np.zeros((runs, groups_of(self.actions)), np.uint8),
         )
         reward, before = np.zeros((runs, 1)), np.zeros((runs, 6), np.uint64)
         is_real = shared(np.array([leaf == types.float64 for leaf in leaves(self.shape)]))
@@ -173,7 +174,7 @@ def pointer(typing: Any, address: Any) -> Any:
 
 
 def _entry(reset: Any, step: Any, label: Any, restrict: Any, shape: Any, actions: int) -> Any:
-    (load, store), groups = accessors(shape), -(-actions // 8)
+    (load, store), groups = accessors(shape), groups_of(actions)
 
     def advance(action: int, words: int, arriving: int, stream: int, legal: int, reward: int) -> int:
         rng, sets, terminated = generator_at(stream), carray(pointer(legal), groups, np.uint8), False

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.envs.model import Model
-from tdlab.exact.distance import steps_to_end, steps_to_goal
+from tdlab.exact.distance import steps_to_end
 from tdlab.exact.process import Flags, Ints, Process, span
 from tdlab.kernel.compiler import compiled
 
@@ -14,11 +14,6 @@ from tdlab.kernel.compiler import compiled
 def can_end(model: Model) -> bool:
     """Whether some episode terminates."""
     return steps_to_end(model) is not None
-
-
-def can_reach_goal(model: Model) -> bool:
-    """Whether some episode reaches a goal."""
-    return steps_to_goal(model) is not None
 
 
 class Sources(NamedTuple):

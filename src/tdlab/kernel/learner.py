@@ -5,7 +5,8 @@ from typing import Any
 
 from tdlab.kernel.bits import rarely
 from tdlab.kernel.credit import Credit
-from tdlab.kernel.logs import Log, Observer
+from tdlab.kernel.logs import Log
+from tdlab.kernel.observers import Observer
 from tdlab.kernel.part import Part
 from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import DIVERGED, NOWHERE, STABLE, Outcome, Run, Transition, halt

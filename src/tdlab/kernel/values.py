@@ -1,7 +1,7 @@
 """Stores of action values.
 
-A state's actions come in groups of up to eight, and a set of them is a byte per group. With few
-actions there is one group, known to the compiler, and every loop over groups disappears.
+A state's actions come in groups of up to eight. With few actions the compiler knows how many groups there
+are, and every loop over them disappears.
 """
 
 import functools
@@ -13,41 +13,9 @@ import numpy as np
 from tdlab.kernel import lanes
 from tdlab.kernel.bits import below, signed, unsigned
 from tdlab.kernel.finder import Encoder
+from tdlab.kernel.legal import AllLegal, Legal, groups_of
 from tdlab.kernel.part import Array, Fixed, Part, fixed_if_small, shared
 from tdlab.kernel.run import Run
-
-
-class Legal(Part):
-    """Which actions each state allows."""
-
-    def group(self, state: int, group: int, groups: int) -> int:
-        raise NotImplementedError
-
-    def set(self, state: int, sets: Array) -> None:
-        """Where they can change: a state's legal actions, a byte per group."""
-
-
-class AllLegal(Legal):
-    last_group: int
-
-    def group(self, state: int, group: int, groups: int) -> int:
-        return self.last_group if group == groups - 1 else 0xFF
-
-
-class SomeLegal(Legal):
-    sets: Array
-
-    def group(self, state: int, group: int, groups: int) -> int:
-        return signed(self.sets[unsigned(state * groups + group)])
-
-    def set(self, state: int, sets: Array) -> None:
-        for group in range(len(sets)):
-            self.sets[state * len(sets) + group] = sets[group]
-
-
-def packed(mask: Array) -> Array:
-    """Booleans per action, as a byte per group."""
-    return np.packbits(mask, axis=-1, bitorder="little")
 
 
 @functools.cache
@@ -63,7 +31,7 @@ def _members(actions: int) -> Array:
 
 def row_length(actions: int) -> int:
     """The actions, padded to whole vectors."""
-    return 2 if actions <= 2 else 4 if actions <= 4 else 8 * math.ceil(actions / 8)
+    return 2 if actions <= 2 else 4 if actions <= 4 else 8 * groups_of(actions)
 
 
 class Table(Part):
@@ -90,7 +58,7 @@ class Table(Part):
         **more: Any,
     ) -> Self:
         """From values as runs × states × `row_length(actions)`."""
-        groups, grouped = math.ceil(actions / 8), min(actions, 8)
+        groups, grouped = groups_of(actions), min(actions, 8)
         return cls(
             actions=fixed_if_small(actions),
             groups=Fixed(1) if groups == 1 else groups,

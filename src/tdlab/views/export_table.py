@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tdlab.agents.knowledge import idle_states
+
 
 class PolicyTable(NamedTuple):
     name: str
@@ -32,12 +34,8 @@ class PolicyTable(NamedTuple):
             raise ValueError("the agent has met no state yet, so there is nothing to export")
         if not (q < np.inf).all():
             raise ValueError("the agent's values are no longer finite, so it has no policy to export")
-        model = task.model_at(agent.steps)
-        idle = np.isneginf(q).all(axis=1) | (False if model is None else model.terminal)
-        states, actions = (
-            [_plain(own.label(i)) for i in range(own.count)] for own in (task.states, task.actions)
-        )
-        policy = np.where(idle, -1, q.argmax(axis=1))
+        states, actions = (list(map(_plain, own.listed())) for own in (task.states, task.actions))
+        policy = np.where(idle_states(q, task.model_at(agent.steps)), -1, q.argmax(axis=1))
         return cls(task.name, agent.algo, float(agent.gamma), states, actions, q, policy)
 
     def rows(self) -> Iterator[tuple[Any, Any, float, list[float | None]]]:

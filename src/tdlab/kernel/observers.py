@@ -1,0 +1,43 @@
+"""Parts that see each step, and change nothing in the learning."""
+
+from typing import Self
+
+import numpy as np
+
+from tdlab.kernel.bits import unsigned
+from tdlab.kernel.part import Array, Part
+from tdlab.kernel.run import Transition, Update
+
+
+class Observer(Part):
+    """By itself, nobody is watching."""
+
+    def see(self, transition: Transition, update: Update) -> None:
+        """A step has been learned from."""
+
+
+class Tally(Observer):
+    """Counts the steps taken from each state."""
+
+    visits: Array
+
+    def see(self, transition: Transition, update: Update) -> None:
+        self.visits[unsigned(transition.state)] += 1
+
+
+class LastStep(Observer):
+    """Also keeps the last transition and update, for a display."""
+
+    inner: Observer
+    transition: Array
+    update: Array
+
+    @classmethod
+    def of(cls, inner: Observer) -> Self:
+        return cls(inner, np.zeros((1, len(Transition._fields))), np.zeros((1, len(Update._fields))))
+
+    def see(self, transition: Transition, update: Update) -> None:
+        self.inner.see(transition, update)
+        t, u = self.transition, self.update
+        t[0], t[1], t[2], t[3], t[4], t[5], t[6] = transition
+        u[0], u[1], u[2], u[3], u[4], u[5], u[6], u[7] = update
