@@ -25,7 +25,9 @@ def _sampler(model: Model) -> tuple[Sampler, Array]:
             copies = np.rint(model.probability * tickets).astype(np.int64)
             outcomes[present] = np.repeat(model.outcomes, copies).reshape(-1, tickets)
             return Lottery(fixed_if_small(tickets)), outcomes.ravel()
-    return Weighted(Alias.of(model.probability, model.first), shared(model.first)), model.outcomes
+    counts = np.diff(model.first)
+    each = int(counts[0]) if counts.min() == counts.max() else 0
+    return Weighted(Alias.of(model.probability, model.first), shared(model.first), each), model.outcomes
 
 
 def _whole(numbers: Array) -> bool:

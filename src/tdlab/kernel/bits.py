@@ -54,6 +54,20 @@ def rarely(typing: Any, condition: Any) -> Any:
     return types.boolean(types.boolean), generate
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to fetch an item that may soon be read, so that two waits for memory overlap."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address, option = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, option, option, option])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(fetch, [address, option(0), option(3), option(1)])  # to read, to keep, of data
+
+    return types.void(array, types.int64), generate
+
+
 @inlined
 def below(bits: int, number: int) -> int:
     """A uniform index under `number`, from the upper half of 64 random bits, with no division."""

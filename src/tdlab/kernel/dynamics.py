@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tdlab.kernel.bits import below, low_half, select, signed, unsigned
+from tdlab.kernel.bits import below, low_half, prefetch, select, signed, unsigned
 from tdlab.kernel.compiler import compiled
 from tdlab.kernel.part import Array, Part, shared
 from tdlab.kernel.run import Outcome, Run, env_bits
@@ -92,7 +92,7 @@ def _fill_aliases(entries: Array, probability: Array, first: Array) -> None:
 class Sampler(Part):
     """Finds the row of outcomes that follows a state and action."""
 
-    def draw(self, run: Run, pair: int) -> int:
+    def draw(self, run: Run, pair: int, outcomes: Array) -> int:
         raise NotImplementedError
 
 
@@ -101,19 +101,24 @@ class Lottery(Sampler):
 
     tickets: int
 
-    def draw(self, run: Run, pair: int) -> int:
+    def draw(self, run: Run, pair: int, outcomes: Array) -> int:
         return pair if self.tickets == 1 else pair * self.tickets + below(env_bits(run), self.tickets)
 
 
 class Weighted(Sampler):
-    """Any probabilities, for two more reads of memory."""
+    """Any probabilities, from an alias table. `each` is how many rows every pair has, or 0 if they differ."""
 
     alias: Alias
     first: Array
+    each: int
 
-    def draw(self, run: Run, pair: int) -> int:
-        first = self.first[unsigned(pair)]
-        return self.alias.draw(env_bits(run), first, self.first[unsigned(pair + 1)] - first)
+    def draw(self, run: Run, pair: int, outcomes: Array) -> int:
+        bits, first, count = env_bits(run), pair * self.each, self.each
+        if not self.each:
+            first = self.first[unsigned(pair)]
+            count = self.first[unsigned(pair + 1)] - first
+        prefetch(outcomes, first + below(bits, count))  # the likeliest answer
+        return self.alias.draw(bits, first, count)
 
 
 class Tabular(Env):
@@ -131,7 +136,7 @@ class Tabular(Env):
         return run.position
 
     def step(self, run: Run, action: int) -> Outcome:
-        row = self.outcomes[unsigned(self.sampler.draw(run, run.position * self.actions + action))]
+        row = self.outcomes[unsigned(self.sampler.draw(run, run.position * self.actions + action, self.outcomes))]
         run.position = row.next_state
         return Outcome(run.position, row.reward, row.terminated, row.goal, row.hazard)
 

@@ -11,11 +11,14 @@ from typing import Any, Self
 import numpy as np
 
 from tdlab.kernel import lanes
-from tdlab.kernel.bits import below, signed, unsigned
+from tdlab.kernel.bits import below, select, signed, unsigned
 from tdlab.kernel.finder import Encoder
 from tdlab.kernel.legal import AllLegal, Legal, groups_of
 from tdlab.kernel.part import Array, Fixed, Part, fixed_if_small, shared
 from tdlab.kernel.run import Run
+
+
+FEW_GROUPS = 4
 
 
 @functools.cache
@@ -59,13 +62,14 @@ class Table(Part):
     ) -> Self:
         """From values as runs × states × `row_length(actions)`."""
         groups, grouped = groups_of(actions), min(actions, 8)
+        last = 2 ** (actions - 8 * (groups - 1)) - 1
         return cls(
             actions=fixed_if_small(actions),
-            groups=Fixed(1) if groups == 1 else groups,
+            groups=Fixed(groups) if groups <= FEW_GROUPS else groups,
             width=Fixed(row_length(grouped)),
             turns=Fixed(len(_members(grouped)) >> grouped),
             members=_members(grouped),
-            legal=legal or AllLegal(Fixed(2 ** (actions - 8 * (groups - 1)) - 1)),
+            legal=legal or AllLegal(Fixed(last) if groups == 1 else last),
             encoder=encoder or Encoder(),
             checked=Fixed(checked),
             q=q.reshape(len(q), -1),
@@ -236,10 +240,11 @@ class Table(Part):
         return self.candidate(state, best, explore, below(bits, count))
 
     def candidate(self, state: int, best: float, explore: bool, turn: int) -> int:
-        """The candidate with this number."""
-        for group in range(self.groups):
-            among = self.candidates(state, group, best, explore)
-            if turn < lanes.size(among):
-                return 8 * group + self.member(among, turn)
-            turn -= lanes.size(among)
-        return 0
+        """The candidate with this number. Its group is counted off, since no predictor can guess it."""
+        found = skipped = total = 0
+        for group in range(self.groups - 1):
+            total += lanes.size(self.candidates(state, group, best, explore))
+            if self.groups > FEW_GROUPS and total > turn:
+                break
+            found, skipped = found + (total <= turn), select(total <= turn, total, skipped)
+        return 8 * found + self.member(self.candidates(state, found, best, explore), turn - skipped)
