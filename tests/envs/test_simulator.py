@@ -234,3 +234,32 @@ def test_states_that_cannot_be_saved_are_named_before_any_work(command):
     )
     status, _, err = command("train odd.py:env --save a.npz")
     assert (status, err.count("\n"), "1j cannot be saved" in err) == (2, 1, True)
+
+
+def _first_levels(rng):
+    return rng.integers(0, 3, 5)
+
+
+def _pour(levels, tank, rng):
+    levels[tank] = (levels[tank] + rng.integers(1, 3)) % 4  # in place, as people do
+    return levels, levels.sum() / 2, rng.random() < 0.05
+
+
+TANKS = tdlab.Simulator(_first_levels, _pour, actions=3, legal=lambda levels: range(1 + levels.max() % 3))
+
+
+@pytest.mark.parametrize("saved_compiled", [True, False])
+def test_states_that_are_arrays_compile_and_resume_either_way(saved_compiled, tmp_path):
+    envs = {compiled: dataclasses.replace(TANKS, compile=compiled) for compiled in (True, False)}
+    straight, first = tdlab.Sarsa(envs[False], seed=0), tdlab.Sarsa(envs[saved_compiled], seed=0)
+    straight.learn(steps=4000), first.learn(steps=2000), first.save(path := tmp_path / "agent.npz")
+    resumed = tdlab.load(path, env=envs[not saved_compiled])
+    resumed.learn(steps=2000)
+    assert (first if saved_compiled else resumed).task.how == "compiled"
+    np.testing.assert_array_equal(resumed.q, straight.q)
+    assert resumed.predict(np.array(straight.states[7])) == straight.predict(straight.states[7])
+
+
+def test_an_array_that_changes_its_kind_runs_as_python():
+    env = tdlab.Simulator(_first_levels, lambda state, action, rng: (state / 1, 0.0, True), actions=2)
+    assert "array of int64, and not all the others are" in tdlab.Sarsa(env).task.how

@@ -6,10 +6,11 @@ from tdlab.agents.agent import Agent
 from tdlab.agents.archive import Arrays, fill
 from tdlab.agents.turns import ContinuousTurns
 from tdlab.envs.control import ControlTask
+from tdlab.envs.labels import frozen
 from tdlab.envs.plain import from_plain, to_plain
 from tdlab.envs.simulator import SimulatorEnv
 from tdlab.envs.simulator_task import CompiledTask
-from tdlab.envs.simulator_words import from_words, to_words
+from tdlab.envs.simulator_words import to_words
 from tdlab.envs.task import ModelTask
 from tdlab.kernel.part import per_run_arrays
 from tdlab.kernel.run import NOWHERE
@@ -22,7 +23,7 @@ def describe(agent: Agent) -> dict[str, Any]:
     env: Any = agent.batch.job.env if agent.live is None else agent.live.env
     under_way = agent.batch.runs["state"][0] != NOWHERE
     if isinstance(agent.task, CompiledTask):
-        stream, states = env.stream[0].tolist(), from_words(agent.task.compiled.shape, env.words)
+        stream, states = env.stream[0].tolist(), [agent.task.compiled.state(env.words[0])]
     elif agent.live is None:
         return {}
     elif isinstance(env, SimulatorEnv) and agent.live.seed is None:
@@ -65,7 +66,10 @@ def _restore_simulator(agent: Agent, stream: list[int], current: list[Any]) -> N
     """`current` holds the state, if an episode is under way."""
     if isinstance(agent.task, CompiledTask):
         env: Any = agent.batch.job.env
-        env.stream[0], env.words[: len(current)] = stream, to_words(agent.task.compiled.shape, current)
+        env.stream[0], env.words[: len(current)] = (
+            stream,
+            to_words(agent.task.compiled.shape, list(map(frozen, current))),
+        )
         if not current:
             agent.batch.leave_episode()
     elif agent.live is not None:

@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import carray, cfunc, njit, typeof, types
 from numba.extending import intrinsic, is_jitted
 
-from tdlab.envs import simulator_words
+from tdlab.envs import simulator_arrays, simulator_words
 from tdlab.envs.simulator import Simulator, stream_words
 from tdlab.envs.simulator_rng import RNG, generator_at
 from tdlab.envs.simulator_words import accessors, leaves, shape_of
@@ -25,6 +25,13 @@ class Compiled(NamedTuple):
     shape: Any
     """Of a state: see `simulator_words`."""
     actions: int
+    dtype: Any
+    """If the user's states are arrays, theirs."""
+
+    def state(self, words: Any) -> Any:
+        """As the user's functions take it."""
+        [state] = simulator_words.from_words(self.shape, words[None])
+        return state if self.dtype is None else np.array(state, self.dtype)
 
     @property
     def width(self) -> int:
@@ -56,11 +63,13 @@ def compile_simulator(simulator: Simulator) -> Compiled:
     """Raises Uncompilable, with the reason."""
     with foreign.explaining_errors():
         user = {name: jitted(name, function) for name, function in simulator.functions.items()}
+        if is_array := isinstance(first := simulator.reset(np.random.default_rng(0)), np.ndarray):
+            user = simulator_arrays.on_tuples(user, first)
         label = labeller(simulator.actions)
         shape = _state_shape(user["reset"], user["step"], _result(label, types.int64))
         restrict = _restricter(user, label, simulator.actions, shape)
         function = _entry(user["reset"], user["step"], label, restrict, shape, len(simulator.actions))
-    return Compiled(function, shape, len(simulator.actions))
+    return Compiled(function, shape, len(simulator.actions), first.dtype if is_array else None)
 
 
 def jitted(name: str, function: Any) -> Any:

@@ -12,7 +12,6 @@ from tdlab.envs.labels import Found, frozen
 from tdlab.envs.reals import numbers_in
 from tdlab.envs.simulator import Simulator, SimulatorEnv
 from tdlab.envs.simulator_compile import Compiled, compile_simulator
-from tdlab.envs.simulator_words import from_words
 from tdlab.envs.task import DEFAULT_GAMMA, LiveTask, Task
 from tdlab.kernel import foreign
 from tdlab.kernel.dynamics import Env
@@ -43,11 +42,8 @@ class CompiledTask(Task):
     def repeat_failure(self, env: Any, run: int) -> NoReturn:
         """Make the call that failed again, in Python, so that the user gets their own exception."""
         python, action = SimulatorEnv(self.simulator), int(env.before[run, -1].view("i8"))
-        python.words, python.state = (
-            env.before[run, :-1],
-            from_words(self.compiled.shape, env.words[[run]])[0],
-        )
-        before = python.state
+        python.words, python.state = env.before[run, :-1], self.compiled.state(env.words[run])
+        before = frozen(python.state)
         frozen(python.reset()[0] if action == RESET else python.step(self.simulator.actions[action])[0])
         raise ValueError(
             f"{self.name} fails when compiled, and not in Python, after state {before!r}; "

@@ -34,7 +34,7 @@ def shape_of(kind: Any, other: Any = None) -> Any:
         simpler = (types.Boolean, types.Integer) if family is types.Float else (types.Boolean,)
         if isinstance(kind, (family, *simpler)) and isinstance(other, (family, *simpler)):
             return widest
-    raise Uncompilable("its states are not numbers, or tuples of numbers of one length")
+    raise Uncompilable("its states are not numbers, or tuples or arrays of numbers of one length")
 
 
 def leaves(shape: Any) -> list[Any]:
