@@ -73,13 +73,17 @@ def twelve_dimensions(steps=20_000):
     env, bounds = tdlab.Simulator(_reset_drift, _step_drift, actions=4), {"low": [-1] * 12, "high": [1] * 12}
     theirs = steps / seconds(by_hand(env, TileLearner(12, 4), steps), 2)
     section = Section("A simulator of 12 dimensions, beside its functions under tiles in NumPy", at_least=25)
-    for features in ("tiles", "bins:3", "network"):
+
+    def rate(features):
         agent = partial(tdlab.QLearning, env, features=features, seed=0, **bounds)
-        ours = seconds(lambda agent=agent: agent().learn(steps=50 * steps, progress=False), 2)
-        section.rates(features, 50 * steps / ours, theirs)
+        return 50 * steps / seconds(lambda: agent().learn(steps=50 * steps, progress=False), 2)
+
+    for features in ("tiles", "bins:3"):
+        section.rates(features, rate(features), theirs)
+    section.line(f"four networks of 32 units, which have no baseline here: {rate('network') / 1e6:.2f}M/s")
     section = Section("The same through act and observe", at_least=1)
-    agent = tdlab.QLearning(actions=4, features="tiles", **bounds)
-    section.rates("tiles", steps / seconds(by_hand(env, agent, steps), 2), theirs)
+    agent = partial(tdlab.QLearning, actions=4, features="tiles", **bounds)
+    section.rates("tiles", steps / seconds(lambda: by_hand(env, agent(), steps)(), 2), theirs)
 
 
 def defaults(episodes=100):

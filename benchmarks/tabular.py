@@ -46,10 +46,15 @@ def many_seeds():
     section.overall()
 
 
+def _brevity(model):
+    """With many actions JAX is so slow that it gets fewer steps, and tdlab the same."""
+    return 1 if model.actions <= 10 else 2 if model.actions <= 32 else 8
+
+
 def one_run_shapes():
     section = Section("One run on unusual models, beside JAX", at_least=3)
     for name, model, path in shapes.each():
-        _beside_jax(section, name, model, path, 1, ONE_RUN // 4)
+        _beside_jax(section, name, model, path, 1, ONE_RUN // 4 // _brevity(model))
     section.overall()
 
 
@@ -58,7 +63,7 @@ def many_seeds_shapes():
     section = Section("Many seeds on unusual models, beside JAX", at_least=6)
     for name, model, path in shapes.each():
         seeds = 256 if model.states < 10**6 else 16
-        _beside_jax(section, name, model, path, seeds, 64 * EACH_OF_MANY // seeds)
+        _beside_jax(section, name, model, path, seeds, 64 * EACH_OF_MANY // _brevity(model) // seeds)
     section.overall()
 
 

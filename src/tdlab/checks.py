@@ -25,6 +25,8 @@ def number(name: str, value: object, low: float = -math.inf, high: float = math.
 
 def whole(name: str, value: object, low: int = 0, high: int = 2**62) -> int:
     """A whole number from `low` to `high`. 1e6 counts as one."""
+    if type(value) is int and low <= value <= high:
+        return value
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     _check_magnitude(name, value)

@@ -91,10 +91,10 @@ class Agent(Knowledge, Plotted):
         """Learn for so many more episodes or steps. Ctrl-C keeps all that was learned until then."""
         budget = Budget.of(steps, episodes)
         self.prepare(budget)
-        run, before = self.batch.runs[0], self.batch.runs[0].copy()
+        before = self._counts()
         with Progress("Learning", budget.amount, budget.unit, progress) as bar:
-            done = int(before[budget.unit])
-            self.advance(*budget.goal(done), lambda: bar.update(int(run[budget.unit]) - done))
+            done = getattr(before, budget.unit)
+            self.advance(*budget.goal(done), lambda: bar.update(getattr(self, budget.unit) - done))
         if self.alpha_is_spent(late=True):
             warnings.warn(
                 f"alpha reached 0 ({self.settings.alpha}); later steps changed nothing", stacklevel=2

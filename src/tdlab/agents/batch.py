@@ -89,7 +89,11 @@ class Batch:
         self.pinned = Pinned(job)
         self.door = self.pinned if self.window is None else Pinned(dataclasses.replace(job, env=self.window))
         """The job as Python steps it."""
-        self._values = Pinned(job.learner.values)
+        values = job.learner.values
+        self._values = Pinned(values)
+        self.runs: Array = job.run
+        self.q = values.q.reshape(len(job.run), -1, values.groups * values.width)[:, :, : values.actions]
+        """Runs × states × actions: a view of the values, which pays no heed to masks."""
 
     def peek(self, observation: Any) -> int:
         """The row that holds a continuous observation's values, in a batch of one run."""
@@ -106,11 +110,6 @@ class Batch:
     @property
     def job(self) -> Job:
         return self.pinned.part
-
-    @property
-    def runs(self) -> Array:
-        runs: Array = self.pinned.part.run
-        return runs
 
     def swap(self, **parts: Any) -> None:
         """Put other parts into the learner."""
@@ -137,18 +136,12 @@ class Batch:
         sets[0, state * len(legal) : (state + 1) * len(legal)] = legal
         self._values.entry(doors.refresh)(self._values.address, 1, state, state + 1)
 
-    @property
-    def q(self) -> Array:
-        """Runs × states × actions: a view of the values, which pays no heed to masks."""
-        values = self.job.learner.values
-        return values.q.reshape(len(self.runs), -1, values.groups * values.width)[:, :, : values.actions]
-
     def legal(self, states: Any = slice(None)) -> Array:
         """For some states, which actions are legal. The first axis is of runs, or of one if they share."""
-        values, shape = self.job.learner.values, self.q.shape[1:]
+        values = self.job.learner.values
         if not isinstance(values.legal, SomeLegal):
-            return np.broadcast_to(True, (1, *shape))[:, states]
-        sets = values.legal.sets.reshape(-1, shape[0], values.groups)[:, states]
+            return np.ones(self.q[:1, states].shape, bool)
+        sets = values.legal.sets.reshape(-1, self.q.shape[1], values.groups)[:, states]
         return np.unpackbits(sets, -1, values.actions, "little").view(bool)
 
     def masked_q(self, states: Any = slice(None)) -> Array:
@@ -157,8 +150,15 @@ class Batch:
 
     def policies(self) -> Array:
         """Runs × states: the first of the best legal actions."""
-        policies: Array = self.masked_q().argmax(axis=2)
-        return policies
+        actions = np.empty(self.q.shape[:2], np.int64)
+        pinned = Pinned(doors.Policies(self.job.learner.values, actions))
+        pinned.entry(doors.write_policies, nogil=True)(pinned.address, len(actions))
+        return actions
+
+    def first_greedy(self, state: int) -> int:
+        """The same for one state of a single run, or NOWHERE if it has no legal action."""
+        action: int = self._values.entry(doors.first_greedy)(self._values.address, state)
+        return action
 
     def leave_impossible_episode(self, model: Model | None) -> None:
         """After a change of env, give up the episode under way unless its next action exists there."""
@@ -206,7 +206,7 @@ class Batch:
     def recover(self) -> bool:
         """Raise a run's error, or make room for the runs that are full and say whether there were any."""
         status = self.runs["status"]
-        if not status.any():
+        if not np.count_nonzero(status):
             return False
         if (worst := int(status.max())) in ERRORS:
             error, message = ERRORS[worst]

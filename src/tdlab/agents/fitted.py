@@ -27,13 +27,15 @@ class FittedAgent(Agent):
         """The summary: without an env, the log is all there is to judge by."""
         return self._summary
 
-    def action_values(self, observation: Any, legal: Any = None) -> Array:
+    def _row_of(self, observation: Any) -> int:
         try:
-            known = self.task.states.label(self.task.states.index(observation))
+            return self.task.states.index(observation)
         except ValueError:
             raise ValueError(f"the state {observation!r} is unknown: it is not in {self.task.name}") from None
-        values = super().action_values(known)
-        return values if legal is None else np.minimum(values, super().action_values(known, legal))
+
+    def action_values(self, observation: Any, legal: Any = None) -> Array:
+        values = super().action_values(observation)
+        return values if legal is None else np.minimum(values, super().action_values(observation, legal))
 
     def act(self, observation: Any, legal: Any = None) -> Any:
         raise ValueError("a fitted agent does not explore; ask predict for its action")

@@ -1,6 +1,6 @@
 """What an agent has learned and done, as its user reads it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,12 +15,21 @@ from tdlab.kernel.credit import Differential
 from tdlab.kernel.logs import Episodes
 from tdlab.kernel.own import Own
 from tdlab.kernel.part import Array, parts_of, per_run_arrays, shared
-from tdlab.kernel.run import CROWDED, NEAR_OPTIMAL, STABLE
+from tdlab.kernel.run import CROWDED, NEAR_OPTIMAL, NOWHERE, STABLE
 
 if TYPE_CHECKING:
     import pandas as pd
 
 STOPS = {STABLE: "until_stable", NEAR_OPTIMAL: "until_gap", CROWDED: "max_memory"}
+
+
+class Counts(NamedTuple):
+    """Where a run stands. `total` is the return so far of the episode under way."""
+
+    steps: int = 0
+    episodes: int = 0
+    cut: int = 0
+    total: float = 0.0
 
 
 def idle_states(q: Array, model: Model | None) -> Array:
@@ -78,22 +87,27 @@ class Knowledge:
     @property
     def history(self) -> History:
         """All its episodes so far."""
-        return self._history(np.zeros((), self.batch.runs.dtype))
+        return self._history(Counts())
 
     def forget_history(self) -> None:
         """Free the record of the episodes so far. The counts go on."""
         self.batch.swap(log=Episodes.of(1, 1024, first=self.episodes))
 
-    def _history(self, before: Any) -> History:
-        run, log = self.batch.runs[0], self.batch.job.learner.log
+    def _counts(self) -> Counts:
+        run = self._batch.runs[0]
+        return Counts(int(run["steps"]), int(run["episodes"]), int(run["cut"]), float(run["total"]))
+
+    def _history(self, before: Counts) -> History:
+        batch, now = self._batch, self._counts()
+        log = batch.job.learner.log
         assert isinstance(log, Episodes)
-        span = slice(max(int(before["episodes"]) - log.first, 0), int(run["episodes"]) - log.first)
+        span = slice(max(before.episodes - log.first, 0), now.episodes - log.first)
         return History(
-            **{name: shared(column[0, span]) for name, column in per_run_arrays(log).items()},
-            steps=int(run["steps"] - before["steps"]),
-            cut=0 if self.task.max_steps else int(run["cut"] - before["cut"]),
-            unfinished_reward=float(run["total"] - before["total"]),
-            stopped=STOPS.get(int(run["status"])),
+            **{name: column[span] for name, column in log.first_run.items()},
+            steps=now.steps - before.steps,
+            cut=0 if batch.task.max_steps else now.cut - before.cut,
+            unfinished_reward=now.total - before.total,
+            stopped=STOPS.get(batch.runs["status"].item(0)),
         )
 
     def _rows(self, wanted: str) -> slice:
@@ -141,25 +155,27 @@ class Knowledge:
         """The action behind each column of `q`."""
         return self.task.actions.listed()
 
+    def _row_of(self, observation: Any) -> int | None:
+        """None for a state that has not been met."""
+        batch = self._batch
+        task, states = batch.task, batch.task.states
+        try:
+            if batch.window:
+                return batch.peek(observation)
+            if not isinstance(states, Found):
+                return states.index(observation)
+            if (state := states.find(observation)) is None and isinstance(task, CompiledTask):
+                task.require_form(observation)
+        except ValueError as error:
+            raise ValueError(f"not an observation of {task.name}: {error}") from None
+        return state
+
     def action_values(self, observation: Any, legal: Any = None) -> Array:
         """The row of `q` for an observation as the env gives it. `legal` replaces the mask last seen there.
 
         Where states are found as they are met, a new one has the initial values.
         """
-        states, simulator = self.task.states, getattr(self.task, "simulator", None)
-        try:
-            find = (
-                self.batch.peek
-                if self.batch.window
-                else states.find
-                if isinstance(states, Found)
-                else states.index
-            )
-            state = find(observation)
-            if state is None and isinstance(self.task, CompiledTask):
-                self.task.require_form(observation)
-        except ValueError as error:
-            raise ValueError(f"not an observation of {self.task.name}: {error}") from None
+        state, simulator = self._row_of(observation), getattr(self.task, "simulator", None)
         if legal is not None:
             allowed = legal_mask(legal, self.task.actions)
         elif state is not None and not self.batch.window:
@@ -176,12 +192,17 @@ class Knowledge:
 
     def predict(self, observation: Any, legal: Any = None) -> Any:
         """The greedy action for an observation, as the env takes it."""
-        values = self.action_values(observation, legal)
-        if values.max() == -np.inf:
+        batch = self._batch
+        if legal is None and not batch.window and (state := self._row_of(observation)) is not None:
+            action = batch.first_greedy(state)
+        else:
+            values = self.action_values(observation, legal)
+            action = NOWHERE if values.max() == -np.inf else int(values.argmax())
+        if action == NOWHERE:
             raise ValueError(
                 f"there is no action to recommend in state {observation!r}: none is legal or supported"
             )
-        return self.task.actions.label(int(values.argmax()))
+        return batch.task.actions.label(action)
 
     def to_frame(self) -> "pd.DataFrame":
         """A row per state: its label, the greedy action, its value, and a column `q(action)` each."""

@@ -122,11 +122,9 @@ class Learners(Batch):
             warnings.warn(str(error), stacklevel=2)
 
     def number(self, states: Found, observation: Any) -> int:
-        """For states that Python numbers: the observation's row, which is made if it is new."""
-        if (state := states.find(observation)) is None:
-            self.hold(states.count + 1)
-            state = states.meet(observation)
-        return state
+        """For states that Python numbers: a row for one that is new."""
+        self.hold(states.count + 1)
+        return states.add(observation)
 
 
 class _Mirror(Found):

@@ -11,10 +11,10 @@ import numpy as np
 from tdlab import files
 from tdlab.agents import archive, stored_episode, stored_parts, stored_task
 from tdlab.agents.agent import Agent, make_agent
+from tdlab.agents.algorithms import ALGORITHMS
 from tdlab.agents.archive import Arrays, fill, member, require
 from tdlab.agents.batch import ERRORS
 from tdlab.agents.fitted import FittedAgent
-from tdlab.agents.algorithms import ALGORITHMS
 from tdlab.agents.settings import EXPLORERS, SETTINGS, algorithm, name_of, plain_form
 from tdlab.envs.plain import to_plain
 from tdlab.envs.simulator_task import trial_states

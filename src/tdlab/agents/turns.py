@@ -173,6 +173,7 @@ class Turns:
         wanted = self._sets.of(legal)
         if (state := self._find(observation)) is None:
             state = self._batch.number(self._states, observation)  # type: ignore[arg-type]
+            self._allowed[state] = self._sets.of(None)  # as in every new row
         if self._allowed.get(state) != wanted:
             self._allow(state, wanted, given=legal is not None)
         self._legal = wanted

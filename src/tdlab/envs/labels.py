@@ -20,6 +20,8 @@ class FrozenDict(dict[Any, Any]):
 
 def frozen(label: Any) -> Any:
     """A hashable copy that is equal for equal values. Lists and arrays become tuples."""
+    if type(label) in (int, str):
+        return label
     if isinstance(label, np.ndarray | np.generic):
         label = label.tolist()
     if isinstance(label, str | int | bytes | enum.Enum | None):
@@ -57,9 +59,11 @@ class Labels(Numbering):
 
     def find(self, label: Any) -> int | None:
         try:
-            return self.known[label]
-        except (KeyError, TypeError):
-            return self.known.get(frozen(label))
+            if (index := self.known.get(label)) is not None or type(label) in (int, str):
+                return index
+        except TypeError:  # it cannot be hashed as it is
+            pass
+        return self.known.get(frozen(label))
 
     def index(self, label: Any) -> int:
         """Labels read from a text file are strings, so 3 also finds "3"."""
@@ -84,9 +88,12 @@ class Found(Labels):
     """Numbered as they are met."""
 
     def meet(self, label: Any) -> int:
-        if (index := self.find(label)) is None:
-            self.labels.append(key := frozen(label))
-            index = self.known[key] = self.count - 1
+        return self.add(label) if (index := self.find(label)) is None else index
+
+    def add(self, label: Any) -> int:
+        """One that is known to be new."""
+        self.labels.append(key := frozen(label))
+        index = self.known[key] = len(self.labels) - 1
         return index
 
     def copy(self) -> "Found":

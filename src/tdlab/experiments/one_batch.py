@@ -16,7 +16,7 @@ from tdlab.envs.task import LiveTask, Task
 from tdlab.experiments.arm import Results, columns_of, log_bytes, new_log
 from tdlab.kernel.run import DIVERGED, FULL, STABLE
 
-BATCH_BYTES = 2**21
+BATCH_BYTES = 2**23
 """A batch's tables: large enough to spread Python's work over many runs, small enough to stay in cache."""
 
 BATCH_STEPS = 2**25
@@ -74,6 +74,7 @@ class _Tolerant(Learners):
             self.diverged |= diverged
             self.runs["status"][diverged] = STABLE
             self.q[diverged] = 0  # so that policies and rollouts meet no NaN
+            self.refresh()
         return super().recover()
 
 

@@ -60,7 +60,10 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(array)(context, builder, arguments[0]).data
-        address, option = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t), ir.IntType(32)
+        address, option = (
+            builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t),
+            ir.IntType(32),
+        )
         kind = ir.FunctionType(ir.VoidType(), [address.type, option, option, option])
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(fetch, [address, option(0), option(3), option(1)])  # to read, to keep, of data

@@ -4,7 +4,7 @@ from typing import Any
 
 from tdlab.kernel.dynamics import Env
 from tdlab.kernel.loop import Job
-from tdlab.kernel.part import Part
+from tdlab.kernel.part import Array, Part
 from tdlab.kernel.pinned import Pinned, for_run
 from tdlab.kernel.run import FULL, NOWHERE, RUNNING, Outcome, halt
 from tdlab.kernel.values import Table
@@ -21,6 +21,24 @@ def refresh(pinned: Pinned[Table], runs: int, first: int, states: int) -> None:
             values.encoder.relist()
         for state in range(first, states):
             values.refresh(state)
+
+
+def first_greedy(pinned: Pinned[Table], state: int) -> int:
+    """Of a single run. NOWHERE if no action is legal."""
+    values = for_run(pinned, 0)
+    return values.first_greedy(state) if values.count_legal(state) else NOWHERE
+
+
+class Policies(Part):
+    values: Table
+    actions: Array
+
+
+def write_policies(pinned: Pinned[Policies], runs: int) -> None:
+    for index in range(runs):
+        policy = for_run(pinned, index)
+        for state in range(len(policy.actions)):
+            policy.actions[state] = policy.values.first_greedy(state)
 
 
 def leave(pinned: Pinned[Job], index: int) -> None:

@@ -136,7 +136,9 @@ class Tabular(Env):
         return run.position
 
     def step(self, run: Run, action: int) -> Outcome:
-        row = self.outcomes[unsigned(self.sampler.draw(run, run.position * self.actions + action, self.outcomes))]
+        row = self.outcomes[
+            unsigned(self.sampler.draw(run, run.position * self.actions + action, self.outcomes))
+        ]
         run.position = row.next_state
         return Outcome(run.position, row.reward, row.terminated, row.goal, row.hazard)
 

@@ -1,5 +1,6 @@
 """What is written down while a run learns."""
 
+import functools
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -58,6 +59,11 @@ class Episodes(Log):
             "stays": "i4",
         }
         return cls(**{name: np.zeros((runs, episodes), kind) for name, kind in kinds.items()}, first=first)
+
+    @functools.cached_property
+    def first_run(self) -> dict[str, Array]:
+        """In Python: read-only views of its columns."""
+        return {name: shared(column[0]) for name, column in per_run_arrays(self).items()}
 
     def grown(self, runs: Array) -> Self:
         room = self.returns.shape[1]

@@ -115,7 +115,7 @@ AGENT, ENV, EVALUATION, WEIGHTS = 1, 2, 3, 4
 """The streams that a seed gives."""
 
 
-def streams(seeds: Sequence[int], stream: int) -> Array:
+def streams(seeds: Sequence[int] | Array, stream: int) -> Array:
     """Where each seed's stream starts: SplitMix64's hash, twice, so that near seeds land far apart."""
     z: Array = np.array(seeds, np.uint64)
     for _ in range(2):
@@ -127,8 +127,8 @@ def streams(seeds: Sequence[int], stream: int) -> Array:
 
 
 def new_runs(seeds: Sequence[int]) -> Array:
-    runs = np.zeros(len(seeds), RUN)
-    runs["agent_stream"] = streams(seeds, AGENT).view(np.int64)
-    runs["env_stream"] = streams(seeds, ENV).view(np.int64)
+    runs, listed = np.zeros(len(seeds), RUN), np.array(seeds, np.uint64)
+    runs["agent_stream"] = streams(listed, AGENT).view(np.int64)
+    runs["env_stream"] = streams(listed, ENV).view(np.int64)
     runs["state"] = NOWHERE
     return runs

@@ -17,7 +17,6 @@ from tdlab.kernel.legal import AllLegal, Legal, groups_of
 from tdlab.kernel.part import Array, Fixed, Part, fixed_if_small, shared
 from tdlab.kernel.run import Run
 
-
 FEW_GROUPS = 4
 
 
