@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo play test lint bench
+.PHONY: demo play test test-bounds lint bench
 
 demo: .venv/.has-test
 	$(BIN)/tdlab compare treasure
@@ -12,6 +12,12 @@ play: .venv/.has-play
 # -rs gives the reason for each skipped test, such as a missing browser.
 test: .venv/.has-test
 	$(BIN)/pytest -q -rs -n auto
+
+# Compiled code checks no index. Here it does, and is compiled afresh for it.
+test-bounds: .venv/.has-test
+	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
+	NUMBA_BOUNDSCHECK=1 TDLAB_CACHE=$$cache $(BIN)/pytest -q -n auto \
+		tests/kernel tests/agents tests/exact tests/envs tests/properties/test_agent_files.py
 
 lint: .venv/.has-lint
 	$(BIN)/ruff check .

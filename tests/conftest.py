@@ -1,3 +1,4 @@
+import gc
 import json
 import signal
 import sys
@@ -7,6 +8,8 @@ import pytest
 
 from tdlab import progress
 from tdlab.cli.main import main
+
+gc.set_threshold(50_000)  # as the command does, since much of the time goes to compiling
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -82,6 +83,27 @@ def test_a_part_defined_again_runs_its_new_code_and_stays_off_the_disk(tmp_path,
         part = Pinned(scope["Cell"]())
         assert part.entry(double)(part.address, 0) == answer
     assert not list(tmp_path.iterdir())
+
+
+def value_of(pinned, state: int):
+    return for_run(pinned, 0).get(state, 0)
+
+
+def test_bounds_checks_reach_the_inlined_parts(tmp_path):
+    program = (
+        "import tdlab; from kernel.test_compiling import Pinned, value_of\n"
+        "values = Pinned(tdlab.Sarsa('cliff').batch.job.learner.values)\n"
+        "values.entry(value_of)(values.address, 48)"
+    )
+    env = os.environ | {"NUMBA_BOUNDSCHECK": "1", "TDLAB_CACHE": str(tmp_path)}
+    ran = subprocess.run(
+        [sys.executable, "-c", program],
+        env=env,
+        cwd=Path(__file__).parents[1],
+        capture_output=True,
+        text=True,
+    )
+    assert "IndexError: index is out of bounds" in ran.stderr
 
 
 def add_one(number):

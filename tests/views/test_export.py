@@ -8,19 +8,16 @@ import numpy as np
 import pytest
 
 import tdlab
+from tdlab.envs.labels import Labels
 from tdlab.views.export import export
 
 AWKWARD = ["=1+1", " @SUM(A1)", "-2+3", '"; int x; /*', "*/ ??/", "a\\", "two\nlines", "é1", "$name", "-1"]
 
 
-def numbering(labels):
-    return SimpleNamespace(count=len(labels), label=labels.__getitem__)
-
-
 def stand_in(states, actions, q):
     name = "*/\n#error ??/"
     task = SimpleNamespace(
-        name=name, states=numbering(states), actions=numbering(actions), model_at=lambda steps: None
+        name=name, states=Labels(states), actions=Labels(actions), model_at=lambda steps: None
     )
     settings = SimpleNamespace(features=None)
     return SimpleNamespace(

@@ -1,5 +1,6 @@
 """Where the command starts, and how it ends when something is wrong."""
 
+import gc
 import io
 import os
 import sys
@@ -52,6 +53,7 @@ def main(arguments: list[str] | None = None) -> None:
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())  # for module:Id
     progress.announce_compiling = True
+    gc.set_threshold(50_000)  # importing and compiling make many objects, and little garbage
     try:
         app(arguments, prog_name="tdlab")
     except (ValueError, TypeError, OSError, MemoryError, gymnasium.error.Error) as error:

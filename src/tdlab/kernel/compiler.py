@@ -1,10 +1,12 @@
 """The three ways in which a function is compiled."""
 
+import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba import njit
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 from tdlab.kernel.cache import DiskCache
 from tdlab.kernel.inlining import Inlining
@@ -15,6 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # allocate, so they go without Numba's runtime. The flag is private: a test reads the loop's IR.
 BARE = {"error_model": "numpy", "_nrt": False}
 INLINED = {**BARE, "forceinline": True, "pipeline_class": Inlining}
+CALLED = {"error_model": "numpy", "_nrt": True, "pipeline_class": Inlining}
 USERS = {"_nrt": True, "error_model": "python", "boundscheck": True}
 """Users' code may allocate, and fails as it would in Python."""
 
@@ -25,8 +28,25 @@ def inlined(function: Function) -> Function:
 
 
 def compiled(function: Function) -> Function:
-    """A function on arrays that Python calls. It may allocate, releases the GIL and is cached."""
-    return cast(Function, dispatcher(function, error_model="numpy", nogil=True))
+    """A function on arrays. It may allocate; when Python calls it, it releases the GIL and is cached."""
+    entry = dispatcher(function, error_model="numpy", nogil=True)
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        return entry(*arguments)
+
+    overload(call, jit_options=CALLED, strict=False)(choosing(function))
+    return cast(Function, call)
+
+
+def choosing(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For Numba's `overload`: the same code, whatever the types."""
+
+    def choose(*_: Any) -> Callable[..., Any]:
+        return function
+
+    choose.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
+    return choose
 
 
 def dispatcher(function: Callable[..., Any], **options: Any) -> Any:

@@ -1,4 +1,4 @@
-"""A short way through Numba's compiler, for functions that are only ever inlined.
+"""A short way through Numba's compiler, for functions that only compiled code calls.
 
 Numba optimises each function together with all that it calls, and makes machine code of it. The loop is
 some eighty small functions, seven deep, so that this work would be done many times and thrown away. Here a
@@ -12,7 +12,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 NEEDLESS = {"with_lifting", "inline_closure_likes", "nopython_rewrites", "literal_unroll"}
-"""Passes for what parts do without: `with`, closures, comprehensions and array expressions."""
+"""Passes for what tdlab's functions do without: `with`, closures, comprehensions and array expressions."""
 
 
 class Fragment(JITCodeLibrary):  # type: ignore[misc]

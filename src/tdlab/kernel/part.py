@@ -23,7 +23,7 @@ from numba.extending import infer_getattr, lower_getattr_generic, models, overlo
 from numpy.typing import NDArray
 
 from tdlab.kernel.cache import USERS_MARK
-from tdlab.kernel.compiler import INLINED, USERS
+from tdlab.kernel.compiler import INLINED, USERS, choosing
 
 Array = NDArray[Any]
 AnyArray = TypeVar("AnyArray", bound=Array)
@@ -143,12 +143,8 @@ def _type_with_methods(cls: type) -> type[PartType]:
 
 
 def _compile_method(numba_type: type, name: str, method: Callable[..., Any]) -> None:
-    def choose(*_: Any) -> Callable[..., Any]:
-        return method
-
-    choose.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
     options = INLINED if (method.__module__ or "").startswith("tdlab.") else USERS | {"forceinline": True}
-    overload_method(numba_type, name, strict=False, jit_options=options)(choose)
+    overload_method(numba_type, name, strict=False, jit_options=options)(choosing(method))
 
 
 class _Model(models.StructModel):  # type: ignore[misc]
