@@ -8,7 +8,7 @@ import tdlab
 from benchmarks import shapes
 from benchmarks.scores import Section
 from benchmarks.tabular import ENVS, learning
-from benchmarks.timing import in_turns, seconds
+from benchmarks.timing import in_turns, seconds, timed
 
 STEPS = 4_000_000
 
@@ -41,7 +41,7 @@ def rules():
     _beside_sarsa("Falling α and ε", None, tdlab.Sarsa, alpha="linear:0.5:0", epsilon="exponential:1:0.01")
 
 
-def rules_shapes(steps=200_000):
+def rules_shapes(steps=1_000_000):
     """A rule that grew with the square of the actions would show here."""
     section = Section("Other rules on unusual models, beside SARSA there")
     others = {
@@ -50,12 +50,13 @@ def rules_shapes(steps=200_000):
         "Watkins's Q(0.9)": (tdlab.QLearning, {"lam": 0.9}),
         "4-step tree backup": (tdlab.QLearning, {"n_step": 4}),
         "Dyna-Q(5)": (tdlab.QLearning, {"planning": 5}),
-        "Boltzmann": (tdlab.ExpectedSarsa, {"explore": "boltzmann", "epsilon": None}),
+        "Boltzmann, λ=0.9": (tdlab.Sarsa, {"explore": "boltzmann", "epsilon": None, "lam": 0.9}),
     }
     for shape, model, _ in shapes.each():
         sarsa = seconds(learning(tdlab.Sarsa, model, steps), 2)
         for name, (agent, settings) in others.items():
-            ours = seconds(learning(agent, model, steps, **settings), 2)
+            learning(agent, model, 10, **settings)()
+            ours, _ = timed(learning(agent, model, steps, **settings))
             section.rates(f"{shape}, {name}", steps / ours, steps / sarsa)
 
 

@@ -11,6 +11,7 @@ import tdlab
 from tdlab.agents.agent import make_agent
 from tdlab.agents.budget import Budget
 from tdlab.agents.stepping import step_by_step
+from tdlab.kernel.pinned import Pinned, for_run
 
 RULES = [
     ("expected-sarsa", {}, oracle.OneStep, {}),
@@ -312,3 +313,29 @@ def test_only_traces_above_1e_8_are_kept():
 def test_a_combination_without_sound_meaning_is_refused_with_the_reason(algo, chosen, reason):
     with pytest.raises(ValueError, match=reason):
         make_agent(algo, "cliff", **chosen)
+
+
+@pytest.mark.parametrize("remember", ["counts", "last"])
+def test_a_pair_with_many_outcomes_is_counted_sampled_and_resumed_exactly(remember, tmp_path):
+    chances = np.random.default_rng(0).dirichlet(np.ones(60), (60, 1))
+    model = tdlab.Model.from_arrays(chances, np.arange(60.0), axes="sas", gamma=0.9)
+    agent, seen = tdlab.QLearning(model, planning=2, remember=remember, seed=0), np.zeros((60, 60), int)
+    for step in step_by_step(agent, Budget("steps", 6000)):
+        seen[step.transition.state] *= remember == "counts"
+        seen[step.transition.state, step.transition.next_state] += 1
+    learned = agent.batch.job.learner.credit.model
+    outcomes, pinned = learned.pool[0, 1 : learned.used["outcomes"][0] + 1], Pinned(learned)
+    for state in range(60):
+        own = outcomes[outcomes["state"] == state][::-1]
+        assert own["count"].tolist() == seen[state, own["next_state"]].tolist()
+        drawn = [pinned.entry(_at_turn)(pinned.address, state, turn) for turn in range(seen[state].sum())]
+        assert drawn == np.repeat(own["next_state"], own["count"]).tolist()
+    agent.save(tmp_path / "agent.npz")
+    resumed = tdlab.load(tmp_path / "agent.npz")
+    agent.learn(steps=3000), resumed.learn(steps=3000)
+    np.testing.assert_array_equal(resumed.q, agent.q)
+
+
+def _at_turn(pinned, state: int, turn: int):
+    model = for_run(pinned, 0)
+    return model.pool[model.shortcuts.at_turn(model.pool, model.pair(state, 0).newest, turn)].next_state

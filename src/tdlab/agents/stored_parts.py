@@ -16,7 +16,7 @@ GROWING = ("waiting", "listed", "pool")
 
 
 def _own_arrays(learner: Learner) -> Arrays:
-    """All but the log, and the values with what follows from them."""
+    """All but the log, and the values; and what follows from the rest."""
     elsewhere = (
         "log.",
         "values.q",
@@ -24,6 +24,7 @@ def _own_arrays(learner: Learner) -> Arrays:
         "values.top",
         "values.encoder.",
         "values.function.touched",
+        "credit.model.shortcuts.",
     )
     return {
         path: array

@@ -24,7 +24,7 @@ def first_rows(task: Task, settings: Settings) -> int:
 
 def bytes_per_row(task: Task, settings: Settings) -> int:
     """Roughly."""
-    per_pair: int = 9 + 16 * (settings.algo == "double-q-learning") + 50 * bool(settings.planning)
+    per_pair: int = 9 + 16 * (settings.algo == "double-q-learning") + 54 * bool(settings.planning)
     per_pair += 16 * isinstance(settings.alpha, schedules.Visits) + 8 * (settings.explore != "epsilon-greedy")
     per_pair += 4 * (settings.lam is not None) + 8 * (settings.rule is not None)
     finding = 40 + 8 * task.compiled.width if isinstance(task, CompiledTask) else 250 * task.grows

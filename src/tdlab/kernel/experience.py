@@ -8,9 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from tdlab.kernel.bits import below, signed, unsigned
+from tdlab.kernel.bits import below, unsigned
 from tdlab.kernel.part import Array, Part, record, widened
 from tdlab.kernel.run import Transition
+from tdlab.kernel.shortcuts import Shortcuts
+
+FIRST_ROOM = 256
 
 
 class Seen:
@@ -42,32 +45,34 @@ class Experience(Part):
     arrivals: Array  # per state, the newest outcome that leads to it
     pool: Array
     used: Any
+    shortcuts: Shortcuts
 
     @classmethod
     def of(cls, last_only: bool, runs: int, states: int, actions: int) -> Self:
         pairs, arrivals = np.zeros((runs, states, actions), record(Pair)), np.zeros((runs, states), np.uint32)
-        return cls(
-            last_only, pairs, arrivals, np.zeros((runs, 256), record(Seen)), np.zeros(runs, record(Used))
-        )
+        pool, used = np.zeros((runs, FIRST_ROOM), record(Seen)), np.zeros(runs, record(Used))
+        return cls(last_only, pairs, arrivals, pool, used, Shortcuts.of(runs, states, actions, FIRST_ROOM))
 
     def pair(self, state: int, action: int) -> Any:
         return self.pairs[unsigned(state), unsigned(action)]
 
     def learn(self, t: Transition, step: int) -> None:
-        pair, found = self.pair(t.state, t.action), 0
-        index = pair.newest
-        while index and (self.last_only or not found):
-            seen = self.pool[unsigned(index)]
-            if seen.next_state == t.next_state and seen.terminated == t.terminated:
-                found = index
-            if self.last_only:
-                seen.count, seen.reward, pair.count = 0, 0.0, 0
-            index = signed(seen.sibling)
-        seen = self.pool[unsigned(found or self.add(t))]
-        seen.count += 1
+        self.shortcuts.cover(self.pool, self.used.outcomes)
+        pair = self.pair(t.state, t.action)
+        if self.last_only and pair.count and pair.newest:
+            last = self.shortcuts.at_turn(self.pool, pair.newest, 0)
+            self.count(pair, last, -1)
+            self.pool[unsigned(last)].reward = 0.0
+        index = self.shortcuts.find(self.pool, t) or self.add(t)
+        self.count(pair, index, 1)
+        seen = self.pool[unsigned(index)]
         seen.reward += (t.reward - seen.reward) / seen.count
-        pair.count += 1
         pair.last_tried = step
+
+    def count(self, pair: Any, index: int, amount: int) -> None:
+        self.pool[unsigned(index)].count += amount
+        pair.count += amount
+        self.shortcuts.recount(self.pool, pair.newest, index, amount)
 
     def add(self, t: Transition) -> int:
         self.used.outcomes += 1
@@ -81,27 +86,20 @@ class Experience(Part):
         )
         seen.sibling, pair.newest = pair.newest, index
         seen.neighbour, self.arrivals[t.next_state] = self.arrivals[t.next_state], index
+        self.shortcuts.cover(self.pool, index)
         return index
 
     def sample(self, pair: Any, bits: int) -> Any:
         """An outcome of a pair that has been tried, as often as it was seen."""
-        seen = self.pool[unsigned(pair.newest)]
-        turn = below(bits, pair.count)
-        while turn >= seen.count and seen.sibling:
-            turn -= seen.count
-            seen = self.pool[seen.sibling]
-        return seen
+        return self.pool[unsigned(self.shortcuts.at_turn(self.pool, pair.newest, below(bits, pair.count)))]
 
     def has_room(self) -> bool:
         return bool(self.used.outcomes + 1 < len(self.pool))
 
     def grown(self) -> Self:
         room = self.pool.shape[1]
-        return (
-            self
-            if self.used["outcomes"].max() + 1 < room
-            else dataclasses.replace(self, pool=widened(self.pool, 2 * room))
-        )
+        pool = self.pool if self.used["outcomes"].max() + 1 < room else widened(self.pool, 2 * room)
+        return dataclasses.replace(self, pool=pool, shortcuts=self.shortcuts.with_room(pool.shape[1]))
 
     def is_sound(self) -> bool:
         """Every link leads to an older outcome, so no list runs in a circle."""

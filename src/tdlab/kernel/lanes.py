@@ -21,8 +21,11 @@ class _Group:
     def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         self.builder, self.width = builder, signature.args[2].literal_value
         self.type = ir.VectorType(ir.DoubleType(), self.width)
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        self.address = builder.bitcast(builder.gep(data, [arguments[1]]), self.type.as_pointer())
+        array, start = context.make_array(signature.args[0])(context, builder, arguments[0]), arguments[1]
+        if context.enable_boundscheck:
+            for end in (start, builder.add(start, WORD(self.width - 1))):
+                cgutils.do_boundscheck(context, builder, end, array.nitems)
+        self.address = builder.bitcast(builder.gep(array.data, [start]), self.type.as_pointer())
         self.values = builder.load(self.address, align=8)
 
     def shuffle(self, vector: Any, lanes: list[int]) -> Any:

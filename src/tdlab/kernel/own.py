@@ -69,7 +69,7 @@ class Rule(Own):
 class Explorer(Own, Policy):
     """Subclass it with `weight`: each legal action is taken in proportion to it."""
 
-    def legal_weight(self, values: Table, run: Run, state: int, action: int) -> float:
+    def legal_weight(self, values: Table, run: Run, state: int, action: int, best: float) -> float:
         return float(self.weight(values, counts(run), state, action)) if values.allows(state, action) else 0.0
 
 

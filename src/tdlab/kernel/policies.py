@@ -18,14 +18,16 @@ class Policy(Part):
     def note(self, state: int, action: int) -> None:
         """The action has really been taken."""
 
-    def legal_weight(self, values: Table, run: Run, state: int, action: int) -> float:
+    def legal_weight(self, values: Table, run: Run, state: int, action: int, best: float) -> float:
+        """`best` is the state's highest value, which is found once for all its actions."""
         return self.weight(values, run, state, action) if values.allows(state, action) else 0.0
 
     def choose(self, values: Table, run: Run, state: int) -> int:
         """In one pass: each action takes over with its share of the weight so far."""
         chosen, total, lightest = values.first_greedy(state), 0.0, 0.0
+        best = values.best(state)
         for action in range(values.actions):
-            weight = self.legal_weight(values, run, state, action)
+            weight = self.legal_weight(values, run, state, action, best)
             total, lightest = total + weight, min(lightest, weight)
             if weight > 0 and happens(agent_bits(run), weight / total):
                 chosen = action
@@ -35,16 +37,16 @@ class Policy(Part):
 
     def probability(self, values: Table, run: Run, state: int, action: int) -> float:
         """π(a | s)."""
-        total = 0.0
+        total, best = 0.0, values.best(state)
         for other in range(values.actions):
-            total += self.legal_weight(values, run, state, other)
-        return self.legal_weight(values, run, state, action) / total
+            total += self.legal_weight(values, run, state, other, best)
+        return self.legal_weight(values, run, state, action, best) / total
 
     def expectation(self, values: Table, run: Run, state: int) -> float:
         """Σ π(a | s) Q(s, a)."""
-        total = weighted = 0.0
+        total, weighted, best = 0.0, 0.0, values.best(state)
         for action in range(values.actions):
-            weight = self.legal_weight(values, run, state, action)
+            weight = self.legal_weight(values, run, state, action, best)
             total, weighted = total + weight, weighted + weight * values.get(state, action)
         return weighted / total
 
@@ -89,7 +91,12 @@ class Boltzmann(Policy):
     temperature: Schedule
 
     def weight(self, values: Table, run: Run, state: int, action: int) -> float:
-        regret = values.best(state) - values.get(state, action)
+        return self.legal_weight(values, run, state, action, values.best(state))
+
+    def legal_weight(self, values: Table, run: Run, state: int, action: int, best: float) -> float:
+        if not values.allows(state, action):
+            return 0.0
+        regret = best - values.get(state, action)
         return 1.0 if regret == 0 else math.exp(-regret / self.temperature.at(run, state, 0))
 
     def note(self, state: int, action: int) -> None:
