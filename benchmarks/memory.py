@@ -1,15 +1,13 @@
 """The memory of the largest jobs."""
 
 import os
-import sys
 import tempfile
 
 from benchmarks.scores import Section
 from benchmarks.timing import python
 
-_PER_MEGABYTE = 1e6 if sys.platform == "darwin" else 1e6 / 1024
-PEAK = f"round(__import__('resource').getrusage(0).ru_maxrss / {_PER_MEGABYTE})"
-"""An expression for the process's peak, in MB."""
+PEAK = "round(int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) * 1024 / 1e6)"
+"""An expression for a process's peak in MB, on Linux. `getrusage` would count its parent's too."""
 
 OPEN = 'rows = ["S" + "." * 999, *["." * 1000] * 998, "." * 999 + "G"]'
 CORRIDOR = """

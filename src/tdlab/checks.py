@@ -82,20 +82,3 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if nearest:
         return f"did you mean {by_lower_case[nearest[0]]!r}?"
     return f"choose from {', '.join(by_lower_case.values())}"
-
-
-def free_memory() -> int:
-    import psutil
-
-    return int(psutil.virtual_memory().available)
-
-
-def is_free(size: float) -> bool:
-    """Whether this machine has so many bytes to spare."""
-    return size < 2**26 or size <= free_memory()
-
-
-def fits_in_memory(what: str, size: float, advice: str) -> None:
-    if not is_free(size):
-        needed, free = (f"{min(amount, 10**18) / 1e9:,.1f} GB" for amount in (size, free_memory()))
-        raise ValueError(f"{what} would need {needed} of memory, and {free} is free; {advice}")

@@ -171,3 +171,13 @@ def test_an_agent_with_an_env_can_take_turns_and_go_back():
     agent.act(35), agent.observe(47, -1, terminated=True), agent.act(0)
     assert agent.q[35].min() == -0.1
     assert agent.learn(episodes=1).lengths[0] >= 13
+
+
+def test_a_state_nested_too_deep_is_refused(tmp_path):
+    agent, state = tdlab.Sarsa(actions=2, seed=0), 0
+    for _ in range(100):
+        state = (state,)
+    with pytest.raises(ValueError, match="at most 100 levels"):
+        agent.act((state,))
+    agent.act(state), agent.save(tmp_path / "agent.npz")
+    assert tdlab.load(tmp_path / "agent.npz").states == [state]

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from tdlab import checks
+from tdlab import checks, memory
 from tdlab.agents import continuous, suitability
 from tdlab.agents.batch import Batch, Tick
 from tdlab.agents.budget import Budget, refuse_endless
@@ -113,7 +113,7 @@ class Agent(Knowledge, Plotted):
             self._can_end = True
         if budget.unit == "episodes" and not (self.settings.until_stable or self.settings.until_gap):
             size = 2 * Episodes.BYTES * budget.amount
-            checks.fits_in_memory("the record of so many episodes", size, ADVICE)
+            memory.require("the record of so many episodes", size, ADVICE)
         if self.alpha_is_spent():
             raise ValueError(
                 f"alpha has reached 0 ({self.settings.alpha}), so more learning would change nothing. "

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from tdlab import checks
+from tdlab import memory
 from tdlab.kernel.part import Array
 
 FORMAT = 1
@@ -44,7 +44,7 @@ def reading(file: Any, name: object) -> Iterator[tuple[dict[str, Any], Arrays]]:
         with zipfile.ZipFile(file) as archive:
             size = sum(entry.file_size for entry in archive.infolist())
             with refusing():
-                checks.fits_in_memory(str(name), 3 * size, "open it on a larger machine")
+                memory.require(str(name), 3 * size, "open it on a larger machine")
             arrays = {entry.removesuffix(".npy"): _read(archive, entry) for entry in archive.namelist()}
         if (version := int(member(arrays, "format_version", np.int64, ()))) > FORMAT:
             raise Refused(f"{name} has format {version}, and this tdlab reads up to {FORMAT}; upgrade tdlab")

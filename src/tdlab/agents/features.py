@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tdlab import checks
-from tdlab.files import python_object
+from tdlab.users_code import python_object
 
 Counts = int | Sequence[int]
 """One number for all dimensions, or one for each."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab import checks
+from tdlab import memory
 from tdlab.agents import assembly, suitability
 from tdlab.agents.batch import Batch, Pace
 from tdlab.agents.settings import Settings
@@ -94,7 +94,7 @@ class Learners(Batch):
         each = suitability.bytes_per_row(self.task, self.settings)
         most = int((self.settings.max_memory or MAX_MEMORY) * 1e6 / each)
         rows = min(max(2 * self.rows, states), most)
-        if states > most or not checks.is_free(each * rows * len(self.runs)):
+        if states > most or not memory.is_free(each * rows * len(self.runs)):
             raise TableFull(
                 f"{self.task.name} has about {self.rows:,} states so far, and the table may not grow further "
                 f"(max_memory is {self.settings.max_memory or MAX_MEMORY:g} MB). What was learned is kept. "

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from tdlab import checks
-from tdlab.files import python_object
 from tdlab.kernel import foreign
 from tdlab.kernel.own import Explorer, Extra, Rule
 from tdlab.kernel.policies import Policy
+from tdlab.users_code import python_object
 
 DUTIES: dict[type, tuple[str, ...]] = {Rule: ("next_value", "new_value"), Explorer: ("weight",)}
 """Each kind defines exactly one of its methods."""

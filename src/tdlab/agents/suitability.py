@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tdlab import checks
+from tdlab import memory
 from tdlab.agents import functions, schedules
 from tdlab.agents.settings import Settings, worded
 from tdlab.envs.control import ControlTask
@@ -46,11 +46,11 @@ def check(task: Task, settings: Settings) -> None:
     if settings.approximates and settings.algo == "monte-carlo" and not task.max_steps:
         raise ValueError("with features, monte-carlo keeps each step's until the episode ends; set max_steps")
     if settings.features is None:
-        checks.fits_in_memory(what, 2 * bytes_per_run(task, settings), "use fewer states")
+        memory.require(what, 2 * bytes_per_run(task, settings), "use fewer states")
     else:
         what = f"the features {worded(settings.features)} on {task.name}"
         size = 2 * bytes_per_run(task, settings) + functions.shared_bytes(task, settings.features)
-        checks.fits_in_memory(what, size, "use fewer features")
+        memory.require(what, size, "use fewer features")
     if settings.max_memory and not task.grows:
         raise ValueError(f"max_memory would be ignored: the table of {task.name} does not grow")
     if not settings.mask and may_forbid(task) and hasattr(task, "simulator"):

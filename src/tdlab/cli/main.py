@@ -13,7 +13,7 @@ import typer
 import tdlab
 from tdlab import progress
 from tdlab.cli import comparing, data, learning, play, reporting, reproducing, studying
-from tdlab.files import is_users_file
+from tdlab.users_code import is_users_file
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (

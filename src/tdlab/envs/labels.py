@@ -18,7 +18,10 @@ class FrozenDict(dict[Any, Any]):
         return hash(frozenset(self.items()))
 
 
-def frozen(label: Any) -> Any:
+DEEPEST = 100
+
+
+def frozen(label: Any, depth: int = 0) -> Any:
     """A hashable copy that is equal for equal values. Lists and arrays become tuples."""
     if type(label) in (int, str):
         return label
@@ -30,10 +33,12 @@ def frozen(label: Any) -> Any:
         if math.isnan(label):
             raise ValueError("NaN equals nothing, so it cannot be part of a state or an action")
         return label
+    if depth >= DEEPEST:
+        raise ValueError(f"a state or an action may be nested at most {DEEPEST} levels deep")
     if isinstance(label, tuple | list):
-        return getattr(label, "_make", tuple)(map(frozen, label))
+        return getattr(label, "_make", tuple)([frozen(item, depth + 1) for item in label])
     if isinstance(label, Mapping):
-        return FrozenDict({key: frozen(value) for key, value in label.items()})
+        return FrozenDict({key: frozen(value, depth + 1) for key, value in label.items()})
     if isinstance(label, Set):
         return frozenset(label)
     if not isinstance(label, Hashable) or type(label).__hash__ is object.__hash__:

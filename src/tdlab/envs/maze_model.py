@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tdlab import checks
+from tdlab import memory
 from tdlab.envs.grid import MOVES, Cell, Grid
 from tdlab.envs.model import OUTCOME, Model
 
@@ -93,7 +93,7 @@ def _share_falls(model: Model, starts: NDArray[np.intp]) -> Model:
 
 def _check_size(outcomes: int, advice: str) -> None:
     """An outcome and its probability take 24 bytes, and as many again while they are built."""
-    checks.fits_in_memory(f"a maze with {outcomes:,} outcomes", 48 * outcomes, advice)
+    memory.require(f"a maze with {outcomes:,} outcomes", 48 * outcomes, advice)
 
 
 def hole_reward(grid: Grid, rewards: Mapping[Cell, float], slip: float, gamma: float) -> float:

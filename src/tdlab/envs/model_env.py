@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from tdlab import checks
+from tdlab import checks, memory
 from tdlab.envs import maze_text
 from tdlab.envs.builtins import BUILTINS
 from tdlab.envs.maze import Changing, Maze
@@ -73,7 +73,7 @@ class ModelEnv(gymnasium.Env[int, int]):
     @functools.cached_property
     def P(self) -> Mapping[int, Mapping[int, tuple[Transition, ...]]]:
         """The transitions, as Gymnasium's own tabular envs list them. Read-only: `step` follows the model."""
-        checks.fits_in_memory("the table P", 300 * len(self.model.outcomes), "use the env's model instead")
+        memory.require("the table P", 300 * len(self.model.outcomes), "use the env's model instead")
         actions = range(self.model.actions)
         return MappingProxyType(
             {

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tdlab import checks
+from tdlab import memory
 from tdlab.envs.model import OUTCOME, Model
 
 ROW = np.dtype(
@@ -37,7 +37,7 @@ def from_rows(
     The states marked in `ended` are terminal: their rows are checked, but not kept.
     """
     states = len(start)
-    checks.fits_in_memory("this model", 16 * states * actions + 100 * len(rows), "use fewer states")
+    memory.require("this model", 16 * states * actions + 100 * len(rows), "use fewer states")
     _check(rows, states, where)
     pairs = rows["state"] * actions + rows["action"]
     sums = np.bincount(pairs, rows["probability"], states * actions)[pairs]

@@ -14,7 +14,7 @@ from tdlab.envs.maze import Changing, Maze
 from tdlab.envs.model import Model
 from tdlab.envs.simulator import Simulator
 from tdlab.envs.task import ChangingTask, ModelTask, Task
-from tdlab.files import python_object
+from tdlab.users_code import python_object
 
 FILE_SUFFIXES = {".txt", ".csv", ".tsv", ".toml", ".maze", ".map", ".parquet"}
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tdlab import checks
+from tdlab import memory
 from tdlab.exact.effort import SLICE, Budget
 from tdlab.exact.graph import matrix
 from tdlab.exact.process import Floats, Ints, Process, span
@@ -74,7 +74,7 @@ def solve_chain(chain: Process, plan: Envelope, guess: Floats, budget: Budget) -
             return values
     if not budget.spend(work):
         return None
-    checks.fits_in_memory("an exact solution", 8.0 * plan.first[-1], "try a smaller gamma")
+    memory.require("an exact solution", 8.0 * plan.first[-1], "try a smaller gamma")
     factor = blank_factor(plan)
     cuts = [0, *np.searchsorted(plan.work, np.arange(SLICE, work, SLICE)).tolist(), chain.states]
     for begin, end in pairwise(cuts):

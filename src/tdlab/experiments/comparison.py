@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tdlab import checks
+from tdlab import checks, memory
 from tdlab.agents.settings import SETTINGS, algorithm, name_of, worded
 from tdlab.experiments import bootstrap, choosing, finding, measures, tidy, wording
 from tdlab.experiments.arm import Arm
@@ -199,7 +199,7 @@ class Comparison(Plotted):
         import pandas as pd
 
         rows = sum(len(arm.seeds) * len(arm.ends) for arm in self)
-        checks.fits_in_memory(f"{rows:,} rows", 200 * rows, 'write them with to_csv(path, "curves")')
+        memory.require(f"{rows:,} rows", 200 * rows, 'write them with to_csv(path, "curves")')
         return pd.concat(tidy.curves(self), ignore_index=True)
 
     def to_csv(self, path: FilePath, table: str = "runs") -> None:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
-from tdlab import checks
+from tdlab import checks, memory
 from tdlab.agents import continuous, suitability
 from tdlab.agents.budget import Budget, default_budget, is_endless, refuse_endless
 from tdlab.agents.features import Bins
@@ -16,7 +16,7 @@ from tdlab.envs.task import LiveTask, Task
 from tdlab.experiments.arm import Arm, log_bytes
 from tdlab.experiments.baselines import restricted
 from tdlab.experiments.request import Request
-from tdlab.files import python_object
+from tdlab.users_code import python_object
 
 MOST_ARMS = 100_000
 
@@ -130,6 +130,6 @@ def _check(plans: list[_Plan], seeds: int, workers: int) -> None:
     logs = {budget: log_bytes(budget) for budget in {plan.budget for plan in plans}}
     kept = seeds * sum(logs[plan.budget] + plan.task.states.count + 100 for plan in plans)
     envs = ", ".join(dict.fromkeys(plan.env for plan in plans))
-    checks.fits_in_memory(
+    memory.require(
         f"{len(plans) * seeds:,} runs of {plans[0].budget} on {envs}", tables + kept, "use fewer seeds"
     )

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tdlab import checks
+from tdlab import checks, memory
 
 ALGOS, SEEDS = ("sarsa", "q-learning"), 100
 
@@ -55,7 +55,7 @@ def _is_sweep(name: str, value: Any) -> bool:
 def _seeds(seeds: Any) -> Sequence[int]:
     if isinstance(seeds, str) or not isinstance(seeds, Collection):
         return range(checks.whole("seeds", seeds, 1, 10**9))
-    checks.fits_in_memory("these seeds", 100 * len(seeds), "use fewer")
+    memory.require("these seeds", 100 * len(seeds), "use fewer")
     listed = [checks.whole("a seed", seed, 0, 2**64 - 1) for seed in seeds]
     if not listed or len(set(listed)) < len(listed):
         raise ValueError(

@@ -22,8 +22,8 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import is_jitted, overload
 from numba.types import Number
 
-from tdlab.files import is_users_file
 from tdlab.kernel.compiler import USERS
+from tdlab.users_code import is_users_file
 
 
 def is_users(value: Any) -> bool:

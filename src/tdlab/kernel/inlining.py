@@ -26,6 +26,7 @@ class Fragment(JITCodeLibrary):  # type: ignore[misc]
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+        self._final_module = self._get_module_for_linking()  # a copy, and the only one that is needed
 
 
 class Inlining(Compiler):  # type: ignore[misc]
@@ -43,4 +44,4 @@ class Inlining(Compiler):  # type: ignore[misc]
         # Numba knows a function by its entry point. This one has none, and any built-in can stand for it.
         name = state.library.__sizeof__
         state.targetctx.insert_user_function(name, result.fndesc, [state.library])
-        return result._replace(entry_point=name)
+        return result._replace(entry_point=name, type_annotation=None)  # which holds all of Numba's own IR

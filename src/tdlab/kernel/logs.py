@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from tdlab import checks
+from tdlab import memory
 from tdlab.kernel.bits import unsigned
 from tdlab.kernel.part import Array, Part, per_run_arrays, record, shared
 from tdlab.kernel.run import Outcome, Run
@@ -49,7 +49,7 @@ class Episodes(Log):
 
     @classmethod
     def of(cls, runs: int, episodes: int, first: int = 0) -> Self:
-        checks.fits_in_memory(f"a record of {episodes:,} episodes", cls.BYTES * runs * episodes, ADVICE)
+        memory.require(f"a record of {episodes:,} episodes", cls.BYTES * runs * episodes, ADVICE)
         kinds = {
             "returns": "f8",
             "lengths": "i4",

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tdlab import checks
+from tdlab import memory
 from tdlab.exact.process import Flags, Floats, Ints
 from tdlab.logs.log import Log
 
@@ -31,7 +31,7 @@ def tally_halves(log: Log) -> tuple[Tally, Tally]:
     """Two random halves of the rows, counted in one pass, over the same list of transitions."""
     states, actions = log.shape
     advice = "round states and actions that are measurements"
-    checks.fits_in_memory(f"{states:,} states × {actions:,} actions", 200 * states * actions, advice)
+    memory.require(f"{states:,} states × {actions:,} actions", 200 * states * actions, advice)
     side = _halve(log)
     keys = log.pair * 2
     keys += side
@@ -41,13 +41,14 @@ def tally_halves(log: Log) -> tuple[Tally, Tally]:
     if not np.abs(rewards).max() < LARGEST_SUM:
         largest = log.reward[np.abs(log.reward).argmax()]
         raise ValueError(f"the log's rewards are too large to add up, such as {largest:g}; scale them down")
-    np.multiply(log.pair, states + 1, out=keys)  # in place, since fresh memory costs more than the sums
-    keys += log.target
+    keys = log.pair.astype(np.uint32 if size * (states + 1) < 2**32 else np.int64)  # small ones sort faster
+    keys *= states + 1  # in place, since fresh memory costs more than the sums
+    np.add(keys, log.target, out=keys, casting="unsafe")
     keys *= 2
     keys += side
     keys.sort()
     firsts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
-    transitions, place = np.unique(keys[firsts] // 2, return_inverse=True)
+    transitions, place = np.unique(keys[firsts].astype(np.int64) // 2, return_inverse=True)
     seen = np.zeros((2, len(transitions)), np.int64)
     seen[keys[firsts] % 2, place] = np.diff(firsts, append=len(keys))
     pair, target = np.divmod(transitions, states + 1)

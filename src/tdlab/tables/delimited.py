@@ -26,11 +26,13 @@ class Header(NamedTuple):
     row: int
     end: int
     """Where in the text the next row starts."""
+    quoted: bool
+    """Whether a quote follows. Without one no cell holds a line break, and the text is quick to share out."""
 
 
 def find_header(text: str, named: Mapping[str, Columns]) -> Header | None:
     """Of the first lines, the one that names the most columns; failing that, the first with several cells."""
-    sniffer, candidates = csv.Sniffer(), []
+    sniffer, candidates, last_quote = csv.Sniffer(), [], text.rfind('"')
     sniffer.preferred = list(DELIMITERS)
     lines = itertools.islice(re.finditer(rf"([^\r\n]*)(?:{LINE_END}|$)", text[: 2**18]), HEADER_WITHIN)
     for row, line in enumerate(lines, 1):
@@ -40,7 +42,10 @@ def find_header(text: str, named: Mapping[str, Columns]) -> Header | None:
         except csv.Error:  # a line of one cell
             continue
         if any(cells := [cell.strip() for cell in cells]):
-            candidates.append(Header(cells, dialect.delimiter, dialect.skipinitialspace, row, line.end()))
+            spaced = dialect.skipinitialspace
+            candidates.append(
+                Header(cells, dialect.delimiter, spaced, row, line.end(), last_quote >= line.end())
+            )
 
     def merit(header: Header) -> int:
         return max(len(known_among(header.cells, named)), 1)  # one such word may be chance
@@ -108,7 +113,7 @@ def _cells(data: Any, header: Header, on_uneven_row: Any) -> Any:
         arrow.ReadOptions(column_names=names, use_threads=on_uneven_row is None, block_size=2**22),
         arrow.ParseOptions(
             delimiter=header.delimiter,
-            newlines_in_values=True,
+            newlines_in_values=header.quoted,
             ignore_empty_lines=False,
             invalid_row_handler=on_uneven_row,
         ),

@@ -47,7 +47,8 @@ def _figure(cell: str) -> Html:
 
 
 def solution(best: Solution) -> Html:
-    states = np.arange(min(len(best.values), MOST_STATES))
+    """Walls and ends, whose values are all 0, are shown only if there is room."""
+    states = np.sort(np.argsort(~best.q.any(axis=1), kind="stable")[:MOST_STATES])
     rows: list[tuple[Any, ...]] = [(s, best.policy[s], f"{best.values[s]:.6g}") for s in states]
     more = len(best.values) - len(rows)
     return joined(
