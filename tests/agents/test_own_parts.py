@@ -140,3 +140,13 @@ class Weightless(tdlab.Explorer):
 def test_a_slip_is_reported(given, error, message):
     with pytest.raises(error, match=message):
         tdlab.Agent("cliff", **given).learn(steps=5)
+
+
+def test_a_rule_may_name_its_arguments():
+    class Named(tdlab.Rule):
+        def next_value(self, values, policy, run, state, action):
+            return values.best(state=state)
+
+    own, known = tdlab.Agent("cliff", Named, seed=0), tdlab.QLearning("cliff", seed=0)
+    own.learn(episodes=20), known.learn(episodes=20)
+    np.testing.assert_array_equal(own.q, known.q)

@@ -263,3 +263,13 @@ def test_states_that_are_arrays_compile_and_resume_either_way(saved_compiled, tm
 def test_an_array_that_changes_its_kind_runs_as_python():
     env = tdlab.Simulator(_first_levels, lambda state, action, rng: (state / 1, 0.0, True), actions=2)
     assert "array of int64, and not all the others are" in tdlab.Sarsa(env).task.how
+
+
+def _nudged(levels, action, rng):
+    """Where it compiles, `2 ** -1` is 0: a difference in the last digits."""
+    return levels * (1 + 1e-14 * 2 ** (action - 1)), 0.0, True
+
+
+def test_array_states_that_differ_in_their_last_digits_run_as_python_with_features_too():
+    env = tdlab.Simulator(lambda rng: rng.random(2), _nudged, actions=2)
+    assert "run as Python, since at call" in tdlab.Sarsa(env, features="tiles", low=0, high=1).task.how

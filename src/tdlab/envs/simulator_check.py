@@ -75,7 +75,9 @@ def disagreement(compiled: Compiled, calls: list[Call], exactly: bool) -> str | 
             return f"compiled, it fails at call {number + 1:,}, and in Python it does not"
         legal = np.unpackbits(env.legal[0], count=compiled.actions, bitorder="little").astype(bool).tolist()
         ours = (from_words(compiled.shape, env.words)[0], float(env.reward[0, 0]), answer == TERMINATED)
-        if not _same(ours, call[1:4]) or (exactly and ours[0] != call.state):
+        # NumPy rounds its functions of arrays in its own way, and a last digit can grow into another run.
+        rounds_apart = compiled.dtype is not None and ours != call[1:4]
+        if rounds_apart or not _same(ours, call[1:4]) or (exactly and ours[0] != call.state):
             return f"at call {number + 1:,} it gives {ours} compiled, and {call[1:4]} in Python"
         if call.legal not in (None, legal):
             return f"at call {number + 1:,} its legal actions differ, compiled and in Python"

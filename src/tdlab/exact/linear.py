@@ -83,7 +83,7 @@ def solve_chain(chain: Process, plan: Envelope, guess: Floats, budget: Budget) -
 
 
 def estimate(chain: Process, guess: Floats, budget: Budget) -> Floats | None:
-    """Values about a hundred times nearer than the guess, or None unless the chain mixes fast."""
+    """Values with a far smaller residual than the guess, or None unless the chain mixes fast."""
     allowance = Budget(min(FEWEST_PASSES * 4 * chain.size, budget.left / 2))
     correction = _krylov(chain, allowance, budget, 1e-2)(_residual(chain, guess))
     return None if correction is None else guess + correction
@@ -125,7 +125,7 @@ def _krylov(chain: Process, allowance: Budget, budget: Budget, rtol: float = 1e-
         ripple = 1e-3 * np.sin(np.arange(chain.states))
         with np.errstate(all="ignore"):
             found, _ = bicgstab(system, wanted, ripple, rtol=rtol, maxiter=steps, callback=pay)
-            return scale * found if np.abs(wanted - system @ found).max() < 1e3 * rtol else None
+            return scale * found if np.abs(wanted - system @ found).max() < min(1e3 * rtol, 0.5) else None
 
     return inverse
 

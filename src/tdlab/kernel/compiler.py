@@ -42,7 +42,7 @@ def compiled(function: Function) -> Function:
 def choosing(function: Callable[..., Any]) -> Callable[..., Any]:
     """For Numba's `overload`: the same code, whatever the types."""
 
-    def choose(*_: Any) -> Callable[..., Any]:
+    def choose(*_: Any, **__: Any) -> Callable[..., Any]:
         return function
 
     choose.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
