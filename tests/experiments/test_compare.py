@@ -141,3 +141,17 @@ def test_a_baseline_that_never_ends_is_named(command):
         tdlab.compare("cliff", baselines={"up": lambda _: 0})
     assert "one name" in command("compare cliff --baseline a.py:rule --baseline b.py:rule").err
     assert "for the runs alone" in command("compare cliff --out runs --csv runs/experiment.json").err
+
+
+@pytest.mark.parametrize("budget", [{"steps": 3000}, {"episodes": 40}], ids=str)
+def test_on_a_model_too_large_for_the_cache_each_run_still_equals_its_agent(budget):
+    rng = np.random.default_rng(0)
+    chances, rewards = rng.dirichlet(np.ones(300), (300, 4)), rng.normal(size=(300, 4))
+    model = tdlab.Model.from_arrays(chances, rewards, terminal=[0, 150, 299])
+    arm = tdlab.compare(model, "sarsa", seeds=140, workers=1, **budget)["sarsa"]
+    assert arm.task.dynamics.is_large()
+    for seed in (0, 15, 16, 33, 139):
+        history = (agent := tdlab.Sarsa(model, seed=seed)).learn(**budget)
+        assert (arm.steps[seed], arm.episodes[seed]) == (agent.steps, agent.episodes)
+        np.testing.assert_array_equal(arm.policies[seed], agent.policy)
+        assert arm.sums("returns")[seed].sum() == pytest.approx(history.returns.sum(), abs=1e-9)

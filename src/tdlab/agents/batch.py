@@ -179,7 +179,9 @@ class Batch:
         """Bring every run up to so many steps or so many episodes."""
         runs = self.runs
         while True:
-            if len(runs) > 1:
+            if len(runs) > 2 and self.job.env.is_large():
+                self._drive(loop.advance_in_rounds, steps, episodes, tick)
+            elif len(runs) > 1:
                 self._drive(loop.advance_in_pairs, steps, episodes, tick)
             if len(runs) == 1 or self.going(steps, episodes).any():
                 self._drive(loop.advance, steps, episodes, tick)

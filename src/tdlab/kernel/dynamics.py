@@ -7,9 +7,12 @@ import numpy as np
 from tdlab.kernel.bits import below, low_half, prefetch, select, signed, unsigned
 from tdlab.kernel.compiler import compiled
 from tdlab.kernel.part import Array, Part, shared
-from tdlab.kernel.run import Outcome, Run, env_bits
+from tdlab.kernel.run import Outcome, Run, env_bits, next_env_bits
 
 ALIAS = np.dtype([("threshold", "u4"), ("other", "u4")])
+
+NEAR_BYTES = 2**22
+"""A model of this size stays in a processor's nearer caches."""
 
 
 class Env(Part):
@@ -28,6 +31,13 @@ class Env(Part):
     def has_failed(self, run: Run) -> bool:
         """Whether its last answer must be ignored."""
         return False
+
+    def is_large(self) -> bool:
+        """In Python: whether its steps mostly wait for memory."""
+        return False
+
+    def anticipate(self, run: Run, again: bool) -> None:
+        """Start to fetch what the next step will read first or, asked `again`, what that leads to."""
 
 
 class Sensed(Env):
@@ -95,6 +105,9 @@ class Sampler(Part):
     def draw(self, run: Run, pair: int, outcomes: Array) -> int:
         raise NotImplementedError
 
+    def fetch(self, bits: int, pair: int, outcomes: Array, again: bool) -> None:
+        """As `Env.anticipate`, for a draw with these bits."""
+
 
 class Lottery(Sampler):
     """Every pair has so many equally likely rows, among which a likelier outcome is repeated."""
@@ -112,12 +125,23 @@ class Weighted(Sampler):
     first: Array
     each: int
 
+    def rows(self, pair: int) -> tuple[int, int]:
+        """The first, and how many."""
+        if self.each:
+            return pair * self.each, self.each
+        first = self.first[unsigned(pair)]
+        return first, self.first[unsigned(pair + 1)] - first
+
+    def fetch(self, bits: int, pair: int, outcomes: Array, again: bool) -> None:
+        first, count = self.rows(pair)
+        if again:
+            prefetch(outcomes, self.alias.draw(bits, first, count))
+        else:
+            prefetch(self.alias.entries, first + below(bits, count))
+
     def draw(self, run: Run, pair: int, outcomes: Array) -> int:
-        bits, first, count = env_bits(run), pair * self.each, self.each
-        if not self.each:
-            first = self.first[unsigned(pair)]
-            count = self.first[unsigned(pair + 1)] - first
-        prefetch(outcomes, first + below(bits, count))  # the likeliest answer
+        bits, (first, count) = env_bits(run), self.rows(pair)
+        prefetch(outcomes, first + below(bits, count))  # the likeliest row
         return self.alias.draw(bits, first, count)
 
 
@@ -141,6 +165,12 @@ class Tabular(Env):
         ]
         run.position = row.next_state
         return Outcome(run.position, row.reward, row.terminated, row.goal, row.hazard)
+
+    def is_large(self) -> bool:
+        return isinstance(self.sampler, Weighted) and self.outcomes.nbytes > NEAR_BYTES
+
+    def anticipate(self, run: Run, again: bool) -> None:
+        self.sampler.fetch(next_env_bits(run), run.position * self.actions + run.action, self.outcomes, again)
 
 
 class Switching(Env):

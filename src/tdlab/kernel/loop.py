@@ -1,8 +1,9 @@
-"""The one loop."""
+"""The one loop, and the orders in which runs take their steps in it."""
 
 from typing import Any
 
 from tdlab.kernel.bits import rarely
+from tdlab.kernel.compiler import inlined
 from tdlab.kernel.dynamics import Env
 from tdlab.kernel.learner import Learner
 from tdlab.kernel.part import Part
@@ -95,3 +96,46 @@ def advance_in_pairs(
                 other_job.step(other, episodes)
             quota -= job.put_down(run) + other_job.put_down(other)
     return runs
+
+
+ROUND = 16
+
+
+def advance_in_rounds(
+    pinned: Pinned[Job], first: int, runs: int, steps: int, episodes: int, quota: int
+) -> int:
+    """As `advance`, for a large env: many runs take turns, and each asks for its memory a round ahead."""
+    for start in range(first, runs, ROUND):
+        together, wanted = range(start, min(start + ROUND, runs)), True
+        while wanted:
+            if quota <= 0:
+                return start
+            for index in together:
+                job = for_run(pinned, index)
+                job.take_up(job.run, steps, episodes, 1 + quota // ROUND)
+            quota -= _take_turns(pinned, together, episodes)
+            wanted = False
+            for index in together:
+                job = for_run(pinned, index)
+                job.learner.log.pause(job.run)
+                wanted |= job.wanted(job.run, steps, episodes)
+    return runs
+
+
+@inlined
+def _take_turns(pinned: Pinned[Job], together: range, episodes: int) -> int:
+    """Until each run has gone as far as it may. Returns the steps taken."""
+    taken, before = 0, -1
+    while taken > before:
+        before = taken
+        for index in together:
+            job = for_run(pinned, index)
+            if job.run.steps < job.run.until:
+                job.env.anticipate(job.run, True)
+        for index in together:
+            job = for_run(pinned, index)
+            if job.run.steps < job.run.until:
+                job.step(job.run, episodes)
+                job.env.anticipate(job.run, False)
+                taken += 1
+    return taken

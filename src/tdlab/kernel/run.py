@@ -106,6 +106,12 @@ def env_bits(run: Run) -> int:
 
 
 @inlined
+def next_env_bits(run: Run) -> int:
+    """What `env_bits` will give, without drawing it."""
+    return _scramble(unsigned(run.env_stream) + unsigned(STRIDE))
+
+
+@inlined
 def uniform(run: Run, low: float, high: float) -> float:
     """From the env's stream."""
     return low + (high - low) * signed(env_bits(run) >> unsigned(11)) * 2.0**-53
