@@ -66,10 +66,8 @@ def _restore_simulator(agent: Agent, stream: list[int], current: list[Any]) -> N
     """`current` holds the state, if an episode is under way."""
     if isinstance(agent.task, CompiledTask):
         env: Any = agent.batch.job.env
-        env.stream[0], env.words[: len(current)] = (
-            stream,
-            to_words(agent.task.compiled.shape, list(map(frozen, current))),
-        )
+        env.stream[0] = stream
+        env.words[: len(current)] = to_words(agent.task.compiled.shape, list(map(frozen, current)))
         if not current:
             agent.batch.leave_episode()
     elif agent.live is not None:

@@ -7,8 +7,7 @@ import numpy as np
 from tdlab.agents.archive import Arrays, fill, require
 from tdlab.kernel.eligibility import Listed
 from tdlab.kernel.learner import Learner
-from tdlab.kernel.part import Array, Part, parts_of, per_run_arrays, with_arrays
-from tdlab.kernel.planning import Tried
+from tdlab.kernel.part import Array, parts_of, per_run_arrays, with_arrays
 from tdlab.kernel.values import row_length
 
 GROWING = ("waiting", "listed", "pool")
@@ -56,8 +55,8 @@ def restored(learner: Learner, saved: Arrays, states: int) -> Learner:
             if name.startswith("credit.") and (bound := bounds.get(name.rpartition(".")[2])):
                 require(0 <= column.min() <= column.max() < bound, name)
     learner = with_arrays(learner, arrays)
-    for part in parts_of(learner):
-        require(part.is_sound() and _keeps_to_actions(part, learner), "a part of the learner")
+    sound = all(part.is_sound() for part in parts_of(learner))
+    require(sound and not _has_trace_in_padding(learner), "a part of the learner")
     return dataclasses.replace(learner, credit=learner.credit.grown())  # `observe` may be the first call
 
 
@@ -70,13 +69,9 @@ def _shape(path: str, fresh: Array, saved: Arrays) -> tuple[int, ...]:
     return (length,)
 
 
-def _keeps_to_actions(part: Part, learner: Learner) -> bool:
-    """No trace lies in the padding of a table's row, and no state lists an action twice."""
-    actions = learner.values.actions
-    if isinstance(part, Listed) and learner.values.is_exact():
-        return bool((part.listed["weight"] % row_length(actions)).max() < actions)
-    if isinstance(part, Tried):
-        places = np.arange(actions)
-        listed = np.where(places < part.counts[..., None], part.action, actions + places)
-        return bool(np.diff(np.sort(listed)).all())
-    return True
+def _has_trace_in_padding(learner: Learner) -> bool:
+    """Of a table's rows, which the list of traces does not know."""
+    actions, lists = learner.values.actions, (part for part in parts_of(learner) if isinstance(part, Listed))
+    return learner.values.is_exact() and any(
+        (traces.listed["weight"] % row_length(actions)).max() >= actions for traces in lists
+    )

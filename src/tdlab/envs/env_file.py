@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tdlab import files
-from tdlab.envs import maze, model_file
+from tdlab.envs import maze, maze_file, model_file
 from tdlab.envs.model import Model
 from tdlab.tables import delimited, headings
 from tdlab.tables.table import PARQUET
@@ -22,9 +22,10 @@ def read(path: files.FilePath, args: dict[str, Any]) -> maze.Maze | Model:
         raise ValueError(f"{path} is a saved agent or a spreadsheet, and no env; a grid can be saved as CSV")
     if suffix in PARQUET or args.keys() & MODEL_COLUMNS:
         return model_file.read(path, args)
+    if suffix == ".toml" or "legend" in args:
+        return maze.from_file(path, args, files.read_text(path, maze_file.MAX_BYTES))
     text = files.read_text(path, delimited.MAX_BYTES)
-    is_model = suffix != ".toml" and "legend" not in args and _holds_model(text)
-    return model_file.read(path, args, text) if is_model else maze.from_file(path, args, text)
+    return model_file.read(path, args, text) if _holds_model(text) else maze.from_file(path, args, text)
 
 
 def _holds_model(text: str) -> bool:

@@ -57,7 +57,8 @@ class Iteration:
         self.floor = np.where(stops, 0.0, -np.inf)
         self.values = np.zeros(process.states)
         self.order, self.layers = graph.layers(process.reward > -np.inf, _goals(graph, process))
-        if len(self.layers) < DEEP:  # each layer is then a large share, and is swept as it lies in memory
+        self.is_shallow = len(self.layers) < DEEP
+        if self.is_shallow:  # each layer is then a large share, and is swept as it lies in memory
             for begin, end in pairwise(self.layers):
                 self.order[begin:end].sort()
         budget.left -= 4 * process.size
@@ -67,7 +68,7 @@ class Iteration:
         if bounded:
             self._wave()
         settled = bounded and self._settle(4)
-        if not settled and self.gamma < 1 and self.process.size > SMALL and len(self.layers) < DEEP:
+        if not settled and self.gamma < 1 and self.process.size > SMALL and self.is_shallow:
             policy = self._rough_rounds(policy)
         previous, patience = None, 2
         while True:
@@ -107,7 +108,7 @@ class Iteration:
     def _wave(self) -> None:
         """A first guess, for deep problems. Each stretch of layers is copied so that it lies together."""
         process, layers, width = self.process, self.layers, self.process.width
-        if process.size <= SMALL or len(layers) < DEEP:
+        if process.size <= SMALL or self.is_shallow:
             return
         known, per_state = np.zeros(process.states, np.bool_), process.size / process.states
         tolerance = max(self._tolerance(), ACCURACY / (4 * len(layers)) if self.step_cost else 0) / 2

@@ -68,9 +68,12 @@ class Tried(Part):
 
     def is_sound(self) -> bool:
         states, actions = self.action.shape[1:]
+        places = np.arange(actions)
+        listed = np.where(places < self.counts[..., None], self.action, actions + places)
         return bool(
             self.visited["states"][0] == np.count_nonzero(self.counts) <= states
             and self.counts.max() <= actions
+            and np.diff(np.sort(listed)).all()  # no state lists an action twice
         )
 
 

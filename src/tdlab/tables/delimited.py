@@ -26,13 +26,11 @@ class Header(NamedTuple):
     row: int
     end: int
     """Where in the text the next row starts."""
-    quoted: bool
-    """Whether a quote follows. Without one no cell holds a line break, and the text is quick to share out."""
 
 
 def find_header(text: str, named: Mapping[str, Columns]) -> Header | None:
     """Of the first lines, the one that names the most columns; failing that, the first with several cells."""
-    sniffer, candidates, last_quote = csv.Sniffer(), [], text.rfind('"')
+    sniffer, candidates = csv.Sniffer(), []
     sniffer.preferred = list(DELIMITERS)
     lines = itertools.islice(re.finditer(rf"([^\r\n]*)(?:{LINE_END}|$)", text[: 2**18]), HEADER_WITHIN)
     for row, line in enumerate(lines, 1):
@@ -42,10 +40,7 @@ def find_header(text: str, named: Mapping[str, Columns]) -> Header | None:
         except csv.Error:  # a line of one cell
             continue
         if any(cells := [cell.strip() for cell in cells]):
-            spaced = dialect.skipinitialspace
-            candidates.append(
-                Header(cells, dialect.delimiter, spaced, row, line.end(), last_quote >= line.end())
-            )
+            candidates.append(Header(cells, dialect.delimiter, dialect.skipinitialspace, row, line.end()))
 
     def merit(header: Header) -> int:
         return max(len(known_among(header.cells, named)), 1)  # one such word may be chance
@@ -68,7 +63,8 @@ def parse(path: str, text: str, named: Mapping[str, Columns]) -> tuple[Any, str]
     if header.end == len(text):
         return pd.DataFrame(columns=header.cells), header.delimiter
     data = pa.scalar(text, pa.large_string()).as_buffer()  # Arrow's threads must hold no Python object
-    table, rows = _numbered_rows(path, data[len(text[: header.end].encode()) :], header)
+    quoted = text.find('"', header.end) >= 0
+    table, rows = _numbered_rows(path, data[len(text[: header.end].encode()) :], header, quoted)
     if len(table) and "\n" in table[-1][-1].as_py() and not text.rstrip().endswith('"'):
         raise ValueError(f'{path}, row {rows[-1]}: a quote (") is never closed')
     if (blank := _blank_rows(table)).any():
@@ -77,7 +73,7 @@ def parse(path: str, text: str, named: Mapping[str, Columns]) -> tuple[Any, str]
     return frame.set_axis(rows).set_axis(header.cells, axis=1), header.delimiter
 
 
-def _numbered_rows(source: str, data: Any, header: Header) -> tuple[Any, Any]:
+def _numbered_rows(source: str, data: Any, header: Header, quoted: bool) -> tuple[Any, Any]:
     """An Arrow table, and the number of each of its rows."""
     uneven: list[Any] = []
 
@@ -86,10 +82,10 @@ def _numbered_rows(source: str, data: Any, header: Header) -> tuple[Any, Any]:
         return "error" if row.text.replace(header.delimiter, "").strip() else "skip"
 
     with contextlib.suppress(ValueError):
-        table = _cells(data, header, None)
+        table = _cells(data, header, quoted, None)
         return table, np.arange(header.row + 1, header.row + 1 + len(table))
     try:
-        table = _cells(data, header, skip_if_blank)
+        table = _cells(data, header, quoted, skip_if_blank)
     except ValueError as error:
         if not uneven or skip_if_blank(row := uneven[-1]) == "skip":
             raise ValueError(f'{source}: not a table; is a quote (") never closed? {error}') from None
@@ -102,7 +98,7 @@ def _numbered_rows(source: str, data: Any, header: Header) -> tuple[Any, Any]:
     return table, np.delete(rows, [row.number - 1 for row in uneven])
 
 
-def _cells(data: Any, header: Header, on_uneven_row: Any) -> Any:
+def _cells(data: Any, header: Header, quoted: bool, on_uneven_row: Any) -> Any:
     """Arrow can tell the number of an uneven row only if it reads with one thread."""
     import pyarrow as pa
     from pyarrow import csv as arrow
@@ -113,7 +109,7 @@ def _cells(data: Any, header: Header, on_uneven_row: Any) -> Any:
         arrow.ReadOptions(column_names=names, use_threads=on_uneven_row is None, block_size=2**22),
         arrow.ParseOptions(
             delimiter=header.delimiter,
-            newlines_in_values=header.quoted,
+            newlines_in_values=quoted,  # without them, the text is quick to share among threads
             ignore_empty_lines=False,
             invalid_row_handler=on_uneven_row,
         ),
