@@ -8,7 +8,7 @@ import types
 from pathlib import Path
 from typing import Any
 
-from tdlab import checks
+from tdlab import checks, files
 
 
 def is_users_file(source: str) -> bool:
@@ -30,6 +30,7 @@ def python_object(spec: str) -> Any:
         raise ValueError(f"{path}: there is no such file")
     if (folder := str(Path(path).resolve().parent)) not in sys.path:
         sys.path.append(folder)
+    files.note_input(path)
     module = types.ModuleType(f"_tdlab_{Path(path).stem}")
     module.__file__, sys.modules[module.__name__] = path, module
     exec(compile(Path(path).read_bytes(), path, "exec"), vars(module))
