@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tdlab.envs.builtins import register
+from tdlab import interrupts, streams
 
 if TYPE_CHECKING:
     from tdlab.agents.agent import Agent as Agent
@@ -88,4 +88,6 @@ def __dir__() -> list[str]:
     return __all__
 
 
-register()
+interrupts.exit_at_once_if_command()  # before the first slow import
+streams.spell_out_missing_symbols()
+importlib.import_module("tdlab.envs.builtins").register()

@@ -128,7 +128,11 @@ def _check_not_input(path: FilePath) -> None:
     if version is None:
         return
     if source := _inputs.get(version) or _inputs.get(real) or _imported_as(real):
-        raise ValueError(f"writing {path} would overwrite {source}, which is an input; name another file")
+        raise overwriting(path, source)
+
+
+def overwriting(path: FilePath, source: FilePath) -> ValueError:
+    return ValueError(f"writing {path} would overwrite {source}, which is an input; name another file")
 
 
 def _imported_as(real: str) -> str | None:

@@ -1,9 +1,18 @@
 """Ctrl-C: holding it back during a save, and ending the command without a traceback."""
 
 import contextlib
+import os
 import signal
+import sys
 import threading
+import time
 from collections.abc import Iterator
+from typing import Any
+
+EXIT_CODE = 130
+
+REPEAT_AFTER = 1.0
+"""In seconds. The command takes presses that come sooner for the same one, so that it gets to save."""
 
 
 @contextlib.contextmanager
@@ -21,3 +30,82 @@ def deferred() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
         if frames:
             handler(signal.SIGINT, frames[0])
+
+
+@contextlib.contextmanager
+def hidden_from_children() -> Iterator[None]:
+    """Processes started in this block do not hear Ctrl-C, even while they import. Their parent stops them."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # starting it inside the block would unblock the signal
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def exit_at_once_if_command() -> None:
+    """The command imports the package before any code of its own runs, and has nothing to keep by then."""
+    program = sys.argv[0] if sys.argv else ""
+    if program == "-m":  # Python is still looking for the module that it was told to run
+        program = sys.orig_argv[-len(sys.argv)].removeprefix("-m")
+    is_command = os.path.basename(program) in ("tdlab", "tdlab.exe")
+    if is_command and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _exit_at_once)
+
+
+def _exit_at_once(*_: object) -> None:
+    os._exit(EXIT_CODE)
+
+
+@contextlib.contextmanager
+def ending_quietly() -> Iterator[None]:
+    """Around the command's work: after a Ctrl-C, whatever ends the block gives only the exit code.
+
+    A library that is interrupted while it imports or compiles may raise another error in its place.
+    """
+    if signal.getsignal(signal.SIGINT) is not _exit_at_once:  # another program's process, or Ctrl-C is off
+        yield
+        return
+    handler = _Handler()
+    sys.excepthook, sys.unraisablehook = handler.show_error, handler.show_unraisable
+    try:
+        try:
+            signal.signal(signal.SIGINT, handler)
+            yield
+        finally:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # all that is left is to exit
+    except BaseException as error:
+        if not handler.was_pressed or (isinstance(error, SystemExit) and error.code in (0, None)):
+            raise
+        sys.exit(EXIT_CODE)
+
+
+class _Handler:
+    def __init__(self) -> None:
+        self.was_pressed, self._next = False, 0.0
+
+    def __call__(self, *_: object) -> None:
+        if (now := time.monotonic()) >= self._next:
+            self.was_pressed, self._next = True, now + REPEAT_AFTER
+            raise KeyboardInterrupt
+
+    def show_error(self, *error: Any) -> None:
+        """Extension modules print the error that stopped their import."""
+        if not self.was_pressed:
+            sys.__excepthook__(*error)
+
+    def show_unraisable(self, unraisable: Any) -> None:
+        """Python drops an interrupt that meets a destructor or a callback from LLVM, so it is sent again."""
+        if not self.was_pressed:
+            sys.__unraisablehook__(unraisable)
+        elif isinstance(unraisable.exc_value, KeyboardInterrupt):
+            threading.Timer(0.01, self._press_again).start()
+
+    def _press_again(self) -> None:
+        self._next = 0.0
+        signal.raise_signal(signal.SIGINT)

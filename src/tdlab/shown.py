@@ -3,8 +3,14 @@
 import importlib
 from typing import Any, ClassVar
 
+from tdlab import streams
+
 
 class Shown:
+    def __str__(self) -> str:
+        streams.spell_out_missing_symbols()  # standard output may have been replaced since the import
+        return repr(self)
+
     def _repr_html_(self) -> str:
         return str(importlib.import_module("tdlab.views.notebook").html(self))
 

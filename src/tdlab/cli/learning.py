@@ -1,5 +1,6 @@
 """The commands about one agent: train, watch and evaluate."""
 
+import os
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -7,6 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
+from tdlab import files, interrupts
 from tdlab.cli import options as o
 from tdlab.cli.output import draw, emit, report_agent
 
@@ -38,12 +40,15 @@ def _agent(new: Any, env: str, env_again: str | None, algo: str | None, save: An
     from tdlab.agents.archive import holds_agent
     from tdlab.agents.storage import check_savable
 
-    if holds_agent(env):
-        o.check_output(save, env_again)
+    is_resumed = holds_agent(env)
+    if is_resumed and save is not None and save.exists() and os.path.exists(env) and save.samefile(env):
+        files.check_writable(save)  # an agent may be saved over the file that it came from
+    else:
+        o.check_output(save)
+    if is_resumed:
         return load(env, env_again, algo=algo, **given)
     if env_again is not None:
         raise ValueError("--env goes with a saved agent; otherwise the env comes first")
-    o.check_output(save, env, algo, given.get("explore"), given.get("features"))
     agent = new(algo or "q-learning", env, **given)
     if save is not None:
         check_savable(agent)
@@ -55,11 +60,12 @@ def _learn_and_save(agent: Any, save: Any, learn: Callable[[], bool]) -> None:
     try:
         finished = learn()
     finally:
-        if save is not None and agent.steps and np.isfinite(agent.batch.q).all():
-            agent.save(save)
-            print(f"Saved {save}", file=sys.stderr)
+        with interrupts.deferred():
+            if save is not None and agent.steps and np.isfinite(agent.batch.q).all():
+                agent.save(save)
+                print(f"Saved {save}", file=sys.stderr)
     if not finished:
-        raise typer.Exit(130)
+        raise typer.Exit(interrupts.EXIT_CODE)
 
 
 @o.with_settings
@@ -82,7 +88,9 @@ def train(
     from tdlab.agents import training
 
     given = {"seed": seed, "env_args": o.env_args(env_arg, legend), **o.read_settings(settings)}
-    o.check_plot(plot, env, env_again)
+    o.check_plot(plot)
+    if save is not None and plot is not None and save.resolve() == plot.resolve():
+        raise ValueError(f"the picture would overwrite the agent in {save}; give --plot another file")
     agent = _agent(training.new_agent, env, env_again, algo, save, **given)
     budget = training.plan(agent, o.number("steps", steps), o.number("episodes", episodes))
     print(training.announcement(agent, budget), file=sys.stderr)
@@ -135,7 +143,7 @@ def evaluate(
 
     own, rollouts = {"algo": algo, "explore": explore, "features": features}, o.number("episodes", episodes)
     args = o.env_args(env_arg, legend)
-    o.check_plot(plot, agent, env_again)
+    o.check_plot(plot)
     if env_again is not None and _is_from_own_loop(agent):  # it has no env to replace: its policy is judged
         loaded = load(agent, None, {}, **own)
         result = judge(env_again, loaded, gamma=loaded.gamma, episodes=rollouts, env_args=args)

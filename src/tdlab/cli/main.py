@@ -1,7 +1,6 @@
 """Where the command starts, and how it ends when something is wrong."""
 
 import gc
-import io
 import os
 import sys
 import traceback
@@ -11,8 +10,8 @@ import gymnasium
 import typer
 
 import tdlab
-from tdlab import progress
-from tdlab.cli import comparing, data, learning, play, reporting, reproducing, studying
+from tdlab import interrupts, progress, streams
+from tdlab.cli import comparing, data, learning, overwriting, play, reporting, reproducing, studying
 from tdlab.users_code import is_users_file
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -40,27 +39,31 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _root(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
     """SARSA, Q-learning and their family. Start with: tdlab compare treasure"""
+    if context.invoked_subcommand == "export":
+        streams.use_utf8()
 
 
 def main(arguments: list[str] | None = None) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows has no arrows otherwise
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())  # for module:Id
     progress.announce_compiling = True
     gc.set_threshold(50_000)  # importing and compiling make many objects, and little garbage
     try:
-        app(arguments, prog_name="tdlab")
+        with interrupts.ending_quietly():
+            app(arguments, prog_name="tdlab")
     except (ValueError, TypeError, OSError, MemoryError, gymnasium.error.Error) as error:
         if _comes_from_users_code(error):
             raise
         print(f"tdlab: {_message(error)}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        overwriting.forget()
 
 
 def _message(error: Exception) -> str:

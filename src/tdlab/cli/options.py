@@ -3,7 +3,6 @@
 import ast
 import functools
 import inspect
-import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,6 +12,7 @@ import typer
 from tdlab import checks, files
 from tdlab.agents.algorithms import ALGORITHMS
 from tdlab.agents.settings import SETTINGS
+from tdlab.cli import overwriting
 
 
 def option(meaning: str, metavar: str | None = None, *names: str, **more: Any) -> Any:
@@ -135,16 +135,12 @@ def check_plot(path: Path | None, *inputs: str | None, gif: bool = True) -> None
     if path is not None:
         from tdlab.views import plots
 
-        check_output(path, *inputs)
+        check_output(path)
         plots.check_path(path, gif)
 
 
 def check_output(path: Path | None, *inputs: str | None) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace one of the inputs."""
+    """Call it before anything is read: it refuses a path that cannot be written, or proves to be an input."""
     if path is not None:
         files.check_writable(path)
-        for source in (name.rpartition(":")[0] if ".py:" in name else name for name in inputs if name):
-            if path.exists() and os.path.exists(source) and path.samefile(source):
-                raise ValueError(
-                    f"writing {path} would overwrite {source}, which this command reads; name another file"
-                )
+        overwriting.watch(path)

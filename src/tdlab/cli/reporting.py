@@ -28,7 +28,7 @@ def report(
     from tdlab.views import report
 
     page = page or _beside(Path(source))
-    o.check_output(page, source, env_again, algo, explore)
+    o.check_output(page)
     report.check_path(page)
     report.report(
         _load(source, env_again, o.env_args(env_arg, legend), algo=algo, explore=explore, features=features),

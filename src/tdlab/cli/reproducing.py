@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from tdlab import streams
 from tdlab.cli import options as o
 from tdlab.cli.output import emit
 
@@ -28,6 +29,7 @@ def reproduce(
     elif source:
         if plot:
             raise ValueError("--source runs nothing, so there is no figure; leave out --plot")
+        streams.use_utf8()
         text = registry.source(registry.find(name))
         emit(json, lambda: {"name": name, "source": text}, text.rstrip)
     else:
