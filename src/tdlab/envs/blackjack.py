@@ -11,10 +11,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tdlab.envs.model import Model
 from tdlab.envs.model_rows import ROW, from_rows
-from tdlab.envs.numbering import Product, Range
+from tdlab.envs.numbering import Numbering, Product, Range
 
 CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
 STICK, HIT, NATURAL, BUST = 0, 1, 1, 0
@@ -33,6 +34,26 @@ class Hands(Product):
 
 
 STATES = Hands((Range(32), Range(11), Range(2)))
+
+
+def naturals(states: Numbering) -> list[int]:
+    """The rows whose label another row has too. Only Blackjack has any."""
+    return [states.index((NATURAL, shown, 1)) for shown in CARDS] if isinstance(states, Hands) else []
+
+
+def fill_naturals(states: Numbering, table: NDArray[Any]) -> NDArray[Any]:
+    """Give each natural's row the entries of the row that has its label."""
+    for row in naturals(states):
+        table[row] = table[states.index(states.label(row))]
+    return table
+
+
+def distinct_labels(states: Numbering) -> list[Any]:
+    """A label for each row, none twice: naturals stand under the sum 1."""
+    labels = states.listed()
+    for row in naturals(states):
+        labels[row] = (NATURAL, *labels[row][1:])
+    return labels
 
 
 def _plus(hand: Hand, card: int) -> Hand:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tdlab.envs.by_label import named
 from tdlab.envs.grid import Grid
 
 OUTCOME = np.dtype(
@@ -106,6 +107,29 @@ class Model:
         return np.asarray(~self.present.any(axis=1))
 
     @functools.cached_property
+    def final(self) -> NDArray[np.bool_]:
+        """For each state, whether nothing is left to decide: it is `terminal`, or is so but for a reward.
+
+        A terminal state with a reward of its own takes one last step, on which every action pays that
+        reward and terminates in place. So the reward is discounted rightly at any γ.
+        """
+        single = (np.diff(self.first) == 1).reshape(self.states, self.actions).all(axis=1)
+        states = np.flatnonzero(single & (self.start == 0))
+        states = states[self.outcomes["terminated"][self.first[states * self.actions]]]
+        last = self.outcomes[self.first[states * self.actions, None] + np.arange(self.actions)]
+        alike = last["terminated"] & (last["next_state"] == states[:, None])
+        alike &= (last["reward"] == last["reward"][:, :1]) & (last["reward"] != 0)
+        final = self.terminal.copy()
+        final[states[alike.all(axis=1)]] = True
+        return final
+
+    def terminal_states(self) -> list[int]:
+        """The `final` states that an action leads to. The rarest come first, since a typo is rare."""
+        entries = np.bincount(self.outcomes["next_state"], minlength=self.states)
+        states = np.flatnonzero(self.final & (entries > 0))
+        return list(states[np.argsort(entries[states], kind="stable")].tolist())
+
+    @functools.cached_property
     def legal(self) -> NDArray[np.bool_]:
         """States × actions: whether the action may be taken. Terminal states forbid nothing."""
         allowed = self.present if self.mask is None else self.present & self.mask
@@ -118,4 +142,7 @@ class Model:
         return dataclasses.replace(self, **changes)
 
     def __repr__(self) -> str:
-        return f"<Model {self.name}: {self.states:,} states, {self.actions:,} actions>"
+        ends = [] if self.grid else self.terminal_states()
+        labels = [self.state_labels[state] for state in ends] if self.state_labels else ends
+        terminal = f"; terminal: {named(labels)}" if labels else ""
+        return f"<Model {self.name}: {self.states:,} states, {self.actions:,} actions{terminal}>"

@@ -32,7 +32,7 @@ def from_rows(
     ended: NDArray[np.bool_] | None = None,
     **fields: Any,
 ) -> Model:
-    """`rows` is an array of `ROW`; `where(i)` names row i in a message. Every end counts as a goal.
+    """`rows` is an array of `ROW`; `where(i)` names row i in a message.
 
     The states marked in `ended` are terminal: their rows are checked, but not kept.
     """
@@ -50,9 +50,30 @@ def from_rows(
     terminal = counts.reshape(states, actions).sum(axis=1) == 0
     outcomes = np.zeros(len(kept), OUTCOME)
     outcomes["reward"], outcomes["next_state"] = rows["reward"][kept], rows["next_state"][kept]
-    outcomes["goal"] = outcomes["terminated"] = rows["terminated"][kept] | terminal[outcomes["next_state"]]
+    outcomes["terminated"] = rows["terminated"][kept] | terminal[outcomes["next_state"]]
+    outcomes["goal"] = _goals(outcomes)
     first = np.concatenate([[0], np.cumsum(counts)])
     return Model(actions, first, rows["probability"][kept] / sums[kept], outcomes, start, **fields)
+
+
+def _goals(outcomes: NDArray[Any]) -> NDArray[np.bool_]:
+    """The ends that the rewards show to be the aim of the task. Where they do not show it, none.
+
+    If a step that goes on can pay, lasting may be the aim. Otherwise the goals are the ends that pay.
+    If none pays and every step costs, the goal is the cheapest exit, unless that carries a penalty.
+    """
+    ends, reward, next_state = outcomes["terminated"], outcomes["reward"], outcomes["next_state"]
+    steps, none = reward[~ends], np.zeros(len(outcomes), bool)
+    if not ends.any() or not steps.size or steps.max() > 0:
+        return none
+    best = reward[ends].max()
+    if best > 0:
+        return np.asarray(ends & (reward > 0))
+    if steps.max() == 0 or best < steps.max():
+        return none
+    return np.asarray(
+        ends & np.isin(next_state, next_state[ends & (reward == best)]) & (reward >= steps.min())
+    )
 
 
 def _check(rows: NDArray[Any], states: int, where: Callable[[int], str]) -> None:

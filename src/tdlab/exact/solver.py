@@ -5,12 +5,20 @@
 The maximum and the mean are over legal actions, and v(s') counts as 0 after a terminated outcome.
 """
 
+import dataclasses
+import functools
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
 from tdlab import checks
+from tdlab.envs.action_numbers import ActionNumbers
+from tdlab.envs.blackjack import distinct_labels, naturals
+from tdlab.envs.by_label import named
+from tdlab.envs.labels import Labels
 from tdlab.envs.model import Model
+from tdlab.envs.numbering import Numbering, Range
 from tdlab.exact import sweeps, ties
 from tdlab.exact.average import best_average
 from tdlab.exact.effort import QUICK, Budget
@@ -34,6 +42,7 @@ class Solution(Shown):
     q: Floats
     """States × actions: −inf for illegal actions, and 0 in terminal states."""
     policy: Ints
+    """For each state, the column of `q` to take. `actions` has the label of each column."""
     start_value: float
     gamma: float
     horizon: int | None = None
@@ -41,8 +50,50 @@ class Solution(Shown):
     gain: float | None = None
     exact: bool = True
     """False if the effort ran out, so that this is only the best found."""
+    model: Model = dataclasses.field(kw_only=True)
+    numberings: tuple[Numbering, Numbering] | None = dataclasses.field(default=None, kw_only=True)
+    """Of the states and the actions, where the env has labels that its model lacks."""
 
-    def __repr__(self) -> str:
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "policy", self.policy.view(ActionNumbers))
+
+    def labelled(self, states: Numbering, actions: Numbering) -> Self:
+        return dataclasses.replace(self, numberings=(states, actions))
+
+    @functools.cached_property
+    def _states(self) -> Numbering:
+        if self.numberings:
+            return self.numberings[0]
+        return Labels(self.model.state_labels) if self.model.state_labels else Range(self.model.states)
+
+    @property
+    def states(self) -> list[Any]:
+        """The label of each row of `values`, `q` and `policy`."""
+        return distinct_labels(self._states)
+
+    @property
+    def actions(self) -> list[Any]:
+        """The label of each column of `q`."""
+        if self.numberings:
+            return self.numberings[1].listed()
+        return list(self.model.action_labels or range(self.model.actions))
+
+    @property
+    def terminal(self) -> list[Any]:
+        """The labels of the states that were taken as terminal."""
+        return [self._states.label(state) for state in self.model.terminal_states()]
+
+    def rows(self, most: int) -> tuple[list[tuple[Any, Any, float]], int]:
+        """The state, best action and value of the first states with a choice, and how many are left out."""
+        states = np.setdiff1d(np.flatnonzero(~self.model.final), naturals(self._states), assume_unique=True)
+        actions = self.actions
+        rows = [
+            (self._states.label(state), actions[self.policy[state]], float(self.values[state]))
+            for state in states[:most].tolist()
+        ]
+        return rows, len(states) - len(rows)
+
+    def facts(self) -> str:
         facts = [f"start value {self.start_value:.6g}", f"γ={self.gamma:.12g}"]
         if self.gain is not None:
             facts = [f"{self.gain:.6g} reward per step"]
@@ -51,7 +102,17 @@ class Solution(Shown):
         if self.epsilon is not None:
             facts.append(f"ε={self.epsilon:g}")
         facts.append(f"{len(self.values):,} states")
-        return f"<Solution{'' if self.exact else ' (estimate)'}: {', '.join(facts)}>"
+        return ", ".join(facts)
+
+    def __repr__(self) -> str:
+        parts = [self.facts()]
+        if self.model.grid is None:
+            rows, more = self.rows(4)
+            choices = [f"{state!r}: {action!r}" for state, action, _ in rows]
+            parts.append(f"policy {{{', '.join([*choices, '...'] if more else choices)}}}")
+            if terminal := self.terminal:
+                parts.append(f"terminal: {named(terminal)}")
+        return f"<Solution{'' if self.exact else ' (estimate)'}: {'; '.join(parts)}>"
 
 
 def solve_model(
@@ -78,7 +139,9 @@ def solve_model(
     if horizon is not None or gamma < 1 or epsilon:
         policy = np.full(model.states, -1)  # any best action attains the value
     policy = ties.decisive(graph, q, max(TIE, tolerance_for(gamma) / 10), policy, gamma)
-    return Solution(values, q, policy, _from_start(model, values), gamma, horizon, epsilon, None, exact)
+    return Solution(
+        values, q, policy, _from_start(model, values), gamma, horizon, epsilon, None, exact, model=model
+    )
 
 
 def solve_gain(model: Model, *, epsilon: float | None = None, effort: float | None = None) -> Solution:
@@ -92,7 +155,9 @@ def solve_gain(model: Model, *, epsilon: float | None = None, effort: float | No
     q = _look_ahead(model, 1.0, epsilon, values - restart)[0] + (restart - gain[: model.states, None])
     q[model.terminal] = 0
     policy = q.argmax(axis=1) if epsilon == 1 else policy[: model.states]
-    return Solution(values, q, policy, _from_start(model, values), 1.0, None, epsilon, float(gain[-1]), exact)
+    return Solution(
+        values, q, policy, _from_start(model, values), 1.0, None, epsilon, float(gain[-1]), exact, model=model
+    )
 
 
 def _look_ahead(
