@@ -78,7 +78,9 @@ def ending_quietly() -> Iterator[None]:
             signal.signal(signal.SIGINT, handler)
             yield
         finally:
-            signal.signal(signal.SIGINT, signal.SIG_IGN)  # all that is left is to exit
+            # All that is left is to exit, which waits for any thread that the user's code started.
+            waits = sum(not thread.daemon for thread in threading.enumerate()) > 1
+            signal.signal(signal.SIGINT, _exit_at_once if waits else signal.SIG_IGN)
     except BaseException as error:
         if not handler.was_pressed or (isinstance(error, SystemExit) and error.code in (0, None)):
             raise

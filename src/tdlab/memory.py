@@ -7,7 +7,7 @@ CGROUPS, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 _V1 = ("memory.limit_in_bytes", "memory.usage_in_bytes", ("total_active_file", "total_inactive_file"))
 _V2 = ("memory.max", "memory.current", ("active_file", "inactive_file"))
-"""A control group's files for its limit and its use, and the entries of memory.stat that count cached files."""
+"""A control group's files for its limit and its use, and the entries of memory.stat for cached files."""
 
 
 def free() -> int:
@@ -29,7 +29,7 @@ def require(what: str, size: float, advice: str) -> None:
 
 
 def _left_in_control_groups() -> Iterator[int]:
-    """The limits of this process's group and of those above it all hold. A container sees its own as the top."""
+    """The limits of our group and of those above it all hold. A container sees its own group as the top."""
     for line in _read(MEMBERSHIP).splitlines():
         _, controllers, group = line.split(":", 2)
         if not controllers:
