@@ -67,7 +67,7 @@ def test_a_command_refuses_before_it_learns(command, monkeypatch, line):
 
 def test_only_an_agent_may_replace_the_agent_that_a_command_read(command):
     assert command("train maze.csv --steps 100 --save a.npz").status == 0
-    assert command("train a.npz --steps 100 --save ./a.npz").status == 0
+    assert command("train a.npz --steps 100 --alpha 0.1 --save ./a.npz").status == 0
     assert "would overwrite" in command("export a.npz a.npz --format csv").err
     agent = tdlab.load("a.npz")
     assert agent.steps == 200

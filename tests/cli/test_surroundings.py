@@ -69,7 +69,7 @@ def test_an_export_to_standard_output_keeps_its_labels(tmp_path):
     model = tdlab.Model.from_table({"α": {"→": [(1, "α", 1, True)]}})
     tdlab.QLearning(model).save(tmp_path / "a.npz")
     exported = python("-m", "tdlab", "export", tmp_path / "a.npz", PYTHONIOENCODING="cp1252").stdout
-    assert "α,→" in exported.decode()
+    assert '"α","→"' in exported.decode()
 
 
 def test_numba_switched_off_gets_one_line():
