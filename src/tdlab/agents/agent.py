@@ -1,11 +1,12 @@
 """The agents."""
 
 import dataclasses
+import functools
 import inspect
 import secrets
 import warnings
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, Self, TypeVar, cast
 
 from tdlab import checks, memory
 from tdlab.agents import continuous, suitability
@@ -18,6 +19,7 @@ from tdlab.agents.learners import Learners
 from tdlab.agents.live import LiveRun
 from tdlab.agents.schedules import Ramp
 from tdlab.agents.settings import SETTINGS, Settings, algorithm
+from tdlab.agents.sharing import Locks
 from tdlab.agents.stopping import GapWatch
 from tdlab.agents.turns import BETWEEN, ContinuousTurns, Turns
 from tdlab.agents.verdict import Evaluation
@@ -45,6 +47,19 @@ CHANGEABLE = (
     "max_memory",
 )
 """The settings that may change in the middle of a run, beside those of the user's own parts."""
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def exclusive(method: Method) -> Method:
+    """The method waits until no other thread learns, evaluates or reads."""
+
+    @functools.wraps(method)
+    def locked(self: "Agent", /, *args: Any, **named: Any) -> Any:
+        with self._locks.work, self._lock:
+            return method(self, *args, **named)
+
+    return cast(Method, locked)
 
 
 class Agent(Knowledge, Plotted):
@@ -79,12 +94,15 @@ class Agent(Knowledge, Plotted):
         vars(self)["algo"], task = chosen.algo, continuous.seen_by(task, chosen)
         seed = secrets.randbits(32) if seed is None else checks.whole("seed", seed, 0, 2**64 - 1)
         suitability.check(task, chosen)
+        self._locks = Locks()
+        self._lock = self._locks.state
         self._batch = Learners(task, chosen, [seed], Episodes.of(1, 1024), tally=True)
         self._live = LiveRun(self.task, seed) if isinstance(self.task, LiveTask) else None
         self._turns: Turns | None = None
         self._gap_watch: GapWatch | None = None
         self._can_end = False
 
+    @exclusive
     def learn(
         self, episodes: int | None = None, *, steps: int | None = None, progress: bool = True
     ) -> History:
@@ -94,17 +112,23 @@ class Agent(Knowledge, Plotted):
         before = self._counts()
         with Progress("Learning", budget.amount, budget.unit, progress) as bar:
             done = getattr(before, budget.unit)
-            self.advance(*budget.goal(done), lambda: bar.update(getattr(self, budget.unit) - done))
+
+            def tick() -> None:
+                bar.update(getattr(self, budget.unit) - done)
+                self._locks.let_others_read()
+
+            self.advance(*budget.goal(done), tick)
         if self.alpha_is_spent(late=True):
             warnings.warn(
                 f"alpha reached 0 ({self.settings.alpha}); later steps changed nothing", stacklevel=2
             )
         return self._history(before)
 
+    @exclusive
     def prepare(self, budget: Budget) -> None:
         """Refuse a budget that cannot be met, and stretch open-ended schedules over it."""
         self.task.require_env()
-        self._follow_changed_globals()
+        self._follow_changes()
         if self._turns is not None and self._turns.phase is not BETWEEN:
             self.batch.leave_episode()
         self._turns = None
@@ -130,7 +154,11 @@ class Agent(Knowledge, Plotted):
 
     def act(self, observation: Any, legal: Any = None) -> Any:
         """In your own loop: the action to take. `legal` lists the legal actions, or is a mask of booleans."""
-        return (self._turns or self.take_turns()).act(observation, legal)
+        with self._lock:
+            if (turns := self._turns) is not None:
+                return turns.act(observation, legal)
+        with self._locks.work, self._locks.state:
+            return self.take_turns().act(observation, legal)
 
     def observe(
         self,
@@ -141,10 +169,16 @@ class Agent(Knowledge, Plotted):
         legal: Any = None,
     ) -> None:
         """Learn from what the last `act` led to. `legal` is that of the next observation."""
-        (self._turns or self.take_turns()).observe(next_observation, reward, terminated, truncated, legal)
+        with self._lock:
+            if (turns := self._turns) is not None:
+                return turns.observe(next_observation, reward, terminated, truncated, legal)
+        with self._locks.work, self._locks.state:
+            return self.take_turns().observe(next_observation, reward, terminated, truncated, legal)
 
     def take_turns(self) -> Turns:
         """Hand the stepping over to the user's loop."""
+        if self._turns is not None:
+            return self._turns
         if isinstance(self.task, CompiledTask) and self.task.grows:
             self._start_over_in(dataclasses.replace(self.task.simulator, compile=False))
         if self.live is not None:
@@ -157,15 +191,16 @@ class Agent(Knowledge, Plotted):
         """Set while the user's loop does the stepping."""
         return self._turns
 
-    def _follow_changed_globals(self) -> None:
-        if isinstance(self.task, CompiledTask) and self.task.is_stale:
-            self._start_over_in(self.task.simulator)
+    def _follow_changes(self) -> None:
+        """Compile again if the env's table, or a global that the simulator reads, has been edited."""
+        if (env := self._batch.task.changed_source()) is not None:
+            self._start_over_in(env)
 
     def _start_over_in(self, env: Any) -> None:
         """Become the agent that saving, and loading with this env, would give."""
         from tdlab.agents.storage import copy_into
 
-        vars(self).update(vars(copy_into(self, env)))
+        vars(self).update(vars(copy_into(self, env)), _locks=self._locks, _lock=self._lock)
 
     def alpha_is_spent(self, late: bool = False) -> bool:
         alpha = self.settings.alpha
@@ -173,6 +208,7 @@ class Agent(Knowledge, Plotted):
             return False
         return bool(getattr(self, alpha.unit) >= alpha.origin + alpha.span + late)
 
+    @exclusive
     def configure(self, **changes: Any) -> None:
         """Change settings, keeping what was learned. A new schedule starts now."""
         for name in changes:
@@ -189,6 +225,7 @@ class Agent(Knowledge, Plotted):
             settings.starting({"steps": self.steps, "episodes": self.episodes}, changes), renew=changes
         )
 
+    @exclusive
     def move_to(self, env: Any, env_args: Mapping[str, Any] | None = None) -> None:
         """Go on in another maze or model with the same states and actions, keeping what was learned."""
         task = resolve(env, env_args).configured(self.settings.max_steps, self.settings.mask)
@@ -238,21 +275,40 @@ class Agent(Knowledge, Plotted):
     def live(self) -> LiveRun | None:
         return self._live
 
+    @property
+    def locks(self) -> Locks:
+        return self._locks
+
+    @exclusive
+    def close(self) -> None:
+        """Close the env, unless it is an instance that you passed. Further learning makes a new one."""
+        if self._live is not None:
+            self._live.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @exclusive
     def evaluate(self, episodes: int | None = None) -> Evaluation:
         """How good `predict`'s policy is. `episodes` is the number of rollouts, where they are needed."""
-        self._follow_changed_globals()
+        self._follow_changes()
         return evaluate_agent(self, episodes)
 
     def save(self, path: FilePath) -> None:
         """Write one `.npz` file, from which `tdlab.load` resumes."""
         from tdlab.agents.storage import save
 
-        save(self, path)
+        with self._lock:
+            save(self, path)
 
     def __reduce__(self) -> Any:
         from tdlab.agents.storage import reduce
 
-        return reduce(self)
+        with self._lock:
+            return reduce(self)
 
     def __repr__(self) -> str:
         learned = f"{self.steps:,} steps, {self.episodes:,} episodes"

@@ -1,6 +1,8 @@
 """Stepping a Gymnasium env from Python, through the compiled step."""
 
+import functools
 import time
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -8,8 +10,10 @@ import numpy as np
 
 from tdlab.agents.batch import Batch, Pace, Tick
 from tdlab.agents.learners import Learners
+from tdlab.envs import contract
 from tdlab.envs.labels import Found
 from tdlab.envs.reals import Reals
+from tdlab.envs.simulator import SimulatorEnv
 from tdlab.envs.task import LiveTask, Task
 from tdlab.kernel import doors
 from tdlab.kernel.legal import SomeLegal, packed
@@ -59,17 +63,33 @@ class Reader:
 
 
 class LiveRun:
-    """One run on its own env."""
+    """One run on its own env. An env that it made is closed by `close`, or when the run is collected."""
 
     def __init__(self, task: LiveTask, seed: int) -> None:
-        self.env = task.make() if task.make else task.instance
-        self.seed: int | None = int(streams([seed], ENV)[0])
-        """For the first reset."""
-        self.in_episode = False
-        self._reader = Reader(task, self.env)
-        self._actions = task.actions.listed()
+        self._task, self._first_seed = task, int(streams([seed], ENV)[0])
+        self._actions = contract.handed_out(task.actions)
         self._masks_seen: dict[int, bytes] = {}
-        self._pace = Pace(1)
+        self._open()
+
+    def _open(self) -> None:
+        task = self._task
+        self.env = task.make() if task.make else task.instance
+        must_close = task.make is not None and not isinstance(self.env, SimulatorEnv)
+        self._closer = weakref.finalize(self, self.env.close) if must_close else None
+        self.seed: int | None = self._first_seed
+        """For the first reset."""
+        self.in_episode = self._has_stepped = self._is_closed = False
+        self._reader, self._pace = Reader(task, self.env), Pace(1)
+
+    def close(self) -> None:
+        """Further learning makes a new env."""
+        if self._closer is not None:
+            self._is_closed = True
+            self._closer()
+
+    def interrupt(self) -> None:
+        """The env is about to be reset by someone else."""
+        self.in_episode = False
 
     def let_go(self) -> None:
         """Someone else takes the next steps."""
@@ -87,11 +107,14 @@ class LiveRun:
             self.seed, self.env.unwrapped.np_random = None, np.random.default_rng()
             self.env.unwrapped.np_random.bit_generator.state = stream
         elif self.seed is not None:
-            self.seed += steps
+            self.seed = (self.seed + steps) % 2**64
 
     def advance(self, batch: Learners, steps: int, episodes: int, tick: Tick) -> None:
         """As `Batch.advance`. After an exception the env's state is unknown, so its episode is given up."""
         run = batch.runs[0]
+        if self._is_closed:
+            self._open()
+            self.resume(None, int(run["steps"]))
         batch.recover()
         while run["steps"] < steps and run["episodes"] < episodes and not run["status"]:
             started, wanted = time.perf_counter(), steps - int(run["steps"])
@@ -105,7 +128,8 @@ class LiveRun:
     def _slice(self, batch: Batch, steps: int, episodes: int) -> None:
         pinned, run = batch.door, batch.runs[0]
         observe, address = pinned.entry(doors.observe), pinned.address
-        step, actions, state_of = self.env.step, self._actions, self._state_reader(batch)
+        step = self.env.step if self._has_stepped else functools.partial(contract.step, self.env)
+        actions, state_of = self._actions, self._state_reader(batch)
         masked = isinstance(batch.job.learner.values.legal, SomeLegal)
         always_masked = masked and self._reader.masks is not None
         action = int(run["action"]) if self.in_episode and run["state"] != NOWHERE else NOWHERE
@@ -117,12 +141,16 @@ class LiveRun:
             state = state_of(observation)
             if (always_masked or (masked and "action_mask" in info)) and not terminated:
                 self._note_mask(batch, state, observation, info)
-            action = observe(address, state, float(reward), terminated, truncated)
+            try:
+                reward = float(reward)
+            except TypeError:
+                reward = contract.single_reward(self.env, reward)
+            action = observe(address, state, reward, terminated, truncated)
             if action < 0:
                 episodes -= 1
                 if action == doors.HALTED or not episodes:
                     break
-        self.in_episode = True
+        self.in_episode = self._has_stepped = True
 
     def _state_reader(self, batch: Batch) -> Callable[[Any], int]:
         """A continuous observation goes through the batch's window, and its state stands for any."""
@@ -132,7 +160,8 @@ class LiveRun:
         return lambda observation: states.write(observation, vector) or 0  # type: ignore[func-returns-value]
 
     def _begin(self, batch: Batch, masked: bool) -> int:
-        observation, info = self.env.reset(seed=self.seed)
+        is_checked = self._has_stepped and self.seed is None
+        observation, info = self.env.reset(seed=None) if is_checked else contract.reset(self.env, self.seed)
         self.seed, state = None, self._state_reader(batch)(observation)
         if masked:
             self._note_mask(batch, state, observation, info)

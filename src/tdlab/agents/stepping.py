@@ -23,17 +23,21 @@ def step_by_step(agent: Agent, budget: Budget) -> Iterator[Step]:
     """The budget must have been through `agent.prepare`."""
     last, run = LastStep.of(agent.batch.job.learner.observer), agent.batch.runs[0]
     steps, episodes = budget.goal(getattr(agent, budget.unit))
-    agent.batch.swap(observer=last)
+    locks = agent.locks
+    with locks.work, locks.state:
+        agent.batch.swap(observer=last)
     try:
         while agent.steps < steps and (finished := agent.episodes) < episodes and not run["status"]:
-            agent.advance(agent.steps + 1, episodes, lambda: None)
+            with locks.work, locks.state:
+                agent.advance(agent.steps + 1, episodes, lambda: None)
             ended, length, total = agent.episodes > finished, run["length"], run["total"]
             if ended:
                 length, total = agent.history.lengths[-1], agent.history.returns[-1]
             transition, update = _typed(Transition, last.transition[0]), _typed(Update, last.update[0])
             yield Step(transition, update, finished + 1, int(length), float(total), ended)
     finally:
-        agent.batch.swap(observer=getattr(agent.batch.job.learner.observer, "inner", last.inner))
+        with locks.work, locks.state:
+            agent.batch.swap(observer=getattr(agent.batch.job.learner.observer, "inner", last.inner))
 
 
 def _typed(cls: Any, numbers: Any) -> Any:

@@ -59,10 +59,14 @@ def train(
     After Ctrl-C it returns the agent as it then is.
     """
     agent = new_agent(algo, env, env_args=env_args, **settings)
-    budget = plan(agent, steps, episodes)
-    if not quiet:
-        print(announcement(agent, budget), file=sys.stderr)
-    if carry_out(agent, budget, not quiet) and not quiet:
-        with contextlib.suppress(KeyboardInterrupt):
-            print(agent.evaluate(), file=sys.stderr)
+    try:
+        budget = plan(agent, steps, episodes)
+        if not quiet:
+            print(announcement(agent, budget), file=sys.stderr)
+        if carry_out(agent, budget, not quiet) and not quiet:
+            with contextlib.suppress(KeyboardInterrupt):
+                print(agent.evaluate(), file=sys.stderr)
+    except BaseException:
+        agent.close()
+        raise
     return agent

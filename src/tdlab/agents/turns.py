@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tdlab.envs import contract
 from tdlab.envs.labels import Found, legal_mask
 from tdlab.envs.numbering import Numbering
 from tdlab.kernel import doors
@@ -65,7 +66,7 @@ class Turns:
 
     def __init__(self, agent: "Agent") -> None:
         self._agent, self._batch, task = agent, agent.batch, agent.task
-        self._states, self._actions = task.states, task.actions.listed()
+        self._states, self._actions = task.states, contract.handed_out(task.actions)
         self._known: dict[Any, int] = self._states.known if isinstance(self._states, Found) else {}
         self._sets = _Sets(task.actions)
         self._allowed: dict[int, bytes] = {}

@@ -28,6 +28,8 @@ def as_live(task: Task) -> LiveTask:
 class _Labelled(gymnasium.Wrapper[Any, Any, Any, Any]):
     """A model that speaks in its task's labels."""
 
+    takes_any_seed = True
+
     def __init__(self, task: Task) -> None:
         assert isinstance(task, ModelTask)
         super().__init__(ModelEnv(task.model))

@@ -70,6 +70,8 @@ TASKS = {task.name: task for task in _ALL}
 class ControlEnv(gymnasium.Env[Any, int]):
     """Steps such a task from Python."""
 
+    takes_any_seed = True
+
     def __init__(self, task: ControlTask) -> None:
         self.part: Any = task.env_for([0])
         self._pinned = Pinned(doors.Alone(self.part, new_runs([0])))

@@ -139,10 +139,18 @@ def from_description(data: Any) -> Numbering:
     return Dicts(parts, tuple(data["keys"])) if "keys" in data else Product(parts)
 
 
-def from_space(space: Any) -> Numbering:
-    """The numbering of a Gymnasium space. Raises TypeError if it is not finite."""
+def from_space(space: Any, boxes: bool = False) -> Numbering:
+    """The numbering of a Gymnasium space. Raises TypeError if it is not finite.
+
+    With `boxes`, a bounded Box of whole numbers counts as finite.
+    """
     from gymnasium import spaces
 
+    if boxes and isinstance(space, spaces.Box) and np.dtype(space.dtype).kind in "biu" and space.is_bounded():
+        bounds = zip(map(int, space.low.ravel()), map(int, space.high.ravel()), strict=True)
+        return Arrays(
+            tuple(Range(high - low + 1, low) for low, high in bounds), space.shape, str(space.dtype)
+        )
     if isinstance(space, spaces.Discrete):
         return Range(int(space.n), int(space.start))
     if isinstance(space, spaces.MultiDiscrete):
@@ -151,7 +159,7 @@ def from_space(space: Any) -> Numbering:
     if isinstance(space, spaces.MultiBinary):
         return Arrays((Range(2),) * math.prod(space.shape), space.shape, str(space.dtype))
     if isinstance(space, spaces.Tuple):
-        return Product(tuple(map(from_space, space.spaces)))
+        return Product(tuple(from_space(part, boxes) for part in space.spaces))
     if isinstance(space, spaces.Dict):
-        return Dicts(tuple(map(from_space, space.spaces.values())), tuple(space.spaces))
+        return Dicts(tuple(from_space(part, boxes) for part in space.spaces.values()), tuple(space.spaces))
     raise TypeError(type(space).__name__)

@@ -1,7 +1,7 @@
 """Observations that are vectors of real numbers."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,15 +12,22 @@ UNBOUNDED = 1e30
 """Envs write float32's largest number, 3e38, for no bound at all."""
 
 
-def numbers_in(observation: Any, keys: tuple[str, ...] = ()) -> Iterator[Any]:
-    """The coordinates of an array, or of tuples and dicts of those. A dict's are in the order of `keys`."""
+Keys = Mapping[Any, "Keys"]
+"""A dict's keys in order, each with those of its value. A tuple that holds dicts has its places as keys."""
+
+NO_KEYS: Keys = {}
+
+
+def numbers_in(observation: Any, keys: Keys = NO_KEYS) -> Iterator[Any]:
+    """The coordinates of an array, or of tuples and dicts of those. Dicts without `keys` are sorted."""
     if isinstance(observation, Mapping):
-        observation = [
-            observation[key] for key in (keys if observation.keys() == {*keys} else sorted(observation))
-        ]
-    if isinstance(observation, tuple | list):
-        for part in observation:
-            yield from numbers_in(part)
+        if keys and observation.keys() != keys.keys():
+            raise ValueError(f"{observation!r} is not a dict with the keys {', '.join(map(str, keys))}")
+        for key in keys or sorted(observation):
+            yield from numbers_in(observation[key], keys.get(key, NO_KEYS))
+    elif isinstance(observation, tuple | list):
+        for place, part in enumerate(observation):
+            yield from numbers_in(part, keys.get(place, NO_KEYS) if keys else keys)
     else:
         yield from np.ravel(observation).tolist()
 
@@ -32,7 +39,7 @@ class Reals(Numbering):
     low: Any
     high: Any
     bins: tuple[int, ...] = ()
-    keys: tuple[str, ...] = ()
+    keys: Keys = field(default_factory=dict)
     scalar: bool = False
     """Whether an observation is one bare number."""
 
@@ -58,7 +65,7 @@ class Reals(Numbering):
 
     def describe(self) -> Any:
         bounds = {name: [repr(x) for x in getattr(self, name).tolist()] for name in ("low", "high")}
-        return {**bounds, "bins": list(self.bins), "keys": list(self.keys), "scalar": self.scalar}
+        return {**bounds, "bins": list(self.bins), "keys": _listed(self.keys), "scalar": self.scalar}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Reals) and len(other.low) == len(self.low)
@@ -71,8 +78,24 @@ def between(low: Any, high: Any, **more: Any) -> Reals:
 
 def from_description(data: Any) -> Reals:
     return between(
-        data["low"], data["high"], bins=tuple(data["bins"]), keys=tuple(data["keys"]), scalar=data["scalar"]
+        data["low"], data["high"], bins=tuple(data["bins"]), keys=_nested(data["keys"]), scalar=data["scalar"]
     )
+
+
+def _listed(keys: Keys) -> list[Any]:
+    return [{"key": key, "keys": _listed(inner)} if inner else key for key, inner in keys.items()]
+
+
+def _nested(listed: list[Any]) -> Keys:
+    return dict(
+        (item["key"], _nested(item["keys"])) if isinstance(item, dict) else (item, {}) for item in listed
+    )
+
+
+def holds_dicts(states: Numbering) -> bool:
+    if isinstance(states, Reals | Dicts):
+        return bool(states.keys)
+    return isinstance(states, Product) and any(map(holds_dicts, states.parts))
 
 
 def from_space(space: Any) -> Reals:
@@ -86,7 +109,7 @@ def from_space(space: Any) -> Reals:
     if not isinstance(space, spaces.Tuple | spaces.Dict):
         return from_numbering(numbering.from_space(space))
     parts: Any = space.spaces
-    keys = tuple(sorted(parts)) if isinstance(space, spaces.Dict) else ()
+    keys = tuple(parts) if isinstance(space, spaces.Dict) else ()
     return _joined([from_space(parts[key]) for key in keys or range(len(space))], keys)
 
 
@@ -101,5 +124,10 @@ def from_numbering(states: Numbering) -> Reals:
 
 
 def _joined(parts: list[Reals], keys: tuple[str, ...]) -> Reals:
+    """The parts of a dict with these keys, or with none, of a tuple."""
     low, high = (np.concatenate([getattr(part, name) for part in parts]) for name in ("low", "high"))
-    return Reals(low, high, keys=keys)
+    inner = [part.keys for part in parts]
+    has_dicts = bool(keys) or any(inner)
+    return Reals(
+        low, high, keys=dict(zip(keys or range(len(parts)), inner, strict=True)) if has_dicts else {}
+    )

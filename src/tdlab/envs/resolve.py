@@ -1,5 +1,6 @@
 """From whatever a user passes as `env` to a task."""
 
+import contextlib
 import dataclasses
 import os
 from collections.abc import Mapping
@@ -8,7 +9,7 @@ from typing import Any
 
 import gymnasium
 
-from tdlab.envs import control, env_file, gym_task
+from tdlab.envs import contract, control, env_file, flags, gym_task
 from tdlab.envs.builtins import BUILTINS, CONTINUOUS
 from tdlab.envs.maze import Changing, Maze
 from tdlab.envs.model import Model
@@ -16,14 +17,26 @@ from tdlab.envs.simulator import Simulator
 from tdlab.envs.task import ChangingTask, ModelTask, Task
 from tdlab.users_code import python_object
 
-FILE_SUFFIXES = {".txt", ".csv", ".tsv", ".toml", ".maze", ".map", ".parquet"}
+FILE_SUFFIXES = {
+    ".txt",
+    ".csv",
+    ".tsv",
+    ".toml",
+    ".maze",
+    ".map",
+    ".parquet",
+    ".gz",
+    ".jsonl",
+    ".ndjson",
+    ".xlsx",
+}
 
 
 def resolve(env: Any, env_args: Mapping[str, Any] | None = None) -> Task:
     """`env_args` are a maze's settings, or the arguments of `gymnasium.make`."""
     args = dict(env_args or {})
     if isinstance(env, str) and env in BUILTINS:
-        made = BUILTINS[env].make(**args)
+        made = BUILTINS[env].make(**flags.read(args, Maze))
         if isinstance(made, Changing):
             return ChangingTask.of(made.before, after=made.after, at=made.at)
         return ModelTask.of(made, episodes=BUILTINS[env].episodes)
@@ -36,19 +49,21 @@ def resolve(env: Any, env_args: Mapping[str, Any] | None = None) -> Task:
     if isinstance(env, str) and env.endswith(".py"):
         raise ValueError(f"say which of its names is the env: {env}:env")
     if _names_a_file(env):
-        return ModelTask.of(env_file.read(env, args))
+        return ModelTask.of(env_file.read(env, flags.read(args, Maze)))
     if isinstance(env, str):
-        return gym_task.from_id(env, args)
+        return gym_task.from_id(env, flags.read(args, gym_task.find_spec(env)))
     if isinstance(env, Maze):
-        return ModelTask.of(env.replace(**args) if args else env)
+        return ModelTask.of(env.replace(**flags.read(args, Maze)) if args else env)
     if callable(env):
-        return _from_function(env, args)
+        return _from_function(env, flags.read(args, env))
     if args:
         raise ValueError(f"env_args cannot change an env that is already made: {', '.join(args)}")
     return _from_object(env)
 
 
 def _from_object(env: Any) -> Task:
+    if isinstance(env, ModelTask) and (edited := env.changed_source()) is not None:
+        return gym_task.from_instance(edited)
     if isinstance(env, Task):
         return env
     if isinstance(env, Model):
@@ -61,6 +76,7 @@ def _from_object(env: Any) -> Task:
         return ModelTask.of(Model.from_table(env))
     if isinstance(env, gymnasium.Env):
         return gym_task.from_instance(env)
+    contract.refuse_lookalike(env)
     raise TypeError(
         "env must be a built-in name, a Gymnasium id, a Gymnasium env or a function that makes one, "
         f"a file, a Maze, a Model or a Simulator, not {type(env).__name__}"
@@ -83,7 +99,15 @@ def _names_a_file(env: Any) -> bool:
 def _from_function(function: Any, args: dict[str, Any]) -> Task:
     made = function(**args)
     if isinstance(made, gymnasium.Env):
-        return gym_task.from_function(lambda: function(**args), made)
+        with contextlib.ExitStack() as unused:
+            unused.callback(made.close)
+            passed_on = flags.read(args, type(made.unwrapped), unless_named_by=function)
+            if all(passed_on[name] is args[name] for name in args):
+                unused.pop_all()
+                return gym_task.from_function(lambda: function(**args), made)
+        return _from_function(function, passed_on)
+    if isinstance(made, gymnasium.vector.VectorEnv):
+        made.close()
     if callable(made):
         raise TypeError(f"the function given as env must return an env, not {type(made).__name__}")
     return resolve(made)

@@ -95,6 +95,8 @@ def _named_like(state: Any, example: Any) -> Any:
 class SimulatorEnv(gymnasium.Env[Any, Any]):
     """Runs a simulator as Python, on the stream that it would have had compiled."""
 
+    takes_any_seed = True
+
     def __init__(self, simulator: Simulator) -> None:
         self.simulator, self.rng = simulator, np.random.Generator(np.random.SFC64(0))
         self.state: Any = None

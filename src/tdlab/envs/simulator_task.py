@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
 from tdlab.envs import simulator_check
+from tdlab.envs.contract import copied
 from tdlab.envs.labels import Found, frozen
 from tdlab.envs.reals import numbers_in
 from tdlab.envs.simulator import Simulator, SimulatorEnv
@@ -28,10 +29,9 @@ class CompiledTask(Task):
     def env_for(self, seeds: Sequence[int]) -> Env:
         return self.compiled.env(streams(seeds, ENV))
 
-    @property
-    def is_stale(self) -> bool:
-        """Whether a global that its functions read has changed since they were compiled."""
-        return _fingerprint(self.simulator) != self.fingerprint
+    def changed_source(self) -> Any:
+        """The simulator, if a global that its functions read has changed since they were compiled."""
+        return self.simulator if _fingerprint(self.simulator) != self.fingerprint else None
 
     def require_form(self, state: Any) -> None:
         if len(numbers := list(numbers_in(state))) != self.compiled.width or any(
@@ -44,7 +44,9 @@ class CompiledTask(Task):
         python, action = SimulatorEnv(self.simulator), int(env.before[run, -1].view("i8"))
         python.words, python.state = env.before[run, :-1], self.compiled.state(env.words[run])
         before = frozen(python.state)
-        frozen(python.reset()[0] if action == RESET else python.step(self.simulator.actions[action])[0])
+        frozen(
+            python.reset()[0] if action == RESET else python.step(copied(self.simulator.actions[action]))[0]
+        )
         raise ValueError(
             f"{self.name} fails when compiled, and not in Python, after state {before!r}; "
             "run it as Python with Simulator(..., compile=False)"

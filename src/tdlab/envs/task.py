@@ -12,7 +12,8 @@ from tdlab.envs.labels import Found, Labels, action_labels
 from tdlab.envs.maze import Maze
 from tdlab.envs.model import Model
 from tdlab.envs.numbering import Numbering, Range
-from tdlab.envs.reals import Reals
+from tdlab.envs.reals import Reals, holds_dicts
+from tdlab.envs.table_watch import TableWatch
 from tdlab.kernel.dynamics import Env, Switching
 from tdlab.kernel.part import shared
 
@@ -49,6 +50,10 @@ class Task:
         """Whether its states are numbered as they are met."""
         return isinstance(self.states, Found)
 
+    def changed_source(self) -> Any:
+        """The env that it was compiled from, if that has changed since. Otherwise None."""
+        return None
+
     def fresh(self) -> Self:
         """The task for one more run, which meets states in its own order."""
         return (
@@ -72,6 +77,13 @@ class Task:
                 f"{task.name} ({task.states.count:,} × {task.actions.count:,})" for task in (self, other)
             ]
             raise ValueError("the agent learned on {}; {} has other states or actions".format(*sizes))
+
+    def carried_to(self, other: "Task") -> "Task":
+        """The other task, with its observations read as an agent that learned on this one reads them."""
+        self.require_same_spaces(other)
+        if other.grows or (isinstance(self.states, Reals) and holds_dicts(other.states)):
+            return dataclasses.replace(other, states=self.states)
+        return other
 
     def require_env(self) -> None:
         if type(self) is Task:
@@ -106,6 +118,10 @@ def own_loop(actions: Any) -> LoopTask:
 class ModelTask(Task):
     model: Model
     maze: Maze | None = None
+    watch: TableWatch | None = None
+    """Set if the model is the table of an env that the user can still edit."""
+    assumed: str | None = None
+    """What was taken on trust, if the model is an env's own table that was only tried."""
 
     @classmethod
     def of(cls, source: Model | Maze, how: str = "compiled", **more: Any) -> Self:
@@ -124,6 +140,9 @@ class ModelTask(Task):
 
     def model_at(self, steps: int = 0) -> Model:
         return self.model
+
+    def changed_source(self) -> Any:
+        return self.watch.env if self.watch is not None and self.watch.has_changed() else None
 
     def env_for(self, seeds: Sequence[int]) -> Env:
         return self.dynamics

@@ -36,12 +36,12 @@ def is_patched(layer: Any) -> bool:
 def time_limit(env: Any) -> int | None:
     """Of nested limits the smallest holds, although `env.spec` shows the outermost."""
     limits = [layer._max_episode_steps for layer in layers(env) if isinstance(layer, wrappers.TimeLimit)]
-    if _stepped_by(env.unwrapped) == "ModelEnv":
+    if stepped_by(env.unwrapped) == "ModelEnv":
         limits.append(env.unwrapped.model.max_steps)
     return min(filter(None, limits), default=None)
 
 
-def _stepped_by(core: Any) -> str | None:
+def stepped_by(core: Any) -> str | None:
     """The known class whose own `step` and `reset` this env runs."""
     step, reset = type(core).step, type(core).reset
     for module, name in FOLLOW_A_TABLE.items():
@@ -57,7 +57,7 @@ def _stepped_by(core: Any) -> str | None:
 def doubt(env: Any) -> str | None:
     """Why the env might not follow its table, or None if it does."""
     *wrapping, core = layers(env)
-    known = _stepped_by(core)
+    known = stepped_by(core)
     if known is None:
         return "its step is not known to follow P" if hasattr(core, "P") else "it has no table P"
     if foreign := [type(layer).__name__ for layer in wrapping if type(layer) not in TRANSPARENT]:
@@ -75,7 +75,7 @@ def doubt(env: Any) -> str | None:
 
 def model_of(env: Any, name: str) -> Model:
     """The model of an env about which there is no `doubt`."""
-    core, known = env.unwrapped, _stepped_by(env.unwrapped)
+    core, known = env.unwrapped, stepped_by(env.unwrapped)
     if known == "ModelEnv":
         model: Model = core.model.replace(max_steps=time_limit(env))
         return model

@@ -1,5 +1,6 @@
 """From a request to its arms, refusing whatever would fail later."""
 
+import dataclasses
 import itertools
 import math
 from collections.abc import Collection, Iterator
@@ -12,7 +13,7 @@ from tdlab.agents.features import Bins
 from tdlab.agents.settings import SETTINGS, Settings, algorithm, own_settings, worded
 from tdlab.envs.reals import Reals
 from tdlab.envs.resolve import resolve
-from tdlab.envs.task import LiveTask, Task
+from tdlab.envs.task import LiveTask, ModelTask, Task
 from tdlab.experiments.arm import Arm, log_bytes
 from tdlab.experiments.baselines import restricted
 from tdlab.experiments.request import Request
@@ -66,6 +67,8 @@ def _tasks(request: Request) -> dict[str, Task]:
                 "pass a function that makes the env: compare(lambda: gymnasium.make(...), ...)"
             )
         task.require_env()
+        if isinstance(task, ModelTask) and task.watch is not None:  # workers need the model, not the env
+            task = dataclasses.replace(task, watch=None)
         tasks[f"{task.name} ({index + 1})" if task.name in tasks else task.name] = task
     return tasks
 

@@ -1,0 +1,25 @@
+"""How threads share an agent."""
+
+import threading
+import time
+
+PAUSE_EVERY = 0.02
+"""Seconds of learning between two chances for other threads to read."""
+
+
+class Locks:
+    """`state` is held to read or change anything. `work` is taken first, by whatever may replace parts.
+
+    `learn` keeps `work` throughout and lets go of `state` between slices, so others can read meanwhile.
+    """
+
+    def __init__(self) -> None:
+        self.work, self.state = threading.RLock(), threading.RLock()
+        self._pause, self._paused = threading.Condition(self.state), time.monotonic()
+
+    def let_others_read(self) -> None:
+        """A lock that is released and taken again at once would never reach a waiting thread."""
+        if time.monotonic() - self._paused > PAUSE_EVERY:
+            if threading.active_count() > 1:
+                self._pause.wait(5e-5)
+            self._paused = time.monotonic()
