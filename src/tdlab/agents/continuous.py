@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.agents import given_values
 from tdlab.agents.features import Bins, Features, Network, Tiles
 from tdlab.agents.settings import Settings
 from tdlab.envs import reals
@@ -23,6 +24,8 @@ def usual_features(task: Task) -> Features | None:
 
 
 def settings_for(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
+    if "initial_q" in given:
+        given = given | {"initial_q": given_values.initial_q(task, given["initial_q"])}
     chosen = given.get("features")
     return Settings.of(
         algo, given | {"features": usual_features(task) if chosen is None else chosen}, task.gamma
@@ -42,7 +45,8 @@ def seen_by(task: Task, settings: Settings) -> Task:
     own = _own_bounds(task, given)
     low, high = (per_dimension(name, given[name] or getattr(own, name), len(own.low)) for name in given)
     _check(task, low, high, needed=needs_bounds(features))
-    for d in np.flatnonzero((low == high) & (own.low != own.high))[:1]:
+    if (flat := np.flatnonzero((low == high) & (own.low != own.high))).size:
+        d = flat[0]
         raise ValueError(f"in dimension {d}, low and high are both {low[d]:g}, which tells no states apart")
     bins = (
         tuple(per_dimension("bins", features.bins, len(low)).tolist()) if isinstance(features, Bins) else ()
@@ -89,5 +93,6 @@ def _check(task: Task, low: Any, high: Any, needed: bool) -> None:
             f"{task.name} has no finite bounds in {which} (counting from 0); give low and high, "
             f"with a number for each of its {len(low)} dimensions, around the values that it really takes"
         )
-    for d in np.flatnonzero(low > high)[:1]:
+    if (crossed := np.flatnonzero(low > high)).size:
+        d = crossed[0]
         raise ValueError(f"in dimension {d}, low ({low[d]:g}) is above high ({high[d]:g})")

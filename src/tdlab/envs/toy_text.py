@@ -99,7 +99,7 @@ def model_of(env: Any, name: str) -> Model:
     )
     if model.grid is not None:
         entered = model.grid.cells.ravel()[model.outcomes["next_state"]]
-        model.outcomes["goal"] &= entered == Cell.GOAL
+        model.outcomes["goal"] = model.outcomes["terminated"] & (entered == Cell.GOAL)
         fell = model.outcomes["reward"] == -100 if known == "CliffWalkingEnv" else entered == Cell.HOLE
         model.outcomes["hazard"] = fell
     return model
