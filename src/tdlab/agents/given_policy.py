@@ -1,4 +1,4 @@
-"""A policy that a user brings: a function, a dict or an array."""
+"""A policy that a user brings: a function, a dict, a Series, a DataFrame or an array."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -6,18 +6,47 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.agents import policy_tables
+from tdlab.envs import by_label
+from tdlab.envs.labels import frozen
 from tdlab.envs.model import Model
 from tdlab.envs.task import Task
 from tdlab.kernel.part import Array
 
 
+def standard(task: Task, policy: Any) -> Any:
+    """The policy as a function, a dict, `ActionNumbers` or rows of probabilities. It needs no model then."""
+    if by_label.is_pandas(policy):
+        policy = policy_tables.of_pandas(task, policy)
+    if not isinstance(policy, Mapping) and not callable(getattr(policy, "predict", policy)):
+        return policy_tables.of_array(task, policy)
+    model = task.model_at()
+    if model is None or not (paying := np.flatnonzero(model.final & ~model.terminal).tolist()):
+        return policy
+    skipped = frozenset(frozen(task.states.label(state)) for state in paying)
+    return functools.partial(_except_in, skipped, task.actions.label(0), _callable(policy))
+
+
+def _except_in(skipped: frozenset[Any], action: Any, function: Callable[[Any], Any], observation: Any) -> Any:
+    """Any action collects a terminal state's reward, so the policy is not asked there."""
+    return action if frozen(observation) in skipped else function(observation)
+
+
+def _callable(policy: Any) -> Any:
+    return (
+        functools.partial(_look_up, policy)
+        if isinstance(policy, Mapping)
+        else getattr(policy, "predict", policy)
+    )
+
+
 def as_function(task: Task, policy: Any) -> Callable[[Any], Any]:
     """From an observation to an action, both as the env has them."""
-    if isinstance(policy, Mapping):
-        policy = functools.partial(_look_up, policy)
-    if callable(function := getattr(policy, "predict", policy)):
+    policy = standard(task, policy)
+    if not isinstance(policy, np.ndarray):
+        function = _callable(policy)
         return lambda observation: task.actions.label(_ask(task, function, observation))
-    table, generator = _as_array(task, policy), np.random.default_rng(0)
+    table, generator = np.asarray(policy), np.random.default_rng(0)
 
     def follow(observation: Any) -> Any:
         row = table[task.states.index(observation)]
@@ -28,12 +57,13 @@ def as_function(task: Task, policy: Any) -> Callable[[Any], Any]:
 
 def as_table(task: Task, model: Model, policy: Any) -> Array | None:
     """An action, or a row of probabilities, for each state. None for a function that is random."""
-    if isinstance(policy, Mapping) or callable(getattr(policy, "predict", policy)):
+    policy = standard(task, policy)
+    if not isinstance(policy, np.ndarray):
         return _tabulate(task, model, as_function(task, policy))
-    table = _as_array(task, policy)
+    table = np.array(policy)
     taken = table > 0 if table.ndim == 2 else table[:, None] == np.arange(model.actions)
-    for state, action in np.argwhere(taken & ~model.legal)[:1]:
-        raise _missing(task, state, action)
+    if len(illegal := np.argwhere(taken & ~model.legal)):
+        raise _missing(task, *illegal[0])
     return table
 
 
@@ -42,40 +72,20 @@ def _ask(task: Task, function: Callable[[Any], Any], observation: Any) -> int:
     try:
         return task.actions.index(action)
     except ValueError as error:
-        for index in range(task.actions.count):
-            if str(task.actions.label(index)) == action:  # as a text file has it
-                return index
+        if (number := int(by_label.find([action], task.actions)[0])) >= 0:
+            return number
         raise ValueError(f"the policy's action in state {observation!r}: {error}") from None
 
 
 def _look_up(policy: Mapping[Any, Any], observation: Any) -> Any:
+    """A key may be the state as text, as JSON has it."""
     try:
         return policy[observation]
-    except KeyError:
-        raise ValueError(f"the policy reaches state {observation!r}, and has no action for it") from None
-
-
-def _as_array(task: Task, policy: Any) -> Array:
-    states, actions = task.states.count, task.actions.count
-    table = np.asarray(policy)
-    if table.dtype.kind not in "iuf" or table.shape not in [(states,), (states, actions)]:
-        raise ValueError(
-            f"a policy for {task.name} is a function, a dict, {states:,} actions or "
-            f"{states:,} × {actions} probabilities; this is {type(policy).__name__} of shape {table.shape}"
-        )
-    if table.ndim == 1:
-        for state in np.flatnonzero(~np.isin(table, np.arange(actions)))[:1]:
-            raise ValueError(
-                f"the policy takes action {table[state]} in state {state}; there are 0 to {actions - 1}"
-            )
-        return table.astype(np.int64)
-    sums = table.sum(axis=1, dtype=float)
-    for state in np.flatnonzero(~((abs(sums - 1) < 1e-6) & (table >= 0).all(axis=1)))[:1]:
-        raise ValueError(
-            f"row {state} of the policy is not probabilities; for action values pass q.argmax(axis=1)"
-        )
-    chances: Array = table / sums[:, None]
-    return chances
+    except (KeyError, TypeError):  # an array or a dict cannot be a key as it is
+        for key in (frozen(observation), str(observation)):
+            if key in policy:
+                return policy[key]
+    raise ValueError(f"the policy reaches state {observation!r}, and has no action for it")
 
 
 def _tabulate(task: Task, model: Model, function: Callable[[Any], Any]) -> Array | None:

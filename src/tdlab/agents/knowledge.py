@@ -1,5 +1,7 @@
 """What an agent has learned and done, as its user reads it."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -7,8 +9,9 @@ import numpy as np
 from tdlab.agents.history import History
 from tdlab.agents.learners import Learners
 from tdlab.agents.settings import Settings
+from tdlab.envs.action_numbers import ActionNumbers
+from tdlab.envs.blackjack import naturals
 from tdlab.envs.labels import Found, legal_mask
-from tdlab.envs.model import Model
 from tdlab.envs.simulator_task import CompiledTask
 from tdlab.envs.task import Task
 from tdlab.kernel.credit import Differential
@@ -32,9 +35,12 @@ class Counts(NamedTuple):
     total: float = 0.0
 
 
-def idle_states(q: Array, model: Model | None) -> Array:
-    """For each state, whether there is no action to take."""
-    return np.asarray(np.isneginf(q).all(axis=1) | (False if model is None else model.terminal))
+def idle_states(q: Array, task: Task, steps: int) -> Array:
+    """The rows that a table of the policy leaves out: no action is to be taken, or the label has another."""
+    model = task.model_at(steps)
+    idle = np.asarray(np.isneginf(q).all(axis=1) | (False if model is None else model.final))
+    idle[naturals(task.states)] = True
+    return idle
 
 
 class Knowledge:
@@ -55,14 +61,15 @@ class Knowledge:
         return self._batch
 
     @property
-    def tables(self) -> dict[str, Array]:
-        """Copies of the tables that the user's own rule and policy declare."""
+    def tables(self) -> Mapping[str, Array]:
+        """Read-only copies of the tables that the user's own rule and policy declare."""
         owned = (part for part in parts_of(self.batch.job.learner) if isinstance(part, Own))
-        return {
-            name: array[0, : self.task.states.count].copy()
+        copies = {
+            name: shared(array[0, : self.task.states.count].copy())
             for part in owned
             for name, array in per_run_arrays(part).items()
         }
+        return MappingProxyType(copies)
 
     @property
     def estimated_gain(self) -> float | None:
@@ -119,11 +126,11 @@ class Knowledge:
 
     @property
     def weights(self) -> Array:
-        """With features: a copy of the weights, as one row."""
+        """With features: a read-only copy of the weights, as one row."""
         if not self.settings.approximates:
             raise AttributeError("this agent has a table; see q")
         weights: Array = per_run_arrays(self.batch.job.learner.values)["function.weights"][0].copy()
-        return weights
+        return shared(weights)
 
     @property
     def q(self) -> Array:
@@ -133,16 +140,16 @@ class Knowledge:
 
     @property
     def visits(self) -> Array:
-        """For each state, how many steps were taken from it."""
+        """For each state, how many steps were taken from it: a read-only copy."""
         rows = self._rows("visits")
         *_, tally = parts_of(self.batch.job.learner.observer)
         visits: Array = per_run_arrays(tally)["visits"][0, rows].copy()
-        return visits
+        return shared(visits)
 
     @property
     def policy(self) -> Array:
-        """For each state, the first of its best actions."""
-        policy: Array = self.q.argmax(axis=1)
+        """For each state, the column of `q` of the first of its best actions: a read-only copy."""
+        policy: Array = shared(self.q.argmax(axis=1)).view(ActionNumbers)
         return policy
 
     @property
@@ -209,7 +216,7 @@ class Knowledge:
         import pandas as pd
 
         q, actions = self.q, self.actions
-        idle = idle_states(q, self.task.model_at(self.steps))
+        idle = idle_states(q, self.task, self.steps)
         chosen = [actions[action] for action in q.argmax(axis=1)]
         columns = {"state": pd.Series(self.states, dtype=object), "action": pd.Series(chosen, dtype=object)}
         values = {f"q({action})": column for action, column in zip(actions, q.T, strict=True)}

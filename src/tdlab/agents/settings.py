@@ -40,7 +40,9 @@ def _initial(name: str, value: Any) -> Any:
     table = np.array(value)
     if table.ndim != 2 or table.dtype.kind not in "iuf" or not (table < np.inf).all():
         raise ValueError(f"{name} must be a finite number, or a states × actions table of them")
-    return table.astype(float)
+    table = table.astype(float)
+    table.flags.writeable = False
+    return table
 
 
 def explorer(name: str, value: Any) -> Any:

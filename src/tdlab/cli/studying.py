@@ -1,13 +1,17 @@
 """The commands about an env: solve and list."""
 
-from typing import Annotated
-
-import numpy as np
+import dataclasses
+from typing import TYPE_CHECKING, Annotated, Any
 
 from tdlab.agents.algorithms import ALGORITHMS
 from tdlab.cli import options as o
 from tdlab.cli.output import emit, with_picture
 from tdlab.envs.builtins import BUILTINS, CONTINUOUS
+
+if TYPE_CHECKING:
+    from tdlab.exact.solver import Solution
+
+MOST_STATES = 20
 
 
 def solve(
@@ -38,19 +42,36 @@ def solve(
     def text() -> str:
         model = task.model_at()
         assert model is not None
-        lines = [f"{task.name}: {str(best).strip('<>').partition(': ')[2]}"]
-        if model.grid is None:
-            shown = np.flatnonzero(~model.terminal)
-            rows = [("state", "action", "value")] + [
-                (task.states.label(s), task.actions.label(int(best.policy[s])), f"{best.values[s]:.6g}")
-                for s in shown[:20].tolist()
-            ]
-            lines += ["  ".join(f"{cell!s:>12}" for cell in row) for row in rows]
-            lines += [f"... and {len(shown) - 20:,} more states; --json prints them all"] * (len(shown) > 20)
+        lines = [f"{task.name}: {best.facts()}", *(_policy_lines(best) if model.grid is None else [])]
         notes = of_model(model.replace(max_steps=best.horizon), best.gamma, best.start_value)
         return with_picture("\n".join([*lines, *notes]), model, lambda: best.policy)
 
-    emit(json, lambda: best, text)
+    emit(json, lambda: _as_data(best), text)
+
+
+def _policy_lines(best: "Solution") -> list[str]:
+    from tdlab.envs.by_label import named
+
+    rows, more = best.rows(MOST_STATES)
+    cells = [
+        ("state", "action", "value"),
+        *((state, action, f"{value:.6g}") for state, action, value in rows),
+    ]
+    lines = ["  ".join(f"{cell!s:>12}" for cell in row) for row in cells]
+    if more:
+        lines.append(f"... and {more:,} more states; --json prints them all")
+    if terminal := best.terminal:
+        lines.append(f"Terminal states: {named(terminal, MOST_STATES)}")
+    return lines
+
+
+def _as_data(best: "Solution") -> dict[str, Any]:
+    from tdlab.views.export_table import plain
+
+    left_out = ("model", "numberings")
+    names = [field.name for field in dataclasses.fields(best) if field.name not in left_out]
+    labels = {name: plain(getattr(best, name)) for name in ("states", "actions", "best_actions", "terminal")}
+    return {name: getattr(best, name) for name in names} | labels
 
 
 def list_(json: o.Json = False) -> None:

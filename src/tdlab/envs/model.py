@@ -59,7 +59,7 @@ class Model:
         `axes` is "sas" (state × action × next state) or "ass"; it is needed where the shape fits both.
         A row of zeros is a missing action. `start` is a state, a set of them, or probabilities: by
         default all states that are not terminal are equally likely. `terminal` lists states; those
-        that only stay put, for no reward, are terminal anyway.
+        that only stay put, for no reward, are terminal anyway. A Series or a DataFrame goes by its labels.
         """
         from tdlab.envs.model_arrays import from_arrays
 

@@ -1,6 +1,8 @@
 """The rows of a model that is given as arrays, dense or sparse."""
 
+import functools
 import warnings
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,9 +10,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tdlab import checks
+from tdlab.envs import by_label, model_frames, terminal_rewards
 from tdlab.envs.model import Model
 from tdlab.envs.model_rows import ROW
 from tdlab.envs.model_states import complete
+from tdlab.envs.numbering import Numbering, Range
 
 AXES = "axes='sas' for state × action × next state, or axes='ass' for action × state × next state"
 
@@ -50,31 +54,57 @@ def _is_list_of_sparse(given: Any) -> bool:
 
 
 def from_arrays(transitions: Any, rewards: Any, axes: str | None, **settings: Any) -> Model:
-    chances, payments = Stack.of("transitions", transitions), Stack.of("rewards", rewards)
+    if parts := model_frames.pair_rows(transitions):
+        states, actions = model_frames.labels_of(parts)
+        table = model_frames.per_transition("transitions", parts, states, actions)
+        has_labels = by_label.is_pandas(rewards) or model_frames.pair_rows(rewards)
+        if not has_labels and not model_frames.is_in_order(parts, states, actions):
+            raise ValueError("transitions goes by its labels, so give rewards as a Series or a DataFrame")
+        axes = "sas" if by_label.is_pandas(transitions) else "ass"
+        table = table if axes == "sas" else table.swapaxes(0, 1)
+        chances = Stack.of("transitions", np.where(np.isnan(table), 0, table))
+        return _model(chances, rewards, axes, states, actions, settings)
+    chances = Stack.of("transitions", transitions)
     if axes is None and _is_list_of_sparse(transitions) and chances.shape[1] == chances.shape[2]:
         axes = "ass"
-    axes = _order(chances.shape, axes)
-    states = chances.shape[-1]
-    actions = chances.matrix.shape[0] // states
+    axes, count = _order(chances.shape, axes), chances.shape[-1]
+    return _model(chances, rewards, axes, Range(count), Range(chances.matrix.shape[0] // count), settings)
+
+
+def _model(
+    chances: Stack, rewards: Any, axes: str, states: Numbering, actions: Numbering, settings: dict[str, Any]
+) -> Model:
     lines, next_states = chances.matrix.nonzero()
     rows = np.zeros(len(lines), ROW)
     rows["probability"], rows["next_state"] = chances.at(lines, next_states), next_states
     if axes == "sas":
-        rows["state"], rows["action"] = np.divmod(lines, actions)
+        rows["state"], rows["action"] = np.divmod(lines, actions.count)
     else:
-        rows["action"], rows["state"] = np.divmod(lines, states)
-    if payments.shape == chances.shape:
-        rows["reward"] = payments.at(lines, next_states)
-    else:
-        per_pair = _per_pair(payments, chances.shape, axes, states, actions)
-        rows["reward"] = per_pair[rows["state"], rows["action"]]
-        if np.isneginf(per_pair).any():
-            rows = rows[~np.isneginf(rows["reward"])]
+        rows["action"], rows["state"] = np.divmod(lines, states.count)
 
     def where(row: int) -> str:
-        return f"the row for state {rows['state'][row]}, action {rows['action'][row]}"
+        state, action = states.label(int(rows["state"][row])), actions.label(int(rows["action"][row]))
+        return f"the row for state {state!r}, action {action!r}"
 
-    return complete(rows, range(states), range(actions), where, **settings)
+    paid = model_frames.aligned_rewards(rewards, states, actions)
+    if paid is not None:
+        rows["reward"] = paid[(rows["state"], rows["action"], rows["next_state"])[: paid.ndim]]
+        if (missing := np.flatnonzero(np.isnan(rows["reward"]))).size:
+            raise ValueError(f"rewards has no entry for {where(missing[0])}")
+    elif (payments := Stack.of("rewards", rewards)).shape == chances.shape:
+        rows["reward"] = payments.at(lines, next_states)
+    else:
+        paid = _per_pair(payments, chances.shape, axes, states.count, actions.count)
+        rows["reward"] = paid[(rows["state"], rows["action"])[: paid.ndim]]
+    if paid is not None and paid.ndim < 3:
+        if np.isneginf(paid).any():
+            rows = rows[~np.isneginf(rows["reward"])]
+        settings = settings | {"own_rewards": functools.partial(terminal_rewards.of_table, paid, rows)}
+    return complete(rows, _labels(states), _labels(actions), where, **settings)
+
+
+def _labels(numbering: Numbering) -> Sequence[Any]:
+    return range(numbering.count) if isinstance(numbering, Range) else numbering.listed()
 
 
 def _order(shape: tuple[int, ...], axes: str | None) -> str:
@@ -98,7 +128,7 @@ def _order(shape: tuple[int, ...], axes: str | None) -> str:
 
 
 def _per_pair(rewards: Stack, shape: tuple[int, ...], axes: str, states: int, actions: int) -> Any:
-    """States × actions."""
+    """States × actions, or one for each state."""
     if rewards.shape in [(*shape[:-1], 1), (states * actions,)]:
         flat = rewards.dense().ravel()
         return flat.reshape(states, actions) if axes == "sas" else flat.reshape(actions, states).T
@@ -108,13 +138,13 @@ def _per_pair(rewards: Stack, shape: tuple[int, ...], axes: str, states: int, ac
             warnings.warn(
                 "rewards is square, and was read as states × actions. To say that it is actions × states, "
                 "give rewards[:, :, None]; to confirm this reading, rewards.T[:, :, None]",
-                stacklevel=4,
+                stacklevel=5,
             )
         return table
     if rewards.shape == (actions, states) and axes == "ass":
         return rewards.dense().T
     if rewards.shape == (states,):
-        return np.broadcast_to(rewards.dense()[:, None], (states, actions))
+        return rewards.dense()
     raise ValueError(
         f"rewards has the shape {rewards.shape}; it must be {(states, actions)} for a reward per state "
         f"and action, or {shape} for one per transition"

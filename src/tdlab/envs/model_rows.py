@@ -38,7 +38,7 @@ def from_rows(
     """
     states = len(start)
     memory.require("this model", 16 * states * actions + 100 * len(rows), "use fewer states")
-    _check(rows, states, where)
+    check(rows, states, where)
     pairs = rows["state"] * actions + rows["action"]
     sums = np.bincount(pairs, rows["probability"], states * actions)[pairs]
     if (wrong := np.flatnonzero(abs(sums - 1) > TOLERANCE)).size:
@@ -76,7 +76,7 @@ def _goals(outcomes: NDArray[Any]) -> NDArray[np.bool_]:
     )
 
 
-def _check(rows: NDArray[Any], states: int, where: Callable[[int], str]) -> None:
+def check(rows: NDArray[Any], states: int, where: Callable[[int], str]) -> None:
     probability, next_state = rows["probability"], rows["next_state"]
     for column, sound, wanted in [
         ("probability", (probability >= 0) & (probability <= 1 + TOLERANCE), "from 0 to 1"),

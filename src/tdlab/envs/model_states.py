@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab import checks
+from tdlab.envs import by_label, terminal_rewards
+from tdlab.envs.labels import Labels
 from tdlab.envs.model import Model
-from tdlab.envs.model_rows import TOLERANCE, from_rows
+from tdlab.envs.model_rows import TOLERANCE, check, from_rows
 from tdlab.tables.labelling import find, several
 
 
@@ -23,15 +25,26 @@ def complete(
     gamma: float | None,
     max_steps: int | None,
     name: str = "model",
+    own_rewards: Callable[[NDArray[np.bool_]], NDArray[np.float64]] | None = None,
 ) -> Model:
-    """`rows` is an array of `ROW`, whose numbers index the labels `states` and `actions`."""
+    """`rows` is an array of `ROW`, whose numbers index the labels `states` and `actions`.
+
+    `own_rewards(terminal)` gives the rewards of the terminal states, where the rows do not tell them.
+    """
+    check(rows, len(states), where)
     ended = _absorbing(rows, len(states)) | _named_terminal(terminal, states)
+    own = own_rewards(ended) if own_rewards else terminal_rewards.of_rows(rows, ended, len(actions))
+    paying = terminal_rewards.paying(rows, ended, own)
+    if paying.any():
+        kept = np.flatnonzero(~paying[rows["state"]])
+        last_steps = terminal_rewards.last_steps(np.flatnonzero(paying), own[paying], len(actions))
+        rows, where = np.concatenate([rows[kept], last_steps]), _among(kept, where)
     model = from_rows(
         rows,
         np.zeros(len(states)),
         len(actions),
         where,
-        ended,
+        ended & ~paying,
         gamma=None if gamma is None else checks.number("gamma", gamma, 0, 1),
         max_steps=None if max_steps is None else checks.whole("max_steps", max_steps, 1, checks.LONGEST),
         name=name,
@@ -46,6 +59,10 @@ def complete(
     return model.replace(start=chances / chances.sum())
 
 
+def _among(kept: NDArray[np.int64], where: Callable[[int], str]) -> Callable[[int], str]:
+    return lambda row: where(int(kept[row]))
+
+
 def _unless_plain(labels: Sequence[Any]) -> tuple[Any, ...] | None:
     return None if all(type(label) is int and label == n for n, label in enumerate(labels)) else tuple(labels)
 
@@ -56,9 +73,17 @@ def _absorbing(rows: NDArray[Any], states: int) -> NDArray[np.bool_]:
     return np.asarray(np.bincount(rows["state"][matters], minlength=states) == 0)
 
 
+def _are_flags(items: list[Any]) -> bool:
+    return bool(items) and all(isinstance(item, bool | np.bool_) for item in items)
+
+
 def _named_terminal(terminal: Any, states: Sequence[Any]) -> NDArray[np.bool_]:
+    if by_label.is_pandas(terminal) and terminal.ndim == 1 and _are_flags(terminal.tolist()):
+        return np.asarray(by_label.per_label("terminal", "state", terminal, Labels(states)) > 0)
+    if isinstance(terminal, Mapping) and _are_flags(list(terminal.values())):
+        terminal = [state for state, is_terminal in terminal.items() if is_terminal]
     listed = several(terminal)
-    if listed and all(isinstance(item, bool | np.bool_) for item in listed):
+    if _are_flags(listed):
         if len(listed) != len(states):
             raise ValueError(f"terminal has {len(listed)} flags for {len(states)} states")
         return np.array(listed)
@@ -69,6 +94,9 @@ def _named_terminal(terminal: Any, states: Sequence[Any]) -> NDArray[np.bool_]:
 
 
 def _chances(start: Any, states: Sequence[Any]) -> NDArray[np.float64]:
+    if by_label.is_pandas(start) and start.ndim == 1:
+        numbers = by_label.numbers_of("start", "state", start.index.tolist(), Labels(states)).tolist()
+        start = dict(zip([states[number] for number in numbers], start.tolist(), strict=True))
     is_label = isinstance(start, tuple) and any(isinstance(state, tuple) for state in states)
     if isinstance(start, Set):
         start = {state: 1 / len(start) for state in start}

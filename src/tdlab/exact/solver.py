@@ -79,6 +79,13 @@ class Solution(Shown):
         return list(self.model.action_labels or range(self.model.actions))
 
     @property
+    def best_actions(self) -> list[Any]:
+        """`policy` as labels, with None in terminal states."""
+        actions = self.actions
+        pairs = zip(self.policy.tolist(), self.model.final.tolist(), strict=True)
+        return [None if is_final else actions[action] for action, is_final in pairs]
+
+    @property
     def terminal(self) -> list[Any]:
         """The labels of the states that were taken as terminal."""
         return [self._states.label(state) for state in self.model.terminal_states()]

@@ -19,6 +19,7 @@ from tdlab.envs.task import ChangingTask, LiveTask, ModelTask, Task
 
 
 def restricted(task: Task, policy: Any) -> Task:
+    policy = given_policy.standard(task, policy)
     if isinstance(task, CompiledTask | PythonTask):
         function = policy if callable(policy) else given_policy.as_function(task, policy)
         return from_simulator(dataclasses.replace(task.simulator, policy=function)).configured(

@@ -49,7 +49,9 @@ def as_list(given: Any) -> list[Any]:
 
 def _is_sweep(name: str, value: Any) -> bool:
     is_list = isinstance(value, list | tuple | range | np.ndarray)
-    return is_list and name not in ("low", "high") and not (name == "initial_q" and np.ndim(value) == 2)
+    if is_list and name == "initial_q":
+        return not len(value) or np.ndim(value[0]) != 1  # a list of rows is one table
+    return is_list and name not in ("low", "high")
 
 
 def _seeds(seeds: Any) -> Sequence[int]:

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import numpy as np
-
 from tdlab.agents.agent import Agent
 from tdlab.agents.verdict import Evaluation
+from tdlab.envs.by_label import named
 from tdlab.exact.solver import Solution
 from tdlab.experiments import finding
 from tdlab.experiments.comparison import Comparison
@@ -47,14 +46,17 @@ def _figure(cell: str) -> Html:
 
 
 def solution(best: Solution) -> Html:
-    """Walls and ends, whose values are all 0, are shown only if there is room."""
-    states = np.sort(np.argsort(~best.q.any(axis=1), kind="stable")[:MOST_STATES])
-    rows: list[tuple[Any, ...]] = [(s, best.policy[s], f"{best.values[s]:.6g}") for s in states]
-    more = len(best.values) - len(rows)
+    rows, more = best.rows(MOST_STATES)
+    remarks = [f"{more:,} more states are in values and policy."] if more else []
+    if best.model.grid is None and (terminal := best.terminal):
+        remarks.append(f"Terminal states: {named(terminal, MOST_STATES)}.")
     return joined(
-        headline(best),
-        table(rows, ("State", "Best action", "Value")),
-        paragraphs([f"{more:,} more states are in values and policy."] * (more > 0), class_="quiet"),
+        tag("p", tag("b", "Solution" if best.exact else "Solution (estimate)"), f": {best.facts()}"),
+        table(
+            [(state, action, f"{value:.6g}") for state, action, value in rows],
+            ("State", "Best action", "Value"),
+        ),
+        paragraphs(remarks, class_="quiet"),
     )
 
 

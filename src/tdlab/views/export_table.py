@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.agents.knowledge import idle_states
+from tdlab.envs.blackjack import distinct_labels
 
 
 class PolicyTable(NamedTuple):
@@ -34,8 +35,8 @@ class PolicyTable(NamedTuple):
             raise ValueError("the agent has met no state yet, so there is nothing to export")
         if not (q < np.inf).all():
             raise ValueError("the agent's values are no longer finite, so it has no policy to export")
-        states, actions = (list(map(_plain, own.listed())) for own in (task.states, task.actions))
-        policy = np.where(idle_states(q, task.model_at(agent.steps)), -1, q.argmax(axis=1))
+        states, actions = plain(distinct_labels(task.states)), plain(task.actions.listed())
+        policy = np.where(idle_states(q, task, agent.steps), -1, q.argmax(axis=1))
         return cls(task.name, agent.algo, float(agent.gamma), states, actions, q, policy)
 
     def rows(self) -> Iterator[tuple[Any, Any, float, list[float | None]]]:
@@ -45,14 +46,14 @@ class PolicyTable(NamedTuple):
                 yield state, self.actions[action], q[action], [None if v == -math.inf else v for v in q]
 
 
-def _plain(label: Any) -> Any:
+def plain(label: Any) -> Any:
     """As JSON can hold it."""
     if isinstance(label, np.ndarray | np.generic):
         label = label.tolist()
     if isinstance(label, Mapping):
-        return {str(key): _plain(item) for key, item in label.items()}
+        return {str(key): plain(item) for key, item in label.items()}
     if isinstance(label, list | tuple):
-        return [_plain(item) for item in label]
+        return [plain(item) for item in label]
     is_finite = isinstance(label, float) and math.isfinite(label)
     return label if is_finite or isinstance(label, int | str | None) else str(label)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from tdlab import checks
 from tdlab.agents.agent import Agent
+from tdlab.envs.blackjack import naturals
 from tdlab.experiments.arm import Arm
 from tdlab.kernel.part import Array
 
@@ -72,6 +73,7 @@ def tabled(agent: Agent, dims: Any, at: Any) -> Plane:
     """A table's states. Dimensions that `at` leaves open are held where the agent has been most."""
     q, visits = agent.q, agent.visits
     states = known_states(agent, q.max(axis=1))
+    states = states[~np.isin(states, naturals(agent.task.states))]
     states = states[np.argsort(visits[states], kind="stable")]  # the most visited is written last
     labels = [agent.task.states.label(state) for state in states.tolist()]
     rows = list(map(_numbers, labels))

@@ -79,6 +79,8 @@ def on_plane(shown: str, agent: Agent, *, dims: Any = None, at: Any = None, limi
         if plane.names[0] == plane.names[1]:  # there is only one dimension
             axes.plot(plane.x, getattr(plane, shown)[0], color=COLOURS[0])
             axes.set_ylabel(TITLES[shown])
+            if shown == "policy":
+                drawing.name_ticks(axes.yaxis, agent.actions)
             return
         axes.set_ylabel(literal(plane.names[1]))
         for axis, side in ((axes.xaxis, plane.x), (axes.yaxis, plane.y)):
@@ -94,6 +96,8 @@ def _shade(axes: Any, shown: str, agent: Agent, plane: Plane) -> None:
     if axes.name == "3d":
         axes.plot_surface(*np.meshgrid(plane.x, plane.y), table, cmap=drawing.SHADES)
         axes.set_zlabel(TITLES[shown])
+        if shown == "policy":
+            drawing.name_ticks(axes.zaxis, agent.actions)
     elif shown == "policy" and agent.task.actions.count <= len(COLOURS):
         shades = {"cmap": ListedColormap(COLOURS), "vmin": -0.5, "vmax": len(COLOURS) - 0.5}
         axes.pcolormesh(plane.x, plane.y, table, shading="nearest", rasterized=True, **shades)
@@ -102,7 +106,11 @@ def _shade(axes: Any, shown: str, agent: Agent, plane: Plane) -> None:
     else:
         shades = {"cmap": drawing.SHADES, "norm": "log" if shown == "visits" else None}
         mesh = axes.pcolormesh(plane.x, plane.y, table, shading="nearest", rasterized=True, **shades)
+        if shown == "policy":
+            mesh.set_clim(-0.5, agent.task.actions.count - 0.5)
         drawing.colour_bar(axes, mesh, TITLES[shown])
+        if shown == "policy":
+            drawing.name_ticks(mesh.colorbar.ax.yaxis, agent.actions)
 
 
 def _in_row(axes: Axes, shown: str, agent: Agent) -> None:
