@@ -84,6 +84,9 @@ def ending_quietly() -> Iterator[None]:
     except BaseException as error:
         if not handler.was_pressed or (isinstance(error, SystemExit) and error.code in (0, None)):
             raise
+        # After an interrupt inside exec(), which dataclasses use, `python -m` would end by killing itself
+        # with the signal. The next exec() clears that.
+        exec("")
         sys.exit(EXIT_CODE)
 
 

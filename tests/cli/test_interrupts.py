@@ -73,10 +73,11 @@ def test_importing_the_library_leaves_ctrl_c_alone(tmp_path):
     "code",
     [
         "press()",
+        "exec('press()')",
         "try:\n    press()\nexcept KeyboardInterrupt:\n    raise ImportError('it failed to load')",
         "type('Dropped', (), {'__del__': press})()\nfor _ in range(6000):\n    time.sleep(0.01)",
     ],
-    ids=["plain", "turned into another error", "dropped in a destructor"],
+    ids=["plain", "in generated code", "turned into another error", "dropped in a destructor"],
 )
 def test_the_command_is_quiet_however_the_interrupt_surfaces(tmp_path, code):
     (tmp_path / "mine.py").write_text(PRESS + code)
