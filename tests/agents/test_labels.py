@@ -6,7 +6,6 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from pytest import approx
 
 import tdlab
 from tdlab import Model
@@ -41,7 +40,7 @@ def doses():
     ],
 )
 def test_forms_of_one_policy(machine, policy):
-    assert tdlab.evaluate(machine, policy).value == approx(tdlab.solve(machine).start_value)
+    assert tdlab.evaluate(machine, policy).value == pytest.approx(tdlab.solve(machine).start_value)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +87,7 @@ def test_an_agents_frame_and_export_can_be_given_back(env, tmp_path):
     tdlab.export(agent, tmp_path / "policy.csv")
     for frame in (agent.to_frame().iloc[::-1], pd.read_csv(tmp_path / "policy.csv")):
         assert not frame.state.duplicated().any()
-        assert tdlab.evaluate(env, frame).value == approx(tdlab.evaluate(env, agent).value)
+        assert tdlab.evaluate(env, frame).value == pytest.approx(tdlab.evaluate(env, agent).value)
         pd.testing.assert_frame_equal(tdlab.QLearning(env, initial_q=frame).to_frame(), agent.to_frame())
 
 
@@ -127,12 +126,14 @@ PAID = pd.Series([4, -5, 10], PAIRS.index).iloc[::-1]
 def test_arrays_as_frames(machine, transitions, rewards):
     best = tdlab.solve(Model.from_arrays(transitions, rewards), gamma=0.9)
     assert (best.states, best.best_actions) == (["new", "scrap", "worn"], ["run", None, "repair"])
-    assert best.q == approx(tdlab.solve(machine).q)
+    assert best.q == pytest.approx(tdlab.solve(machine).q)
 
 
 def test_rewards_beside_plain_arrays_go_by_their_index():
     moves = np.full((3, 2, 3), 1 / 3)
-    assert tdlab.solve(Model.from_arrays(moves, pd.Series({2: 5, 0: 1, 1: 3})), 0).values == approx([1, 3, 5])
+    assert tdlab.solve(Model.from_arrays(moves, pd.Series({2: 5, 0: 1, 1: 3})), 0).values == pytest.approx(
+        [1, 3, 5]
+    )
     with pytest.raises(ValueError, match="no entry for the row for state 1"):
         Model.from_arrays(moves, pd.Series({2: 5, 0: 1}))
 
@@ -148,7 +149,13 @@ def test_the_command_shows_labels(tmp_path, capsys):
     solve(str(tmp_path / "m.csv"), json=True)
     shown = json.loads(capsys.readouterr().out)
     assert (shown["states"], shown["best_actions"], shown["terminal"]) == (["x", "y"], ["go", None], ["y"])
-    assert "(4, 1, 0)" in tdlab.solve("Blackjack-v1")._repr_html_()
+
+
+def test_a_solution_shows_the_envs_labels_once(machine):
+    assert "'worn': 'repair'" in repr(tdlab.solve(machine))
+    best = tdlab.solve("Blackjack-v1")
+    assert "(4, 1, 0)" in best._repr_html_()
+    assert len(set(best.states)) == len(best.values)
 
 
 @pytest.mark.parametrize("name", ["q", "visits", "policy", "initial_q", "weights"])

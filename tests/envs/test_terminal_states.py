@@ -4,7 +4,6 @@ import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
-from pytest import approx
 
 import tdlab
 from tdlab import Model
@@ -48,8 +47,8 @@ FRAME = pd.DataFrame(
 )
 def test_a_terminal_states_own_reward_counts_once(make, gamma):
     best = tdlab.solve(make(), gamma=gamma)
-    assert best.start_value == approx(-1 + 20 * gamma)
-    assert best.values[1:] == approx([-50, 20])
+    assert best.start_value == pytest.approx(-1 + 20 * gamma)
+    assert best.values[1:] == pytest.approx([-50, 20])
     assert best.terminal == [1, 2]
 
 
@@ -63,12 +62,12 @@ def test_a_terminal_states_own_reward_counts_once(make, gamma):
     ],
 )
 def test_nothing_is_paid_twice_or_after_a_marked_end(make, value):
-    assert tdlab.solve(make(), gamma=1).start_value == approx(value)
+    assert tdlab.solve(make(), gamma=1).start_value == pytest.approx(value)
 
 
 def test_a_policy_needs_no_action_in_a_terminal_state_that_pays():
     model = Model.from_arrays(fork(0), OWN, gamma=0.5)
-    assert tdlab.evaluate(model, {0: 1}).value == approx(9)
+    assert tdlab.evaluate(model, {0: 1}).value == pytest.approx(9)
     agent = tdlab.QLearning(model, alpha=1, epsilon=1, seed=0)
     agent.learn(episodes=100)
     assert agent.to_frame()[["state", "value"]].values.tolist() == [[0, 9]]

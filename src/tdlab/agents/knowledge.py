@@ -11,6 +11,7 @@ from tdlab.agents.learners import Learners
 from tdlab.agents.settings import Settings
 from tdlab.envs.action_numbers import ActionNumbers
 from tdlab.envs.blackjack import naturals
+from tdlab.envs.contract import copied
 from tdlab.envs.labels import Found, legal_mask
 from tdlab.envs.simulator_task import CompiledTask
 from tdlab.envs.task import Task
@@ -47,6 +48,8 @@ class Knowledge:
     """The half of an agent that changes no value and draws from no random stream."""
 
     _batch: Learners
+    _lock: Any
+    """Held while the batch is read, since another thread may be changing it."""
 
     @property
     def settings(self) -> Settings:
@@ -63,13 +66,14 @@ class Knowledge:
     @property
     def tables(self) -> Mapping[str, Array]:
         """Read-only copies of the tables that the user's own rule and policy declare."""
-        owned = (part for part in parts_of(self.batch.job.learner) if isinstance(part, Own))
-        copies = {
-            name: shared(array[0, : self.task.states.count].copy())
-            for part in owned
-            for name, array in per_run_arrays(part).items()
-        }
-        return MappingProxyType(copies)
+        with self._lock:
+            owned = (part for part in parts_of(self.batch.job.learner) if isinstance(part, Own))
+            copies = {
+                name: shared(array[0, : self.task.states.count].copy())
+                for part in owned
+                for name, array in per_run_arrays(part).items()
+            }
+            return MappingProxyType(copies)
 
     @property
     def estimated_gain(self) -> float | None:
@@ -94,11 +98,13 @@ class Knowledge:
     @property
     def history(self) -> History:
         """All its episodes so far."""
-        return self._history(Counts())
+        with self._lock:
+            return self._history(Counts())
 
     def forget_history(self) -> None:
         """Free the record of the episodes so far. The counts go on."""
-        self.batch.swap(log=Episodes.of(1, 1024, first=self.episodes))
+        with self._lock:
+            self.batch.swap(log=Episodes.of(1, 1024, first=self.episodes))
 
     def _counts(self) -> Counts:
         run = self._batch.runs[0]
@@ -127,24 +133,27 @@ class Knowledge:
     @property
     def weights(self) -> Array:
         """With features: a read-only copy of the weights, as one row."""
-        if not self.settings.approximates:
-            raise AttributeError("this agent has a table; see q")
-        weights: Array = per_run_arrays(self.batch.job.learner.values)["function.weights"][0].copy()
-        return shared(weights)
+        with self._lock:
+            if not self.settings.approximates:
+                raise AttributeError("this agent has a table; see q")
+            weights: Array = per_run_arrays(self.batch.job.learner.values)["function.weights"][0].copy()
+            return shared(weights)
 
     @property
     def q(self) -> Array:
         """States × actions, with illegal actions at −inf: a read-only copy."""
-        q: Array = self.batch.masked_q(self._rows("q"))[0]
-        return shared(q)
+        with self._lock:
+            q: Array = self.batch.masked_q(self._rows("q"))[0]
+            return shared(q)
 
     @property
     def visits(self) -> Array:
         """For each state, how many steps were taken from it: a read-only copy."""
-        rows = self._rows("visits")
-        *_, tally = parts_of(self.batch.job.learner.observer)
-        visits: Array = per_run_arrays(tally)["visits"][0, rows].copy()
-        return shared(visits)
+        with self._lock:
+            rows = self._rows("visits")
+            *_, tally = parts_of(self.batch.job.learner.observer)
+            visits: Array = per_run_arrays(tally)["visits"][0, rows].copy()
+            return shared(visits)
 
     @property
     def policy(self) -> Array:
@@ -155,7 +164,8 @@ class Knowledge:
     @property
     def states(self) -> list[Any]:
         """The observation behind each row of `q`."""
-        return self.task.states.listed()
+        with self._lock:
+            return self.task.states.listed()
 
     @property
     def actions(self) -> list[Any]:
@@ -182,43 +192,47 @@ class Knowledge:
 
         Where states are found as they are met, a new one has the initial values.
         """
-        state, simulator = self._row_of(observation), getattr(self.task, "simulator", None)
-        if legal is not None:
-            allowed = legal_mask(legal, self.task.actions)
-        elif state is not None and not self.batch.window:
-            allowed = self.batch.legal(state)[0]
-        else:
-            allowed = (
-                np.ones(self.task.actions.count, bool)
-                if simulator is None or not simulator.legal
-                else simulator.mask(observation)
+        with self._lock:
+            state, simulator = self._row_of(observation), getattr(self.task, "simulator", None)
+            if legal is not None:
+                allowed = legal_mask(legal, self.task.actions)
+            elif state is not None and not self.batch.window:
+                allowed = self.batch.legal(state)[0]
+            else:
+                allowed = (
+                    np.ones(self.task.actions.count, bool)
+                    if simulator is None or not simulator.legal
+                    else simulator.mask(observation)
+                )
+            return np.where(
+                allowed, self.settings.initial_q if state is None else self.batch.q[0, state], -np.inf
             )
-        return np.where(
-            allowed, self.settings.initial_q if state is None else self.batch.q[0, state], -np.inf
-        )
 
     def predict(self, observation: Any, legal: Any = None) -> Any:
         """The greedy action for an observation, as the env takes it."""
-        batch = self._batch
-        if legal is None and not batch.window and (state := self._row_of(observation)) is not None:
-            action = batch.first_greedy(state)
-        else:
-            values = self.action_values(observation, legal)
-            action = NOWHERE if values.max() == -np.inf else int(values.argmax())
+        with self._lock:
+            batch = self._batch
+            if legal is None and not batch.window and (state := self._row_of(observation)) is not None:
+                action = batch.first_greedy(state)
+            else:
+                values = self.action_values(observation, legal)
+                action = NOWHERE if values.max() == -np.inf else int(values.argmax())
         if action == NOWHERE:
             raise ValueError(
                 f"there is no action to recommend in state {observation!r}: none is legal or supported"
             )
-        return batch.task.actions.label(action)
+        label = batch.task.actions.label(action)
+        return label if type(label) in (int, str) else copied(label)
 
     def to_frame(self) -> "pd.DataFrame":
         """A row per state: its label, the greedy action, its value, and a column `q(action)` each."""
         import pandas as pd
 
-        q, actions = self.q, self.actions
-        idle = idle_states(q, self.task, self.steps)
+        with self._lock:
+            q, states, actions = self.q, self.states, self.actions
+            idle = idle_states(q, self.task, self.steps)
         chosen = [actions[action] for action in q.argmax(axis=1)]
-        columns = {"state": pd.Series(self.states, dtype=object), "action": pd.Series(chosen, dtype=object)}
+        columns = {"state": pd.Series(states, dtype=object), "action": pd.Series(chosen, dtype=object)}
         values = {f"q({action})": column for action, column in zip(actions, q.T, strict=True)}
         return (
             pd.DataFrame({**columns, "value": q.max(axis=1), **values})[~idle]

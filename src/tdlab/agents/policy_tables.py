@@ -1,5 +1,6 @@
 """A policy that is given as a table, and whether its entries are labels or column numbers."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ def _choices(task: Task, policy: Any, actions: Any) -> dict[Any, Any]:
 def _probabilities(task: Task, policy: Any) -> Array:
     if task.grows:
         raise ValueError(
-            f"the states of {task.name} are not known in advance; give one action for each state, or a function"
+            f"the states of {task.name} are not known in advance; give an action per state, or a function"
         )
     table = fill_naturals(task.states, by_label.per_pair("the policy", policy, task.states, task.actions))
     empty = np.isnan(table).all(axis=1)
@@ -64,16 +65,14 @@ def of_array(task: Task, policy: Any) -> Array:
     """`ActionNumbers`, or rows of probabilities."""
     states, actions = task.states.count, task.actions.count
     table = _numeric(policy)
-    is_listed = isinstance(policy, list | tuple | range) or (
-        isinstance(policy, np.ndarray) and policy.ndim == 1
-    )
-    if table is not None and table.shape == (states, actions) and not _lists_labels(task, policy):
-        return _checked_probabilities(task, table)
-    if (
-        not is_listed
-        or len(policy) != states
-        or (table is not None and table.ndim > 1 and not _lists_labels(task, policy))
-    ):
+    if table is not None and table.ndim > 1 and not _lists_labels(task, policy):
+        if table.shape == (states, actions):
+            return _checked_probabilities(task, table)
+        has_entry_per_state = False
+    else:
+        is_list = isinstance(policy, Sequence) and not isinstance(policy, str)
+        has_entry_per_state = (is_list or np.ndim(policy) == 1) and len(policy) == states
+    if not has_entry_per_state:
         shape = "" if table is None else f" of shape {table.shape}"
         raise ValueError(
             f"a policy for {task.name} is a function, a dict, a Series, {states:,} actions or "

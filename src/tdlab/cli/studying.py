@@ -43,6 +43,8 @@ def solve(
         model = task.model_at()
         assert model is not None
         lines = [f"{task.name}: {best.facts()}", *(_policy_lines(best) if model.grid is None else [])]
+        if best.assumed:
+            lines.append(best.assumed)
         notes = of_model(model.replace(max_steps=best.horizon), best.gamma, best.start_value)
         return with_picture("\n".join([*lines, *notes]), model, lambda: best.policy)
 

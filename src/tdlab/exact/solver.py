@@ -50,6 +50,8 @@ class Solution(Shown):
     gain: float | None = None
     exact: bool = True
     """False if the effort ran out, so that this is only the best found."""
+    assumed: str | None = None
+    """What was taken on trust, where the model is an env's own table P."""
     model: Model = dataclasses.field(kw_only=True)
     numberings: tuple[Numbering, Numbering] | None = dataclasses.field(default=None, kw_only=True)
     """Of the states and the actions, where the env has labels that its model lacks."""
@@ -119,7 +121,8 @@ class Solution(Shown):
             parts.append(f"policy {{{', '.join([*choices, '...'] if more else choices)}}}")
             if terminal := self.terminal:
                 parts.append(f"terminal: {named(terminal)}")
-        return f"<Solution{'' if self.exact else ' (estimate)'}: {'; '.join(parts)}>"
+        headline = f"<Solution{'' if self.exact else ' (estimate)'}: {'; '.join(parts)}>"
+        return f"{headline}\n{self.assumed}" if self.assumed else headline
 
 
 def solve_model(

@@ -50,6 +50,8 @@ def solution(best: Solution) -> Html:
     remarks = [f"{more:,} more states are in values and policy."] if more else []
     if best.model.grid is None and (terminal := best.terminal):
         remarks.append(f"Terminal states: {named(terminal, MOST_STATES)}.")
+    if best.assumed:
+        remarks.append(best.assumed)
     return joined(
         tag("p", tag("b", "Solution" if best.exact else "Solution (estimate)"), f": {best.facts()}"),
         table(

@@ -8,6 +8,7 @@ import gymnasium
 
 from tdlab.agents import rollouts
 from tdlab.agents.agent import Agent
+from tdlab.envs import contract
 from tdlab.envs.as_live import as_live
 from tdlab.envs.labels import frozen
 from tdlab.envs.task import LiveTask, ModelTask
@@ -30,18 +31,18 @@ def play(agent: Agent, steps: int, seed: int) -> list[Moment]:
     with rollouts.spare_env(task, agent.live) as env:
         choose = rollouts.greedy_chooser(agent.batch, env)
         render = env.render if getattr(env, "render_mode", None) == "rgb_array" else lambda: None
-        observation, info = env.reset(seed=rollouts.evaluation_seed(seed))
+        observation, info = contract.reset(env, rollouts.evaluation_seed(seed))
         moments = [Moment(frozen(observation), None, 0.0, "", _copy(render()))]
         while not moments[-1].ending:
             action = choose(observation, info)
-            observation, reward, terminated, truncated, info = env.step(action)
+            observation, reward, terminated, truncated, info = contract.step(env, contract.copied(action))
             reasons = {
                 "the end": terminated,
                 "time limit": truncated or len(moments) == task.max_steps,
                 "and so on": len(moments) == steps,
             }
             ending = next((reason for reason, holds in reasons.items() if holds), "")
-            total = moments[-1].total + float(reward)
+            total = moments[-1].total + reward
             moments.append(Moment(frozen(observation), action, total, ending, _copy(render())))
     return moments
 
