@@ -10,7 +10,7 @@ ERRORS = "tdlab-spell-out"
 SPELLINGS = {
     **dict(zip("↑↓←→⇑⇓⇐⇒", "^v<>^v<>", strict=True)),
     **dict(zip("↖↗↙↘⇖⇗⇙⇘", "79137913", strict=True)),  # as on a keypad, since a cell has room for one
-    **dict(zip("−–×·′’─│━", "--x*''-|-", strict=True)),
+    **dict(zip("−–×·′’─│━", "--x.''-|-", strict=True)),
     **{"λ": "lambda", "Σ": "sum", "±": "+/-", "≤": "<=", "≥": ">=", "≈": "~", "∞": "inf", "√": "sqrt"},
     **{"…": "...", "§": "section ", "°": " deg", "‖": "||", "⁻": "-"},
     **{power: f"^{digit}" for digit, power in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
@@ -37,6 +37,8 @@ def use_utf8() -> None:
 def _spell_out(error: UnicodeError) -> tuple[str | bytes, int]:
     if not isinstance(error, UnicodeEncodeError):
         raise error
+    if error.object.endswith(") ←", 0, error.start + 1):  # an update, which "<" would make a comparison
+        return "<-", error.start + 1
     return _spelling(error.object[error.start]), error.start + 1
 
 

@@ -39,6 +39,10 @@ def test_only_missing_symbols_are_spelled_out(encoding, expected):
     assert printed("γ=1, λ=−2, Δ 3×4 ↑⇒ café 日", encoding).decode(encoding) == expected
 
 
+def test_an_update_does_not_read_as_a_comparison():
+    assert printed(" ←  ← \nQ(S,A) ← 1", "ascii") == b" <  < \nQ(S,A) <- 1"
+
+
 def test_the_users_own_handler_is_kept():
     assert printed("γ", "ascii", "replace") == b"?"
 
