@@ -44,10 +44,7 @@ def _version(path: FilePath) -> _Version | None:
 
 
 def read_text(path: FilePath, limit: int) -> str:
-    """A text file of at most `limit` bytes: UTF-8, UTF-16 with its BOM, or Windows-1252."""
-    from bs4.dammit import UnicodeDammit
-
-    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # we say it ourselves, below
+    """A text file of at most `limit` bytes."""
     note_input(path)
     try:
         with open(path, "rb") as file:
@@ -56,6 +53,14 @@ def read_text(path: FilePath, limit: int) -> str:
     except OSError as error:
         raise ValueError(f"{path}: cannot be read: {error.strerror}") from None
     check_size(path, len(data), limit)
+    return decode(path, data)
+
+
+def decode(path: FilePath, data: bytes) -> str:
+    """The text of a file's bytes: UTF-8, UTF-16 with its BOM, or Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # we say it ourselves, below
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text:
         raise ValueError(f"{path}: not a text file; save it as UTF-8")

@@ -37,7 +37,7 @@ def use_utf8() -> None:
 def _spell_out(error: UnicodeError) -> tuple[str | bytes, int]:
     if not isinstance(error, UnicodeEncodeError):
         raise error
-    if error.object.endswith(") ←", 0, error.start + 1):  # an update, which "<" would make a comparison
+    if error.object.endswith((") ←", "w ←"), 0, error.start + 1):  # an update, and no cell of a grid
         return "<-", error.start + 1
     return _spelling(error.object[error.start]), error.start + 1
 
