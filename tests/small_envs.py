@@ -57,3 +57,18 @@ def random_model(seed, states=5, actions=3, missing=0.3, ending=0.15, **fields):
                     reward = rng.choice([-1, 0, 0, 0.5, 2])
                     rows.append((state, action, chance, rng.integers(states), reward, rng.random() < ending))
     return model_of(rows, rng.dirichlet(np.ones(states)), actions, **fields)
+
+
+class Corridor(gym.Env):
+    """Action 1 moves on and action 0 stays, at a cost of 1, until state 3."""
+
+    observation_space, action_space = spaces.Discrete(4), spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place = 0
+        return 0, {}
+
+    def step(self, action):
+        self.place += action
+        return self.place, -1.0, self.place == 3, False, {}

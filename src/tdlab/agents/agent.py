@@ -6,6 +6,7 @@ import inspect
 import secrets
 import warnings
 from collections.abc import Callable, Collection, Mapping
+from threading import get_ident
 from typing import Any, Self, TypeVar, cast
 
 from tdlab import checks, memory
@@ -128,6 +129,8 @@ class Agent(Knowledge, Plotted):
     def prepare(self, budget: Budget) -> None:
         """Refuse a budget that cannot be met, and stretch open-ended schedules over it."""
         self.task.require_env()
+        if self._turns is not None:
+            self._turns.wait_for_others()
         self._follow_changes()
         if self._turns is not None and self._turns.phase is not BETWEEN:
             self.batch.leave_episode()
@@ -155,10 +158,11 @@ class Agent(Knowledge, Plotted):
     def act(self, observation: Any, legal: Any = None) -> Any:
         """In your own loop: the action to take. `legal` lists the legal actions, or is a mask of booleans."""
         with self._lock:
-            if (turns := self._turns) is not None:
+            if (turns := self._turns) is not None and turns.thread == get_ident():
                 return turns.act(observation, legal)
         with self._locks.work, self._locks.state:
-            return self.take_turns().act(observation, legal)
+            (turns := self.take_turns()).take_over(observation)
+            return turns.act(observation, legal)
 
     def observe(
         self,

@@ -15,11 +15,13 @@ class Locks:
 
     def __init__(self) -> None:
         self.work, self.state = threading.RLock(), threading.RLock()
-        self._pause, self._paused = threading.Condition(self.state), time.monotonic()
+        self.pause = threading.Condition(self.state)
+        """Waiting on it lets go of `state`."""
+        self._paused = time.monotonic()
 
     def let_others_read(self) -> None:
         """A lock that is released and taken again at once would never reach a waiting thread."""
         if time.monotonic() - self._paused > PAUSE_EVERY:
             if threading.active_count() > 1:
-                self._pause.wait(5e-5)
+                self.pause.wait(5e-5)
             self._paused = time.monotonic()

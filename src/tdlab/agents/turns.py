@@ -1,6 +1,7 @@
 """Learning from the user's own loop: `act`, then `observe`, in turn."""
 
 import math
+import threading
 import warnings
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 BETWEEN, ACTED, OBSERVED, LOADED = "between episodes", "acted", "observed", "loaded"
 """After LOADED, either call may come, and `act` in another state starts a new episode."""
 
+EPISODE_WAIT, STEP_WAIT = 2.0, 30.0
+"""Seconds to wait for another thread to finish its episode and, failing that, its step."""
+
 
 def _check_answer(reward: Any, terminated: Any, truncated: Any) -> None:
     if not hasattr(reward, "__float__") or not math.isfinite(reward):
@@ -33,12 +37,12 @@ class _Sets:
     """Legal actions as a byte per group, remembered by how they were given."""
 
     def __init__(self, actions: Numbering) -> None:
-        self._actions, self._all = actions, packed(np.ones(actions.count, bool)).tobytes()
+        self._actions, self.all = actions, packed(np.ones(actions.count, bool)).tobytes()
         self._seen: dict[Any, bytes] = {}
 
     def of(self, legal: Any) -> bytes:
         if legal is None:
-            return self._all
+            return self.all
         if not (isinstance(legal, list | tuple | range | np.ndarray) and len(legal)):
             return self._read(legal)
         # True equals 1, so the kind of the items is part of the key.
@@ -73,6 +77,33 @@ class Turns:
         self._state, self._action, self._legal = NOWHERE, NOWHERE, b""
         self._until_check, self._warned = 0, False
         self.phase = BETWEEN
+        self.thread: int | None = None
+        """The thread that may `act` without waiting."""
+        self._pause, self._is_awaited = agent.locks.pause, False
+
+    def take_over(self, observation: Any) -> None:
+        """For this thread, which either carries on where the last `observe` left off, or waits."""
+        if self.phase is not BETWEEN and not (self.phase is OBSERVED and self._is_current(observation)):
+            self.wait_for_others()
+        self.thread = threading.get_ident()
+
+    def wait_for_others(self) -> None:
+        """An agent has one episode under way. Another thread's is given up if it does not end soon."""
+        if (other := self.thread) in (None, threading.get_ident()):
+            return
+        if any(thread.ident == other for thread in threading.enumerate()):
+            self._is_awaited = True
+            try:
+                self._pause.wait_for(lambda: self.phase is BETWEEN, EPISODE_WAIT)
+                self.thread = None
+                for _ in range(1000):
+                    if self._pause.wait_for(lambda: self.phase is not ACTED, STEP_WAIT / 1000):
+                        break
+            finally:
+                self._is_awaited = False
+        if self.phase is OBSERVED:
+            self._batch.leave_episode()
+            self.phase = BETWEEN
 
     def resume(self) -> None:
         """Take up the episode that a saved file holds."""
@@ -88,7 +119,7 @@ class Turns:
                     f"act was given {observation!r}, but the last observe was given {seen!r}; "
                     "to end an episode, pass terminated=True or truncated=True to observe"
                 )
-            if self._sets.of(legal) != self._legal:
+            if (self._sets.all if legal is None else self._sets.of(legal)) != self._legal:
                 raise ValueError(
                     "act was given other legal actions than the last observe; pass the same to both"
                 )
@@ -129,6 +160,9 @@ class Turns:
             self.phase = BETWEEN if self.phase is BETWEEN else OBSERVED
         elif self._action == NOWHERE:
             self.phase = BETWEEN
+        if self._is_awaited and self.phase is BETWEEN:
+            self.thread = None
+            self._pause.notify()
         if self._until_check < 0:
             self._until_check = 1000
             self._check_settings()
@@ -171,10 +205,10 @@ class Turns:
 
     def _arrive(self, observation: Any, legal: Any) -> int:
         """The observation's state, with its legal actions noted."""
-        wanted = self._sets.of(legal)
+        wanted = self._sets.all if legal is None else self._sets.of(legal)
         if (state := self._find(observation)) is None:
             state = self._batch.number(self._states, observation)  # type: ignore[arg-type]
-            self._allowed[state] = self._sets.of(None)  # as in every new row
+            self._allowed[state] = self._sets.all  # as in every new row
         if self._allowed.get(state) != wanted:
             self._allow(state, wanted, given=legal is not None)
         self._legal = wanted

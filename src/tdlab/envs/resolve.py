@@ -25,6 +25,7 @@ FILE_SUFFIXES = {
     ".maze",
     ".map",
     ".parquet",
+    ".pq",
     ".gz",
     ".jsonl",
     ".ndjson",

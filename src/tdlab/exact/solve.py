@@ -1,11 +1,12 @@
 """`solve`: the best policy of any env whose model is known."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
 from tdlab import checks
-from tdlab.envs.reals import Reals
 from tdlab.envs.resolve import resolve
+from tdlab.exact.solvable import solvable
 from tdlab.exact.solver import Solution, solve_gain, solve_model
 
 
@@ -24,14 +25,16 @@ def solve(
     There is no time limit unless `horizon` is given; the policy is then that of the first step.
     With `epsilon`: the best ε-greedy policy, which SARSA approaches as α decays.
     With `average_reward`: the best reward per step in the long run, as `gain`.
+    An env's own table `P` is taken if trial steps agree with it; the solution's `assumed` then says so.
     """
-    task = resolve(env, env_args).configured(None, checks.flag("mask", mask))
-    model = task.model_at()
-    if model is None:
-        why = "its states are continuous" if isinstance(task.states, Reals) else f"it is {task.how}"
-        raise ValueError(f"{task.name} has no exact model to solve: {why}. Train on it instead")
-    if not checks.flag("average_reward", average_reward):
-        return solve_model(model, task.gamma if gamma is None else gamma, horizon=horizon, epsilon=epsilon)
-    if gamma is not None or horizon is not None:
+    is_average = checks.flag("average_reward", average_reward)
+    if is_average and (gamma is not None or horizon is not None):
         raise ValueError("the average reward has no discount and no horizon; leave out gamma and horizon")
-    return solve_gain(model, epsilon=epsilon)
+    task = solvable(resolve(env, env_args), checks.flag("mask", mask)).configured(None, mask)
+    if is_average:
+        best = solve_gain(task.model, epsilon=epsilon)
+    else:
+        best = solve_model(
+            task.model, task.gamma if gamma is None else gamma, horizon=horizon, epsilon=epsilon
+        )
+    return dataclasses.replace(best.labelled(task.states, task.actions), assumed=task.assumed)
