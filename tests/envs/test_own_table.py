@@ -39,6 +39,12 @@ def test_a_wrappers_table_comes_before_the_envs():
     assert tdlab.solve(env, gamma=1).start_value == pytest.approx(-6)
 
 
+def rare_prize():
+    env = Tabled()
+    env.P[0][0] = [(1 - 1e-9, 0, -1.0, False), (1e-9, 3, 1e12, True)]
+    return gym.Wrapper(env)
+
+
 def stale_probabilities():
     env = gym.Wrapper(gym.make("FrozenLake-v1", success_rate=0.4))
     env.P = gym.make("FrozenLake-v1").unwrapped.P
@@ -50,6 +56,7 @@ def stale_probabilities():
     [
         (lambda: gym.wrappers.TransformReward(gym.make("FrozenLake8x8-v1"), lambda r: 9 * r), "reward 9"),
         (lambda: gym.make("Taxi-v4", fickle_passenger=True), "does not list"),
+        (rare_prize, "no trial step came"),
         (stale_probabilities, "probability 0.333"),
         (lambda: type("Odd", (Corridor,), {"P": np.eye(4)})(), "must list"),
         (Corridor, "no table P"),

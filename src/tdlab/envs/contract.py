@@ -1,6 +1,7 @@
 """Gymnasium's contract: what an env is given, and how one that breaks it is told what to change."""
 
 import copy
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -53,7 +54,7 @@ def reset(env: Any, seed: int | None) -> tuple[Any, Any]:
     try:
         result = env.reset(seed=None if seed is None else fitted_seed(env, seed))
     except TypeError as error:
-        if "reset() got an unexpected keyword argument" not in str(error):
+        if not re.search("unexpected keyword argument '(seed|options)'", str(error)):
             raise
         raise _old_reset(env, "lacks Gymnasium's arguments") from error
     if not (isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], Mapping | None)):

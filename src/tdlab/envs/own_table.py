@@ -1,5 +1,6 @@
 """The model that an env's or a wrapper's own table `P` claims. Nothing here checks the claim."""
 
+import itertools
 import numbers
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -19,6 +20,12 @@ from tdlab.envs.task import Task
 def holder(env: Any) -> Any:
     """The outermost layer that has a table, or None."""
     return next((layer for layer in toy_text.layers(env) if hasattr(layer, "P")), None)
+
+
+def wrapper_over_table(env: Any) -> str | None:
+    """The name of a wrapper that the table cannot know of, and that may change its transitions."""
+    outer = itertools.takewhile(lambda layer: not hasattr(layer, "P"), toy_text.layers(env))
+    return next((type(layer).__name__ for layer in outer if type(layer) not in toy_text.TRANSPARENT), None)
 
 
 def model_of(table: Any, task: Task) -> Model:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tdlab.envs import own_table
+from tdlab.envs.model import Model
 from tdlab.envs.reals import Reals
 from tdlab.envs.spare import spare_env
 from tdlab.envs.task import LiveTask, ModelTask, Task
@@ -35,9 +36,11 @@ def _from_own_table(env: Any, task: LiveTask, mask: bool) -> ModelTask:
         trial.run()
         _require_unchanged(model, own_table.model_of(_table(env), task))
         start, origin = _start(env, task, trial)
+        if (wrapper := own_table.wrapper_over_table(env)) and (reward := trial.unseen_extreme()) is not None:
+            raise ValueError(f"no trial step came to P's reward of {reward:g}, which {wrapper} may change")
     except ValueError as error:
         raise ValueError(
-            f"{task.name} has no exact model to solve, since it does not follow its table: {error}. "
+            f"{task.name} has no exact model to solve, since its table is in doubt: {error}. "
             "Train on it instead, or solve the table as it stands: tdlab.Model.from_table(P, start=...)"
         ) from error
     is_masked = (trial.allowed != model.present).any()
@@ -57,7 +60,7 @@ def _table(env: Any) -> Any:
     return own_table.holder(env).P
 
 
-def _require_unchanged(before: Any, after: Any) -> None:
+def _require_unchanged(before: Model, after: Model) -> None:
     if not all(
         np.array_equal(getattr(before, name), getattr(after, name)) for name in ("probability", "outcomes")
     ):

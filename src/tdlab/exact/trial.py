@@ -9,7 +9,8 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
+from scipy.sparse import csgraph
 
 from tdlab.envs import contract
 from tdlab.envs.model import Model
@@ -53,8 +54,9 @@ class Trial:
         return state
 
     def run(self) -> None:
+        state = self.reset()
         for _ in range(ROUNDS):
-            policy, state = self._plan(), self.reset()
+            policy = self._plan()
             for _ in range(ROUND_STEPS):
                 state = self._step(state, self._choose(state, policy[state]))
         expected = self.tries.ravel()[self._pairs] * self._model.probability
@@ -66,6 +68,20 @@ class Trial:
                 f"{self._model.probability[row]:.3g}, and it came {self._seen[row]:.0f} times in "
                 f"{self.tries[state, action]}"
             )
+
+    def unseen_extreme(self) -> float | None:
+        """The highest or the lowest reward that P puts within reach, if no trial step gave it."""
+        model, owners = self._model, self._pairs // self._model.actions
+        taken = self.allowed.ravel()[self._pairs]
+        goes_on = taken & ~model.outcomes["terminated"]
+        edges = (owners[goes_on], model.outcomes["next_state"][goes_on])
+        graph = sparse.csr_array((np.ones(goes_on.sum()), edges), (model.states, model.states))
+        reached = np.isfinite(csgraph.dijkstra(graph, indices=list(self.starts), min_only=True))
+        rewards = model.outcomes["reward"]
+        possible, seen = rewards[taken & reached[owners]], rewards[self._seen > 0]
+        return next(
+            (float(reward) for reward in (possible.max(), possible.min()) if reward not in seen), None
+        )
 
     def _plan(self) -> list[int]:
         outcomes, unseen = self._model.outcomes.copy(), self._seen == 0
