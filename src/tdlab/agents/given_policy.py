@@ -8,7 +8,7 @@ import numpy as np
 
 from tdlab.agents import policy_tables
 from tdlab.envs import by_label
-from tdlab.envs.labels import frozen
+from tdlab.envs.labels import Labels, frozen
 from tdlab.envs.model import Model
 from tdlab.envs.task import Task
 from tdlab.kernel.part import Array
@@ -18,6 +18,8 @@ def standard(task: Task, policy: Any) -> Any:
     """The policy as a function, a dict, `ActionNumbers` or rows of probabilities. It needs no model then."""
     if by_label.is_pandas(policy):
         policy = policy_tables.of_pandas(task, policy)
+    elif type(policy) is dict and type(task.states) is Labels:
+        policy = _by_own_labels(task.states, policy) | policy
     if not isinstance(policy, Mapping) and not callable(getattr(policy, "predict", policy)):
         return policy_tables.of_array(task, policy)
     model = task.model_at()
@@ -25,6 +27,12 @@ def standard(task: Task, policy: Any) -> Any:
         return policy
     skipped = frozenset(frozen(task.states.label(state)) for state in paying)
     return functools.partial(_except_in, skipped, task.actions.label(0), _callable(policy))
+
+
+def _by_own_labels(states: Labels, policy: dict[Any, Any]) -> dict[Any, Any]:
+    """The entries under the labels that the states have: the key "3" may stand for the state 3."""
+    entries = zip(by_label.find(policy, states).tolist(), policy.values(), strict=True)
+    return {frozen(states.label(state)): action for state, action in entries if state >= 0}
 
 
 def _except_in(skipped: frozenset[Any], action: Any, function: Callable[[Any], Any], observation: Any) -> Any:

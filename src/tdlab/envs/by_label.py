@@ -47,7 +47,7 @@ def _texts(label: Any) -> list[str]:
 def numbers_of(what: str, kind: str, labels: Sequence[Any], known: Numbering) -> NDArray[np.int64]:
     """Like `find`, but each label must be known and stand once. `kind` is "state" or "action"."""
     numbers = find(labels, known)
-    if unknown := [labels[at] for at in np.flatnonzero(numbers < 0)]:
+    if unknown := [labels[at] for at in np.flatnonzero(numbers < 0).tolist()]:
         some = ", ".join(repr(known.label(number)) for number in range(min(known.count, 5)))
         raise ValueError(
             f"{what} has unknown {kind}s: {named(unknown)}. The {kind}s are {some}"

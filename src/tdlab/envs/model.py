@@ -83,7 +83,7 @@ class Model:
 
     @staticmethod
     def read(path: Any, **options: Any) -> "Model":
-        """From a CSV file, a Parquet file or a DataFrame with a row for each transition.
+        """From a table with a row for each transition: CSV, JSON Lines, .xlsx, Parquet or a DataFrame.
 
         The options are `start`, `terminal`, `gamma` and `max_steps`; the names of the columns `state`,
         `action`, `next_state`, `probability`, `reward` and `terminated`; and the `decimal` mark.

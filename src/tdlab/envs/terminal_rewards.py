@@ -44,7 +44,7 @@ def of_table(table: NDArray[np.float64], rows: NDArray[Any], ended: NDArray[np.b
         return np.where(ended & ~np.isneginf(table) & ~np.isnan(table), table, 0.0)
     present = np.zeros(table.shape, bool)
     present[rows["state"], rows["action"]] = True
-    has_rows = present.any(axis=1)
+    has_rows = np.asarray(present.any(axis=1))
     varies = (table != table[:, :1]).any(axis=1)
     fillers = table[~present & (has_rows & varies)[:, None]]  # such as −999 for a missing action
     states, actions = np.nonzero(
