@@ -46,6 +46,8 @@ def _texts(label: Any) -> list[str]:
 
 def numbers_of(what: str, kind: str, labels: Sequence[Any], known: Numbering) -> NDArray[np.int64]:
     """Like `find`, but each label must be known and stand once. `kind` is "state" or "action"."""
+    if not known.count:
+        raise ValueError(f"{what} cannot be a Series or a DataFrame here: the {kind}s have no labels")
     numbers = find(labels, known)
     if unknown := [labels[at] for at in np.flatnonzero(numbers < 0).tolist()]:
         some = ", ".join(repr(known.label(number)) for number in range(min(known.count, 5)))
