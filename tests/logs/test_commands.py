@@ -12,7 +12,7 @@ def test_from_a_log_to_a_policy(command):
     assert (asked.status, "--terminal" in asked.err) == (2, True)
     assert command(f"{FIT} --terminal 0,2 --save walk.npz --json").json["value"] == pytest.approx(2.5)
     first = command("export walk.npz --json").json["policy"][0]
-    assert (first["state"], first["action"]) == (["0", "0"], "up")
+    assert (first["state"], first["action"]) == ([0, 0], "up")
 
 
 @pytest.mark.parametrize("line", [f"{FIT} --save walk.csv", "export walk.csv walk.csv"])

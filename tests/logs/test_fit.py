@@ -56,14 +56,6 @@ def test_it_is_the_fixed_point_of_replaying_the_rows(algo):
     np.testing.assert_allclose(np.bincount(s * 3 + a, errors), 0, atol=1e-6)
 
 
-def test_a_dead_end_is_worth_the_lowest_reward_for_ever():
-    log = frame([("a", "stay", -1, "a"), ("a", "leave", 5, "far")])
-    assert values(fit_log(log, gamma=0.9))["far"] == pytest.approx(-10)
-    with pytest.raises(ValueError, match=r"state 'far'.*dead_end_value="):
-        fit_log(log, gamma=1)
-    assert values(fit_log(log, gamma=1, dead_end_value=2)) == pytest.approx({"a": 7, "far": 2})
-
-
 def test_at_gamma_one_the_best_action_ends_and_endless_gain_is_refused():
     log = frame([("a", "idle", 0, "a", 0), ("a", "win", 1, None, 1)], "terminated")
     fit = fit_log(log, gamma=1)
@@ -102,9 +94,9 @@ def test_breaks_are_not_guessed_at():
 
 def test_terminal_states_are_suggested_and_named(tmp_path):
     frame([(0, "go", -1, 1), (1, "go", -1, 2)] * 2).to_csv(tmp_path / "walk.csv", index=False)
-    with pytest.raises(ValueError, match="never left: '2'"):
+    with pytest.raises(ValueError, match="never left: 2"):
         fit_log(tmp_path / "walk.csv")
-    assert values(fit_log(tmp_path / "walk.csv", gamma=1, terminal=[2])) == {"0": -2, "1": -1, "2": 0}
+    assert values(fit_log(tmp_path / "walk.csv", gamma=1, terminal=[2])) == {0: -2, 1: -1, 2: 0}
     with pytest.raises(ValueError, match="terminal names 3"):
         fit_log(tmp_path / "walk.csv", terminal=[3])
 

@@ -30,7 +30,7 @@ def saved(tmp_path):
     return save
 
 
-LABELS = st.sampled_from(["007", "NA", "1.0", "null", "café", "a,b", "a;b", 'say "hi"', "two\nlines", "=1+1"])
+LABELS = st.sampled_from(["007", "NA", "1.5", "null", "café", "a,b", "a;b", 'say "hi"', "two\nlines", "=1+1"])
 REWARDS = st.integers(-(10**6), 10**6).map(lambda cents: cents / 100)
 
 
@@ -81,7 +81,7 @@ def test_a_bad_row_is_named(tmp_path_factory, above, bad):
         ("0,1,2,3\n1,1,2,3\n", "no state column among '0'"),
         ("s,state,a,r,sp\n1,1,1,1,1\n", "'s' and 'state' could each be the state"),
         (HEADER + 'a,go,1,"a\na,go,1,a\n', r"row 2: a quote \(\"\) is never closed"),
-        (HEADER + "0,go,1,1.0\n1,go,1,0.0\n", "next state '0.0' is not the state '0'"),
+        (HEADER + "0,go,1,1.0\n1,go,1,0.0\n1,go,1,x\n", "next state '0.0' is not the state '0'"),
         ("s;a;r;sp\na;go;1.250;a\n", "row 2: the reward is '1.250', which could be 1.25 or 1250"),
     ],
 )
@@ -120,9 +120,7 @@ def test_a_stray_full_stop_does_not_silently_make_a_state(saved):
 
 def test_a_state_may_span_columns(saved):
     path = saved("x,y,move,gain,next_x,next_y\n0,1,up,2,0,2\n")
-    assert rows_of(path, state=["x", "y"], action="Move", reward="gain") == [
-        (("0", "1"), "up", 2, ("0", "2"))
-    ]
+    assert rows_of(path, state=["x", "y"], action="Move", reward="gain") == [((0, 1), "up", 2, (0, 2))]
 
 
 def test_frames_and_parquet_keep_their_types(tmp_path):

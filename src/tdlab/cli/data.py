@@ -16,7 +16,12 @@ def _column(meaning: str, metavar: str = "COLUMN") -> Any:
 
 
 def fit(
-    log: Annotated[str, typer.Argument(help="A CSV or Parquet file with a row for each step.")],
+    log: Annotated[
+        str,
+        typer.Argument(
+            help="A row for each step: CSV, JSON Lines (either may be gzipped), .xlsx or Parquet."
+        ),
+    ],
     algo: Annotated[
         str, o.option("q-learning (the default) for the best policy, sarsa for the logged one.", "NAME")
     ] = "q-learning",
@@ -46,7 +51,7 @@ def fit(
     """Learn from logged transitions, and say how far the log supports the result."""
     from tdlab.agents import fitted
 
-    o.check_output(save, log)
+    o.check_output(save)
     numbers = {"gamma": gamma, "min_count": min_count, "dead_end_value": dead_end_value}
     spanning = {"state": state, "action": action, "next_state": next_state, "episode": episode}
     given: dict[str, Any] = {
@@ -91,5 +96,5 @@ def export(
 
     if json and format not in (None, "json"):
         raise ValueError(f"--json and --format {format} disagree; give one of them")
-    o.check_output(file, agent)
+    o.check_output(file)
     exporting.export(storage.load(agent, algo=algo, explore=explore), file, "json" if json else format)

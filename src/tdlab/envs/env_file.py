@@ -1,30 +1,30 @@
 """Whether a file holds a maze or a model."""
 
 import zipfile
-from pathlib import Path
 from typing import Any
 
 from tdlab import files
 from tdlab.envs import maze, maze_file, model_file
 from tdlab.envs.model import Model
-from tdlab.tables import delimited, headings
-from tdlab.tables.table import PARQUET
+from tdlab.tables import delimited, formats, headings
 
 MODEL_COLUMNS = {"state", "action", "next_state", "probability"}
 """Naming one of these says that the file is a model, whatever its header."""
 
 
 def read(path: files.FilePath, args: dict[str, Any]) -> maze.Maze | Model:
-    suffix = Path(path).suffix.lower()
+    suffix = formats.suffix(path)
     if suffix == ".npy":
         raise ValueError(f"{path} is one array; in Python, pass such arrays to tdlab.Model.from_arrays")
-    if zipfile.is_zipfile(path):
-        raise ValueError(f"{path} is a saved agent or a spreadsheet, and no env; a grid can be saved as CSV")
-    if suffix in PARQUET or args.keys() & MODEL_COLUMNS:
+    if suffix != formats.WORKBOOK and zipfile.is_zipfile(path):
+        raise ValueError(
+            f"{path} is a saved agent or another archive, and no env; save a sheet as .xlsx or CSV"
+        )
+    if suffix in (*formats.PARQUET, *formats.JSON_LINES) or args.keys() & MODEL_COLUMNS:
         return model_file.read(path, args)
     if suffix == ".toml" or "legend" in args:
-        return maze.from_file(path, args, files.read_text(path, maze_file.MAX_BYTES))
-    text = files.read_text(path, delimited.MAX_BYTES)
+        return maze.from_file(path, args, formats.read_text(path, maze_file.MAX_BYTES))
+    text = formats.read_text(path, delimited.MAX_BYTES)
     return model_file.read(path, args, text) if _holds_model(text) else maze.from_file(path, args, text)
 
 

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.envs import numbering, reals
+from tdlab.envs import by_label, numbering, reals
 from tdlab.envs.numbering import Numbering, Range
 from tdlab.envs.plain import from_plain, to_plain
+from tdlab.tables.labelling import spelling
 
 
 class FrozenDict(dict[Any, Any]):
@@ -51,6 +52,9 @@ def frozen(label: Any, depth: int = 0) -> Any:
 class Labels(Numbering):
     """Numbered in the order given. They come back as they were given."""
 
+    _spelled: tuple[int, dict[str, int]] | None = None
+    """A count of labels, and those labels' numbers by their spelling. It is made when first needed."""
+
     def __init__(self, labels: Iterable[Any] = ()) -> None:
         self.labels = list(labels)
         self.known = {frozen(label): index for index, label in enumerate(self.labels)}
@@ -70,9 +74,20 @@ class Labels(Numbering):
             pass
         return self.known.get(frozen(label))
 
+    def match(self, label: Any) -> int | None:
+        """Like `find`, but a label and its text in a file find each other: 3 and "3", (0, 1) and "(0, 1)"."""
+        if (index := self.find(label)) is not None:
+            return index
+        key = frozen(label)
+        for text in (_as_text(key), str(label), str(key)):
+            if text in self.known:
+                return self.known[text]
+        if self._spelled is None or self._spelled[0] != self.count:
+            self._spelled = self.count, {spelling(known): index for known, index in self.known.items()}
+        return self._spelled[1].get(spelling(key))
+
     def index(self, label: Any) -> int:
-        """Labels read from a text file are strings, so 3 also finds "3"."""
-        if (index := self.find(label)) is None and (index := self.find(_as_text(frozen(label)))) is None:
+        if (index := self.find(label)) is None and (index := self.match(label)) is None:
             some = ", ".join(map(repr, self.labels[:5])) + ", ..." * (self.count > 5)
             raise ValueError(f"{label!r} is unknown; there are {some or 'none yet'}")
         return index
@@ -86,7 +101,7 @@ class Labels(Numbering):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Numbering) or other.count != self.count:
             return False
-        return all(self.find(other.label(index)) == index for index in range(self.count))
+        return all(self.match(other.label(index)) == index for index in range(self.count))
 
 
 class Found(Labels):
@@ -129,6 +144,8 @@ def legal_mask(legal: Any, actions: Numbering) -> Any:
     """Booleans per action, from the legal actions or from a mask: booleans, or Gymnasium's int8 array."""
     if isinstance(legal, str) or not isinstance(legal, Iterable):
         raise TypeError(f"legal must list the legal actions, or be a mask of booleans; not {legal!r}")
+    if by_label.is_pandas(legal) and str(getattr(legal, "dtype", "")) in ("bool", "boolean", "int8"):
+        return by_label.flags("legal", "action", legal, actions)
     listed = list(legal)
     is_mask = getattr(legal, "dtype", None) == np.int8 or all(
         isinstance(item, bool | np.bool_) for item in listed

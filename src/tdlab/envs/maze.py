@@ -11,6 +11,7 @@ from tdlab import checks, files
 from tdlab.envs import maze_file, maze_model, maze_text
 from tdlab.envs.grid import MOVES, Cell, Grid
 from tdlab.envs.model import Model
+from tdlab.tables import formats
 
 T = TypeVar("T")
 
@@ -91,8 +92,8 @@ class Maze:
 
     @staticmethod
     def read(path: files.FilePath, *, legend: maze_text.LegendText = None, **settings: Any) -> "Maze":
-        """The maze in a text, CSV or TOML file. Settings given here override the file's."""
-        return from_file(path, {"legend": legend, **settings}, files.read_text(path, maze_file.MAX_BYTES))
+        """The maze in a text, CSV, .xlsx or TOML file. Settings given here override the file's."""
+        return from_file(path, {"legend": legend, **settings}, formats.read_text(path, maze_file.MAX_BYTES))
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -1,11 +1,11 @@
 """A maze's file: a bare map, or TOML that holds one with its settings."""
 
 import re
-from pathlib import Path
 from typing import Any
 
 from tdlab import files
 from tdlab.envs import maze_text
+from tdlab.tables import formats
 
 MAX_BYTES = 2**27
 
@@ -13,7 +13,7 @@ MAX_BYTES = 2**27
 def parse(path: files.FilePath, text: str, legend: maze_text.LegendText) -> tuple[str, dict[str, Any]]:
     """The file's map in the default letters, and its settings. A `legend` replaces the file's."""
     files.check_size(path, len(text), MAX_BYTES)
-    if Path(path).suffix.lower() != ".toml":
+    if formats.suffix(path) != ".toml":
         return maze_text.to_text(maze_text.to_cells(text, legend, str(path))), {}
     settings = files.parse_toml(path, text)
     if "env" in settings and "map" not in settings:

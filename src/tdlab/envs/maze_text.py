@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab import checks, files
+from tdlab.envs import maze_margins
 from tdlab.envs.grid import Cell
 
 MAX_CELLS = 25_000_000
@@ -120,8 +121,7 @@ class _Reader:
 
     def cells(self) -> NDArray[np.uint8]:
         try:
-            self.layout = self._layout()
-            rows = self._rows()
+            rows = self._below_size_line() or self._rows()
         except csv.Error as error:
             raise ValueError(f"{self.source}: cannot be read as a CSV grid: {error}") from None
         self._check_gaps(rows)
@@ -135,6 +135,34 @@ class _Reader:
             )
         return np.frombuffer(codes, np.uint8).reshape(len(rows), -1)
 
+    def _below_size_line(self) -> list[Row] | None:
+        """The map's rows, if the first line gives their size and is not itself one of them."""
+        filled = (number for number, line in enumerate(self.lines) if line.strip(" \t,;"))
+        number, below = next(filled, 0), next(filled, None)
+        line = self.lines[number]
+        if below is None or not (size := maze_margins.stated_size(line)):
+            return None
+        self.lines[number] = ""
+        try:
+            rows = self._rows()
+        except ValueError:  # the reading with this line says what is wrong
+            return None
+        finally:
+            self.lines[number] = line
+        height, width = len(rows), len(rows[0].codes)
+        symbols = [symbol for symbol in self.layout.split(line) if symbol.strip()]
+        if len(symbols) == width and UNKNOWN not in self.legend.encode(symbols):
+            return None
+        if size == sorted([height, width]):
+            return rows
+        if len(symbols) == width or maze_margins.counts_up(symbols):
+            return None
+        raise self._error(
+            Row(number, 0, b""),
+            0,
+            f"this is neither a row of the map nor its size, {height} by {width}; correct it or remove it",
+        )
+
     def _layout(self) -> Layout:
         filled = [line if self.legend.names_blanks else line.strip() for line in self.lines if line.strip()]
         first = filled[0][:1000] if filled else ""
@@ -147,7 +175,8 @@ class _Reader:
         return Layout("" if walled else " ")
 
     def _rows(self) -> list[Row]:
-        """The map's rows, without the blanks around them."""
+        """The map's rows, without the blanks, header and index around them."""
+        self.layout = self._layout()
         numbers = [number for number, line in enumerate(self.lines) if line]
         rows, blank = [], bytes([BLANK])
         for number in numbers:
@@ -162,7 +191,53 @@ class _Reader:
         if self.layout.delimiter:  # A table's columns stay aligned; text may be indented unevenly.
             margin = min(row.indent for row in rows)
             rows = [row._replace(indent=margin) for row in rows]
-        return [row._replace(codes=row.codes[row.indent :]) for row in rows]
+        rows = [row._replace(codes=row.codes[row.indent :]) for row in rows]
+        return self._without_numbering(rows) if len(rows) > 1 else rows
+
+    def _without_numbering(self, rows: list[Row]) -> list[Row]:
+        top, body = self._symbols(rows[0]), rows[1:]
+        has_corner = not top[0].strip() or rows[0].codes[0] == UNKNOWN  # empty, or the name of the index
+        if has_corner and maze_margins.counts_up(top[1:]) and self._has_index(body):
+            return _without_first_column(body)
+        if maze_margins.counts_up(top):
+            if all(len(row.codes) == len(top) + 1 for row in body) and self._has_index(body):
+                return _without_first_column(body)
+            if self._is_numbering(rows[0], rows[0].codes, body, "row"):
+                rows = body
+        if len(rows) > 1 and self._has_index(rows):
+            rest = _without_first_column(rows)
+            if self._is_numbering(rows[0], bytes(row.codes[0] for row in rows), rest, "column"):
+                return rest
+        return rows
+
+    def _symbols(self, row: Row) -> Sequence[str]:
+        return self.layout.split(self.lines[row.line])[row.indent : row.indent + len(row.codes)]
+
+    def _has_index(self, rows: list[Row]) -> bool:
+        """Whether the first cells of these rows count up. The first two rule out most maps."""
+        if not self.layout.delimiter or min(len(row.codes) for row in rows) < 2:
+            return False
+        if len(rows) == 1:
+            return self._symbols(rows[0])[0].strip() in ("0", "1")
+        return all(
+            maze_margins.counts_up([self._symbols(row)[0] for row in part]) for part in (rows[:2], rows)
+        )
+
+    def _is_numbering(self, first: Row, codes: bytes, rest: list[Row], part: str) -> bool:
+        """For the first row or column, which counts up."""
+        kinds = set().union(*(row.codes for row in rest))
+        if UNKNOWN in codes:
+            return UNKNOWN not in kinds  # or else the legend is at fault
+        if not self.layout.delimiter:
+            return False
+        if (verdict := maze_margins.is_numbering(codes, kinds)) is None:
+            raise self._error(
+                first,
+                0,
+                f"the first {part} could be a header or index, or a {part} of the map; remove it if it only "
+                "numbers the cells, or else write its start or goal as S or G",
+            )
+        return verdict
 
     def _check_gaps(self, rows: list[Row]) -> None:
         """A map may be double-spaced, but an odd blank line more likely parts two maps."""
@@ -191,6 +266,10 @@ class _Reader:
     def _error(self, row: Row, index: int, problem: str) -> ValueError:
         line, column = self.locate(row.line, self.layout.column(self.lines[row.line], row.indent + index))
         return ValueError(f"{self.source}:{line + 1}:{column + 1}: {problem}")
+
+
+def _without_first_column(rows: list[Row]) -> list[Row]:
+    return [Row(row.line, row.indent + 1, row.codes[1:]) for row in rows]
 
 
 def _walled(rows: list[bytes]) -> bool:

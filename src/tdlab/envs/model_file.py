@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tdlab import checks
 from tdlab.envs.model import Model
@@ -21,9 +22,9 @@ def read(path: Any, options: dict[str, Any], text: str | None = None) -> Model:
     for option in options:
         checks.one_of("option of a model's file", option, OPTIONS)
     named = {role: options.get(role) for role in (*COLUMNS, "done")}
-    table = tables.read(path, named, options.get("decimal"), text)
+    table = tables.read(path, named, options.get("decimal"), text).with_ends("terminated", "done")
     (here, there), action = table.states(), table.labels("action")
-    states, actions = _as_numbers(here.labels), _as_numbers(action.labels)
+    states, actions = here.labels, action.labels
     rows = np.zeros(len(table), ROW)
     rows["state"], rows["action"], rows["next_state"] = here.codes, action.codes, there.codes
     rows["probability"] = table.numbers("probability") if "probability" in table else 1
@@ -43,10 +44,18 @@ def read(path: Any, options: dict[str, Any], text: str | None = None) -> Model:
                 "probability=; if this is a log of experience, use tdlab fit"
             )
     settings = {name: options.get(name) for name in SETTINGS}
-    return complete(rows, states, actions, where, name=Path(table.name).name, **settings)
+    model = complete(rows, states, actions, where, name=Path(table.name).name, **settings)
+    if settings["terminal"] is None:
+        _ask_about_flags(table, model.terminal[here.codes], model.terminal[there.codes])
+    return model
 
 
-def _as_numbers(labels: list[Any]) -> list[Any]:
-    """The labels "0" to "n−1" are plain numbers. All others stay as they are."""
-    plain = all(label == str(number) for number, label in enumerate(labels))
-    return list(range(len(labels))) if plain else labels
+def _ask_about_flags(table: tables.Table, from_terminal: NDArray[np.bool_], ends: NDArray[np.bool_]) -> None:
+    """A column of ends would be true on the rows into terminal states. It matters if it is on others too."""
+    for header, marked in table.possible_ends().items():
+        if (more := marked & ~ends).any() and marked[ends & ~from_terminal].all():
+            raise ValueError(
+                f"{table.where(int(more.argmax()))}: {header!r} is true here, and no column says where "
+                f"episodes end. If this one does, give terminated={header!r}; if not, give terminal=[] or "
+                "list the terminal states (in the command, with --env-arg)"
+            )

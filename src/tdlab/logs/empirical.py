@@ -17,11 +17,12 @@ from tdlab.logs.tally import Tally
 class Empirical:
     """What a tally of a log's rows says about the pairs that are `supported`.
 
-    A state with no supported action is a dead end, worth `dead_end_value`. In the model it has one
-    action, which pays that and terminates. One more state stands for every termination.
+    A state with no supported action is a dead end, worth `dead_end_value`: one number, or one for each
+    state. In the model it has one action, which pays that and terminates. One more state stands for every
+    termination.
     """
 
-    def __init__(self, log: Log, tally: Tally, supported: Flags, dead_end_value: float) -> None:
+    def __init__(self, log: Log, tally: Tally, supported: Flags, dead_end_value: float | Floats) -> None:
         self.log, self.supported = log, supported
         states, actions = log.shape
         self.counts: Ints = tally.counts * supported
@@ -34,7 +35,7 @@ class Empirical:
         logged["probability"] = tally.seen[kept] / self.counts.ravel()[pairs]
         logged["next_state"], logged["reward"] = tally.target[kept], self.reward.ravel()[pairs]
         stubs["state"], stubs["probability"] = dead, 1
-        stubs["next_state"], stubs["reward"] = states, dead_end_value
+        stubs["next_state"], stubs["reward"] = states, np.broadcast_to(dead_end_value, states)[dead]
         self.model: Model = from_rows(table, np.append(log.start, 0), actions, lambda row: "the log")
 
     def frequencies(self) -> Floats:
@@ -43,16 +44,18 @@ class Empirical:
         counts[:, 0] += ~counts.any(axis=1)
         return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
-    def action_values(self, values: Floats, gamma: float) -> Floats:
-        """q(s, a) = r(s, a) + γ Σ p(s' | s, a) v(s'), and −inf where it is not supported."""
+    def next_values(self, values: Floats) -> Floats:
+        """Σ p(s' | s, a) v(s'), for each state and action."""
         model = self.model
         pairs = np.repeat(np.arange(model.present.size), np.diff(model.first))
         later = np.bincount(
             pairs, model.probability * values[model.outcomes["next_state"]], model.present.size
         )
-        return np.where(
-            self.supported, self.reward + gamma * later.reshape(model.present.shape)[:-1], -np.inf
-        )
+        return np.asarray(later.reshape(model.present.shape)[:-1], float)
+
+    def action_values(self, values: Floats, gamma: float) -> Floats:
+        """q(s, a) = r(s, a) + γ Σ p(s' | s, a) v(s'), and −inf where it is not supported."""
+        return np.where(self.supported, self.reward + gamma * self.next_values(values), -np.inf)
 
     def start_value(self, values: Floats) -> float | None:
         """None unless it is finite."""

@@ -14,6 +14,8 @@ CHOICES = (
     "Give ends='terminated' if nothing could follow there, ends='truncated' if the task would have gone "
     "on, or terminal=[states] if it ends in those states only (--ends, --terminal)"
 )
+SHUFFLED = 0.05
+"""If more than this share of the rows that are not done break off, the lengths of episodes are unknown."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +54,12 @@ class Episodes:
 
 
 def terminations(
-    log: Episodes, said: dict[str, Flags], ends: str | None, terminal: Flags | None
+    log: Episodes, pair: Ints, said: dict[str, Flags], ends: str | None, terminal: Flags | None
 ) -> tuple[Flags, list[str]]:
     """The rows after which nothing follows, and notes on how they were told.
 
-    `said` has the columns terminated, truncated and done; `terminal` marks the rows into named states.
+    `pair` numbers each row's state and action. `said` has the columns terminated, truncated and done, and
+    `terminal` marks the rows into named states.
     """
     table, notes = log.table, []
     if ends == "truncated" and ("terminated" in table or ("done" in table and "truncated" in table)):
@@ -72,14 +75,49 @@ def terminations(
                 "others carry on. If that is a time limit, the values are too low: head that column done."
             )
     elif "done" in table:
-        ended = _from_done(log, said["done"] & ~said["truncated"], ends, terminal is not None, notes)
+        ended = _from_done(log, pair, said["done"] & ~said["truncated"], ends, terminal is not None, notes)
     else:
+        if ends is None and terminal is None:
+            _ask_about_flags(log, pair, said["truncated"])
         ended = _from_breaks(log, log.breaks & ~said["truncated"], ends, terminal is not None)
     ended = ended if terminal is None else ended | terminal
     unmarked = np.count_nonzero((log.breaks & ~(ended | said["truncated"] | said["done"]))[:-1])
-    if unmarked and ("terminated" in table or "done" in table):
+    if unmarked and table.marks_ends:
         notes.append(f"Rows that break off but are not marked as an end keep the bootstrap: {unmarked:,}.")
     return ended, notes
+
+
+def _ask_about_flags(log: Episodes, pair: Ints, truncated: Flags) -> None:
+    for header, column in log.table.possible_ends().items():
+        marked = column[log.rows]
+        if (marked & ~truncated).any() and _could_be_ends(log, pair, marked):
+            raise ValueError(
+                f"{log.where(marked)}: {header!r} is true here, and no column says where episodes end. If "
+                f"this one does, give terminated={header!r}, or truncated={header!r} if the task would have "
+                "gone on (--terminated, --truncated). If it does not, give ends='truncated', or "
+                "terminal=[states] if the task ends in those (--ends, --terminal)"
+            )
+
+
+def _could_be_ends(log: Episodes, pair: Ints, marked: Flags) -> bool:
+    """Not if numbered episodes go on after it, or if it comes and goes on the same transitions."""
+    if log.episode is not None and (marked & ~log.breaks).any() and log.last[:-1].any():
+        return False
+    restarts = log.next_state == log.state[0]
+    if log.breaks[marked].all() or (restarts[marked].all() and not restarts.all()):
+        return True
+    return bool(2 * np.count_nonzero(_also_unmarked(log, pair, marked)) < np.count_nonzero(marked))
+
+
+def _also_unmarked(log: Episodes, pair: Ints, marked: Flags) -> Flags:
+    """The marked rows whose state, action and next state also appear in a row that is not marked."""
+    reached = np.zeros((2, len(log.states) + 1), np.bool_)
+    reached[marked.view(np.uint8), log.next_state] = True
+    rows = np.flatnonzero(reached.all(axis=0)[log.next_state])
+    transition, own = pair[rows] * (len(log.states) + 1) + log.next_state[rows], marked[rows]
+    found = np.zeros_like(marked)
+    found[rows[own]] = np.isin(transition[own], transition[~own])
+    return found
 
 
 def _from_breaks(log: Episodes, breaks: Flags, ends: str | None, has_terminal: bool) -> Flags:
@@ -98,10 +136,20 @@ def _from_breaks(log: Episodes, breaks: Flags, ends: str | None, has_terminal: b
     return np.zeros_like(breaks)
 
 
-def _from_done(log: Episodes, done: Flags, ends: str | None, has_terminal: bool, notes: list[str]) -> Flags:
+def _from_done(
+    log: Episodes, pair: Ints, done: Flags, ends: str | None, has_terminal: bool, notes: list[str]
+) -> Flags:
     """`done` is set at a time limit as well by many programs, unless they record that beside it."""
     if ends is not None or "truncated" in log.table:
         return done & (ends != "truncated" or "truncated" in log.table)
+    shuffled = np.count_nonzero((log.breaks & ~done)[:-1]) > SHUFFLED * np.count_nonzero(~done)
+    if shuffled and (both := _also_unmarked(log, pair, done)).any():
+        if has_terminal:
+            return np.zeros_like(done)
+        raise ValueError(
+            f"{log.where(both)}: done may be a time limit: this transition is done here and not done in "
+            f"another row, and the rows are not in order. {_landing(log, done)} {CHOICES}"
+        )
     stops, lengths, doubtful = _doubtful_ends(log, done)
     if not _pile_up(lengths[doubtful], lengths.max()):
         if doubtful.any():

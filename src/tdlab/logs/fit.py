@@ -10,6 +10,7 @@ from tdlab import checks
 from tdlab.exact.policies import Policy, policy_values
 from tdlab.exact.process import Flags, Floats
 from tdlab.exact.solver import Unbounded, solve_model
+from tdlab.logs import dead_ends
 from tdlab.logs.empirical import Empirical
 from tdlab.logs.held_out import held_out_value
 from tdlab.logs.log import Log, read_log
@@ -19,6 +20,9 @@ from tdlab.tables import table as tables
 from tdlab.tables.headings import Columns
 
 __all__ = ["Fit", "FitSummary", "fit_log"]
+
+MOST_NAMED = 12
+"""States in one note."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,12 +92,13 @@ def fit_log(
     dead_end_value: float | None = None,
     decimal: str | None = None,
 ) -> Fit:
-    """Values from a CSV file, a Parquet file or a DataFrame with a row for each step.
+    """Values from a DataFrame or a file (CSV, JSON Lines, .xlsx, Parquet) with a row for each step.
 
     `state` to `episode` name columns whose headers are not the usual ones. `ends` ("terminated" or
     "truncated") and `terminal` (states) say how episodes end where the log does not. An action with
     fewer than `min_count` rows in a state is not supported there. A state that is not terminal and has
-    no supported action is worth `dead_end_value`, by default min(0, lowest reward) / (1 − γ).
+    no supported action is worth `dead_end_value`, which by default is estimated from the rows that
+    lead there.
     """
     algo = checks.one_of("algorithm for a log", algo, LIMITS)
     gamma, min_count = checks.number("gamma", gamma, 0, 1), checks.whole("min_count", min_count, 1)
@@ -102,6 +107,8 @@ def fit_log(
     named = {"state": state, "action": action, "reward": reward, "next_state": next_state, "done": None}
     named |= {"terminated": terminated, "truncated": truncated, "episode": episode}
     table = tables.read(log, named, decimal)
+    if ends is None:
+        table = table.with_ends("terminated", "truncated", "done")
     name, numbered = Path(table.name).name, read_log(table, ends, terminal)
     del table  # the text takes more memory than all that follows
     return _fit(name, numbered, algo, gamma, min_count, dead_end_value)
@@ -111,13 +118,18 @@ def _fit(name: str, log: Log, algo: str, gamma: float, min_count: int, dead_end_
     halves = tally_halves(log)
     tally = halves[0].plus(halves[1])
     supported, terminal, dead = _support(tally, min_count)
-    floor = _dead_end_value(log, dead, gamma) if dead_end_value is None else dead_end_value
-    data = Empirical(log, tally, supported, floor or 0.0)
+    if dead_end_value is None and dead.any():
+        stopped = _dead_end_values(log, tally, supported, dead, algo, gamma)
+    else:
+        stopped = np.full(len(dead), dead_end_value or 0.0)
+    data = Empirical(log, tally, supported, stopped)
     q, values = _limit(data, algo, gamma)
     values[terminal] = 0
-    lowest = min(0.0, log.reward.min(), values[np.isfinite(values)].min(initial=0))
+    if dead_end_value is None:
+        stopped = np.where(dead, stopped, q[np.isfinite(q)].min(initial=0))
+        dead_end_value = float(stopped[dead].min()) if dead.any() else None
     held_out, notes = held_out_value(
-        data, halves, lambda half: LIMITS[algo](half, gamma).policy, gamma, lowest if floor is None else floor
+        data, halves, lambda half: LIMITS[algo](half, gamma).policy, gamma, stopped
     )
     summary = FitSummary(
         name=name,
@@ -129,13 +141,13 @@ def _fit(name: str, log: Log, algo: str, gamma: float, min_count: int, dead_end_
         actions=len(log.actions),
         terminal_states=int(terminal.sum()),
         dead_ends=int(dead.sum()),
-        dead_end_value=floor,
+        dead_end_value=dead_end_value,
         min_count=min_count,
         supported_pairs=int(supported.sum()),
         coverage=float(supported[~terminal].mean()),
         value=data.start_value(values),
         held_out_value=held_out,
-        notes=[*_cautions(log, dead, values), *log.notes, *notes],
+        notes=[*_state_notes(log, terminal, dead, values), *log.notes, *notes],
     )
     return Fit(name, algo, gamma, log.states, log.actions, q, values, summary)
 
@@ -158,16 +170,17 @@ def _support(tally: Tally, min_count: int) -> tuple[Flags, Flags, Flags]:
     return tally.counts >= min_count, terminal, ~terminal & (most < min_count)
 
 
-def _dead_end_value(log: Log, dead: Flags, gamma: float) -> float | None:
-    """The lowest reward for ever, so that no policy is drawn to what the log does not show."""
-    if gamma < 1:
-        return min(0.0, float(log.reward.min())) / (1 - gamma)
-    if dead.any():
+def _dead_end_values(
+    log: Log, tally: Tally, supported: Flags, dead: Flags, algo: str, gamma: float
+) -> Floats:
+    values = dead_ends.estimate(log, tally, supported, gamma, lambda known: LIMITS[algo](known, gamma).values)
+    if values is None:
         raise ValueError(
-            f"the log does not show what follows {_some(log, dead)}, and at gamma=1 that has no lower "
-            "bound. Give its value with dead_end_value=, list it in terminal=, or use gamma below 1"
+            f"the log does not show what follows {_some(log, dead)}, and at gamma=1 its other rows give no "
+            "finite estimate. Give the value with dead_end_value=, list such states in terminal=, or use "
+            "gamma below 1"
         )
-    return None
+    return values
 
 
 def _break_ties(q: Floats, policy: Policy) -> None:
@@ -178,11 +191,15 @@ def _break_ties(q: Floats, policy: Policy) -> None:
     q[states, policy] = chosen
 
 
-def _cautions(log: Log, dead: Flags, values: Floats) -> list[str]:
+def _state_notes(log: Log, terminal: Flags, dead: Flags, values: Floats) -> list[str]:
     notes = []
+    if terminal.any():
+        notes.append(f"Taken as terminal: {_some(log, terminal)}.")
     if dead.any():
+        low, high = f"{values[dead].min():.6g}", f"{values[dead].max():.6g}"
+        value = low if low == high else f"{low} to {high}"
         notes.append(
-            f"No supported action leaves {_some(log, dead)}: valued at {values[dead][0]:.6g}. "
+            f"No supported action leaves {_some(log, dead)}: valued at {value}. "
             "If the task ends there, say so with terminal=."
         )
     if (doomed := np.isneginf(values)).any():
@@ -191,5 +208,9 @@ def _cautions(log: Log, dead: Flags, values: Floats) -> list[str]:
 
 
 def _some(log: Log, marked: Flags) -> str:
-    more = np.count_nonzero(marked) - 1
-    return f"state {log.states[marked.argmax()]!r}" + f" and {more:,} more" * bool(more)
+    """The marked states. Those that the fewest rows enter come first, since a misspelt one is rare."""
+    states = np.flatnonzero(marked)
+    shown = states[np.argsort(log.arrivals[states], kind="stable")[:MOST_NAMED]]
+    names = ", ".join(repr(log.states[state]) for state in shown)
+    more = f" and {len(states) - len(shown):,} more" if len(states) > len(shown) else ""
+    return f"{'state' if len(states) == 1 else 'states'} {names}{more}"

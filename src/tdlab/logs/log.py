@@ -25,6 +25,8 @@ class Log:
     """For each row, the next state, or the number of states if it terminated."""
     start: Floats
     """For each state, the share of the episodes that start there."""
+    arrivals: Ints
+    """For each state, how many rows lead to it."""
     episodes: int
     notes: list[str]
 
@@ -39,9 +41,11 @@ def read_log(table: Table, ends: str | None, terminal: Any) -> Log:
         rewards, flags = threads.submit(table.numbers, "reward"), threads.map(table.flags, MARKS)
     episodes, actions = ordering.result(), labelling.result()
     reward, state, next_state = rewards.result()[episodes.rows], episodes.state, episodes.next_state
+    pair = state * np.int64(len(actions.labels))
+    pair += actions.codes[episodes.rows]
     said = {role: column[episodes.rows] for role, column in zip(MARKS, flags, strict=True)}
     named = np.isin(np.arange(len(episodes.states) + 1), find("terminal", several(terminal), episodes.states))
-    ended, notes = terminations(episodes, said, ends, None if terminal is None else named[next_state])
+    ended, notes = terminations(episodes, pair, said, ends, None if terminal is None else named[next_state])
     if (lost := (next_state < 0) & ~ended).any():
         raise ValueError(f"{episodes.where(lost)}: the next_state is empty, but the row is not terminated")
     stops = episodes.breaks | ended | said["truncated"] | said["done"]
@@ -54,8 +58,6 @@ def read_log(table: Table, ends: str | None, terminal: Any) -> Log:
     firsts = state[kept][np.roll(stops, 1)[kept]]
     if not len(firsts):
         raise ValueError(f"{table.name}: every row starts in a terminal state; check terminal=")
-    pair = state * np.int64(len(actions.labels))
-    pair += actions.codes[episodes.rows]
     return Log(
         episodes.states,
         actions.labels,
@@ -63,6 +65,7 @@ def read_log(table: Table, ends: str | None, terminal: Any) -> Log:
         reward[kept],
         np.where(ended, len(episodes.states), next_state)[kept],
         np.bincount(firsts, minlength=len(episodes.states)) / len(firsts),
+        np.bincount(next_state + 1, minlength=len(episodes.states) + 1)[1:],
         len(firsts),
         notes,
     )

@@ -18,6 +18,7 @@ class FitSummary:
     dead_ends: int
     """States that are not terminal, but have no supported action."""
     dead_end_value: float | None
+    """As it was given, or else the lowest value of a dead end. None if there is neither."""
     min_count: int
     supported_pairs: int
     coverage: float

@@ -1,6 +1,7 @@
 """Numbering the labels in a table's columns, and finding one that a user names."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -9,6 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab import checks
+
+WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]{0,999}))(?:\.0+)?")
+SAVED_BY_NUMPY = re.compile(r"-?[0-9]\.[0-9]{18}e\+[0-9]{2}")
+EXACT_FLOATS = 2**53
+"""Beyond it, a float may be an integer that has lost digits."""
 
 
 class Labelled(NamedTuple):
@@ -42,6 +48,36 @@ def of_values(column: Any) -> Labelled:
     except TypeError:  # lists or arrays
         codes, distinct = column.map(plain_value).factorize()
     return Labelled(codes, [plain_value(label) for label in distinct.tolist()])
+
+
+def whole_number(label: Any) -> int | None:
+    """3 for 3, 3.0, "3" and "3.0". None for any other spelling, such as "003"."""
+    if isinstance(label, str):
+        if match := WHOLE.fullmatch(label):
+            return int(match[1])
+        label = float(label) if SAVED_BY_NUMPY.fullmatch(label) else None
+    if isinstance(label, float) and label.is_integer() and abs(label) < EXACT_FLOATS:
+        return int(label)
+    return label if type(label) is int else None
+
+
+def with_ints(columns: Sequence[Labelled], kind: type, decimal: str | None) -> Sequence[Labelled]:
+    """The columns with ints for their labels of this kind, str or float, if all of those are whole.
+
+    Where the `decimal` mark is or may be a comma, 3,0 is whole, and 3.000 may be three thousand.
+    """
+    numbers = {}
+    for label in (label for column in columns for label in column.labels if isinstance(label, kind)):
+        spelled: Any = label
+        if decimal == "," and isinstance(label, str):
+            spelled = None if label.endswith(".000") else re.sub(",(00?)$", r".\1", label)
+        if (number := whole_number(spelled)) is None:
+            return columns
+        numbers[label] = number
+    return [
+        Labelled(codes, [numbers[label] if isinstance(label, kind) else label for label in labels])
+        for codes, labels in columns
+    ]
 
 
 def joined(parts: Sequence[Labelled]) -> Labelled:
@@ -110,21 +146,26 @@ def find(option: str, wanted: Iterable[Any], labels: Sequence[Any]) -> list[int]
     if not wanted:
         return []
     exact = {label: code for code, label in enumerate(labels)}
-    by_text = {_text(label): code for label, code in exact.items()}
-    found = [exact.get(label, by_text.get(_text(label), -1)) for label in wanted]
+    by_text = {spelling(label): code for label, code in exact.items()}
+    found = [exact.get(label, exact.get(str(label), by_text.get(spelling(label), -1))) for label in wanted]
     if -1 in found:
         missing = wanted[found.index(-1)]
-        advice = checks.suggestion(_text(missing), by_text) if len(labels) <= 20 else ""
+        advice = checks.suggestion(spelling(missing), by_text) if len(labels) <= 20 else ""
         advice = advice or f"the states run from {labels[0]!r} to {labels[-1]!r}"
         raise ValueError(f"{option} names {missing!r}, which is not a state; {advice}")
     return found
 
 
-def _text(label: Any) -> str:
-    return ",".join(map(_text, label)) if isinstance(label, tuple) else str(label)
+def spelling(label: Any) -> str:
+    """One text for 3, 3.0, "3" and "3.0", and one for (3, "a") and "3,a"."""
+    if isinstance(label, tuple):
+        return ",".join(map(spelling, label))
+    return str(label if (number := whole_number(label)) is None else number)
 
 
 def several(states: Any) -> list[Any]:
-    """The states that an option lists. One may stand alone."""
+    """The states that an option lists. One may stand alone; a Series of booleans goes by its index."""
+    if hasattr(states, "iloc") and states.ndim == 1 and states.dtype.kind == "b":
+        return list(states.index[states])
     alone = isinstance(states, str) or not isinstance(states, Iterable)
     return [] if states is None else [states] if alone else list(states)

@@ -1,29 +1,24 @@
-"""The one reader of tables of transitions: a delimited text file, a Parquet file or a DataFrame.
+"""The one reader of tables of transitions, from a file or a DataFrame.
 
-It drops only blank rows, and retypes no label. Every message names the row that it is about.
+It drops only blank rows, and retypes no label but whole numbers. Every message names its row.
 """
 
+import dataclasses
 import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tdlab import checks, files
-from tdlab.tables import delimited, headings, labelling, numerals
+from tdlab import checks
+from tdlab.tables import flags, formats, headings, labelling, numerals
 from tdlab.tables.headings import Columns
 from tdlab.tables.labelling import Labelled
 
-PARQUET = (".parquet", ".pq")
 NEEDED = ("state", "action", "reward", "next_state")
-FLAGS = {
-    **dict.fromkeys([1.0, "true", "t", "yes", "y"], 1),
-    **dict.fromkeys([0.0, "false", "f", "no", "n"], 0),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,27 +41,52 @@ class Table:
     @property
     def unused(self) -> list[str]:
         """The headers of the columns that have no role."""
-        used = {place for own in self.places.values() for place in own}
-        return [str(header) for place, header in enumerate(self.frame) if place not in used and header != ""]
+        return [str(header) for header in self._spare().values() if header != ""]
+
+    @property
+    def marks_ends(self) -> bool:
+        return "terminated" in self or "done" in self
+
+    def with_ends(self, *roles: str) -> "Table":
+        """The table with these roles given to unused columns of true and false whose headers tell them."""
+        places = dict(self.places)
+        for role in roles:
+            if role in self or (role != "truncated" and self.marks_ends):
+                continue
+            named = [place for place, header in self._spare().items() if flags.role_of(header) == role]
+            found = [place for place in named if self._spare_flags(place, flags.FALSE).any()]
+            if len(found) == 1:
+                places[role] = found
+        return dataclasses.replace(self, places=places)
+
+    def possible_ends(self) -> dict[str, NDArray[np.bool_]]:
+        """If no column marks the ends: the unused ones that have both true and false, by their headers."""
+        spare = {} if self.marks_ends else self._spare()
+        columns = {
+            str(header): self._spare_flags(place, flags.EMPTY)
+            for place, header in spare.items()
+            if not flags.has_other_subject(header)
+        }
+        return {header: marked for header, marked in columns.items() if marked.any() and not marked.all()}
 
     def where(self, row: int) -> str:
         return f"{self.name}, row {self.frame.index[row]}"
 
     def labels(self, role: str) -> Labelled:
-        (column,) = labelling.in_order(self._unordered(role))
+        (column,) = labelling.in_order(*self._unordered(role))
         self._check_case(role, column.labels)
         return self._filled(role, column)
 
     def groups(self, role: str) -> NDArray[np.int64]:
         """A number for each row that stands for its label, counted as they appear."""
-        column = self._unordered(role)
+        (column,) = self._unordered(role)
         distinct = dict.fromkeys(label for label in column.labels if label is not None)
         codes = column.renumbered({label: code for code, label in enumerate(distinct)})
         return self._filled(role, Labelled(codes, list(distinct))).codes
 
     def states(self, open_ended: bool = False) -> tuple[Labelled, Labelled]:
         """States and next states, numbered alike. If `open_ended`, a next state may be empty."""
-        columns = self._unordered("state"), self._unordered("next_state")
+        columns = self._unordered("state", "next_state")
         here, there = labelling.in_order(*columns)
         self._check_case("state", here.labels)
         self._check_spelling(*(set(column.labels) - {None} for column in columns))
@@ -89,23 +109,43 @@ class Table:
         """All False if there is no such column."""
         if role not in self:
             return np.zeros(len(self), np.bool_)
-        cells = self._unordered(role)
-        spelled = {label: labelling.folded(str(label).replace(",", ".")) for label in cells.labels}
-        flags = cells.renumbered({label: FLAGS.get(word, -1) for label, word in spelled.items()})
-        self._require(role, flags >= 0, "true or false, or 1 or 0")
-        return flags.astype(np.bool_)
+        cells = flags.read(self._labelled(role, *self._columns(role)))
+        self._require(role, cells >= flags.FALSE, "true or false, or 1 or 0")
+        return cells.astype(np.bool_)
+
+    def _spare(self) -> dict[int, Any]:
+        """The headers of the columns that have no role, by their places."""
+        used = {place for own in self.places.values() for place in own}
+        return {place: header for place, header in enumerate(self.frame) if place not in used}
+
+    def _spare_flags(self, place: int, lowest: int) -> NDArray[np.bool_]:
+        """Where a column is true. Nowhere if any cell reads as less than `lowest`, FALSE or EMPTY."""
+        column = self.frame.iloc[:, place]
+        for part in (column.iloc[:100], column):  # most columns are ruled out by their first rows
+            try:
+                cells = flags.read(self._labelled("flag", part))
+            except TypeError:
+                return np.zeros(len(self), np.bool_)
+            if cells.min() < lowest:
+                return np.zeros(len(self), np.bool_)
+        return np.asarray(cells == flags.TRUE)
 
     def _columns(self, role: str) -> list[Any]:
         return [self.frame.iloc[:, place] for place in self.places[role]]
 
-    def _unordered(self, role: str) -> Labelled:
+    def _labelled(self, role: str, column: Any) -> Labelled:
         try:
-            parts = list(
-                map(labelling.of_text if self.delimiter else labelling.of_values, self._columns(role))
-            )
+            return labelling.of_text(column) if self.delimiter else labelling.of_values(column)
         except TypeError as error:
             raise TypeError(f"{self.name}: a {role} must be text, a number or a tuple ({error})") from None
-        return labelling.joined(parts)
+
+    def _unordered(self, *roles: str) -> list[Labelled]:
+        """The labels of each role. Whether they are whole numbers is judged together, column by column."""
+        kind = str if self.delimiter else float
+        decimal = self.decimal or ("," if self.delimiter == ";" else None)
+        cells = [[self._labelled(role, column) for column in self._columns(role)] for role in roles]
+        typed = [labelling.with_ints(alike, kind, decimal) for alike in zip(*cells, strict=True)]
+        return [labelling.joined(parts) for parts in zip(*typed, strict=True)]
 
     def _filled(self, role: str, column: Labelled) -> Labelled:
         self._require(role, column.codes >= 0, "filled in")
@@ -130,7 +170,10 @@ class Table:
         """A next state 1.0 beside a state 1 would pass for a state that is never left."""
         spellings = {labelling.folded(label): label for label in left} if reached - left else {}
         for label in sorted(reached - left, key=str):
-            if (twin := spellings.get(labelling.folded(label))) is not None:
+            twin = spellings.get(labelling.folded(label))
+            if twin is not None and not (
+                isinstance(label, int) and isinstance(twin, int)
+            ):  # long ones fold alike
                 problem = f"the next state {label!r} is not the state {twin!r}"
                 if left.isdisjoint(reached):
                     raise ValueError(f"{self.name}: {problem}; labels stay as given, so write them alike")
@@ -153,22 +196,9 @@ def read(
         frame = source
     elif not isinstance(source, str | os.PathLike):
         raise TypeError(f"a table must be a file's path or a pandas DataFrame, not {type(source).__name__}")
-    elif Path(source).suffix.lower() in PARQUET:
-        frame = _read_parquet(name)
     else:
-        text = files.read_text(source, delimited.MAX_BYTES) if text is None else text
-        frame, delimiter = delimited.parse(name, text, named)
+        frame, delimiter = formats.read_frame(name, named, text)
     places = headings.assign(name, list(frame.columns), named, NEEDED)
     if frame.empty:
         raise ValueError(f"{name}: no rows below the header")
     return Table(name, frame, places, delimiter, decimal)
-
-
-def _read_parquet(path: str) -> Any:
-    import pandas as pd
-
-    try:
-        with open(path, "rb") as file:  # pandas would take a path for a URL
-            return pd.read_parquet(file, dtype_backend="numpy_nullable")
-    except (OSError, ValueError) as error:
-        raise ValueError(f"{path}: cannot be read as Parquet: {error}") from None
