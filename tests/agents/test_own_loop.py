@@ -22,7 +22,7 @@ def drive(agent, env, observation, steps, name=str):
 
 def taxi():
     env = gym.Wrapper(gym.make("Taxi-v4"))
-    return env, env.reset(seed=int(streams([0], ENV)[0]))[0]
+    return env, env.reset(seed=int(streams([0], ENV)[0]) % 2**31)[0]
 
 
 @pytest.mark.parametrize("algo", ALGORITHMS)
@@ -68,7 +68,8 @@ LABELS = [
 def test_states_and_actions_go_by_value_and_are_saved(tmp_path):
     agent = tdlab.QLearning(actions=LABELS, alpha=1, epsilon=0)
     for number, label in enumerate(LABELS):
-        assert agent.act(label, legal=[label]) is label
+        action = agent.act(label, legal=[label])
+        assert (type(action), repr(action)) == (type(label), repr(label))
         agent.observe(None, number, terminated=True)
     agent.save(tmp_path / "agent.npz")
     for holder in (agent, tdlab.load(tmp_path / "agent.npz")):

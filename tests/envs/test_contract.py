@@ -226,3 +226,14 @@ def test_words_are_bools_for_a_maze(maze):
 
 def test_other_text_stays_text():
     assert resolve("cliff", {"name": "no"}).name == "no"
+
+
+def test_a_simulator_may_change_its_array_action():
+    def step(state, action, rng):
+        action += 1
+        return 0, float(action[0]), True
+
+    simulator = tdlab.Simulator(lambda rng: 0, step, [np.array([0]), np.array([5])], compile=False)
+    agent = tdlab.QLearning(simulator, alpha=1, epsilon=1, seed=0)
+    agent.learn(50)
+    assert agent.q[0].tolist() == [1, 6]

@@ -76,7 +76,7 @@ class LiveRun:
         self.env = task.make() if task.make else task.instance
         must_close = task.make is not None and not isinstance(self.env, SimulatorEnv)
         self._closer = weakref.finalize(self, self.env.close) if must_close else None
-        self.seed: int | None = self._first_seed
+        self.seed: int | None = contract.fitted_seed(self.env, self._first_seed)
         """For the first reset."""
         self.in_episode = self._has_stepped = self._is_closed = False
         self._reader, self._pace = Reader(task, self.env), Pace(1)
@@ -107,7 +107,7 @@ class LiveRun:
             self.seed, self.env.unwrapped.np_random = None, np.random.default_rng()
             self.env.unwrapped.np_random.bit_generator.state = stream
         elif self.seed is not None:
-            self.seed = (self.seed + steps) % 2**64
+            self.seed = contract.fitted_seed(self.env, (self.seed + steps) % 2**64)
 
     def advance(self, batch: Learners, steps: int, episodes: int, tick: Tick) -> None:
         """As `Batch.advance`. After an exception the env's state is unknown, so its episode is given up."""

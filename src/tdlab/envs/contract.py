@@ -126,8 +126,10 @@ def copied(action: Any) -> Any:
     """An action that may be changed without harm to the original."""
     if isinstance(action, np.ndarray):
         return action.copy()
+    if not is_mutable(action):
+        return action
     if type(action) is dict:
         return {key: copied(part) for key, part in action.items()}
     if type(action) in (tuple, list):
         return type(action)(map(copied, action))
-    return copy.deepcopy(action) if is_mutable(action) else action
+    return copy.deepcopy(action)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tdlab.envs.contract import copied
 from tdlab.envs.labels import frozen
 from tdlab.envs.simulator import Simulator, SimulatorEnv
 from tdlab.envs.simulator_compile import Compiled
@@ -50,7 +51,7 @@ def trial(simulator: Simulator) -> list[Call]:
             )
         else:
             action = int(chooser.choice(np.flatnonzero(calls[-1].legal or [])))
-            state, reward, terminated, _, info = env.step(simulator.actions[action])
+            state, reward, terminated, _, info = env.step(copied(simulator.actions[action]))
             steps, length = steps + 1, length + 1
         legal = None if terminated else list(info.get("action_mask", everything))
         calls.append(Call(action, frozen(state), _reward(reward), bool(terminated), legal))
