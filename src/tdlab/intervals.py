@@ -33,6 +33,20 @@ class Mean(NamedTuple):
         return cls(mean, mean - margin, mean + margin, count)
 
     @classmethod
+    def of_rollouts(cls, samples: Any, seen: Any = ()) -> "Mean":
+        """As `of`. Where all samples agree, the interval allows for an outcome too rare to be among them.
+
+        Nothing says how far off that would be, so it is taken to differ by the mean's own size, by 1, or
+        as much as any outcome `seen` elsewhere, whichever is most.
+        """
+        mean = cls.of(samples)
+        if not agree(samples):
+            return mean
+        size = np.abs(np.subtract(seen, mean.value)).max(initial=max(abs(mean.value), 1.0))
+        margin = float(size) * missable_chance(mean.count)
+        return mean._replace(low=mean.value - margin, high=mean.value + margin)
+
+    @classmethod
     def of_difference(cls, samples: Any, others: Any, questions: int = 1) -> "Mean":
         """Pair by pair."""
         with np.errstate(over="ignore", invalid="ignore"):
@@ -52,6 +66,24 @@ class Mean(NamedTuple):
     @property
     def excludes_zero(self) -> bool:
         return self.low > 1e-12 or self.high < -1e-12  # beyond rounding
+
+
+def agree(samples: Any) -> bool:
+    """Whether there are several, all finite and the same but for rounding."""
+    if len(samples) < 2 or not np.isfinite(samples).all():
+        return False
+    return math.isclose(np.min(samples), np.max(samples), rel_tol=1e-12)
+
+
+def missable_chance(count: int) -> float:
+    """The p for which (1 − p)ⁿ = 5%, about 3 / n: n samples may well hold no outcome that is rarer."""
+    return -math.expm1(math.log(0.05) / count)
+
+
+def missable(count: int) -> str:
+    one_in = 1 / missable_chance(count)
+    rounded = f"{float(f'{one_in:.2g}'):,.10g}"
+    return f"an outcome as rare as 1 in {rounded} could have been missed"
 
 
 class Band(NamedTuple):

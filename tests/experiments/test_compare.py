@@ -83,7 +83,7 @@ def test_statistics_average_within_each_run_first():
     assert (row["stay_share_low"], row["stay_share_high"]) == pytest.approx(interval)
 
 
-def test_the_greedy_return_is_that_of_the_policies_that_do_not_loop():
+def test_the_greedy_return_leaves_out_policies_that_lose_without_bound():
     result = tdlab.compare("cliff", "sarsa", seeds=60, alpha=0.5)
     each = np.array([tdlab.evaluate("cliff", policy).mean_return for policy in result["sarsa"].policies])
     row = result.summary().iloc[0]

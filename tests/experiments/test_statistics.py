@@ -26,7 +26,15 @@ def test_the_95_percent_intervals_cover_about_95_percent():
         assert_about([means[name].low <= truth <= means[name].high for means in found], 0.95)
 
 
-@pytest.mark.parametrize("count", [3, 10, 101])
+@pytest.mark.parametrize("count", [2, 3, 4, 5, 7, 9])
+def test_the_bootstrap_covers_about_95_percent_with_few_seeds(count):
+    found = bootstrap.intervals(np.random.default_rng(0).normal(size=(1000, count)))
+    hits = {name: [means[name].low <= 0 <= means[name].high for means in found] for name in bootstrap.TRIMS}
+    assert_about(hits["mean"], 0.95)
+    assert 0.93 < np.mean(hits["iqm"]) < 0.985  # resampling overstates the error of a trimmed mean a little
+
+
+@pytest.mark.parametrize("count", [10, 101])
 @pytest.mark.parametrize(("name", "trim"), bootstrap.TRIMS.items())
 def test_the_bootstrap_agrees_with_scipys_on_the_same_resamples(count, name, trim):
     samples = SKEWED.rvs(count, random_state=0)

@@ -11,6 +11,7 @@ import numpy as np
 from tdlab import checks
 from tdlab.agents import diagnosis, given_policy, rollouts
 from tdlab.agents.budget import is_endless
+from tdlab.agents.history import History
 from tdlab.agents.settings import Settings
 from tdlab.agents.verdict import Evaluation
 from tdlab.envs.as_live import as_live
@@ -21,7 +22,7 @@ from tdlab.exact import policies
 from tdlab.exact.distance import has_goal
 from tdlab.exact.graph import can_end
 from tdlab.exact.solver import QUICK, Unbounded, solve_gain, solve_model
-from tdlab.intervals import Mean
+from tdlab.intervals import Mean, agree
 from tdlab.kernel.part import Array
 
 if TYPE_CHECKING:
@@ -55,13 +56,13 @@ def evaluate(
         sheet.play(sheet.live(lambda env: lambda observation, _: function(observation)))
     if model is not None:
         sheet.add_optimum(model)
-    return sheet.evaluation()
+    return diagnosis.with_remarks(sheet.evaluation(), task)
 
 
 def evaluate_agent(agent: "Agent", episodes: int | None) -> Evaluation:
     task, model = agent.task, agent.task.model_at(agent.steps)
     task.require_env()
-    sheet = _Sheet(task, agent.gamma, agent.seed, episodes, agent.average_reward)
+    sheet = _Sheet(task, agent.gamma, agent.seed, episodes, agent.average_reward, agent.history)
     if model is not None:
         policy = agent.policy
         sheet.compute(model, policy)
@@ -72,20 +73,25 @@ def evaluate_agent(agent: "Agent", episodes: int | None) -> Evaluation:
         sheet.play(lambda limited: rollouts.play_greedily(limited, agent.batch, sheet.episodes)[0])
     else:
         sheet.play(sheet.live(functools.partial(rollouts.greedy_chooser, agent.batch), agent.live))
-    result = sheet.evaluation()
-    return dataclasses.replace(result, notes=(*diagnosis.of_learning(agent), *result.notes))
+    return diagnosis.with_remarks(sheet.evaluation(), task, agent)
 
 
 class _Sheet:
     """Collects the figures, and notes which of them are estimates."""
 
     def __init__(
-        self, task: Task, gamma: float, seed: int, episodes: int | None, average: bool = False
+        self,
+        task: Task,
+        gamma: float,
+        seed: int,
+        episodes: int | None,
+        average: bool = False,
+        history: History | None = None,
     ) -> None:
-        self.average = average
+        self.average, self.history = average, history
         self.task, self.gamma, self.seed = task, gamma, seed
         self.episodes = None if episodes is None else checks.whole("episodes", episodes, 1, 10**7)
-        self.figures: dict[str, Any] = {"cut": 0}
+        self.figures: dict[str, Any] = {"cut": 0, "unanimous": ()}
         self.estimates: dict[str, Mean | None] = {}
         self.notes: list[str] = []
 
@@ -93,18 +99,21 @@ class _Sheet:
         if self.average:  # the reward per step is all there is to judge
             self.figures |= {"value": self.figures["gain"], "optimal_value": self.figures.get("optimal_gain")}
             self.figures.setdefault("mean_return", math.nan)
-        result = Evaluation(
+        return Evaluation(
             **self.figures,
             gamma=self.gamma,
             max_steps=self.task.max_steps,
             exact=not self.estimates,
             estimates=self.estimates,
+            notes=tuple(self.notes),
         )
-        return dataclasses.replace(result, notes=(*self.notes, *diagnosis.of_policy(result)))
 
     def estimate(self, name: str, samples: Array) -> None:
-        self.estimates[name] = mean = Mean.of(samples)
+        seen = self.history.returns if self.history and name != "gain" else ()
+        self.estimates[name] = mean = Mean.of_rollouts(samples, seen)
         self.figures[name] = mean.value
+        if agree(samples):
+            self.figures["unanimous"] += (name,)
 
     def live(self, chooser: Callable[[Any], rollouts.Chooser], learning: Any = None) -> Player:
         def player(task: Task) -> rollouts.Rollouts:
@@ -128,10 +137,8 @@ class _Sheet:
             self.estimate("gain", played.returns / played.lengths)
             return
         self.figures["cut"] = played.cut
-        if not (played.terminated.any() or played.cut or self.task.looks_endless):
-            self.notes.append(
-                "Every rollout ran into the time limit. Unless lasting is the aim, the policy loops."
-            )
+        if not (played.terminated.any() or self.task.looks_endless):
+            self.notes += diagnosis.of_lasting(self.figures["mean_return"], self.history)
 
     def compute(self, model: Model, policy: Array) -> None:
         if self.average or (is_endless(self.task) and not has_goal(model)):
@@ -158,7 +165,13 @@ class _Sheet:
             return
         self._solved("optimal_value", best.start_value, best.exact)
         self._return("optimal_return", model, best.policy)
+        self.figures["optimal_loops"] = can_end(model) and policies.loops(model, best.policy)
         self.notes += diagnosis.of_model(model, self.gamma, best.start_value)
+        if self.figures.get("gain") is not None:
+            gain = policies.policy_gain(model, best.policy, QUICK)
+            self.notes += diagnosis.of_discounted_gain(self.gamma, gain, self.figures["optimal_gain"])
+        elif best.exact:
+            self.notes += diagnosis.of_discount(model, self.gamma, self.figures["optimal_return"])
 
     def add_exploring(self, model: Model, policy: Array, epsilon: float) -> None:
         if "optimal_value" in self.figures:

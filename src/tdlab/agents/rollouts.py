@@ -1,21 +1,23 @@
 """Estimating a policy's worth by playing it, where it cannot be computed."""
 
-import contextlib
-import copy
 import dataclasses
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
-import gymnasium
 import numpy as np
 
 from tdlab import checks
 from tdlab.agents.batch import Batch
 from tdlab.agents.learners import Learners
 from tdlab.agents.live import LiveRun, Reader
-from tdlab.envs import toy_text
+from tdlab.envs import contract, spare
+from tdlab.envs.control import ControlEnv
 from tdlab.envs.labels import Found
+from tdlab.envs.model_env import ModelEnv
+from tdlab.envs.reals import Reals
+from tdlab.envs.simulator import SimulatorEnv
 from tdlab.envs.task import LiveTask, Task
 from tdlab.kernel.finder import Lookup
 from tdlab.kernel.learner import Learner
@@ -24,7 +26,7 @@ from tdlab.kernel.loop import Job
 from tdlab.kernel.observers import Observer
 from tdlab.kernel.part import Array, fields, per_run_arrays, with_arrays
 from tdlab.kernel.policies import Policy
-from tdlab.kernel.run import ENV, EVALUATION, STABLE, new_runs, streams
+from tdlab.kernel.run import ENV, EVALUATION, NOWHERE, STABLE, new_runs, streams
 from tdlab.kernel.schedules import Constant
 from tdlab.kernel.scoring import FirstGreedy, Follow, Score
 from tdlab.kernel.stability import Unwatched
@@ -36,8 +38,26 @@ from tdlab.progress import Progress
 Chooser = Callable[[Any, Any], Any]
 """From an observation and the env's info to an action."""
 
-MOST_EPISODES, FEWEST_EPISODES = 1000, 10
-"""Unless told otherwise, rollouts go on to the most, or stop between the two once their steps are spent."""
+FEWEST_EPISODES, USUAL_EPISODES = 10, 1000
+
+
+class Allowance(NamedTuple):
+    """How far rollouts go unless their number is given. In steps, so that the seed decides the result."""
+
+    usual: int
+    """The steps for up to USUAL_EPISODES."""
+    more: int
+    """Until so many steps and resets are spent, short episodes go on beyond those."""
+
+    def is_spent(self, played: int, steps: int, cut: int) -> bool:
+        if played < USUAL_EPISODES:
+            return steps >= self.usual and (played >= FEWEST_EPISODES or cut > 0)
+        return steps + played >= self.more
+
+
+COMPILED, WITH_FEATURES = Allowance(2 * 10**7, 2 * 10**6), Allowance(2 * 10**7, 2 * 10**5)
+IN_PYTHON, IN_GYMNASIUM = Allowance(2 * 10**5, 2 * 10**5), Allowance(2 * 10**5, 5 * 10**4)
+"""For tdlab's own envs and simulators, and for other envs, whose steps may cost far more."""
 
 
 class Rollouts(NamedTuple):
@@ -47,12 +67,6 @@ class Rollouts(NamedTuple):
     terminated: Array
     cut: int
     """How many had no time limit and would not end."""
-
-
-def _enough(played: int, steps: int, cut: int, wanted: int | None, allowance: int) -> bool:
-    if wanted is not None:
-        return played >= wanted
-    return played >= MOST_EPISODES or (steps >= allowance and (played >= FEWEST_EPISODES or cut > 0))
 
 
 def evaluation_seed(seed: int) -> int:
@@ -92,23 +106,43 @@ def _play(
     episodes: int | None,
     until_cut: bool = False,
 ) -> list[Rollouts]:
-    runs, room, seeds = len(seeds), episodes or MOST_EPISODES, streams(seeds, EVALUATION).tolist()
+    allowance = WITH_FEATURES if isinstance(task.states, Reals) else COMPILED
+    runs, room, seeds = len(seeds), episodes or allowance.more // 2, streams(seeds, EVALUATION).tolist()
     score, log = (
         Score(Constant(0.0), gamma, np.zeros((runs, room)), np.zeros((runs, 1))),
         Episodes.of(runs, room),
     )
     learner = Learner(values, policy, Greedy(), score, log, Observer(), task.cutoff)
     batch = Batch(task, Job(task.env_for(seeds), learner, new_runs(seeds)))
-    counts, played, cut = batch.runs, 0, np.zeros(runs, int)
-    while not _enough(played, counts["steps"].min(), cut.min(), episodes, 2 * 10**7):
-        batch.advance(ENDLESS, played := played + 1, lambda: None)
-        cut = counts["cut"] * (task.max_steps is None)
-        counts["status"][(cut > 0) & until_cut] = STABLE
+    counts = batch.runs
+    if episodes is None:
+        _spend(batch, allowance)
+    elif until_cut and task.max_steps is None:
+        for played in range(1, episodes + 1):
+            batch.advance(ENDLESS, played, lambda: None)
+            counts["status"][counts["cut"] > 0] = STABLE
+    else:
+        batch.advance(ENDLESS, episodes, lambda: None)
+    cut = counts["cut"] * (task.max_steps is None)
     columns = (score.discounted, log.returns, log.lengths, log.terminated)
     return [
         Rollouts._make([*(column[run, : counts["episodes"][run]] for column in columns), int(cut[run])])
         for run in range(runs)
     ]
+
+
+def _spend(batch: Batch, allowance: Allowance) -> None:
+    """For a single run. The episode under way is always finished, or long ones would count too little."""
+    (run,), unlimited = batch.runs, batch.task.max_steps is None
+    while not allowance.is_spent(run["episodes"], run["steps"], run["cut"] * unlimited):
+        played, steps = int(run["episodes"]), int(run["steps"])
+        if played < USUAL_EPISODES:
+            batch.advance(allowance.usual, USUAL_EPISODES, lambda: None)
+        else:
+            half = (allowance.more - steps - played) // 2  # each step may also bring a reset
+            batch.advance(steps + half, ENDLESS, lambda: None)
+        if run["state"] != NOWHERE or run["episodes"] == played:
+            batch.advance(ENDLESS, int(run["episodes"]) + 1, lambda: None)
 
 
 def without_limit(task: Task, gamma: float) -> Task:
@@ -128,20 +162,25 @@ def play_live(
 ) -> Rollouts:
     played: list[tuple[float, float, int, bool]] = []
     steps = cut = 0
-    with Progress("Evaluating", episodes or MOST_EPISODES, "rollouts", not until_cut) as bar:
-        while not _enough(len(played), steps, cut, episodes, 2 * 10**5) and not (until_cut and cut):
-            observation, info = env.reset(seed=None if played else evaluation_seed(seed))
+    is_own = isinstance(env.unwrapped, SimulatorEnv | ModelEnv | ControlEnv)
+    allowance = IN_PYTHON if is_own else IN_GYMNASIUM
+
+    def is_done() -> bool:
+        if episodes is None:
+            return allowance.is_spent(len(played), steps, cut)
+        return len(played) >= episodes or (until_cut and cut > 0)
+
+    with Progress("Evaluating", episodes or USUAL_EPISODES, "rollouts", not until_cut) as bar:
+        while not is_done():
+            observation, info = contract.reset(env, None if played else evaluation_seed(seed))
             value, total, length, terminated, truncated = 0.0, 0.0, 0, False, False
             while not (terminated or truncated) and length < task.cutoff:
-                observation, reward, terminated, truncated, info = env.step(choose(observation, info))
-                value, total, length = (
-                    value + gamma**length * float(reward),
-                    total + float(reward),
-                    length + 1,
-                )
+                action = contract.copied(choose(observation, info))
+                observation, reward, terminated, truncated, info = contract.step(env, action)
+                value, total, length = value + gamma**length * reward, total + reward, length + 1
             played.append((value, total, length, bool(terminated)))
             steps, cut = steps + length, cut + (not (terminated or truncated or task.max_steps))
-            bar.update(len(played))
+            bar.update(min(len(played), episodes or USUAL_EPISODES))
     discounted, returns, lengths, ended = map(np.array, zip(*played, strict=True))
     return Rollouts(discounted, returns, lengths, ended, cut)
 
@@ -163,32 +202,6 @@ def greedy_chooser(batch: Learners, env: Any) -> Chooser:
     return choose
 
 
-@contextlib.contextmanager
-def spare_env(task: LiveTask, learning: LiveRun | None = None) -> Iterator[Any]:
+def spare_env(task: LiveTask, learning: LiveRun | None = None) -> AbstractContextManager[Any]:
     """An env to evaluate on, so that the one being learned on is left as it is."""
-    if task.make is not None:
-        with contextlib.closing(task.make()) as env:
-            yield env
-    elif (twin := _faithful_copy(task.instance)) is not None:
-        yield twin
-    else:
-        generator = task.instance.unwrapped.np_random
-        if learning is not None:
-            learning.in_episode = False
-        try:
-            yield task.instance
-        finally:
-            task.instance.unwrapped.np_random = generator
-
-
-def _faithful_copy(env: Any) -> Any:
-    """A copy, or None where copying would lose edits (EzPickle) or still step the original (patches)."""
-    if any(
-        isinstance(layer, gymnasium.utils.EzPickle) or toy_text.is_patched(layer)
-        for layer in toy_text.layers(env)
-    ):
-        return None
-    try:
-        return copy.deepcopy(env)
-    except Exception:  # it holds a window, a socket or the like
-        return None
+    return spare.spare_env(task) if learning is None else spare.spare_env(task, learning.interrupt)

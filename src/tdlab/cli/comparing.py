@@ -67,8 +67,8 @@ def compare(
     envs, baselines = _envs(envs), _baselines(baseline)
     if out is not None and any(path and path.resolve().is_relative_to(out.resolve()) for path in (csv, plot)):
         raise ValueError(f"{out} is for the runs alone; write --csv and --plot outside it")
-    o.check_output(csv, *envs, *(baselines or {}).values(), *(algo or "").split(","))
-    o.check_plot(plot, *envs, gif=False)
+    o.check_output(csv)
+    o.check_plot(plot, gif=False)
     if table is not None and csv is None:
         raise ValueError("--table would be ignored: it needs --csv")
     table = checks.one_of("table", table or "runs", tidy.TABLES)
@@ -128,6 +128,7 @@ def _data_of_env(result: "Comparison", bootstrap: bool) -> dict[str, Any]:
         result.budget.unit: result.budget.amount,
         "seeds": result.seeds,
         "last": result.window,
+        "default_metric": result.default_metric,
         "summary": result.rows(),
         "differences": differences,
         "best": _best(result),

@@ -12,6 +12,7 @@ import numpy as np
 from tdlab import checks
 from tdlab.agents.budget import Budget
 from tdlab.agents.settings import Settings
+from tdlab.envs.action_numbers import ActionNumbers
 from tdlab.envs.model import Model
 from tdlab.envs.task import Task
 from tdlab.exact.effort import QUICK
@@ -23,6 +24,8 @@ from tdlab.kernel.part import Array, per_run_arrays
 MOST_COLUMNS = {"episodes": 2000, "steps": 200}
 CURVES = ("returns", "lengths", "terminated", "goals", "hazards", "stays", "rewards")
 FACTS = ("policies", "cut", "steps", "episodes", "stopped", "diverged", "played")
+ROLLOUTS = 10
+"""Per run, where there is no model. The mean over seeds needs few from each."""
 _keeping = threading.Lock()
 
 Results = dict[str, Array]
@@ -80,7 +83,9 @@ class Arm:
             )
             for name, column in columns_of(new_log(1, budget)).items()
         }
-        self.policies = np.zeros((len(seeds), task.states.count), np.min_scalar_type(task.actions.count))
+        self.policies = np.zeros(
+            (len(seeds), task.states.count), np.min_scalar_type(task.actions.count)
+        ).view(ActionNumbers)
         """Seeds × states: each run's greedy policy at its end."""
         self.cut = np.zeros(len(seeds), np.int64)
         """For each run, the episodes that had no time limit and were stopped so that nothing hangs."""

@@ -17,6 +17,7 @@ from tdlab.kernel.part import Array
 RESAMPLES = 2000
 TRIMS = {"mean": 0.0, "iqm": 0.25}
 """The share of the samples that each statistic leaves out at either end."""
+FEWEST_FOR_PERCENTILES = 10
 DRAWS_AT_ONCE, SETS_AT_ONCE = 2**16, 1000
 """The first keeps the work in the cache, and the second bounds its memory."""
 
@@ -56,7 +57,8 @@ def _ends(ordered: Array) -> Array:
     """Sets × statistics × (low, high), from sets × sorted samples.
 
     Plain percentiles of the resamples are too narrow for few samples, so they are taken as far out as
-    Student's interval reaches.
+    Student's interval reaches. No resample lies beyond the samples, though, so for fewer still the interval
+    is Student's, with the resamples' standard error.
     """
     from scipy.special import ndtr, stdtrit
 
@@ -67,8 +69,15 @@ def _ends(ordered: Array) -> Array:
         [[_trimmed_means(offsets, drawn, trim) for trim in TRIMS.values()] for drawn in _resamples(count)],
         axis=2,
     )
-    tail = ndtr(-math.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.975))
-    ends: Array = middle[:, None] + np.quantile(resampled, [tail, 1 - tail], axis=2).T
+    reach = math.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.975)  # in standard errors
+    if count >= FEWEST_FOR_PERCENTILES:
+        limits = np.quantile(resampled, ndtr([-reach, reach]), axis=2)
+    else:
+        centre = np.array(
+            [_trimmed_means(offsets, np.ones((1, count)), trim)[:, 0] for trim in TRIMS.values()]
+        )
+        limits = centre + np.multiply.outer([-reach, reach], resampled.std(axis=2))
+    ends: Array = middle[:, None] + limits.T
     return ends
 
 

@@ -55,7 +55,7 @@ def check(metric: Any, arms: Sequence[Arm]) -> None:
 
 def scores(result: "Comparison", metric: Metric | None) -> tuple[str, list[Array]]:
     """The metric's name and, for each arm, its figure for each run."""
-    metric = metric or result.metric or measures.earnings(result.arms[0])
+    metric = metric or result.metric or result.default_metric
     if callable(metric):
         found = [np.asarray(metric(arm), float) for arm in result]
         if any(runs.shape != (len(result.seeds),) for runs in found):
@@ -69,13 +69,13 @@ def scores(result: "Comparison", metric: Metric | None) -> tuple[str, list[Array
 
 
 def shown_scores(result: "Comparison", metric: Metric | None = None) -> tuple[str, list[Array]]:
-    """As `scores`, but where the comparison's own metric is not measured, of what the runs earn."""
+    """As `scores`, but where the comparison's own metric is not measured, of the default one."""
     try:
         return scores(result, metric)
     except Unanswerable:
         if metric is not None:
             raise
-        return scores(result, measures.earnings(result.arms[0]))
+        return scores(result, result.default_metric)
 
 
 class Unanswerable(ValueError):
@@ -87,11 +87,13 @@ def ranked(
 ) -> list[int]:
     """Arms, best first. A run that diverged or has no figure counts as worse than any that has one."""
     if maximize is None:
-        maximize = name not in MEASURES or not MEASURES[name].is_cost
+        maximize = measures.more_is_better(name, result.payoff)
     figures = np.array([arm[rows] for arm in runs]) * (-1 if maximize else 1)
     failed = np.isnan(figures) | [arm.diverged[rows] for arm in result]
+    unbounded = (figures == -np.inf) & ~failed  # better than any finite figure
     with np.errstate(over="ignore", invalid="ignore"):
-        order: list[int] = np.lexsort([np.where(failed, 0, figures).sum(axis=1), failed.sum(axis=1)]).tolist()
+        totals = np.where(failed | unbounded, 0, figures).sum(axis=1)
+    order: list[int] = np.lexsort([totals, -unbounded.sum(axis=1), failed.sum(axis=1)]).tolist()
     return order
 
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from tdlab import checks, memory
 from tdlab.agents.settings import SETTINGS, algorithm, name_of, worded
-from tdlab.experiments import bootstrap, choosing, finding, measures, tidy, wording
+from tdlab.exact.payoff import Payoff
+from tdlab.experiments import bootstrap, choosing, default_measure, finding, measures, tidy, wording
 from tdlab.experiments.arm import Arm
 from tdlab.experiments.origin import Origin
 from tdlab.files import FilePath
@@ -59,8 +60,18 @@ class Comparison(Plotted):
 
     @property
     def finding(self) -> str:
-        """One to three plain sentences."""
+        """A few plain sentences."""
         return " ".join(finding.of(self))
+
+    @functools.cached_property
+    def payoff(self) -> Payoff:
+        """What the env pays for every episode, or for every step. With several envs, the first."""
+        return default_measure.payoff(self.of(self.envs[0]).arms)
+
+    @property
+    def default_metric(self) -> str:
+        """The measure that tells learners apart on this env with this budget."""
+        return default_measure.name(self.budget.unit, self.payoff)
 
     def of(self, env: str) -> "Comparison":
         """The runs on one of `envs`."""
@@ -114,6 +125,7 @@ class Comparison(Plotted):
 
         `metric` is a column of `runs()`, or a function from an arm to a number for each run.
         Higher is better, except of hazards, stays, loops and steps, unless `maximize` says otherwise.
+        Longer episodes are better where lasting pays.
         """
         if len(self.envs) > 1:
             raise ValueError(f"each env has its own best: ask result.of({self.envs[0]!r}).best()")
@@ -125,7 +137,7 @@ class Comparison(Plotted):
         """For each arm and measure, a number per run."""
         if len(self.envs) > 1:
             return [runs for env in self.envs for runs in self.of(env).per_run]
-        return [measures.per_run(arm, self.asked_window) for arm in self.arms]
+        return [measures.per_run(arm, self.payoff, self.asked_window) for arm in self.arms]
 
     @functools.cached_property
     def means(self) -> list[dict[str, Mean]]:

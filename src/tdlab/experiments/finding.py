@@ -1,10 +1,11 @@
 """What a comparison found, in plain sentences."""
 
 import math
-from collections.abc import Iterator, Sized
+from collections.abc import Iterable, Iterator, Sized
 from typing import TYPE_CHECKING
 
-from tdlab.experiments import choosing, measures
+from tdlab.agents import diagnosis
+from tdlab.experiments import choosing
 from tdlab.experiments.arm import Arm
 from tdlab.experiments.measures import MEASURES
 from tdlab.intervals import Mean
@@ -14,15 +15,22 @@ if TYPE_CHECKING:
 
 ENOUGH_SEEDS = 10
 NOUNS = {"mean_return": "return per episode", "reward_per_step": "reward per step"}
+LEADS = {
+    "mean_return": ("earns {} more per episode", "earns {} less per episode"),
+    "reward_per_step": ("earns {} more per step", "earns {} less per step"),
+    "mean_length": ("takes {} more steps per episode", "takes {} fewer steps per episode"),
+}
+"""How a difference above 0 and one below it read."""
 
 
 def of(result: "Comparison") -> list[str]:
-    """One to three sentences."""
+    """A few sentences."""
     if len(result.envs) == 1:
         found = list(_answer(result))
     else:
-        each = (f"{env}, {_joined(list(_answer(result.of(env))))}" for env in result.envs)
-        found = [f"On {'; on '.join(each)}."] if len(result.seeds) > 1 else []
+        answers = {env: list(_answer(result.of(env))) for env in result.envs}
+        each = [f"{env}, {_joined(answer)}" for env, answer in answers.items() if answer]
+        found = [f"On {'; on '.join(each)}."] if each else []
     doubts = _joined(list(_doubts(result)))
     return [*found, f"{doubts[0].upper()}{doubts[1:]}."] if doubts else found
 
@@ -35,6 +43,7 @@ def _joined(sentences: list[str]) -> str:
 
 
 def _answer(result: "Comparison") -> Iterator[str]:
+    yield from _out_of_reach(result)
     if len(result.seeds) < 2:
         return
     try:
@@ -52,8 +61,18 @@ def _answer(result: "Comparison") -> Iterator[str]:
         yield f"There is no best learner to name ({reason})."
 
 
+def _out_of_reach(result: "Comparison") -> Iterable[str]:
+    """Once for each time limit. A baseline's model allows only its own actions, so it does not count."""
+    models = {arm.task.max_steps: arm.final_model for arm in result if not arm.is_baseline}
+    return dict.fromkeys(remark for model in models.values() if model for remark in diagnosis.of_reach(model))
+
+
 def _left_out(metric: str, mean: Mean, seeds: Sized) -> str:
-    why = "a policy loops or a run has no figure" if metric == "greedy_return" else "a run has no figure"
+    why = (
+        "a policy loops at a loss or a run has no figure"
+        if metric == "greedy_return"
+        else "a run has no figure"
+    )
     return (
         f", leaving out {len(seeds) - mean.count:,} seeds where {why}" if 0 < mean.count < len(seeds) else ""
     )
@@ -87,18 +106,18 @@ def of_best(best: choosing.Best) -> Iterator[str]:
 
 def difference(arm: Arm, other: Arm, metric: str, gap: Mean) -> str:
     if math.isnan(gap.low):
-        return f"These runs give too few figures to set {arm.label} against {other.label}."
+        if math.isinf(gap.value):
+            higher, lower = (arm, other) if gap.value > 0 else (other, arm)
+            return f"{higher.label} exceeds {lower.label} without bound in {_noun(metric)}."
+        return f"These runs give too few finite figures to set {arm.label} against {other.label}."
     interval = f"95% interval {gap.low:+.3g} to {gap.high:+.3g}"
-    if metric != measures.earnings(arm):
-        if gap.excludes_zero:
-            return (
-                f"{arm.label} differs from {other.label} by {gap.value:+.3g} in {_noun(metric)} ({interval})."
-            )
-        interval = f"in {_noun(metric)}, {interval}"
     if not gap.excludes_zero:
-        return f"These runs show no difference between {arm.label} and {other.label} ({interval})."
-    amount = f"{abs(gap.value):.3g} {'more' if gap.value > 0 else 'less'}"
-    return f"{arm.label} earns {amount} per {arm.budget.unit[:-1]} than {other.label} ({interval})."
+        pair = f"{arm.label} and {other.label}"
+        return f"These runs show no difference between {pair} (in {_noun(metric)}, {interval})."
+    if metric not in LEADS:
+        return f"{arm.label} differs from {other.label} by {gap.value:+.3g} in {_noun(metric)} ({interval})."
+    lead = LEADS[metric][gap.value < 0].format(f"{abs(gap.value):.3g}")
+    return f"{arm.label} {lead} than {other.label} ({interval})."
 
 
 def _noun(metric: str) -> str:

@@ -13,7 +13,7 @@ from tdlab.agents.live import LiveRun
 from tdlab.agents.settings import Settings
 from tdlab.agents.stopping import GapWatch
 from tdlab.envs.task import LiveTask, Task
-from tdlab.experiments.arm import Results, columns_of, log_bytes, new_log
+from tdlab.experiments.arm import ROLLOUTS, Results, columns_of, log_bytes, new_log
 from tdlab.kernel.run import DIVERGED, FULL, STABLE
 
 BATCH_BYTES = 2**23
@@ -21,9 +21,6 @@ BATCH_BYTES = 2**23
 
 BATCH_STEPS = 2**25
 """So that a batch ends soon: none of its runs is stored, and no other worker can help, until it does."""
-
-ROLLOUTS = 10
-"""Per run on a live env. The mean over seeds needs few from each."""
 
 
 def most_runs(task: Task, settings: Settings, budget: Budget) -> int:
@@ -57,7 +54,7 @@ def run(
         return _results(task, batch, live)
     finally:
         if live is not None:
-            live.env.close()
+            live.close()
 
 
 class _Tolerant(Learners):
@@ -102,5 +99,10 @@ def _play(batch: _Tolerant, live: LiveRun | None) -> Any:
     else:  # on the run's own env, which has done its work
         choose = rollouts.greedy_chooser(batch, live.env)
         played = [rollouts.play_live(task, live.env, choose, gamma, batch.seeds[0], ROLLOUTS, until_cut=True)]
-    figures = [(np.nan if run.cut else run.returns.mean(), not run.terminated.any()) for run in played]
+    figures = [(_return(run), not run.terminated.any()) for run in played]
     return np.where(ended[:, None], figures, np.nan)
+
+
+def _return(played: rollouts.Rollouts) -> float:
+    """A rollout that was cut is the last. It counts with what it had earned, unless that is a loss."""
+    return np.nan if played.cut and played.returns[-1] < 0 else float(played.returns.mean())

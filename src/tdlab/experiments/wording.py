@@ -9,9 +9,10 @@ import numpy as np
 
 from tdlab.envs import picture
 from tdlab.experiments import choosing, finding, measures
+from tdlab.experiments.arm import ROLLOUTS, Arm
 from tdlab.experiments.bootstrap import intervals
 from tdlab.experiments.measures import MEASURES
-from tdlab.intervals import Mean
+from tdlab.intervals import Mean, agree, missable
 
 if TYPE_CHECKING:
     from tdlab.experiments.comparison import Comparison
@@ -88,7 +89,7 @@ def _bootstrapped(result: "Comparison", shown: list[int], width: int) -> list[st
 
 
 def _title(result: "Comparison", name: str) -> str:
-    if name == "greedy_return" and any(np.any(arm.get("greedy_loops", 0) > 0) for arm in result.per_run):
+    if name == "greedy_return" and measures.leaves_out_loops(result):
         return "Greedy return, if no loop"
     return MEASURES[name].title
 
@@ -120,17 +121,31 @@ def remarks_on(result: "Comparison", shown: list[int]) -> Iterator[str]:
     if len(result.seeds) > 1:
         yield ABOUT_MEANS
     if len(result.seeds) > 1 and 2 < len(result) <= MOST_SENTENCES:
-        first, name = result.arms[0], measures.earnings(result.arms[0])
+        first, name = result.arms[0], result.default_metric
         for arm, differences in zip(result.arms[1:], result.differences, strict=True):
-            yield finding.difference(arm, first, name, differences[name])
+            yield finding.difference(arm, first, name, differences.get(name, Mean.of([])))
     yield from finding.of(result)
     for index in shown:
         arm = result.arms[index]
         if arm.cut.any():
-            yield f"{arm.label}: {arm.cut.sum():,} endless episodes were cut at {arm.task.cutoff:,} steps."
+            yield (
+                f"{arm.label}: {arm.cut.sum():,} endless episodes were cut at {arm.task.cutoff:,} steps. "
+                "Set max_steps."
+            )
         unknown = "greedy_return" in result.per_run[index] and (np.isnan(arm.greedy[0]) & ~arm.diverged).sum()
         if unknown:
-            yield f"{arm.label}: {unknown:,} greedy returns are left out: endless, or too slow to compute."
+            yield (
+                f"{arm.label}: {unknown:,} greedy returns are left out: endless, or too slow to compute. "
+                f"Set {'a lower ' if arm.task.max_steps else ''}max_steps."
+            )
+        yield from _on_agreement(arm)
+
+
+def _on_agreement(arm: Arm) -> Iterator[str]:
+    """Where greedy returns come from rollouts and are all the same, which may be luck."""
+    returns = arm.played[:, 0]
+    if agree(returns):
+        yield f"{arm.label}: the greedy returns of all runs agree; {missable(ROLLOUTS * len(returns))}."
 
 
 def _pictures(result: "Comparison", width: int) -> list[str]:

@@ -6,6 +6,7 @@ import multiprocessing
 import signal
 from multiprocessing.connection import Connection
 
+from tdlab import interrupts
 from tdlab.agents.settings import worded
 from tdlab.playground.methods import METHODS
 from tdlab.playground.setup import SEEDS, Setup
@@ -18,7 +19,8 @@ class Trial:
         self._reports, outlet = context.Pipe(duplex=False)
         bare = dataclasses.replace(setup, maze=setup.maze.replace())  # without its model, which is large
         self._process = context.Process(target=_work, args=(bare, outlet), daemon=True)
-        self._process.start()
+        with interrupts.hidden_from_children():
+            self._process.start()
         outlet.close()
         self._question = _question(setup)
         self.report = _heading(setup) | {"seeds": 0, "running": True}

@@ -20,10 +20,10 @@ from tdlab.playground.setup import SEEDS, Setup
 
 SHOWN = {
     "mean_return": MEASURES["mean_return"],
-    "mean_length": Measure("Steps per episode"),
+    "mean_length": MEASURES["mean_length"],
     "goal_share": MEASURES["goal_share"],
     "hazards": MEASURES["hazards"],
-    "greedy_return": Measure("Greedy return, if no loop"),
+    "greedy_return": Measure("Greedy return, if finite"),
     "greedy_loops": MEASURES["greedy_loops"],
     "diverged": Measure("Runs that diverged", is_share=True),
 }
@@ -55,7 +55,7 @@ def _run(setup: Setup, side: int, seeds: range) -> Runs:
     result = compare(setup.maze, algo, seeds=seeds, episodes=setup.episodes, progress=False, **settings)
     (arm,) = result
     runs = result.per_run[0] | {name: getattr(arm, name) for name in CURVES}
-    return runs | {"mean_length": known_mean(runs["lengths"], axis=1), "diverged": arm.diverged}
+    return runs | {"diverged": arm.diverged}
 
 
 def _report(sides: list[Runs], episodes: Array) -> Report:

@@ -8,6 +8,8 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from tdlab import checks
 from tdlab.agents.history import History
+from tdlab.envs.model import Model
+from tdlab.exact.distance import has_goal
 from tdlab.experiments.arm import Arm, known_mean, ratio
 from tdlab.experiments.comparison import Comparison
 from tdlab.experiments.wording import ABOUT_MEANS
@@ -28,6 +30,7 @@ class Quantity(NamedTuple):
 QUANTITIES = {
     "mean_return": Quantity("returns", "return per episode"),
     "reward_per_step": Quantity("rewards", "reward per step"),
+    "mean_length": Quantity("lengths", "steps per episode"),
     "length": Quantity("lengths", "steps per episode"),
     "goal_share": Quantity("goals", "share of episodes that reach the goal"),
     "terminated_share": Quantity("terminated", "share of episodes that terminate"),
@@ -47,6 +50,8 @@ def of_comparison(
     band = band and checks.one_of("band", band, BANDS)
     if metric == "reward_per_step" and result.budget.unit != "steps":
         raise ValueError("the reward per step is kept by compare(..., steps=...)")
+    if metric == "goal_share":
+        require_goal(result.arms[0].final_model, any(arm.sums("goals").any() for arm in result))
     if band == "runs":
         result.arms[0].band()  # which refuses too few seeds
     starts = _block_starts(len(result.arms[0].ends), points)
@@ -107,15 +112,18 @@ def telling_metric(history: History) -> str:
     return "length" if is_level else "mean_return"
 
 
+def require_goal(model: Model | None, reached: bool) -> None:
+    if not (reached or (model is not None and has_goal(model))):
+        raise ValueError('no goal is marked or was reached here; draw metric="terminated_share"')
+
+
 def _usual_metric(result: Comparison) -> str:
-    """The return, unless episodes end too seldom to draw it or all earn the same."""
+    """The default measure, but the return for the reward per step where it varies and episodes end often."""
+    if result.default_metric != "reward_per_step":
+        return result.default_metric
     arm = scores.leaders(result)[-1]
-    if result.budget.unit == "steps" and arm.sums("terminated").sum() < 10 * len(arm.seeds):
-        return "reward_per_step"
-    returns = arm.returns[np.isfinite(arm.returns)]
-    if len(returns) < 2 or np.ptp(returns) or not arm.sums("terminated").any():
-        return "mean_return"
-    return "reward_per_step" if result.budget.unit == "steps" else "length"
+    ends_often = arm.sums("terminated").sum() >= 10 * len(arm.seeds)
+    return "mean_return" if ends_often and not result.payoff.per_episode else "reward_per_step"
 
 
 def _block_starts(columns: int, points: int) -> Array:

@@ -23,6 +23,8 @@ Kind = Callable[..., Panel | list[Panel]]
 def _learning(agent: Agent, *, metric: str | None = None, points: int = 100) -> Panel:
     history, model = agent.history, agent.task.model_at(agent.steps)
     metric = metric or curves.telling_metric(history)
+    if metric == "goal_share":
+        curves.require_goal(model, bool(history.goals.any()))
     best = optimum(model, agent.gamma, metric) if len(history) and not agent.average_reward else None
     forgotten = agent.episodes - len(history)
     return curves.of_history(history, state_plots.heading(agent), best, forgotten, metric, points)

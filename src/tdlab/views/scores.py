@@ -34,7 +34,7 @@ class Scores:
             return literal(self.metric)
         measure, window = MEASURES[self.metric], self.result.window
         title = "share of " * measure.is_share + measure.title.lower()
-        if self.metric == "greedy_return" and any(arm.greedy[1].any() for arm in self.result):
+        if self.metric == "greedy_return" and measures.leaves_out_loops(self.result):
             return f"{title}, if no loop"
         is_final = self.metric.startswith(("greedy", "stopped", "steps"))
         return f"{title}, last {window:,} {self.result.budget.unit}" if window and not is_final else title
