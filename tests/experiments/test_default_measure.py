@@ -17,6 +17,7 @@ def ledge(step_reward, end_reward, **given):
     return tdlab.Model.from_table(table, start=0, **given)
 
 
+STAY = np.array([[1.0, 0], [0, 0]])
 KEY_THEN_DOOR = tdlab.Model.from_table(
     {state: {0: [(1, state, 0, False)], 1: [(1, state + 1, 2, state == 1)]} for state in (0, 1)}, start=0
 )
@@ -36,7 +37,7 @@ KEY_THEN_DOOR = tdlab.Model.from_table(
     ],
 )
 def test_the_default_follows_from_the_env_and_the_budget(env, by_episodes, by_steps, tmp_path):
-    for budget, expected in [({"episodes": 3}, by_episodes), ({"steps": 2000}, by_steps)]:
+    for budget, expected in [({"episodes": 10}, by_episodes), ({"steps": 2000}, by_steps)]:
         result = tdlab.compare(
             env, "sarsa", seeds=4, workers=1, out=tmp_path / expected / str(*budget), **budget
         )
@@ -55,13 +56,13 @@ def test_planning_wins_by_steps_per_episode():
 @pytest.mark.parametrize(("end_reward", "epsilon"), [(-1, 0.1), (1, 1)])
 def test_longer_episodes_are_better_where_only_the_end_costs(end_reward, epsilon):
     result = tdlab.compare(
-        ledge(0, end_reward), "sarsa", alpha=0, ties="first", epsilon=[0.1, 1], seeds=4, episodes=50
+        ledge(0, end_reward), "sarsa", alpha=0, initial_q=STAY, epsilon=[0.1, 1], seeds=4, episodes=50
     )
     assert (result.best().metric, result.best().settings["epsilon"]) == ("mean_length", epsilon)
 
 
 def test_an_episode_that_outlasts_the_budget_counts():
-    result = tdlab.compare(ledge(1, 1), "sarsa", alpha=0, ties="first", epsilon=[0, 1], seeds=4, steps=1000)
+    result = tdlab.compare(ledge(1, 1), "sarsa", alpha=0, initial_q=STAY, epsilon=[0, 1], seeds=4, steps=1000)
     assert (result.best().settings["epsilon"], result.best().score.value) == (0, 1000)
 
 

@@ -110,8 +110,10 @@ def _cell(mean: Mean, measure: str) -> str:
 
 
 def _differs(difference: Mean | None) -> str:
+    if difference is not None and math.isinf(difference.value):
+        return "yes"
     if difference is None or math.isnan(difference.low):
-        return "too few runs"
+        return "cannot tell"
     return "yes" if difference.excludes_zero else "not shown"
 
 
