@@ -40,8 +40,7 @@ def solve(
     best = solve(task, gamma, o.number("horizon", horizon), epsilon, average_reward=average_reward, mask=mask)
 
     def text() -> str:
-        model = task.model_at()
-        assert model is not None
+        model = best.model
         lines = [f"{task.name}: {best.facts()}", *(_policy_lines(best) if model.grid is None else [])]
         if best.assumed:
             lines.append(best.assumed)

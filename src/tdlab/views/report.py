@@ -141,9 +141,9 @@ def _worth(result: Evaluation) -> str:
     figure = f"{noun} of {'about ' * (not result.exact)}{own:.4g}"
     if best is None:
         return f"has {figure}; no optimum is known to compare it with"
-    if result.exact and not result.loops and own >= best - 1e-9 * abs(best):
+    if result.exact and not result.loops_at_a_loss and own >= best - 1e-9 * abs(best):
         return f"is optimal, with {figure}"
-    return f"{'can loop for ever, and ' * bool(result.loops)}has {figure}, against the optimum's {best:.4g}"
+    return f"{'can loop for ever, and ' * bool(result.loops_at_a_loss)}has {figure}, against the optimum's {best:.4g}"
 
 
 def _figure(source: Any, kind: str, caption: str) -> Html:
