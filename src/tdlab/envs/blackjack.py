@@ -38,7 +38,9 @@ STATES = Hands((Range(32), Range(11), Range(2)))
 
 def naturals(states: Numbering) -> list[int]:
     """The rows whose label another row has too. Only Blackjack has any."""
-    return [states.index((NATURAL, shown, 1)) for shown in CARDS] if isinstance(states, Hands) else []
+    if not isinstance(states, Hands):
+        return []
+    return [states.index((NATURAL, shown, 1)) for shown in range(states.parts[1].count)]
 
 
 def fill_naturals(states: Numbering, table: NDArray[Any]) -> NDArray[Any]:

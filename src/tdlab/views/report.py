@@ -143,7 +143,8 @@ def _worth(result: Evaluation) -> str:
         return f"has {figure}; no optimum is known to compare it with"
     if result.exact and not result.loops_at_a_loss and own >= best - 1e-9 * abs(best):
         return f"is optimal, with {figure}"
-    return f"{'can loop for ever, and ' * bool(result.loops_at_a_loss)}has {figure}, against the optimum's {best:.4g}"
+    looping = "can loop for ever, and " if result.loops_at_a_loss else ""
+    return f"{looping}has {figure}, against the optimum's {best:.4g}"
 
 
 def _figure(source: Any, kind: str, caption: str) -> Html:
