@@ -53,6 +53,11 @@ def test_a_model_keeps_text_that_looks_like_something_else(name, command):
     assert command(f"solve {name} --gamma 1 --env-arg start=NA").status == 0
 
 
+def test_json_lines_may_have_spaces_around_a_label_and_an_empty_next_state():
+    GAPS.assign(s=[" x", "y", "x "], sp=["y", "", ""]).to_json("t.jsonl", orient="records", lines=True)
+    assert fit_log("t.jsonl").states == ["x", "y"]
+
+
 def test_floats_in_a_frame_are_ints_only_if_all_are_whole():
     assert repr(fit_log(GAPS.astype(float)).states) == "[1, 2]"
     assert repr(fit_log(GAPS.assign(s=[1.0, 2.0, 1.5])).states) == "[1.0, 1.5, 2.0]"

@@ -137,7 +137,7 @@ def test_at_gamma_0_a_fit_gives_the_mean_rewards_of_its_file(write, rows):
     expected = np.full(fit.q.shape, -np.inf)
     for state, action in {(row[0], row[1]) for row in rows[1:]}:
         rewards = [float(row[2]) for row in rows if row[:2] == [state, action]]
-        expected[fit.states.index(state), fit.actions.index(action)] = np.mean(rewards)
+        expected[fit.states.index(int(state)), fit.actions.index(action)] = np.mean(rewards)
     np.testing.assert_allclose(fit.q, expected, atol=1e-12)
 
 

@@ -46,4 +46,5 @@ def has_other_subject(header: Any) -> bool:
     other_role = (headings.ROLES.get(headings.plain(header)) or role_of(header)) in ("truncated", "episode")
     if other_role or header == "":
         return True
-    return bool(words) and words <= {"is", "was", *OTHER_SUBJECTS.split()}
+    subjects = words - {"is", "was", "has", "action", "move", "day", "active", "flag"}
+    return bool(subjects) and subjects <= set(OTHER_SUBJECTS.split())

@@ -74,17 +74,24 @@ def _json_lines(path: str, text: str) -> Any:
     """Indexed by line. The readers of pandas and Arrow would round long integers."""
     import pandas as pd
 
-    records = {}
+    decoder, records = json.JSONDecoder(object_hook=_trimmed), {}
     for row, line in enumerate(files.lines_of(text), 1):
         if not line.strip():
             continue
         try:
-            records[row] = json.loads(line)
+            records[row] = decoder.decode(line)
         except (ValueError, RecursionError) as error:
             raise ValueError(f"{path}, row {row}: not valid JSON: {getattr(error, 'msg', error)}") from None
         if not isinstance(records[row], dict):
             raise ValueError(f'{path}, row {row}: each line must be one object, such as {{"state": 0, ...}}')
     return pd.DataFrame(list(records.values()), index=list(records), dtype=object)
+
+
+def _trimmed(record: dict[str, Any]) -> dict[str, Any]:
+    """As in a CSV file, spaces around a text do not count, and an empty text is no value."""
+    return {
+        key: (value.strip() or None) if isinstance(value, str) else value for key, value in record.items()
+    }
 
 
 def _sheets(path: files.FilePath, limit: int) -> dict[str, list[Any]]:
