@@ -113,7 +113,7 @@ def _also_unmarked(log: Episodes, pair: Ints, marked: Flags) -> Flags:
     """The marked rows whose state, action and next state also appear in a row that is not marked."""
     reached = np.zeros((2, len(log.states) + 1), np.bool_)
     reached[marked.view(np.uint8), log.next_state] = True
-    rows = np.flatnonzero(reached.all(axis=0)[log.next_state])
+    rows = np.flatnonzero((reached[0] & reached[1])[log.next_state])
     transition, own = pair[rows] * (len(log.states) + 1) + log.next_state[rows], marked[rows]
     found = np.zeros_like(marked)
     found[rows[own]] = np.isin(transition[own], transition[~own])
