@@ -120,11 +120,43 @@ def test_a_cache_that_cannot_be_used_is_done_without(trouble, tmp_path, monkeypa
     assert dispatcher(add_one)(1) == 2
 
 
-def test_an_edit_to_any_file_of_the_package_changes_the_key(tmp_path):
-    (tmp_path / "other.py").write_text("x = 1")
-    before = cache._sources.__wrapped__(tmp_path)
-    (tmp_path / "other.py").write_text("x = 2")
-    assert cache._sources.__wrapped__(tmp_path) != before
+@pytest.mark.parametrize("place", [0, 0.3, 0.6, 0.9])
+def test_a_cached_file_with_one_wrong_byte_is_compiled_and_stored_again(place, tmp_path, monkeypatch):
+    monkeypatch.setenv("TDLAB_CACHE", str(tmp_path))
+    dispatcher(add_one)(1)
+    (file,) = tmp_path.iterdir()
+    content = bytearray(file.read_bytes())
+    content[int(place * len(content))] ^= 1
+    file.write_bytes(content)
+    after_damage, after_repair = dispatcher(add_one), dispatcher(add_one)
+    assert (after_damage(1), after_repair(1)) == (2, 2)
+    assert (len(after_damage.stats.cache_hits), len(after_repair.stats.cache_hits)) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("edited", "is_stale"),
+    [
+        ("dp/solvers/other.py", True),
+        ("dp/graph.py", True),
+        ("kernel/updates/deep/rule.py", True),
+        ("views/plot.py", False),
+    ],
+)
+def test_an_edit_to_compiled_sources_at_any_depth_makes_cached_code_stale(
+    edited, is_stale, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TDLAB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(cache, "ROOT", tmp_path)
+    own, other = tmp_path / "dp/solvers/own.py", tmp_path / edited
+    for file, text in [(own, "def one():\n    return 1"), (other, "x = 1")]:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+    exec(compile(own.read_text(), own, "exec"), scope := {"__name__": "__main__"})
+    dispatcher(scope["one"])()
+    other.write_text("x = 2")
+    cache._hash_of.cache_clear()  # as in a new process
+    assert (again := dispatcher(scope["one"]))() == 1
+    assert bool(again.stats.cache_misses) == is_stale
 
 
 def test_the_loop_counts_no_references_and_calls_nothing(tmp_path, monkeypatch):

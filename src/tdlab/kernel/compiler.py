@@ -5,11 +5,14 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from numba import njit
+from numba import config, njit
 from numba.extending import overload, register_jitable
 
 from tdlab.kernel.cache import DiskCache
 from tdlab.kernel.inlining import Inlining
+
+if config.DISABLE_JIT:
+    raise ValueError("tdlab runs only as compiled code, which NUMBA_DISABLE_JIT turns off; unset it")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
