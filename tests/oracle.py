@@ -195,3 +195,24 @@ class Dyna(OneStep):
             )
             reward += (self.kappa or 0) * np.sqrt(self.time - self.when.get((state, action), 0))
             super().learn(state, action, reward, next_state, None, terminated, False)
+
+
+class OnlineLambdaReturn:
+    """§12.4, for Q = w · x, where each step has its own α. At every step the episode's updates are redone."""
+
+    def __init__(self, size, gamma, lam):
+        self.gamma, self.lam, self.steps = gamma, lam, []
+        self.start = self.w = np.zeros(size)
+
+    def learn(self, x, alpha, reward, next_x, last):
+        """`next_x` is 0 after termination."""
+        self.steps.append((x, alpha, reward, self.w @ next_x))
+        targets, target = [], self.steps[-1][3]
+        for _, _, reward, ahead in reversed(self.steps):
+            target = reward + self.gamma * ((1 - self.lam) * ahead + self.lam * target)
+            targets.insert(0, target)
+        self.w = self.start
+        for (x, alpha, _, _), target in zip(self.steps, targets, strict=True):
+            self.w = self.w + alpha * (target - self.w @ x) * x
+        if last:
+            self.start, self.steps = self.w, []

@@ -103,23 +103,20 @@ def test_monte_carlo_is_n_step_sarsa_with_n_beyond_the_episode_and_sarsa_of_1_wi
     np.testing.assert_allclose(whole[0].q, whole[2].q, rtol=1e-12)
 
 
-def test_true_online_traces_give_the_on_line_lambda_return():
-    alpha, gamma, lam = 0.4, 0.9, 0.7
-    agent = tdlab.Sarsa(
-        task_for({}, 3, max_steps=40), alpha=alpha, gamma=gamma, lam=lam, trace="true-online", seed=1
-    )
-    agent.learn(episodes=5)
-    for _ in range(10):
-        start, q, steps, aheads = agent.q, agent.q, [], []
-        for step in step_by_step(agent, Budget("episodes", 1)):
-            steps.append(t := step.transition)
-            aheads.append(0 if t.terminated else q[t.next_state, t.next_action])
-            q, target, targets = start.copy(), aheads[-1], []
-            for past, ahead in zip(steps[::-1], aheads[::-1], strict=True):
-                targets.append(target := past.reward + gamma * ((1 - lam) * ahead + lam * target))
-            for past, target in zip(steps, targets[::-1], strict=True):
-                q[past.state, past.action] += alpha * (target - q[past.state, past.action])
-            np.testing.assert_allclose(agent.q, q, rtol=0, atol=1e-6)  # traces under 1e-8 are dropped
+@pytest.mark.parametrize(
+    "alpha", [0.4, tdlab.Linear(0.9, 0, steps=70), tdlab.Linear(0, 0.9, steps=30)], ids=str
+)
+def test_true_online_traces_give_the_on_line_lambda_return(alpha):
+    model = task_for({}, 3, max_steps=40)
+    agent = tdlab.Sarsa(model, alpha=alpha, gamma=0.9, lam=0.7, trace="true-online", seed=1)
+    x = np.eye(model.legal.size).reshape(*model.legal.shape, -1)
+    plain = oracle.OnlineLambdaReturn(model.legal.size, 0.9, 0.7)
+    for time, step in enumerate(step_by_step(agent, Budget("steps", 100))):
+        t, size = step.transition, alpha if isinstance(alpha, float) else alpha.at(time)
+        next_x = np.zeros_like(plain.w) if t.terminated else x[t.next_state, t.next_action]
+        plain.learn(x[t.state, t.action], size, t.reward, next_x, t.last)
+        expected = plain.w[model.legal.ravel()]
+        np.testing.assert_allclose(agent.q[model.legal], expected, atol=1e-6)  # faint traces are dropped
 
 
 def test_doubles_halves_and_q_learning_agree_where_nothing_is_random():

@@ -1,14 +1,17 @@
+import copy
 import itertools
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import oracle
 import pytest
 from gymnasium import spaces
 from scipy import special
 
 import tdlab
 from tdlab.agents.agent import make_agent
+from tdlab.agents.features import default_displacement
 
 
 def loop_agent(algo, features, low=(0, 0), high=(1, 1), **given):
@@ -132,6 +135,48 @@ def test_every_update_equals_the_oracles(features, x, share, rule, more):
     if share is None:
         plain.gradient = lambda state, action: own(state, action) / np.square(own(state, action)).sum()
     follow(agent, plain)
+
+
+@pytest.mark.parametrize(
+    "alphas", [[0.3, 0.2, 0.25], [0, 0, 0.5, 0, 0.1], [0.5, 1e-12, 1e-12, 0.9, 1e-300, 0.01, 0.3]], ids=str
+)
+@pytest.mark.parametrize(
+    ("features", "x", "share"),
+    [(tdlab.Tiles(4, 3), tiles, 1 / 4), (tdlab.Fourier(2), fourier, 1 / (HEIGHTS @ HEIGHTS))],
+    ids=["tiles", "fourier"],
+)
+def test_true_online_traces_stay_exact_when_alpha_is_set_in_mid_episode(features, x, share, alphas):
+    agent = loop_agent("sarsa", features, gamma=0.9, epsilon=0.5, lam=0.8, trace="true-online")
+    plain, rng = oracle.OnlineLambdaReturn(len(agent.weights), 0.9, 0.8), np.random.default_rng(0)
+    action = agent.act(state := rng.random(2))
+    for step in range(40):
+        agent.alpha = alpha = alphas[step % len(alphas)]
+        next_state, reward, ended = rng.random(2), rng.normal(), step % 16 == 15
+        agent.observe(next_state, reward, ended)
+        if step == 21:
+            agent = copy.deepcopy(agent)
+        next_action = agent.act(next_state)
+        next_x = np.zeros_like(plain.w) if ended else x(next_state, next_action)
+        plain.learn(x(state, action), alpha * share, reward, next_x, ended)
+        np.testing.assert_allclose(agent.weights, plain.w, rtol=0, atol=1e-7)  # faint traces are dropped
+        state, action = next_state, next_action
+
+
+@pytest.mark.parametrize("tilings", [*range(1, 33), 105, 1000, 1024])
+def test_each_tiling_cuts_each_dimension_at_its_own_places(tilings):
+    for d, step in enumerate(default_displacement(tilings, 12)):
+        assert len({step * tiling % tilings for tiling in range(tilings)}) == tilings
+        if np.gcd(2 * d + 1, tilings) == 1:
+            assert step == (2 * d + 1) % tilings
+
+
+def test_ten_tilings_resolve_every_dimension_of_cartpole():
+    agent = tdlab.Sarsa("CartPole-v1", features=tdlab.Tiles(10, 2), lam=0.8)
+    weights, box = agent.batch.job.learner.values.function.weights, agent.task.states
+    weights[:] = np.random.default_rng(0).random(weights.shape)
+    for axis in np.eye(4):
+        line = np.linspace(box.low * axis, box.high * axis, 100)
+        assert len({agent.action_values(point)[0] for point in line}) == 10 * 2
 
 
 class Nets(Linear):

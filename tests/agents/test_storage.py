@@ -1,5 +1,7 @@
+import copy
 import json
 import sys
+from unittest.mock import Mock
 
 import gymnasium as gym
 import numpy as np
@@ -7,7 +9,7 @@ import pytest
 from small_envs import random_model
 
 import tdlab
-from tdlab.agents import archive
+from tdlab.agents import archive, assembly, storage, stored_parts, stored_task
 
 
 def saved(agent, tmp_path):
@@ -114,7 +116,7 @@ def test_the_file_is_plain_arrays_with_a_version(tmp_path):
     agent = tdlab.train("cliff", steps=1000, quiet=True)
     with np.load(saved(agent, tmp_path), allow_pickle=False) as file:
         assert all(file[name].dtype != object for name in file)
-        assert file["format_version"] == 1
+        assert file["format_version"] == archive.FORMAT
         np.testing.assert_array_equal(file["q"], agent.q)
 
 
@@ -157,3 +159,27 @@ def test_to_frame_has_a_row_for_each_state_with_an_action():
     frame = agent.to_frame()
     assert frame[["state", "action"]].to_numpy().tolist() == [[0, 3], [1, 3]]
     np.testing.assert_array_equal(frame["q(3)"], agent.q[:2, 3])
+
+
+@pytest.mark.parametrize("bug", [KeyError, AttributeError, TypeError, ValueError, IndexError, RuntimeError])
+@pytest.mark.parametrize(
+    ("module", "function"),
+    [(assembly, "assemble"), (stored_parts, "fill_in"), (stored_task, "_from_data"), (storage, "_settings")],
+)
+def test_a_bug_in_the_loader_is_not_called_damage(module, function, bug, tmp_path, monkeypatch):
+    path = saved(tdlab.Sarsa("cliff"), tmp_path)
+    monkeypatch.setattr(module, function, Mock(side_effect=bug("a slip")))
+    with pytest.raises(bug, match="a slip") as caught:
+        tdlab.load(path)
+    assert "damaged" not in str(caught.value)
+
+
+def test_an_agent_with_a_count_for_each_dimension_can_be_copied():
+    agent = tdlab.Sarsa("mountain-car", features=tdlab.Tiles(8, [4, 6], low=(-1, -0.1)))
+    assert copy.deepcopy(agent).features == agent.features
+
+
+def test_a_loaded_agent_may_be_saved_to_its_own_file(tmp_path):
+    agent = tdlab.load(path := saved(tdlab.Sarsa("cliff"), tmp_path))
+    agent.learn(steps=10)
+    assert tdlab.load(saved(agent, path.parent)).steps == 10

@@ -16,6 +16,8 @@ from properties.inputs import FLOATS, INTEGERS, WORDS, clear_errors, nested, one
 from properties.rules import check_model
 
 import tdlab
+from tdlab.agents import archive
+from tdlab.agents.stored_migrations import MIGRATIONS
 from tdlab.envs.reals import Reals
 
 OLD = Path(__file__).parents[1] / "agents" / "format_1"
@@ -53,7 +55,8 @@ def fresh_agents(write):
 @pytest.fixture(scope="module")
 def originals(write):
     """Sound files. The old ones bring a schedule, traces, a learned model and features."""
-    files = [(OLD / f"{name}.npz").read_bytes() for name in ("maze", "traces", "planning", "tiles")]
+    old = ("maze", "traces", "planning", "tiles", "live", "rbf_own_loop")
+    files = [(OLD / f"{name}.npz").read_bytes() for name in old]
     for agent in fresh_agents(write):
         agent.save(path := write("sound.npz", b""))
         files.append(path.read_bytes())
@@ -61,8 +64,8 @@ def originals(write):
 
 
 def members_of(file):
-    with np.load(io.BytesIO(file)) as archive:
-        return dict(archive)
+    with np.load(io.BytesIO(file)) as opened:
+        return dict(opened)
 
 
 def pick(data, items):
@@ -106,14 +109,14 @@ def test_damaged_bytes_are_reported_or_harmless(write, originals, data):
 @seeded(60)
 @given(st.data())
 def test_a_damaged_member_of_a_sound_archive_is_reported_or_harmless(write, originals, data):
-    with zipfile.ZipFile(io.BytesIO(pick(data, originals))) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(io.BytesIO(pick(data, originals))) as opened:
+        members = {name: opened.read(name) for name in opened.namelist()}
     name = pick(data, list(members))
     slips = one_of(b"(", b"'", b"9" * 12, b"-", b"O", b"\n", b"\0") | st.binary(min_size=1, max_size=1)
     members[name] = data.draw(with_slips(members[name][:80], slips)) + members[name][80:]
-    with zipfile.ZipFile(path := write("agent.npz", b""), "w") as archive:
+    with zipfile.ZipFile(path := write("agent.npz", b""), "w") as opened:
         for name, content in members.items():
-            archive.writestr(name, content)
+            opened.writestr(name, content)
     with clear_errors(naming="agent.npz"):
         assert tdlab.load(path).actions
 
@@ -179,7 +182,9 @@ def test_an_altered_header_is_refused_or_safe(write, originals, data):
 def test_loading_and_saving_again_changes_nothing(write, originals):
     for file in originals:
         tdlab.load(path := write("agent.npz", file)).save(path)
-        before, after = members_of(file), members_of(path.read_bytes())
-        assert json.loads(before.pop("header").tobytes()) == json.loads(after.pop("header").tobytes())
+        with archive.reading(io.BytesIO(file), "", MIGRATIONS) as (header, before):
+            after = members_of(path.read_bytes())
+        assert header == json.loads(after.pop("header").tobytes())
+        del after["format_version"]
         del before["run.status"], after["run.status"]  # a loaded run asks whether its parts have room
         np.testing.assert_equal(after, before)

@@ -28,7 +28,7 @@ from tdlab.kernel.loop import Job
 from tdlab.kernel.multistep import NStep, WholeEpisode
 from tdlab.kernel.observers import Observer
 from tdlab.kernel.own import OwnStep, OwnTarget
-from tdlab.kernel.part import Array, Fixed, record, shared
+from tdlab.kernel.part import Array, Fixed, records, shared
 from tdlab.kernel.planning import Dyna, DynaPlus, Sweeping, Tried
 from tdlab.kernel.policies import Boltzmann, EpsilonGreedy, Policy, UpperBound
 from tdlab.kernel.run import new_runs
@@ -101,7 +101,7 @@ class _Parts:
         if s.approximates:
             function = functions.build(self.task, s.features, self.seeds, self.states, s.initial_q)
             stale = isinstance(s.features, Network) and s.n_step == 1 and s.algo != "monte-carlo"
-            ring = np.zeros(self.runs, record(Ring))
+            ring = records(Ring, self.runs)
             return Approximation.of(
                 *common, function=function, slots=self.states - 1, stale=Fixed(stale), ring=ring
             )
@@ -152,7 +152,7 @@ class _Parts:
         s, credit = self.settings, self._discounted_credit()
         if not s.average_reward:
             return credit
-        return Differential(Constant(0.0), 1.0, credit, s.beta, np.zeros(self.runs, record(Average)))
+        return Differential(Constant(0.0), 1.0, credit, s.beta, records(Average, self.runs))
 
     def _discounted_credit(self) -> Credit:
         s = self.settings
@@ -167,9 +167,7 @@ class _Parts:
         if s.n_step > 1:
             return NStep.of(alpha, s.gamma, self.runs, s.n_step, n=s.n_step)
         if s.lam is not None and s.trace is not None:
-            return TRACES[s.trace](
-                alpha, s.gamma, s.lam, self._traces(), np.zeros(self.runs, record(traces.Promised))
-            )
+            return TRACES[s.trace].of(alpha, s.gamma, s.lam, self._traces(), self.runs)
         return self._planner(alpha, s.planning) if s.planning else OneStep(alpha, s.gamma)
 
     def _traces(self) -> Eligibility:

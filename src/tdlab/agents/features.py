@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
@@ -74,11 +75,15 @@ class Bins(Features):
 
 @dataclass(frozen=True)
 class Tiles(Features):
-    """Several shifted grids. If they would have more than `size` tiles in all, those are hashed."""
+    """Several shifted grids. If they would have more than `size` tiles in all, those are hashed.
+
+    Along each dimension, a tiling lies `displacement` / `tilings` of a tile beyond the one before it.
+    """
 
     tilings: int = 8
     tiles: Counts = 8
     size: int = 2**20
+    displacement: Counts | None = dataclasses.field(default=None, kw_only=True)
     name = "tiles"
 
     def __post_init__(self) -> None:
@@ -86,6 +91,29 @@ class Tiles(Features):
         self._whole("tilings", 1, 1024, several=False)
         self._whole("tiles", 1, 10**6)
         self._whole("size", self.tilings, 2**31, several=False)
+        if self.displacement is not None:
+            self._whole("displacement", 0, 10**6)
+
+    def plain(self) -> dict[str, Any]:
+        plain = super().plain()
+        if self.displacement is None:
+            del plain["displacement"]
+        return plain
+
+
+def default_displacement(tilings: int, dimensions: int) -> list[int]:
+    """1, 3, 5, … (Miller & Glanz 1996), but only numbers that are coprime with the number of tilings.
+
+    Any other would make several tilings cut its dimension at the same places. It gives way to the coprime
+    number that the other dimensions use least.
+    """
+    displacement = [(2 * d + 1) % tilings for d in range(dimensions)]
+    uses = {step: displacement.count(step) for step in range(tilings) if math.gcd(step, tilings) == 1}
+    for d, step in enumerate(displacement):
+        if step not in uses:
+            displacement[d] = min(uses, key=uses.__getitem__)
+            uses[displacement[d]] += 1
+    return displacement
 
 
 @dataclass(frozen=True)

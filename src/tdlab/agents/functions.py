@@ -9,7 +9,7 @@ import numpy as np
 
 from tdlab.agents import own_features
 from tdlab.agents.continuous import per_dimension
-from tdlab.agents.features import UNITS, Fourier, Network, Rbf, Tiles
+from tdlab.agents.features import UNITS, Fourier, Network, Rbf, Tiles, default_displacement
 from tdlab.envs.reals import Reals
 from tdlab.envs.task import Task
 from tdlab.kernel.approximation import Function
@@ -116,6 +116,12 @@ def _tile_rows(task: Task, features: Tiles) -> tuple[int, bool]:
     return min(whole, most), whole > most
 
 
+def _displacement(task: Task, features: Tiles) -> list[int]:
+    if features.displacement is None:
+        return default_displacement(features.tilings, _dimensions(task))
+    return _each(task, "displacement", features.displacement)
+
+
 def _tiling(task: Task, features: Tiles) -> tuple[int, Array, Array, int, int]:
     """The fields of `Tiled` from `tilings` to `hashed`."""
     n, tiles, (rows, hashed) = (
@@ -123,7 +129,7 @@ def _tiling(task: Task, features: Tiles) -> tuple[int, Array, Array, int, int]:
         np.array(_each(task, "tiles", features.tiles)),
         _tile_rows(task, features),
     )
-    shifts = np.outer(2 * np.arange(len(tiles)) + 1, np.arange(n)) % n
+    shifts = np.outer(_displacement(task, features), np.arange(n)) % n
     tile = (np.arange(n * tiles.max())[None, :, None] + shifts[:, None, :]) // n
     strides = (
         streams(range(len(tiles)), WEIGHTS).view(np.int64) if hashed else np.cumprod([1, *(tiles[:-1] + 1)])

@@ -3,28 +3,29 @@
 import dataclasses
 import inspect
 import io
+import warnings
 from collections.abc import Collection
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from tdlab import files
+from tdlab import checks, files
 from tdlab.agents import archive, stored_episode, stored_parts, stored_task
 from tdlab.agents.agent import Agent, make_agent
 from tdlab.agents.algorithms import ALGORITHMS
-from tdlab.agents.archive import Arrays, fill, member, require
+from tdlab.agents.archive import Arrays, entry, length, member, parsing, require
 from tdlab.agents.batch import ERRORS
+from tdlab.agents.features import Tiles
 from tdlab.agents.fitted import FittedAgent
-from tdlab.agents.settings import EXPLORERS, SETTINGS, algorithm, name_of, plain_form
+from tdlab.agents.settings import EXPLORERS, SETTINGS, Settings, algorithm, name_of, plain_form
+from tdlab.agents.stored_migrations import MIGRATIONS
+from tdlab.agents.stored_schema import HISTORY, LEARNER, RUN
 from tdlab.envs.plain import to_plain
 from tdlab.envs.simulator_task import trial_states
 from tdlab.envs.task import LiveTask
 from tdlab.kernel.logs import ENDLESS, Episodes
-from tdlab.kernel.part import fields, per_run_arrays
-from tdlab.kernel.run import FULL, NOWHERE, RUN
+from tdlab.kernel.run import FULL, NOWHERE
 from tdlab.logs.summary import FitSummary
-
-COUNTERS = [name for name in RUN.names or () if name != "until"]
 
 
 def save(agent: Agent, path: files.FilePath) -> None:
@@ -77,58 +78,68 @@ def _write(agent: Agent, file: BinaryIO) -> None:
         header["fit"] = dataclasses.asdict(agent.summary)
     if np.ndim(agent.initial_q):
         arrays["initial_q"] = agent.initial_q
-    learner = agent.batch.job.learner
-    arrays |= {f"run.{name}": agent.batch.runs[0][name] for name in COUNTERS}
-    history = agent.history
-    arrays |= {f"history.{name}": getattr(history, name) for name in per_run_arrays(learner.log)}
-    known = agent.batch.known
-    arrays |= {
-        "q": agent.batch.q[0, known],
-        "legal": agent.batch.legal(known)[0],
-        **stored_parts.arrays_of(learner),
-    }
+    job, known, kept = agent.batch.job, agent.batch.known, len(agent.history)
+    arrays |= {"q": agent.batch.q[0, known], "legal": agent.batch.legal(known)[0]}
+    arrays |= stored_parts.arrays_of(job, RUN) | stored_parts.arrays_of(job, LEARNER)
+    arrays |= {name: column[:kept] for name, column in stored_parts.arrays_of(job, HISTORY).items()}
     archive.write(file, header, arrays)
 
 
 def _read(file: Any, name: object, env: Any, algo: Any, explore: Any, features: Any) -> Agent:
-    with archive.reading(file, name) as (header, arrays):
-        task, settings = stored_task.restore(header["env"], arrays, env), dict(header["settings"])
-        require(arrays["q"].shape[1:] == (task.actions.count,) and task.actions.count, "the table's shape")
-        require(isinstance(header["algo"], str) and isinstance(settings["explore"], str), "the algorithm")
-        if isinstance(saved := settings.get("features"), str) or features is not None:
-            settings["features"] = _passed_again(name, "features", saved, features, ())
-        algo = _passed_again(name, "algo", header["algo"], algo, ALGORITHMS)
-        settings["explore"] = _passed_again(name, "explore", settings["explore"], explore, EXPLORERS)
-        settings["initial_q"] = arrays.get("initial_q", settings["initial_q"])
-        if "fit" in header and env is None:
-            agent: Agent = FittedAgent(task, algo, seed=header["seed"], **settings)
-            vars(agent)["_summary"] = _summary(header["fit"])
-        else:
-            agent = make_agent(algo, task, seed=header["seed"], **settings)
+    with archive.reading(file, name, MIGRATIONS) as (header, arrays):
+        task = stored_task.restore(entry(header, "env", dict), arrays, env)
+        require(arrays["q"].shape[1:] == (task.actions.count,), "the table's shape")
+        algo = _passed_again(name, "algo", entry(header, "algo", str), algo, ALGORITHMS)
+        settings = _settings(name, entry(header, "settings", dict), arrays, explore, features)
+        with parsing("its settings"):
+            seed = checks.whole("seed", header["seed"], 0, 2**64 - 1)
+            Settings.of(algo, settings, task.gamma)
+        is_fitted = "fit" in header and env is None
+        with files.naming(str(name)):  # sound settings may still be refused, as when memory is short
+            agent = (
+                FittedAgent(task, algo, seed=seed, **settings)
+                if is_fitted
+                else make_agent(algo, task, seed=seed, **settings)
+            )
+        if is_fitted:
+            vars(agent)["_summary"] = _summary(entry(header, "fit", dict))
         _restore_learning(agent, settings, arrays)
         stored_episode.restore(agent, header, arrays)
-        return agent
+    if unused := stored_parts.without_field(agent.batch.job, arrays):
+        warnings.warn(
+            f"{name} holds {', '.join(unused)}, which this agent has no place for and leaves out. "
+            "It was saved by a newer tdlab, or with another version of your own rule or policy",
+            stacklevel=3,
+        )
+    return agent
 
 
-def _summary(saved: dict[str, Any]) -> FitSummary:
-    summary = FitSummary(**saved)
-    for name, kind in inspect.get_annotations(FitSummary).items():
-        require(isinstance(saved[name], list if name == "notes" else kind), f"the fit's {name}")
-    require(all(isinstance(note, str) for note in summary.notes), "a note on the fit")
-    return summary
+def _settings(
+    file: object, saved: dict[str, Any], arrays: Arrays, explore: Any, features: Any
+) -> dict[str, Any]:
+    """With the user's own code, and a table of initial values, in place of their names."""
+    return {
+        **saved,
+        "features": _features(file, saved.get("features"), features),
+        "explore": _passed_again(file, "explore", entry(saved, "explore", str), explore, EXPLORERS),
+        "initial_q": arrays.get("initial_q", saved["initial_q"]),
+    }
 
 
-def _restore_learning(agent: Agent, settings: dict[str, Any], arrays: Arrays) -> None:
-    batch = agent.batch
-    if agent.task.grows and len(arrays["observer.visits"]) > batch.rows:
-        batch.rebuild(rows=len(arrays["observer.visits"]))
-    q = member(arrays, "q", float, batch.q[0, batch.known].shape)
-    _restore_run(agent, arrays)
-    resumed = agent.settings.replace(**settings)  # with the origins of its schedules
-    require(all(ramp.origin <= getattr(agent, ramp.unit) for ramp in resumed.ramps().values()), "a schedule")
-    agent.adopt(resumed)
-    batch.write(q, member(arrays, "legal", bool, q.shape))
-    batch.swap(**fields(stored_parts.restored(batch.job.learner, arrays, batch.rows)))
+def _features(file: object, saved: Any, given: Any) -> Any:
+    if isinstance(saved, str):
+        return _passed_again(file, "features", saved, given, ())
+    check = SETTINGS["features"].metadata["check"]
+    with parsing("its features"):
+        stored = None if saved is None else check("features", saved)
+    if given is not None:
+        with archive.refusing():
+            same = check("features", given)
+            if isinstance(same, Tiles) and isinstance(stored, Tiles) and same.displacement is None:
+                same = dataclasses.replace(same, displacement=stored.displacement)
+            if same != stored:
+                raise ValueError(f"{file} has features {stored}, which cannot change")
+    return stored
 
 
 def _passed_again(file: object, setting: str, saved: Any, given: Any, known: Collection[str]) -> Any:
@@ -147,19 +158,41 @@ def _passed_again(file: object, setting: str, saved: Any, given: Any, known: Col
         return found
 
 
+def _summary(saved: dict[str, Any]) -> FitSummary:
+    with parsing("its fit"):
+        summary = FitSummary(**saved)
+    for name, kind in inspect.get_annotations(FitSummary).items():
+        require(isinstance(getattr(summary, name), list if name == "notes" else kind), f"the fit's {name}")
+    require(all(isinstance(note, str) for note in summary.notes), "a note on the fit")
+    return summary
+
+
+def _restore_learning(agent: Agent, settings: dict[str, Any], arrays: Arrays) -> None:
+    batch = agent.batch
+    if agent.task.grows and (rows := length(arrays, "observer.visits")) > batch.rows:
+        batch.rebuild(rows=rows)
+    q = member(arrays, "q", float, batch.q[0, batch.known].shape)
+    _restore_run(agent, arrays)
+    _restore_history(agent, arrays)
+    resumed = agent.settings.replace(**settings)  # with the origins of its schedules
+    require(all(ramp.origin <= getattr(agent, ramp.unit) for ramp in resumed.ramps().values()), "a schedule")
+    agent.adopt(resumed)
+    batch.write(q, member(arrays, "legal", bool, q.shape))
+    batch.use(stored_parts.with_saved_learner(batch.job, arrays, batch.rows))
+
+
 def _restore_run(agent: Agent, arrays: Arrays) -> None:
-    run = agent.batch.runs[0]
-    for name in COUNTERS:
-        run[name] = member(arrays, f"run.{name}", RUN[name], ())
-    states, actions = arrays["q"].shape
+    stored_parts.fill_in(agent.batch.job, RUN, arrays)
+    run, (states, actions) = agent.batch.runs[0], arrays["q"].shape
     require(NOWHERE <= run["state"] < states and 0 <= run["position"] < max(states, 1), "the run's state")
     require(run["state"] == NOWHERE or 0 <= run["action"] < actions, "the run's action")
     require(all(0 <= run[name] < ENDLESS // 2 for name in ("steps", "episodes", "length")), "a count")
     require(0 <= run["status"] <= max(ERRORS), "the run's status")
-    (kept,) = arrays["history.returns"].shape
-    require(kept <= run["episodes"], "the history")
-    log = Episodes.of(1, kept + 1024, first=agent.episodes - kept)
-    for name, column in per_run_arrays(log).items():
-        fill(column[0, :kept], arrays, f"history.{name}")
-    agent.batch.swap(log=log)
     run["status"] = max(run["status"], FULL)  # so that its parts are checked for room
+
+
+def _restore_history(agent: Agent, arrays: Arrays) -> None:
+    kept = length(arrays, "history.returns")
+    require(kept <= agent.episodes, "the history")
+    agent.batch.swap(log=Episodes.of(1, kept + 1024, first=agent.episodes - kept))
+    stored_parts.fill_in(agent.batch.job, HISTORY, arrays, slice(kept))

@@ -2,17 +2,21 @@
 
 from typing import Any
 
+import numpy as np
+
+from tdlab import checks
+from tdlab.agents import stored_parts
 from tdlab.agents.agent import Agent
-from tdlab.agents.archive import Arrays, fill
+from tdlab.agents.archive import Arrays, entry, parsing, require
+from tdlab.agents.stored_schema import ENV
 from tdlab.agents.turns import ContinuousTurns
 from tdlab.envs.control import ControlTask
 from tdlab.envs.labels import frozen
 from tdlab.envs.plain import from_plain, to_plain
-from tdlab.envs.simulator import SimulatorEnv
+from tdlab.envs.simulator import SimulatorEnv, stream_words
 from tdlab.envs.simulator_task import CompiledTask
 from tdlab.envs.simulator_words import to_words
 from tdlab.envs.task import ModelTask
-from tdlab.kernel.part import per_run_arrays
 from tdlab.kernel.run import NOWHERE
 
 
@@ -34,9 +38,8 @@ def describe(agent: Agent) -> dict[str, Any]:
 
 
 def arrays_of(agent: Agent) -> Arrays:
-    """Views of a compiled control task's own state."""
-    arrays = per_run_arrays(agent.batch.job.env, "env.") if isinstance(agent.task, ControlTask) else {}
-    return {name: array[0] for name, array in arrays.items()}
+    """A compiled control task's own state."""
+    return stored_parts.arrays_of(agent.batch.job, ENV) if isinstance(agent.task, ControlTask) else {}
 
 
 def restore(agent: Agent, header: dict[str, Any], arrays: Arrays) -> None:
@@ -44,16 +47,14 @@ def restore(agent: Agent, header: dict[str, Any], arrays: Arrays) -> None:
     if "own_loop" in header and not (isinstance(task, CompiledTask) and task.grows):
         (turns := agent.take_turns()).resume()
         if isinstance(turns, ContinuousTurns):
-            turns.last = list(map(float, header["own_loop"]["last"]))
+            with parsing("its last observation"):
+                turns.last = list(map(float, header["own_loop"]["last"]))
     elif "simulator" in header and hasattr(task, "simulator"):
-        _restore_simulator(
-            agent, header["simulator"]["stream"], list(map(from_plain, header["simulator"]["state"]))
-        )
+        _restore_simulator(agent, entry(header, "simulator", dict))
     elif agent.live is not None:
-        agent.live.resume(header.get("env_stream"), agent.steps)
-    elif isinstance(task, ControlTask) and arrays_of(agent).keys() <= arrays.keys():
-        for name, array in arrays_of(agent).items():
-            fill(array, arrays, name)
+        agent.live.resume(_env_stream(header), agent.steps)
+    elif isinstance(task, ControlTask) and header["env"].get("control") == task.name:
+        stored_parts.fill_in(agent.batch.job, ENV, arrays)
     elif isinstance(task, ModelTask) and "env_stream" not in header:
         model = task.model_at(agent.steps)
         in_new_wall = model.terminal[agent.batch.runs["position"][0]]  # it is left by the old rules
@@ -62,12 +63,24 @@ def restore(agent: Agent, header: dict[str, Any], arrays: Arrays) -> None:
         agent.batch.leave_episode()
 
 
-def _restore_simulator(agent: Agent, stream: list[int], current: list[Any]) -> None:
-    """`current` holds the state, if an episode is under way."""
+def _env_stream(header: dict[str, Any]) -> Any:
+    if (stream := header.get("env_stream")) is not None:
+        with parsing("its env's random stream"):
+            np.random.PCG64(0).state = stream
+    return stream
+
+
+def _restore_simulator(agent: Agent, saved: dict[str, Any]) -> None:
+    """The saved "state" is a list that holds the state if an episode is under way, and is empty otherwise."""
+    with parsing("its simulator"):
+        stream = [checks.whole("a word", word, 0, 2**64 - 1) for word in entry(saved, "stream", list)]
+        current = list(map(from_plain, entry(saved, "state", list)))
+    require(len(stream) == len(stream_words([0])[0]) and len(current) <= 1, "its simulator")
     if isinstance(agent.task, CompiledTask):
         env: Any = agent.batch.job.env
         env.stream[0] = stream
-        env.words[: len(current)] = to_words(agent.task.compiled.shape, list(map(frozen, current)))
+        with parsing("its simulator's state"):
+            env.words[: len(current)] = to_words(agent.task.compiled.shape, list(map(frozen, current)))
         if not current:
             agent.batch.leave_episode()
     elif agent.live is not None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.agents.archive import Arrays, fill, member, require
+from tdlab.agents.archive import Arrays, entry, fill, member, require
 from tdlab.envs.grid import MOVES, Cell, Grid
 from tdlab.envs.labels import Labels
 from tdlab.envs.model import OUTCOME, Model
@@ -25,8 +25,9 @@ def describe(model: Model) -> tuple[dict[str, Any], Arrays]:
 
 def restore(saved: Task, header: dict[str, Any], arrays: Arrays) -> Model:
     states, actions = shape = saved.states.count, saved.actions.count
+    require(states > 0, "the model's size")
     first = member(arrays, "model.first", np.int64, (states * actions + 1,))
-    require(first[0] == 0 and (first[1:] >= first[:-1]).all(), "the model's index")
+    require(first[0] == 0 < first[-1] and (first[1:] >= first[:-1]).all(), "the model's index")
     probability = member(arrays, "model.probability", float, (int(first[-1]),))
     outcomes = np.zeros(len(probability), OUTCOME)
     for name in OUTCOME.names or ():
@@ -54,9 +55,12 @@ def _labels(numbering: Numbering) -> tuple[Any, ...] | None:
 
 
 def _grid(header: dict[str, Any], arrays: Arrays, states: int, actions: int) -> Grid:
+    require(arrays["model.cells"].ndim == 2, "the grid")
     height, width = arrays["model.cells"].shape
     cells = member(arrays, "model.cells", np.uint8, (height, width))
-    moves, wind = tuple(header["moves"]), tuple(map(int, header["wind"]))
+    moves, wind = tuple(entry(header, "moves", list)), tuple(entry(header, "wind", list))
+    require(all(isinstance(move, str) for move in moves), "the grid")
+    require(all(isinstance(strength, int) for strength in wind), "the grid")
     require(cells.size == states and cells.max() < len(Cell) and len(wind) in (0, width), "the grid")
     require(len(moves) == actions and set(moves) <= set(MOVES), "the grid")
     return Grid(cells, moves, wind)

@@ -1,72 +1,57 @@
-"""In a saved file: what the parts hold beside the values, such as traces, visit counts and learned models."""
+"""Copying a run's arrays to and from a file, under the names that the schema gives them."""
 
 import dataclasses
+from typing import Any
 
-import numpy as np
-
-from tdlab.agents.archive import Arrays, fill, require
+from tdlab.agents.archive import Arrays, fill, length, require
+from tdlab.agents.stored_schema import ENV, HISTORY, LEARNER, RUN, SCHEMA, columns
 from tdlab.kernel.eligibility import Listed
 from tdlab.kernel.learner import Learner
-from tdlab.kernel.part import Array, parts_of, per_run_arrays, with_arrays
+from tdlab.kernel.loop import Job
+from tdlab.kernel.part import parts_of, per_run_arrays, widened, with_arrays
 from tdlab.kernel.values import row_length
 
-GROWING = ("waiting", "listed", "pool")
-"""The lists, whose length doubles when they are full."""
+
+def arrays_of(job: Job, section: str) -> Arrays:
+    return {column.entry.name: column.values for column in columns(job, section)}
 
 
-def _own_arrays(learner: Learner) -> Arrays:
-    """All but the log, and the values; and what follows from the rest."""
-    elsewhere = (
-        "log.",
-        "values.q",
-        "values.greedy",
-        "values.top",
-        "values.encoder.",
-        "values.function.touched",
-        "credit.model.shortcuts.",
-    )
-    return {
-        path: array
-        for path, array in per_run_arrays(learner).items()
-        if not path.startswith(elsewhere) and ".legal." not in path
-    }
+def fill_in(job: Job, section: str, saved: Arrays, rows: Any = ...) -> None:
+    """Write a section of the file into a fresh job's arrays, or into some of their rows."""
+    for entry, values, _ in columns(job, section):
+        if entry.required or entry.name in saved:
+            fill(values[rows], saved, entry.name)
 
 
-def _columns(path: str, array: Array) -> Arrays:
-    """An array of records is stored as an array per field."""
-    names = array.dtype.names
-    return {f"{path}.{name}": array[name] for name in names} if names else {path: array}
-
-
-def arrays_of(learner: Learner) -> Arrays:
-    found = _own_arrays(learner).items()
-    return {name: column[0] for path, array in found for name, column in _columns(path, array).items()}
-
-
-def restored(learner: Learner, saved: Arrays, states: int) -> Learner:
-    """Compiled code trusts the indices in these arrays, so each is checked."""
-    actions = saved["q"].shape[1]
-    bounds = {"state": states, "next_state": states, "action": actions}
-    arrays = {}
-    for path, fresh in _own_arrays(learner).items():
-        arrays[path] = np.zeros((1, *_shape(path, fresh, saved)), fresh.dtype)
-        for name, column in _columns(path, arrays[path]).items():
-            fill(column[0, ...], saved, name)
-            if name.startswith("credit.") and (bound := bounds.get(name.rpartition(".")[2])):
-                require(0 <= column.min() <= column.max() < bound, name)
-    learner = with_arrays(learner, arrays)
+def with_saved_learner(job: Job, saved: Arrays, states: int) -> Job:
+    """Compiled code trusts the indices in a learner's arrays, so each is checked."""
+    job = _with_lists_grown(job, saved)
+    fill_in(job, LEARNER, saved)
+    learner = job.learner
+    counts = {"states": states, "actions": learner.values.actions}
+    for entry, values, _ in columns(job, LEARNER):
+        if entry.indexes:
+            require(0 <= values.min() <= values.max() < counts[entry.indexes], entry.name)
     sound = all(part.is_sound() for part in parts_of(learner))
     require(sound and not _has_trace_in_padding(learner), "a part of the learner")
-    return dataclasses.replace(learner, credit=learner.credit.grown())  # `observe` may be the first call
+    with_room = dataclasses.replace(learner, credit=learner.credit.grown())  # `observe` may be the first call
+    return dataclasses.replace(job, learner=with_room)
 
 
-def _shape(path: str, fresh: Array, saved: Arrays) -> tuple[int, ...]:
-    """That of a fresh run's array, unless it is a list that has grown."""
-    if fresh.ndim != 2 or not path.endswith(GROWING):
-        return tuple(fresh.shape[1:])
-    length = len(saved[next(iter(_columns(path, fresh)))])
-    require(length == fresh.shape[1] or (length > fresh.shape[1] and length.bit_count() == 1), path)
-    return (length,)
+def without_field(job: Job, saved: Arrays) -> list[str]:
+    """The saved names that lie in a group of the schema, but that neither it nor this job knows."""
+    known = {entry.name for entry in SCHEMA}
+    used = {name for section in (RUN, HISTORY, ENV, LEARNER) for name in arrays_of(job, section)}
+    return [name for name in saved if name.partition(".")[0] in known and name not in known | used]
+
+
+def _with_lists_grown(job: Job, saved: Arrays) -> Job:
+    fresh, longer = per_run_arrays(job), {}
+    for entry, values, array in columns(job, LEARNER):
+        if array.grows and entry.name in saved and (room := length(saved, entry.name)) != len(values):
+            require(room > len(values) and room.bit_count() == 1, entry.name)
+            longer[array.field] = widened(fresh[array.field], room)
+    return with_arrays(job, longer)
 
 
 def _has_trace_in_padding(learner: Learner) -> bool:

@@ -5,14 +5,17 @@ import json
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 from tdlab import checks
 from tdlab.agents import stored_model
-from tdlab.agents.archive import Arrays, refusing, require
+from tdlab.agents.archive import Arrays, entry, parsing, refusing, require
 from tdlab.envs.control import TASKS, ControlTask
 from tdlab.envs.gym_task import from_id
 from tdlab.envs.labels import from_description
 from tdlab.envs.maze import Maze
+from tdlab.envs.numbering import Numbering
+from tdlab.envs.reals import Reals
 from tdlab.envs.resolve import resolve
 from tdlab.envs.task import ChangingTask, LiveTask, LoopTask, ModelTask, Task
 
@@ -38,43 +41,70 @@ def describe(task: Task) -> tuple[dict[str, Any], Arrays]:
 
 def restore(header: dict[str, Any], arrays: Arrays, env: Any) -> Task:
     """The saved task or, if `env` is given, that one after checking that the agent fits it."""
-    limit = header["max_steps"]
-    saved = (LoopTask if header.get("loop") else Task)(
-        name=str(header["name"]),
-        how=str(header["how"]),
-        states=from_description(header["states"]),
-        actions=from_description(header["actions"]),
-        gamma=checks.number("gamma", header["gamma"], 0, 1),
-        max_steps=None if limit is None else checks.whole("max_steps", limit, 1, checks.LONGEST),
-    )
-    registered = _registered(header)
+    saved, registered = _without_env(header), _registered(header)
     if env is None and registered is None:
         return _from_data(saved, header, arrays)
     with refusing():
-        task = from_id(*registered) if env is None and registered else resolve(env)
-        saved.require_same_spaces(task)
-    return dataclasses.replace(task, states=saved.states) if task.grows else task
+        return saved.carried_to(from_id(*registered) if env is None and registered else resolve(env))
+
+
+def _without_env(header: dict[str, Any]) -> Task:
+    limit = header["max_steps"]
+    with parsing("its env"):
+        gamma = checks.number("gamma", header["gamma"], 0, 1)
+        max_steps = None if limit is None else checks.whole("max_steps", limit, 1, checks.LONGEST)
+    states, actions = _space(header, "states"), _space(header, "actions")
+    require(actions.count > 0 and not isinstance(actions, Reals), "its list of actions")
+    return (LoopTask if header.get("loop") else Task)(
+        name=entry(header, "name", str),
+        how=entry(header, "how", str),
+        states=states,
+        actions=actions,
+        gamma=gamma,
+        max_steps=max_steps,
+    )
+
+
+def _space(header: dict[str, Any], key: str) -> Numbering:
+    with parsing(f"its {key}"):
+        space = from_description(entry(header, key, dict))
+        count = checks.whole("their number", space.count)
+        if count:
+            space.label(count - 1)
+    if isinstance(space, Reals):
+        require(len(space.low) == len(space.high) > 0, f"the bounds of its {key}")
+        require(not np.isnan([space.low, space.high]).any(), f"the bounds of its {key}")
+    return space
 
 
 def _from_data(saved: Task, header: dict[str, Any], arrays: Arrays) -> Task:
     if "control" in header:
+        require(entry(header, "control", str) in TASKS, "the name of its env")
         return TASKS[header["control"]]
     if "change" in header:
-        before, after = Maze(**header["maze"]), Maze(**header["maze"] | {"text": header["change"]["text"]})
+        change = entry(header, "change", dict)
+        with parsing("its maze"):
+            before, after = Maze(**header["maze"]), Maze(**header["maze"] | {"text": change["text"]})
+            at = checks.whole("at", change["at"])
         require(before.grid.cells.shape == after.grid.cells.shape, "the changed maze")
-        return ChangingTask.of(before, after=after, at=checks.whole("at", header["change"]["at"]))
+        return ChangingTask.of(before, after=after, at=at)
     if "maze" in header:
-        return ModelTask.of(Maze(**header["maze"]))
+        with parsing("its maze"):
+            maze = Maze(**header["maze"])
+        return ModelTask.of(maze)
     if "model" in header:
-        task = ModelTask.of(stored_model.restore(saved, header["model"], arrays), how=saved.how)
+        task = ModelTask.of(stored_model.restore(saved, entry(header, "model", dict), arrays), how=saved.how)
         return dataclasses.replace(task, states=saved.states)
     return saved
 
 
 def _registered(header: dict[str, Any]) -> tuple[str, dict[str, Any]] | None:
     """The id and arguments of the saved Gymnasium env, if this process already knows that id."""
-    named = header.get("gymnasium")
-    return (named["id"], dict(named["args"])) if named and named["id"] in gymnasium.registry else None
+    if "gymnasium" not in header:
+        return None
+    named = entry(header, "gymnasium", dict)
+    name, args = entry(named, "id", str), entry(named, "args", dict)
+    return (name, json.loads(json.dumps(args))) if name in gymnasium.registry else None  # as plain dicts
 
 
 def _is_json(args: dict[str, Any]) -> bool:

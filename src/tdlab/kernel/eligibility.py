@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from tdlab.kernel.bits import rarely, select, signed, unsigned
-from tdlab.kernel.part import Array, Part, record, widened
+from tdlab.kernel.part import Array, Part, records, widened
 from tdlab.kernel.run import Run
 from tdlab.kernel.schedules import Schedule
 from tdlab.kernel.values import Table
@@ -27,6 +27,10 @@ class Eligibility(Part):
 
     def spread(self, values: Table, run: Run, alpha: Schedule, error: float, decay: float) -> None:
         """w ← w + α × error × z, then z ← decay × z."""
+        raise NotImplementedError
+
+    def scale(self, factor: float) -> None:
+        """z ← factor × z."""
         raise NotImplementedError
 
     def clear(self) -> None:
@@ -59,6 +63,10 @@ class Dense(Eligibility):
             # Arithmetic on subnormal numbers is a hundred times slower.
             self.sizes[unsigned(weight)] = decay * size if abs(size) > 1e-100 else 0.0
 
+    def scale(self, factor: float) -> None:
+        for weight in range(len(self.sizes)):
+            self.sizes[unsigned(weight)] *= factor
+
     def clear(self) -> None:
         self.sizes[:] = 0
 
@@ -82,8 +90,8 @@ class Listed(Eligibility):
 
     @classmethod
     def of(cls, runs: int, weights: int, margin: int) -> Self:
-        listed = np.zeros((runs, 256 << (margin - 1).bit_length()), record(Trace))
-        return cls(margin, listed, np.zeros((runs, weights), np.uint32), np.zeros(runs, record(Live)))
+        listed = records(Trace, (runs, 256 << (margin - 1).bit_length()))
+        return cls(margin, listed, np.zeros((runs, weights), np.uint32), records(Live, runs))
 
     def find(self, weight: int) -> tuple[bool, int]:
         place = signed(self.places[unsigned(weight)])
@@ -120,6 +128,10 @@ class Listed(Eligibility):
                 last = self.listed[unsigned(self.live.count)]
                 self.places[unsigned(last.weight)] = place
                 self.listed[unsigned(place)] = last
+
+    def scale(self, factor: float) -> None:
+        for place in range(self.live.count):
+            self.listed[unsigned(place)].size *= factor
 
     def clear(self) -> None:
         self.live.count = 0

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from tdlab.kernel.bits import below, unsigned
-from tdlab.kernel.part import Array, Part, record, widened
+from tdlab.kernel.part import Array, Part, records, widened
 from tdlab.kernel.run import Transition
 from tdlab.kernel.shortcuts import Shortcuts
 
@@ -49,8 +49,8 @@ class Experience(Part):
 
     @classmethod
     def of(cls, last_only: bool, runs: int, states: int, actions: int) -> Self:
-        pairs, arrivals = np.zeros((runs, states, actions), record(Pair)), np.zeros((runs, states), np.uint32)
-        pool, used = np.zeros((runs, FIRST_ROOM), record(Seen)), np.zeros(runs, record(Used))
+        pairs, arrivals = records(Pair, (runs, states, actions)), np.zeros((runs, states), np.uint32)
+        pool, used = records(Seen, (runs, FIRST_ROOM)), records(Used, runs)
         return cls(last_only, pairs, arrivals, pool, used, Shortcuts.of(runs, states, actions, FIRST_ROOM))
 
     def pair(self, state: int, action: int) -> Any:

@@ -53,7 +53,7 @@ class Binned(Continuous):
 
 
 class Tiled(Function):
-    """Each of several shifted grids has one active tile. Tiling t is shifted by t × (1, 3, 5, …) steps.
+    """Each of several shifted grids has one active tile. Tiling t is shifted by t × a displacement vector.
 
     With `hashed`, a tiling's tiles share its `rows` by a hash.
     """

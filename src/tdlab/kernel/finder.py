@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from tdlab.kernel.bits import folded_product, signed, unsigned
-from tdlab.kernel.part import Array, Part, record
+from tdlab.kernel.part import Array, Part, records
 from tdlab.kernel.run import Run
 
 
@@ -47,7 +47,7 @@ class Finder(Encoder):
     @classmethod
     def of(cls, runs: int, rows: int, words: int) -> Self:
         slots = np.zeros((runs, 1 << (2 * rows - 1).bit_length()), np.uint32)
-        return cls(np.zeros((runs, rows, words), np.int64), slots, np.zeros(runs, record(Met)))
+        return cls(np.zeros((runs, rows, words), np.int64), slots, records(Met, runs))
 
     def slot(self, words: Array) -> int:
         """Where the state is listed, or else where it would be."""

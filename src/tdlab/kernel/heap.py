@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from tdlab.kernel.bits import unsigned
-from tdlab.kernel.part import Array, Part, record
+from tdlab.kernel.part import Array, Part, records
 
 
 class Entry:
@@ -26,8 +26,8 @@ class Heap(Part):
 
     @classmethod
     def of(cls, runs: int, items: int) -> Self:
-        entries, places = np.zeros((runs, items + 1), record(Entry)), np.zeros((runs, items), np.int64)
-        return cls(entries, places, np.zeros(runs, record(Size)))
+        entries, places = records(Entry, (runs, items + 1)), np.zeros((runs, items), np.int64)
+        return cls(entries, places, records(Size, runs))
 
     def priority(self, place: int) -> float:
         priority: float = self.entries[unsigned(place)].priority

@@ -7,7 +7,7 @@ import numpy as np
 
 from tdlab import memory
 from tdlab.kernel.bits import unsigned
-from tdlab.kernel.part import Array, Part, per_run_arrays, record, shared
+from tdlab.kernel.part import Array, Part, per_run_arrays, records, shared
 from tdlab.kernel.run import Outcome, Run
 
 ENDLESS = 2**62
@@ -111,9 +111,7 @@ class Blocks(Log):
 
     @classmethod
     def of(cls, runs: int, ends: Array, by_steps: bool) -> Self:
-        return cls(
-            by_steps, shared(ends), np.zeros((runs, len(ends)), record(Block)), np.zeros(runs, record(Place))
-        )
+        return cls(by_steps, shared(ends), records(Block, (runs, len(ends))), records(Place, runs))
 
     def episode(self, run: Run, outcome: Outcome) -> None:
         block = self.sums[unsigned(self.place.block)]

@@ -3,11 +3,9 @@
 import dataclasses
 from typing import Any, Self
 
-import numpy as np
-
 from tdlab.kernel.bits import signed, unsigned
 from tdlab.kernel.credit import Credit, no_update, value_ahead
-from tdlab.kernel.part import Array, record, widened
+from tdlab.kernel.part import Array, records, widened
 from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import NOWHERE, Run, Transition, Update
 from tdlab.kernel.schedules import Schedule
@@ -35,8 +33,8 @@ class Delayed(Credit):
 
     @classmethod
     def of(cls, alpha: Schedule, gamma: float, runs: int, room: int, **more: Any) -> Self:
-        ring = np.zeros((runs, 1 << room.bit_length()), record(Waiting))
-        return cls(alpha, gamma, ring, np.zeros(runs, record(Queue)), **more)
+        ring = records(Waiting, (runs, 1 << room.bit_length()))
+        return cls(alpha, gamma, ring, records(Queue, runs), **more)
 
     def step(self, place: int) -> Any:
         return self.waiting[unsigned((self.queue.first + place) & (len(self.waiting) - 1))]

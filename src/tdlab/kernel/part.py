@@ -104,6 +104,15 @@ def record(cls: type) -> np.dtype[Any]:
     return np.dtype(list(inspect.get_annotations(cls).items()), align=True)
 
 
+def records(cls: type, shape: int | tuple[int, ...]) -> Array:
+    """An array of such records. Each field starts at the default that the class gives it, or else at 0."""
+    array = np.zeros(shape, record(cls))
+    for name in array.dtype.names or ():
+        if hasattr(cls, name):
+            array[name] = getattr(cls, name)
+    return array
+
+
 class PartType(types.Type):  # type: ignore[misc]
     """Numba's type for a part: its class, the types of its fields and its fixed counts."""
 

@@ -10,7 +10,7 @@ from tdlab.kernel.bits import below, signed, unsigned
 from tdlab.kernel.credit import Credit, no_update, value_ahead
 from tdlab.kernel.experience import Experience
 from tdlab.kernel.heap import Heap
-from tdlab.kernel.part import Array, Part, record
+from tdlab.kernel.part import Array, Part, records
 from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import NOWHERE, Run, Transition, Update, agent_bits
 from tdlab.kernel.targets import Target
@@ -48,7 +48,7 @@ class Tried(Part):
     @classmethod
     def of(cls, runs: int, states: int, actions: int) -> Self:
         lists = (np.zeros((runs, *shape), np.uint32) for shape in ([states], [states], [states, actions]))
-        return cls(np.zeros(runs, record(Visited)), *lists)
+        return cls(records(Visited, runs), *lists)
 
     def add(self, state: int, action: int) -> None:
         count = self.counts[state]

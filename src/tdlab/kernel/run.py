@@ -7,7 +7,7 @@ import numpy as np
 
 from tdlab.kernel.bits import folded_product, signed, unsigned
 from tdlab.kernel.compiler import inlined
-from tdlab.kernel.part import Array, record
+from tdlab.kernel.part import Array, records
 
 NOWHERE = -1
 """The state between two episodes."""
@@ -23,7 +23,7 @@ class Run:
     agent_stream: int
     env_stream: int
     position: int  # the env's own state
-    state: int  # the same, as the value store knows it
+    state: int = NOWHERE  # the same, as the value store knows it
     action: int  # the action to take there
     steps: int
     episodes: int
@@ -35,9 +35,6 @@ class Run:
     total: float
     hazards: int
     stays: int
-
-
-RUN = record(Run)
 
 
 class Outcome(NamedTuple):
@@ -133,8 +130,7 @@ def streams(seeds: Sequence[int] | Array, stream: int) -> Array:
 
 
 def new_runs(seeds: Sequence[int]) -> Array:
-    runs, listed = np.zeros(len(seeds), RUN), np.array(seeds, np.uint64)
+    runs, listed = records(Run, len(seeds)), np.array(seeds, np.uint64)
     runs["agent_stream"] = streams(listed, AGENT).view(np.int64)
     runs["env_stream"] = streams(listed, ENV).view(np.int64)
-    runs["state"] = NOWHERE
     return runs

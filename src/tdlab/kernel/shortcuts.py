@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from tdlab.kernel.bits import signed, unsigned
-from tdlab.kernel.part import Array, Part, record, widened
+from tdlab.kernel.part import Array, Part, records, widened
 
 
 class Node:
@@ -34,8 +34,8 @@ class Shortcuts(Part):
 
     @classmethod
     def of(cls, runs: int, states: int, actions: int, room: int) -> Self:
-        roots, nodes = np.zeros((runs, states, actions), np.uint32), np.zeros((runs, room), record(Node))
-        return cls(roots, nodes, np.zeros(runs, record(Covered)))
+        roots, nodes = np.zeros((runs, states, actions), np.uint32), records(Node, (runs, room))
+        return cls(roots, nodes, records(Covered, runs))
 
     def with_room(self, room: int) -> Self:
         return (

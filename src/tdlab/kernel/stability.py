@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tdlab.kernel.part import Array, Part, record
+from tdlab.kernel.part import Array, Part, records
 
 
 class Calm:
@@ -27,7 +27,7 @@ class Stability(Unwatched):
 
     @classmethod
     def of(cls, patience: int, runs: int, states: int) -> Self:
-        return cls(patience, np.zeros((runs, states), np.int32), np.zeros(runs, record(Calm)))
+        return cls(patience, np.zeros((runs, states), np.int32), records(Calm, runs))
 
     def notice(self, values: Any, state: int) -> None:
         leader = values.first_greedy(state)

@@ -6,10 +6,13 @@ The rules are written for weights w and a gradient x = ∇Q(S, A). In a table, x
 import dataclasses
 from typing import Any, NamedTuple, Self
 
+from tdlab.kernel.bits import rarely
 from tdlab.kernel.credit import Credit, value_ahead
 from tdlab.kernel.eligibility import Eligibility
+from tdlab.kernel.part import records
 from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import Run, Transition, Update
+from tdlab.kernel.schedules import Schedule
 from tdlab.kernel.targets import Target
 from tdlab.kernel.values import Table
 
@@ -35,6 +38,10 @@ class Traces(Credit):
     lam: float
     traces: Eligibility
     promised: Any
+
+    @classmethod
+    def of(cls, alpha: Schedule, gamma: float, lam: float, traces: Eligibility, runs: int) -> Self:
+        return cls(alpha, gamma, lam, traces, records(Promised, runs))
 
     def mark(self, values: Table, visit: Visit, keep: float, amount: float) -> None:
         """z ← keep × z + amount × x, for this visit's weights. A trace keeps their share of the step size."""
@@ -89,21 +96,60 @@ class Replacing(Traces):
         self.spread(values, run, visit.error)
 
 
+class StepSize:
+    value: float
+
+
+class TraceUnit(Schedule):
+    """The step size u that dutch traces are stored as multiples of. It is 0 while there are none."""
+
+    step_size: Any
+
+    def at(self, run: Run, state: int, action: int) -> float:
+        value: float = self.step_size.value
+        return value
+
+
 class TrueOnline(Traces):
     """Dutch traces, which give exactly the on-line λ-return (van Seijen et al. 2016; Sutton & Barto §12.7).
 
-    With Δ the change of Q(S, A) since the last step bootstrapped from it:
-    z ← z + (1 − α z·x) x;  w ← w + α (δ + Δ) z − α Δ x.
+    Each step's α is inside the trace e, so α may change at any step. With Δ the change of Q(S, A) since the
+    last step bootstrapped from it:
+    e ← e + α (1 − e·x) x;  w ← w + (δ + Δ) e − α Δ x.
+
+    What is stored is z = e / u, for a unit u near α, so that a faint trace is faint at any step size.
+    While α is constant, u = α and z is the book's trace.
     """
+
+    unit: TraceUnit
+
+    @classmethod
+    def of(cls, alpha: Schedule, gamma: float, lam: float, traces: Eligibility, runs: int) -> Self:
+        return cls(alpha, gamma, lam, traces, records(Promised, runs), TraceUnit(records(StepSize, runs)))
+
+    def unit_near(self, alpha: float) -> float:
+        """u, after converting the traces to a new one if α has moved far from it."""
+        unit = self.unit.step_size
+        if rarely(alpha > 0 and not unit.value / 2 <= alpha <= 2 * unit.value):
+            self.traces.scale(unit.value / alpha)
+            unit.value = alpha
+        value: float = unit.value
+        return value
 
     def assign(self, values: Table, run: Run, visit: Visit) -> None:
         drift, overlap = visit.old - self.promised.value if run.length and self.gamma * self.lam else 0.0, 0.0
+        unit = self.unit_near(visit.alpha)
         for k in range(visit.weights):
             weight, x = values.partial(visit.state, visit.action, k)
             overlap += self.traces.size(weight) * x
-        self.mark(values, visit, 1.0, 1 - visit.alpha * overlap)
-        self.spread(values, run, visit.error + drift)
+        alpha_in_units = visit.alpha / unit if unit else 0.0
+        self.mark(values, visit, 1.0, alpha_in_units * (1 - unit * overlap))
+        self.traces.spread(values, run, self.unit, visit.error + drift, self.gamma * self.lam)
         self.push(values, visit, -drift)
+
+    def forget(self) -> None:
+        self.traces.clear()
+        self.unit.step_size.value = 0.0
 
 
 class Watkins(Traces):
