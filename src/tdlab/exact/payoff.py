@@ -54,4 +54,4 @@ def _breadth_first(first: Array, outcomes: Array, legal: Array, origins: Array) 
     if math.isnan(earned[states]):  # nothing terminates
         return 0.0, 0.0
     per_step = reward if steps_agree and not math.isnan(reward) else 0.0
-    return earned[states] if episodes_agree else 0.0, per_step
+    return float(earned[states]) if episodes_agree else 0.0, per_step

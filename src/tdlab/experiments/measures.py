@@ -88,7 +88,7 @@ def per_run(arm: Arm, payoff: Payoff, last: int | None = None) -> dict[str, Arra
         return found  # no episode has ended
     else:
         found |= {"mean_return": ratio(returns, episodes), "mean_length": ratio(lengths, episodes)}
-    ends = not arm.task.looks_endless or arm.sums("terminated").any()
+    ends = not arm.task.looks_endless or bool(arm.sums("terminated").any())
     if model is not None and has_goal(model):
         found["goal_share"] = ratio(total("goals"), episodes)
     elif ends:
