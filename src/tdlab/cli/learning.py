@@ -32,7 +32,7 @@ def _is_from_own_loop(path: str) -> bool:
     from tdlab.agents import archive
 
     with archive.reading(path, path) as (header, _):
-        return bool(header["env"].get("loop"))
+        return bool(archive.entry(header, "env", dict).get("loop"))
 
 
 def _agent(new: Any, env: str, env_again: str | None, algo: str | None, save: Any, **given: Any) -> Any:

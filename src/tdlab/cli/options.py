@@ -131,7 +131,7 @@ def env_args(pairs: list[str] | None, legend: str | None) -> dict[str, Any]:
     return args
 
 
-def check_plot(path: Path | None, *inputs: str | None, gif: bool = True) -> None:
+def check_plot(path: Path | None, gif: bool = True) -> None:
     if path is not None:
         from tdlab.views import plots
 
@@ -139,7 +139,7 @@ def check_plot(path: Path | None, *inputs: str | None, gif: bool = True) -> None
         plots.check_path(path, gif)
 
 
-def check_output(path: Path | None, *inputs: str | None) -> None:
+def check_output(path: Path | None) -> None:
     """Call it before anything is read: it refuses a path that cannot be written, or proves to be an input."""
     if path is not None:
         files.check_writable(path)
