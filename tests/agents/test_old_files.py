@@ -94,3 +94,17 @@ def test_old_true_online_traces_keep_the_step_size_that_they_were_made_with(alph
         agent.alpha = alpha
         agent.learn(steps=50)
     np.testing.assert_allclose(old.weights, new.weights, rtol=1e-9)
+
+
+def test_own_code_that_has_changed_is_not_called_damage():
+    def car_features(state, action):
+        return [1.0, state[0]]
+
+    class Smoothed(tdlab.Rule):
+        def next_value(self, values, policy, run, state, action):
+            return values.best(state)
+
+    with pytest.raises(ValueError, match="npz: the agent learned with 3 features, and your function gives 2"):
+        tdlab.load(FOLDER / "own_features.npz", features=car_features)
+    with pytest.raises(ValueError, match="npz: unknown setting 'rate'"):
+        tdlab.load(FOLDER / "own_rule_and_policy.npz", algo=Smoothed, explore=cases.Restless)

@@ -22,7 +22,7 @@ from tdlab.agents.stored_migrations import MIGRATIONS
 from tdlab.agents.stored_schema import HISTORY, LEARNER, RUN
 from tdlab.envs.plain import to_plain
 from tdlab.envs.simulator_task import trial_states
-from tdlab.envs.task import LiveTask
+from tdlab.envs.task import LiveTask, Task
 from tdlab.kernel.logs import ENDLESS, Episodes
 from tdlab.kernel.run import FULL, NOWHERE
 from tdlab.logs.summary import FitSummary
@@ -91,18 +91,7 @@ def _read(file: Any, name: object, env: Any, algo: Any, explore: Any, features: 
         require(arrays["q"].shape[1:] == (task.actions.count,), "the table's shape")
         algo = _passed_again(name, "algo", entry(header, "algo", str), algo, ALGORITHMS)
         settings = _settings(name, entry(header, "settings", dict), arrays, explore, features)
-        with parsing("its settings"):
-            seed = checks.whole("seed", header["seed"], 0, 2**64 - 1)
-            Settings.of(algo, settings, task.gamma)
-        is_fitted = "fit" in header and env is None
-        with files.naming(str(name)):  # sound settings may still be refused, as when memory is short
-            agent = (
-                FittedAgent(task, algo, seed=seed, **settings)
-                if is_fitted
-                else make_agent(algo, task, seed=seed, **settings)
-            )
-        if is_fitted:
-            vars(agent)["_summary"] = _summary(entry(header, "fit", dict))
+        agent = _new_agent(name, header, task, algo, settings, is_fitted="fit" in header and env is None)
         _restore_learning(agent, settings, arrays)
         stored_episode.restore(agent, header, arrays)
     if unused := stored_parts.without_field(agent.batch.job, arrays):
@@ -111,6 +100,24 @@ def _read(file: Any, name: object, env: Any, algo: Any, explore: Any, features: 
             "It was saved by a newer tdlab, or with another version of your own rule or policy",
             stacklevel=3,
         )
+    return agent
+
+
+def _new_agent(
+    file: object, header: dict[str, Any], task: Task, algo: Any, settings: dict[str, Any], is_fitted: bool
+) -> Agent:
+    """One that has learned nothing yet."""
+    with parsing("its seed"):
+        seed = checks.whole("seed", header["seed"], 0, 2**64 - 1)
+    # The user's own rule or policy may have changed since, and then a refused setting is no damage.
+    if isinstance(algo, str) and isinstance(settings["explore"], str):
+        with parsing("its settings"):
+            Settings.of(algo, settings, task.gamma)
+    with files.naming(str(file)):
+        if not is_fitted:
+            return make_agent(algo, task, seed=seed, **settings)
+        agent = FittedAgent(task, algo, seed=seed, **settings)
+    vars(agent)["_summary"] = _summary(entry(header, "fit", dict))
     return agent
 
 
@@ -169,6 +176,10 @@ def _summary(saved: dict[str, Any]) -> FitSummary:
 
 def _restore_learning(agent: Agent, settings: dict[str, Any], arrays: Arrays) -> None:
     batch = agent.batch
+    if callable(agent.features):
+        saved, given = length(arrays, "values.function.weights"), len(agent.weights)
+        if saved != given:
+            raise archive.Refused(f"the agent learned with {saved} features, and your function gives {given}")
     if agent.task.grows and (rows := length(arrays, "observer.visits")) > batch.rows:
         batch.rebuild(rows=rows)
     q = member(arrays, "q", float, batch.q[0, batch.known].shape)
