@@ -49,10 +49,12 @@ def test_only_what_is_missing_is_run(tmp_path, ran, assert_same):
     everything = set(ran)
     ran.clear()
     assert_same(tdlab.compare("cliff", out=tmp_path, **wider), expected)
-    assert sorted(ran) == sorted(everything - {("sarsa", 0.1, 1), ("sarsa", 0.1, 4)})
+    stored = {("sarsa", 0.1, 1), ("sarsa", 0.1, 4)}
+    assert ran[0] in stored  # redone as a check
+    assert sorted(ran[1:]) == sorted(everything - stored)
     ran.clear()
     assert len(tdlab.compare("cliff", "sarsa", alpha=0.5, seeds=2, episodes=20, out=tmp_path).runs()) == 2
-    assert ran == []
+    assert len(ran) == 1
     assert_same(tdlab.load(tmp_path), expected)
 
 
@@ -83,102 +85,6 @@ def test_a_changed_experiment_is_refused(change, message, tmp_path, ran):
         tdlab.compare(**first | change)
     assert len(ran) == 6
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
-
-
-OWN = """
-import gymnasium, tdlab
-BONUS, seen, env = 1.0, [], object()
-
-class Paid(gymnasium.Wrapper):
-    def step(self, action):
-        seen.append(action)
-        state, reward, *rest = self.env.step(action)
-        return state, reward + BONUS, *rest
-
-def make():
-    return Paid(gymnasium.make("FrozenLake-v1"))
-"""
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "place"),
-    [
-        ("1.0", "2.0", "BONUS"),
-        ("reward + ", "reward - ", "step"),
-        ('v1"', 'v1", is_slippery=False', "FrozenLakeEnv"),
-    ],
-)
-def test_a_live_env_is_known_by_its_code_and_data(old, new, place, tmp_path, ran):
-    def compare(source):
-        (tmp_path / "own.py").write_text(source)
-        return tdlab.compare(f"{tmp_path}/own.py:make", "sarsa", out=tmp_path / "out", **SMALL)
-
-    compare(OWN)
-    compare(f"# A comment, and a record that the env keeps itself.\n{OWN}seen.append(3)\nenv = 5")
-    assert len(ran) == 6
-    with pytest.raises(ValueError, match=f"has changed .*{place}"):
-        compare(OWN.replace(old, new))
-
-
-READING = """
-import collections, datetime, decimal, fractions, logging, random, threading, types
-import gymnasium, numpy, pandas
-N = types.SimpleNamespace
-TALLY = {{"calls": 0}}
-TOOLS = [logging.getLogger("shop"), threading.Lock(), numpy.random.default_rng(), random.Random(), object()]
-
-class Prices:
-    def __getitem__(self, action):
-        return 3
-
-DATA = {}
-
-class Shop(gymnasium.Env):
-    observation_space = action_space = gymnasium.spaces.Discrete(4)
-
-    def reset(self, seed=None, options=None):
-        return 0, {{}}
-
-    def step(self, action):
-        TALLY["calls"] += 1
-        return 1, float(DATA is not TOOLS), True, False, {{}}
-"""
-
-
-@pytest.mark.parametrize(
-    ("data", "old", "new"),
-    [
-        ("TALLY; TALLY['price'] = 7", "7", "8"),
-        ("{'price': 7}", "7", "7, 'tax': 1"),
-        ("Prices()", "return 3", "return 4"),
-        ("pandas.Series([1, 2], index=['a', 'b'])", "'a', 'b'", "'b', 'a'"),
-        ("pandas.DataFrame([[1, 2]], columns=['a', 'b'])", "'a', 'b'", "'b', 'a'"),
-        ("decimal.Decimal(7)", "7", "8"),
-        ("fractions.Fraction(1, 7)", "7", "8"),
-        ("datetime.timedelta(7)", "7", "8"),
-        ("collections.deque([7])", "7", "8"),
-        ("N(shop=N(price=7))", "7", "8"),
-    ],
-)
-def test_data_of_any_kind_is_known_by_its_content(data, old, new, tmp_path):
-    def compare(source):
-        exec(source, names := {"__name__": "__main__"})
-        tdlab.compare(names["Shop"], "sarsa", workers=1, out=tmp_path, **SMALL)
-
-    source = READING.format(data)
-    compare(source)
-    compare(source)
-    with pytest.raises(ValueError, match=r"has changed .*(DATA|price)"):
-        compare(source.replace(old, new))
-
-
-def test_unchanged_data_is_known_in_another_process(tmp_path, ran):
-    data = "N(a=set('abcdefghijkl'), b=decimal.Decimal(1), c=collections.deque([Prices()]), d=TALLY)"
-    run = f"import tdlab; tdlab.compare(Shop, 'sarsa', seeds=2, episodes=2, workers=1, out={str(tmp_path)!r})"
-    source, own_hashes = READING.format(data) + run, os.environ | {"PYTHONHASHSEED": "random"}
-    subprocess.run([sys.executable, "-c", source], env=own_hashes, check=True)
-    exec(source, {"__name__": "__main__"})
-    assert ran == []
 
 
 def test_learners_with_fewer_seeds_are_loaded_too(tmp_path):
@@ -229,7 +135,7 @@ def test_what_never_ran_may_be_put_right(tmp_path, ran):
         tdlab.compare(live_lake(), "sarsa", baselines=faulty, out=tmp_path, **SMALL)
     tdlab.compare(live_lake(), "sarsa", baselines={"rule": lambda s: 1}, out=tmp_path, **SMALL)
     assert [arm.label for arm in tdlab.load(tmp_path)] == ["rule", "sarsa"]
-    assert sum(algo == "sarsa" for algo, *_ in ran) == 6
+    assert sum(algo == "sarsa" for algo, *_ in ran) == 6 + 2  # one is redone on each reopening
 
 
 def test_format_1_stays_readable():
@@ -260,7 +166,7 @@ def test_it_carries_on_after_being_killed(tmp_path, ran, assert_same):
     with pytest.warns(UserWarning, match="unfinished"):
         kept = len(tdlab.load(tmp_path).seeds)
     result = tdlab.compare(live_lake(), "sarsa", seeds=12, episodes=20, workers=1, out=tmp_path)
-    assert [seed for *_, seed in ran] == list(range(kept, 12))
+    assert [seed for *_, seed in ran[1:]] == list(range(kept, 12))
     assert_same(result, tdlab.compare(live_lake(), "sarsa", seeds=12, episodes=20))
 
 
@@ -280,7 +186,7 @@ def test_a_full_disk_loses_no_stored_run(command, monkeypatch, ran, tmp_path):
     assert "cannot write to kept: No space left on device. The runs stored so far are kept" in error
     ran.clear()
     assert command(line, "8").status == 0
-    assert [seed for *_, seed in ran] == [4, 5, 6, 7]
+    assert [seed for *_, seed in ran[1:]] == [4, 5, 6, 7]
 
 
 def test_an_error_or_ctrl_c_stores_the_runs_that_had_finished(tmp_path, monkeypatch, ran):

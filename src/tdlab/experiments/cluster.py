@@ -4,12 +4,13 @@ import contextlib
 import functools
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
+from tdlab.experiments import dispatch
 from tdlab.experiments.arm import Arm
-from tdlab.experiments.ledger import Ledger, missing
+from tdlab.experiments.work_queue import WorkQueue, missing
 
 CONNECT_SECONDS = 10
 
@@ -49,7 +50,7 @@ def connected(scheduler: str | None, client: Any) -> Iterator[Any]:
         yield own
 
 
-def work(ledger: Ledger, arms: Sequence[Arm], client: Any, progress: bool) -> None:
+def work(queue: WorkQueue, arms: Sequence[Arm], client: Any, progress: bool) -> None:
     from distributed import KilledWorker
     from distributed.comm.core import CommClosedError
 
@@ -65,8 +66,8 @@ def work(ledger: Ledger, arms: Sequence[Arm], client: Any, progress: bool) -> No
     try:
         if not threads(0) and progress:
             print("Waiting for the cluster's first worker.", file=sys.stderr)
-        ledger.waiting += missing(arms, threads(0) or 64)
-        _feed(ledger, client, lambda: 2 * threads(int(time.monotonic())))
+        queue.waiting += missing(arms, threads(0) or 64)
+        _run_on_cluster(queue, client, lambda: 2 * threads(int(time.monotonic())))
     except KilledWorker:
         raise ValueError("the same runs killed several Dask workers: give each more memory") from None
     except (CommClosedError, CancelledError, OSError) as error:
@@ -77,11 +78,11 @@ def work(ledger: Ledger, arms: Sequence[Arm], client: Any, progress: bool) -> No
         ) from None
 
 
-def _feed(ledger: Ledger, client: Any, room: Any) -> None:
-    from tdlab.experiments import dispatch
+def _run_on_cluster(queue: WorkQueue, client: Any, slots: Callable[[], int]) -> None:
+    from tdlab.experiments import remote
 
-    packed: dict[Any, Any] = dispatch.parcels_for(ledger)
+    payloads = remote.Payloads(queue)
     # A task is sent once. Unlike scattered data, a future's value outlives the worker that holds it.
-    for task in {arm.task for arm, _ in ledger.waiting}:
-        packed[task] = client.submit(bytes, packed[task], pure=False)
-    dispatch.feed(ledger, client.get_executor(pure=False), packed, room, ledger.report)
+    for task in {arm.task for arm, _ in queue.waiting}:
+        payloads.of[task] = client.submit(bytes, payloads.of[task], pure=False)
+    dispatch.run_on(client.get_executor(pure=False), queue, payloads.job_for, slots, queue.report)

@@ -1,13 +1,12 @@
 """`compare`: several learners over many seeds."""
 
+import functools
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from tdlab import checks
-from tdlab.experiments import choosing, cluster, experiment_file, planning, runner, spelling
+from tdlab.experiments import choosing, cluster, command, experiment_file, planning, runner
 from tdlab.experiments.comparison import Comparison
-from tdlab.experiments.ledger import Store
 from tdlab.experiments.origin import Origin, versions
 from tdlab.experiments.request import Request
 from tdlab.files import FilePath
@@ -38,7 +37,8 @@ def compare(
     By default SARSA and Q-learning get 100 seeds of 500 episodes (200 on the treasure mazes), on all cores.
     `baselines` names policies that do not learn, such as `{"current rule": function}`.
     `last` keeps the statistics to the last so many episodes or steps, and `metric` picks the best setting.
-    `out` is a folder that keeps the runs as they finish; those that it already holds are not done again.
+    `out` is a folder that keeps the runs as they finish. A later call redoes one stored run, to check that
+    nothing has changed, and then does only those that are missing.
     `scheduler`, an address, or `client` moves the work to Dask.
     """
     given = {"algos": algos, "seeds": seeds, "episodes": episodes, "steps": steps, "baselines": baselines}
@@ -62,16 +62,15 @@ def _compare(
     arms = planning.arms_of(request, workers)
     choosing.check(request.metric, arms)
     last = None if request.last is None else int(request.last)
-    origin = Origin([spelling.command(request)], [versions()])
+    origin = Origin([command.of_request(request)], [versions()])
     result = Comparison(arms, list(request.swept), last, request.metric, origin)
-    with cluster.connected(scheduler, client) as client, _store(out, result) as store:
-        runner.run_all(arms, workers, client, store, progress)
+    with cluster.connected(scheduler, client) as client:
+        run = functools.partial(runner.run_all, workers=workers, client=client, progress=progress)
+        if out is None:
+            run(arms)
+            return result
+        from tdlab.experiments import folder
+
+        with folder.opened(out, result, functools.partial(run, doing="Checking stored runs")) as store:
+            run(arms, store=store)
     return result
-
-
-def _store(out: FilePath | None, result: Comparison) -> AbstractContextManager[Store | None]:
-    if out is None:
-        return nullcontext()
-    from tdlab.experiments import folder
-
-    return folder.opened(out, result)

@@ -6,16 +6,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tdlab import files
+from tdlab import files, interrupts
 from tdlab.agents import archive, stored_task
 from tdlab.envs.task import ModelTask
-from tdlab.experiments import manifest, stored_runs
+from tdlab.experiments import manifest, origin, redo, stored_runs
 from tdlab.experiments.arm import Arm
 from tdlab.experiments.comparison import Comparison
+from tdlab.experiments.fingerprint import Fingerprint, is_variable
+from tdlab.experiments.manifest import Entry, Manifest
+from tdlab.experiments.stored_runs import data_file
 
 
 @contextlib.contextmanager
-def opened(out: files.FilePath, result: Comparison) -> Iterator[stored_runs.Writer]:
+def opened(out: files.FilePath, result: Comparison, run: redo.Runner) -> Iterator[stored_runs.Writer]:
     """Fills in the runs that the folder holds, and stores the new ones however the block ends."""
     if out == "":
         raise ValueError("out must name a folder")
@@ -24,8 +27,8 @@ def opened(out: files.FilePath, result: Comparison) -> Iterator[stored_runs.Writ
         raise ValueError(f"{folder} is a file; name a folder for the results")
     with _locked(folder):
         entries = [manifest.entry_of(arm) for arm in result]
-        _enter(folder, result, entries)
         arms = {entry["key"]: arm for entry, arm in zip(entries, result.arms, strict=True)}
+        saved = _enter(folder, result, entries, run)
         earlier = stored_runs.fill(folder, arms)
         is_complete = all(arm.done.all() for arm in result)
         result.origin.versions = earlier if is_complete else earlier + result.origin.versions
@@ -33,23 +36,83 @@ def opened(out: files.FilePath, result: Comparison) -> Iterator[stored_runs.Writ
         try:
             yield writer
         finally:
-            writer.write()
+            with interrupts.deferred():
+                writer.write()
+            if not is_complete:
+                _note_written_variables(folder, saved, result)
 
 
-def _enter(folder: Path, result: Comparison, entries: list[dict[str, Any]]) -> None:
-    """Put the comparison into the manifest, unless it clashes with runs that are there."""
+def _note_written_variables(folder: Path, saved: Manifest, result: Comparison) -> None:
+    """If this fails, say because the env cannot be made again, the runs and their own error matter more."""
+    with contextlib.suppress(Exception):
+        if (code := manifest.without_written(saved["code"], result)) != saved["code"]:
+            manifest.write(folder, saved | {"code": code})
+
+
+def _enter(folder: Path, result: Comparison, entries: list[Entry], run: redo.Runner) -> Manifest:
+    """Put the comparison into the manifest, unless it is another experiment than the stored runs are of."""
     old = saved = manifest.read(folder) if (folder / manifest.NAME).exists() else None
     if old is None and stored_runs.paths(folder):
         raise ValueError(f"{folder} has runs, but no {manifest.NAME} to say of what; name a new folder")
-    try:
-        new = manifest.grown(folder, old, result, entries)
-    except manifest.Changed:  # what never ran may change, such as a rule that did not compile
-        old = old and manifest.only(old, set(stored_runs.keys(folder)))
-        new = manifest.grown(folder, old, result, entries)
+    code = manifest.fingerprints(result)
+    if old is not None:
+        samples = stored_runs.samples(folder)
+        if (with_runs := manifest.only(old, samples)) is not None:
+            code = _check(redo.Stored(folder, with_runs, samples), result, entries, code, run)
+        if any(manifest.changed_request(old, result, entries)) or any(manifest.changed_code(old, code)):
+            old = with_runs  # what never ran may change, such as a rule that did not compile
+    new = manifest.grown(old, result, entries, code)
     with stored_runs.explaining_errors(folder):
         _prepare(folder, result, entries, {entry["task"] for entry in old["arms"]} if old else set())
         if new != saved:
             manifest.write(folder, new)
+    return new
+
+
+def _check(
+    stored: redo.Stored,
+    result: Comparison,
+    entries: list[Entry],
+    code: dict[str, Fingerprint],
+    run: redo.Runner,
+) -> dict[str, Fingerprint]:
+    """Refuse another experiment, by the quick checks first. Returns `code` without what the redo wrote to."""
+    fixed = {
+        name: {place: hashed for place, hashed in places.items() if not is_variable(place)}
+        for name, places in code.items()
+    }
+    _refuse(stored, manifest.changed_request(stored.manifest, result, entries), name_software=False)
+    _refuse(stored, manifest.changed_code(stored.manifest, fixed))
+    runs = redo.chosen(stored, result, entries)
+    run([arm for arm, _ in runs])
+    code = manifest.without_written(code, result)
+    _refuse(stored, manifest.changed_code(stored.manifest, code))
+    _refuse(stored, redo.differences(runs, run))
+    return code
+
+
+def _refuse(stored: redo.Stored, changes: Iterator[str], name_software: bool = True) -> None:
+    if (change := next(changes, None)) is not None:
+        software = _other_software(stored) if name_software else ""
+        raise ValueError(
+            f"{stored.folder} holds another experiment: {change}. {software}"
+            "Their runs must not mix: undo the change, or name a new folder. "
+            "The stored runs are kept, and tdlab.load reads them"
+        )
+
+
+def _other_software(stored: redo.Stored) -> str:
+    """A sentence on the versions that differ from those of the stored runs, if any do."""
+    now = origin.versions()
+    other = {
+        f"{name} {version} (here {now.get(name)})"
+        for sample in stored.samples.values()
+        for name, version in sample.versions.items()
+        if version != now.get(name)
+    }
+    if any("checked_with" not in entry for entry in stored.manifest["arms"]):
+        other.add("an earlier release of tdlab (its changelog says which results differ)")
+    return f"The cause may be that it was run with {', '.join(sorted(other))}. " if other else ""
 
 
 @contextlib.contextmanager
@@ -72,7 +135,7 @@ def _locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def _prepare(folder: Path, result: Comparison, entries: list[dict[str, Any]], known: set[str]) -> None:
+def _prepare(folder: Path, result: Comparison, entries: list[Entry], known: set[str]) -> None:
     """Write the files that the manifest is about to name."""
     for name in ("runs", "data"):
         (folder / name).mkdir(exist_ok=True)
@@ -84,10 +147,6 @@ def _prepare(folder: Path, result: Comparison, entries: list[dict[str, Any]], kn
             _write(data_file(folder, entry["task"]), *_describe(arm))
         if entry["initial_q"] and not data_file(folder, entry["initial_q"]).exists():
             _write(data_file(folder, entry["initial_q"]), {}, {"initial_q": arm.settings.initial_q})
-
-
-def data_file(folder: Path, name: str) -> Path:
-    return folder / "data" / f"{name}.npz"
 
 
 def _describe(arm: Arm) -> tuple[dict[str, Any], archive.Arrays]:

@@ -17,7 +17,6 @@ from tdlab.envs.task import Task
 from tdlab.experiments import manifest, stored_runs, stored_settings
 from tdlab.experiments.arm import Arm
 from tdlab.experiments.comparison import Comparison
-from tdlab.experiments.folder import data_file
 from tdlab.experiments.origin import Origin
 from tdlab.experiments.planning import label_of
 
@@ -53,7 +52,7 @@ def load(path: files.FilePath, env: Any = None, **own: Any) -> Any:
 def _arms(folder: Path, saved: manifest.Manifest) -> dict[str, Arm]:
     arms, tasks, seeds, envs = {}, {}, manifest.seeds_of(saved), list(saved["envs"])
     for entry in sorted(saved["arms"], key=lambda arm: (envs.index(arm["env"]), arm["baseline"] is None)):
-        settings, baseline = _settings(folder, entry), entry["baseline"]
+        settings, baseline = stored_settings.restore(folder, entry), entry["baseline"]
         if entry["task"] not in tasks:
             tasks[entry["task"]] = _task(folder, entry["task"], settings)
         label = label_of(settings, saved["swept"]) if baseline is None else baseline
@@ -64,15 +63,8 @@ def _arms(folder: Path, saved: manifest.Manifest) -> dict[str, Arm]:
     return arms
 
 
-def _settings(folder: Path, entry: dict[str, Any]) -> Settings:
-    if entry["initial_q"] is None:
-        return stored_settings.restore(entry, None)
-    with stored_runs.reading(data_file(folder, entry["initial_q"])) as (_, arrays):
-        return stored_settings.restore(entry, arrays["initial_q"])
-
-
 def _task(folder: Path, name: str, settings: Settings) -> Task:
-    with stored_runs.reading(data_file(folder, name)) as (header, arrays):
+    with stored_runs.reading(stored_runs.data_file(folder, name)) as (header, arrays):
         task = stored_task.restore(header, arrays, None)
         task = continuous.seen_by(task, settings)
         return dataclasses.replace(task, looks_endless=bool(header["looks_endless"]))
@@ -92,9 +84,9 @@ def _finished(folder: Path, arms: list[Arm]) -> list[Arm]:
             kept.add(arm)
             common = common & arm.done
     rows, has_envs = np.flatnonzero(common), len({arm.env for arm in arms}) > 1
-    names = [arm.label + f" on {arm.env}" * has_envs for arm in arms if arm not in kept]
-    listed = ", ".join(names[:NAMED]) + f" and {len(names) - NAMED:,} more" * (len(names) > NAMED)
-    left_out = f"Left out, with too few of those seeds: {listed}. " * bool(names)
+    names = [f"{arm.label} on {arm.env}" if has_envs else arm.label for arm in arms if arm not in kept]
+    more = f" and {len(names) - NAMED:,} more" if len(names) > NAMED else ""
+    left_out = f"Left out, with too few of those seeds: {', '.join(names[:NAMED])}{more}. " if names else ""
     warnings.warn(
         f"{folder} is unfinished, with {done:,} of {total:,} runs. This is {len(kept):,} of its "
         f"{len(arms):,} learners, on the {len(rows):,} seeds that they have all done. {left_out}"

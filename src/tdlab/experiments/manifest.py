@@ -9,20 +9,19 @@ import numpy as np
 
 from tdlab import files
 from tdlab.agents.settings import SETTINGS, worded
-from tdlab.experiments import stored_settings, traits
+from tdlab.envs.task import Task
+from tdlab.experiments import fingerprint, stored_settings
 from tdlab.experiments.arm import Arm
 from tdlab.experiments.comparison import Comparison
-from tdlab.experiments.fingerprint import Traits, digest
+from tdlab.experiments.fingerprint import Fingerprint, digest
 from tdlab.experiments.origin import VERSION
 
 FORMAT, NAME = 1, "experiment.json"
 FIELDS = ("versions", "commands", "seeds", "swept", "last", "metric", "envs", "code", "arms")
 
 Manifest = dict[str, Any]
-
-
-class Changed(ValueError):
-    """The folder's runs and the new ones would not be of one experiment."""
+Entry = dict[str, Any]
+"""An arm, as the manifest lists it."""
 
 
 def read(folder: Path) -> Manifest:
@@ -44,7 +43,7 @@ def write(folder: Path, manifest: Manifest) -> None:
         file.write(json.dumps(manifest, indent=1, allow_nan=False).encode())
 
 
-def entry_of(arm: Arm) -> dict[str, Any]:
+def entry_of(arm: Arm) -> Entry:
     """`task` and `initial_q` name files, and `key` names the arm in the files of runs."""
     entry: dict[str, Any] = {"env": arm.env, "baseline": arm.label if arm.is_baseline else None}
     entry |= stored_settings.describe(arm.settings)
@@ -53,7 +52,7 @@ def entry_of(arm: Arm) -> dict[str, Any]:
         [entry[name] for name in ("env", "baseline", "algo", "settings", "initial_q")], sort_keys=True
     )
     entry["code"] = [_env_name(arm), *map(_class_name, _own_code(arm))]
-    return {"key": digest(identity), "task": digest(_task_name(arm)), **entry}
+    return {"key": digest(identity), "task": digest(_task_name(arm)), **entry, "checked_with": VERSION}
 
 
 def _env_name(arm: Arm) -> str:
@@ -74,14 +73,12 @@ def _task_name(arm: Arm) -> str:
     return f"{_env_name(arm)}, {arm.settings.max_steps}, {arm.settings.mask}{seen}"
 
 
-def grown(folder: Path, old: Manifest | None, result: Comparison, entries: list[dict[str, Any]]) -> Manifest:
-    """The folder's manifest once it also holds this comparison."""
+def grown(
+    old: Manifest | None, result: Comparison, entries: list[Entry], code: dict[str, Fingerprint]
+) -> Manifest:
+    """The folder's manifest once it also holds this comparison, whose fingerprints are `code`."""
     old = old or {"versions": result.origin.versions[0], "commands": [], "seeds": [], "swept": []}
     old = {"envs": {}, "code": {}, "arms": []} | old
-    for change in _changes(old, result, entries):
-        raise Changed(
-            f"{folder} holds another experiment: {change}. Their runs must not mix: name a new folder"
-        )
     arms = {entry["key"]: entry for entry in [*old["arms"], *entries]}
     seeds = list(dict.fromkeys([*seeds_of(old), *result.seeds]))
     commands = result.origin.commands
@@ -101,7 +98,7 @@ def grown(folder: Path, old: Manifest | None, result: Comparison, entries: list[
         "metric": result.metric if isinstance(result.metric, str) else None,
         "metric_is_function": callable(result.metric),
         "envs": old["envs"] | {arm.env: arm.budget._asdict() for arm in result},
-        "code": _code(old["code"], result),
+        "code": old["code"] | {name: _merged(old["code"].get(name, {}), code[name]) for name in code},
         "arms": list(arms.values()),
     }
 
@@ -119,39 +116,52 @@ def seeds_of(manifest: Manifest) -> Sequence[int]:
     return range(seeds) if isinstance(seeds, int) else seeds
 
 
-def _parts(result: Comparison) -> dict[str, Any]:
-    found = (part for arm in result for part in _own_code(arm))
-    return {_class_name(part): part for part in found}
+def _merged(old: Fingerprint, new: Fingerprint) -> Fingerprint:
+    return {place: hashed and old.get(place, hashed) for place, hashed in new.items()}
 
 
-def _tasks(result: Comparison) -> dict[str, Any]:
-    """Learners first, so that a change in an env is not laid at a baseline's door."""
+def parts_of(result: Comparison) -> dict[str, Any]:
+    """The user's rules, policies and feature functions, by the names that an entry's `code` lists."""
+    return {_class_name(part): part for arm in result for part in _own_code(arm)}
+
+
+def tasks_of(result: Comparison) -> dict[str, Task]:
+    """Likewise the envs and baselines. Envs come first, so that no baseline is blamed for their changes."""
     return {_env_name(arm): arm.source for arm in sorted(result, key=lambda arm: arm.is_baseline)}
 
 
-def _code(old: dict[str, Traits], result: Comparison) -> dict[str, Traits]:
-    envs = {name: traits.lasting(task) for name, task in _tasks(result).items() if name not in old}
-    return envs | {name: traits.of_part(part) for name, part in _parts(result).items()} | old
+def fingerprints(result: Comparison) -> dict[str, Fingerprint]:
+    found = {name: fingerprint.of_task(task) for name, task in tasks_of(result).items()}
+    for name, part in parts_of(result).items():
+        root = {"features": part} if callable(part) else {type(part).__name__: type(part)}
+        found[name] = fingerprint.of_code(root)
+    return found
 
 
-def _changes(old: Manifest, result: Comparison, entries: list[dict[str, Any]]) -> Iterator[str]:
-    if (version := old["versions"]["tdlab"]) != VERSION:
-        yield f"it was run with tdlab {version}, and this is {VERSION}"
-    if old["envs"] and not old["envs"].keys() & {*result.envs}:
+def without_written(code: dict[str, Fingerprint], result: Comparison) -> dict[str, Fingerprint]:
+    """These fingerprints, without the variables that runs have written to since they were taken."""
+    if not any(fingerprint.is_variable(place) for places in code.values() for place in places):
+        return code
+    now = fingerprints(result)
+    return {name: fingerprint.without_written(old, now.get(name, old)) for name, old in code.items()}
+
+
+def changed_code(old: Manifest, code: dict[str, Fingerprint]) -> Iterator[str]:
+    for name, found in code.items():
+        if places := fingerprint.changed(old["code"].get(name, {}), found):
+            yield f"{name} has changed ({', '.join(places[:3])})"
+
+
+def changed_request(old: Manifest, result: Comparison, entries: list[Entry]) -> Iterator[str]:
+    if not old["envs"].keys() & {*result.envs}:
         yield f"it is on {', '.join(old['envs'])}; to add an env, list it with those"
     for arm in result:
         if (budget := old["envs"].get(arm.env)) not in (None, arm.budget._asdict()):
             yield f"its runs on {arm.env} have {budget['amount']:,} {budget['unit']}, not {arm.budget}"
     yield from _changed_settings(old, {*old["swept"], *result.swept}, entries)
-    now = {name: traits.of_task(task) for name, task in _tasks(result).items() if name in old["code"]}
-    for name, found in (now | {name: traits.of_part(part) for name, part in _parts(result).items()}).items():
-        if places := traits.changed(old["code"].get(name, {}), found):
-            python = old["versions"]["python"]
-            also = f", or Python has since {python}" * (python != result.origin.versions[0]["python"])
-            yield f"{name} has changed ({', '.join(places[:3])}){also}"
 
 
-def _changed_settings(old: Manifest, swept: set[str], entries: list[dict[str, Any]]) -> Iterator[str]:
+def _changed_settings(old: Manifest, swept: set[str], entries: list[Entry]) -> Iterator[str]:
     """A new arm may differ from the old ones only in its algorithm and in what is swept."""
     known = {entry["key"] for entry in old["arms"]}
     learners = [entry for entry in old["arms"] if entry["baseline"] is None]

@@ -7,29 +7,30 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tdlab import files
 from tdlab.agents import archive
 from tdlab.experiments import origin
-from tdlab.experiments.arm import Arm, log_bytes
-from tdlab.experiments.ledger import Piece
+from tdlab.experiments.arm import Arm, Results, log_bytes
+from tdlab.experiments.work_queue import Chunk
 
 EVERY_SECONDS, FILE_BYTES = 0.5, 2**24
+SAMPLED_ROWS = 32
 ADVICE = "run the experiment again to have it written anew"
 
 
 class Writer:
-    """Gathers finished pieces, so that short runs do not cost a file each."""
+    """Gathers finished chunks, so that short runs do not cost a file each."""
 
     def __init__(self, folder: Path, keys: Mapping[Arm, str]) -> None:
         self._folder, self._keys, self._due = folder, keys, 0.0
-        self._finished: collections.deque[Piece] = collections.deque()
+        self._finished: collections.deque[Chunk] = collections.deque()
 
-    def add(self, piece: Piece) -> None:
-        self._finished.append(piece)
+    def add(self, chunk: Chunk) -> None:
+        self._finished.append(chunk)
 
     def write_if_due(self) -> None:
         if self._finished and time.monotonic() >= self._due:
@@ -39,31 +40,35 @@ class Writer:
     def write(self) -> None:
         left = len(self._finished)
         while left:
-            pieces = self._next_file(left)
+            chunks = self._next_file(left)
             with explaining_errors(self._folder):
-                self._write(pieces)
-            for _ in pieces:  # only now, so that Ctrl-C loses none
+                self._write(chunks)
+            for _ in chunks:  # only now, so that Ctrl-C loses none
                 self._finished.popleft()
-            left -= len(pieces)
+            left -= len(chunks)
 
-    def _next_file(self, most: int) -> list[Piece]:
-        """Pieces of one env, whose arrays are therefore equally wide."""
-        pieces, first, runs = [], self._finished[0].arm, 0
+    def _next_file(self, most: int) -> list[Chunk]:
+        """Chunks of one env, whose arrays are therefore equally wide."""
+        chunks, first, runs = [], self._finished[0].arm, 0
         room = FILE_BYTES / (log_bytes(first.budget) + first.policies.shape[1])
-        for piece in list(self._finished.copy())[:most]:
-            if piece.arm.env != first.env or runs > room:
+        for chunk in list(self._finished.copy())[:most]:
+            if chunk.arm.env != first.env or runs > room:
                 break
-            pieces.append(piece)
-            runs += len(piece.seeds)
-        return pieces
+            chunks.append(chunk)
+            runs += len(chunk.seeds)
+        return chunks
 
-    def _write(self, pieces: list[Piece]) -> None:
-        results = [arm.results(rows) for arm, rows in pieces]
+    def _write(self, chunks: list[Chunk]) -> None:
+        results = [arm.results(rows) for arm, rows in chunks]
         arrays = {name: np.concatenate([result[name] for result in results]) for name in results[0]}
-        arrays["seeds"] = np.array([seed for piece in pieces for seed in piece.seeds], np.uint64)
-        header = {"arms": [[self._keys[piece.arm], len(piece.seeds)] for piece in pieces]}
+        arrays["seeds"] = np.array([seed for chunk in chunks for seed in chunk.seeds], np.uint64)
+        header = {"arms": [[self._keys[chunk.arm], len(chunk.seeds)] for chunk in chunks]}
         with files.replacing(self._folder / "runs" / f"batch-{uuid.uuid4().hex}.npz") as file:
             archive.write(file, header | {"versions": origin.versions()}, arrays)
+
+
+def data_file(folder: Path, name: str) -> Path:
+    return folder / "data" / f"{name}.npz"
 
 
 @contextlib.contextmanager
@@ -96,11 +101,31 @@ def paths(folder: Path) -> list[Path]:
     return sorted(folder.glob("runs/batch-*.npz"))
 
 
-def keys(folder: Path) -> Iterator[str]:
-    """Of the arms that have some run."""
+class Sample(NamedTuple):
+    """One stored run of an arm."""
+
+    variety: int
+    """How often its return differs from the one before. The more it varies, the more of its env it shows."""
+    seed: int
+    results: Results
+    versions: dict[str, str]
+
+
+def samples(folder: Path) -> dict[str, Sample]:
+    """By key, for each arm that has any runs: the most varied of its first few in each file."""
+    found: dict[str, Sample] = {}
     for path in paths(folder):
-        with reading(path) as (header, _):
-            yield from (key for key, _ in header["arms"])
+        with reading(path) as (header, arrays):
+            seeds, first = arrays.pop("seeds"), 0
+            for key, count in header["arms"]:
+                returns = arrays["returns"][first : first + min(count, SAMPLED_ROWS)]
+                variety = np.count_nonzero(returns[:, 1:] != returns[:, :-1], axis=1)
+                if key not in found or variety.max() > found[key].variety:
+                    row = first + int(variety.argmax())
+                    results = {name: array[[row]] for name, array in arrays.items()}
+                    found[key] = Sample(int(variety.max()), int(seeds[row]), results, header["versions"])
+                first += count
+    return found
 
 
 def fill(folder: Path, arms: Mapping[str, Arm]) -> list[dict[str, str]]:
@@ -115,5 +140,6 @@ def fill(folder: Path, arms: Mapping[str, Arm]) -> list[dict[str, str]]:
                 first += count
                 if key in arms and len(wanted):
                     arms[key].keep(rows[wanted], {name: array[wanted] for name, array in arrays.items()})
-                    versions += [header["versions"]] * (header["versions"] not in versions)
+                    if header["versions"] not in versions:
+                        versions.append(header["versions"])
     return versions

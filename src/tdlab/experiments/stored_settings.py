@@ -1,12 +1,14 @@
 """An arm's settings in an experiment's folder. Reading them back needs none of the user's code."""
 
 import types
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from tdlab.agents import own
 from tdlab.agents.archive import require
 from tdlab.agents.settings import Settings
+from tdlab.experiments import stored_runs
 from tdlab.kernel.own import Explorer, Rule
 
 
@@ -26,7 +28,8 @@ def describe(settings: Settings) -> dict[str, Any]:
     }
 
 
-def restore(entry: Mapping[str, Any], initial_q: Any) -> Settings:
+def restore(folder: Path, entry: Mapping[str, Any], parts: Iterable[Any] = ()) -> Settings:
+    """The settings can learn only if `parts` holds the user's rule, policy and features that they name."""
     saved, algo = dict(entry["settings"]), entry["algo"]
     numbers = {kind: {name: saved[name] for name in names} for kind, names in entry["own"].items()}
     if "rule" in numbers:
@@ -36,8 +39,14 @@ def restore(entry: Mapping[str, Any], initial_q: Any) -> Settings:
         saved["explore"] = _stand_in(saved["explore"], Explorer, "weight", numbers["explore"])
     if isinstance(name := saved.get("features"), str):
         saved["features"] = types.FunctionType((lambda *_: NotImplemented).__code__, {}, name)
-    if initial_q is not None:
-        saved["initial_q"] = initial_q
+    for part in parts:
+        if isinstance(part, Rule):
+            algo = part
+        else:
+            saved["explore" if isinstance(part, Explorer) else "features"] = part
+    if entry["initial_q"] is not None:
+        with stored_runs.reading(stored_runs.data_file(folder, entry["initial_q"])) as (_, arrays):
+            saved["initial_q"] = arrays["initial_q"]
     given = {name: saved[name] for name in entry["given"] if name in saved}
     settings = Settings.of(algo, given, saved.get("gamma", 1))
     now = settings.plain()  # a default may have changed since
@@ -45,7 +54,7 @@ def restore(entry: Mapping[str, Any], initial_q: Any) -> Settings:
     return settings.replace(**drifted) if drifted else settings
 
 
-def _stand_in(name: str, kind: type, duty: str, numbers: dict[str, Any]) -> Any:
+def _stand_in(name: str, kind: type, method: str, numbers: dict[str, Any]) -> Any:
     """A class with the name and the settings of the user's, which cannot learn."""
     require(all(map(str.isidentifier, numbers)), "a setting's name")
-    return type(name, (kind,), {duty: lambda *_: NotImplemented, **numbers})
+    return type(name, (kind,), {method: lambda *_: NotImplemented, **numbers})

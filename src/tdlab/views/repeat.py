@@ -1,6 +1,5 @@
 """The command that trains an agent again."""
 
-import shlex
 from typing import Any
 
 import gymnasium
@@ -14,37 +13,20 @@ from tdlab.envs.builtins import BUILTINS
 from tdlab.envs.control import ControlTask
 from tdlab.envs.resolve import resolve
 from tdlab.envs.task import ChangingTask, Task
-from tdlab.experiments.spelling import Untypable, as_source, as_word, setting_words
+from tdlab.experiments.command import written
 
 
 def command(agent: Agent) -> str:
     """A command line or, where none can name its env or its parts, a Python call."""
-    name, settings = _env_name(agent), _settings(agent)
-    algo = agent.settings.rule or agent.algo
-    try:
-        words = [
-            as_word(name),
-            "--algo",
-            as_word(algo),
-            "--steps",
-            str(agent.steps),
-            "--seed",
-            str(agent.seed),
-        ]
-        words += [word for key, value in settings.items() for word in setting_words(key, value, None)]
-        return shlex.join(["tdlab", "train", *words])
-    except Untypable:
-        maze = None if isinstance(agent.task, ChangingTask) else getattr(agent.task, "maze", None)
-        env = as_source(name or maze or object(), "env")
-        named = {"steps": agent.steps, "seed": agent.seed, **settings}
-        arguments = ", ".join(f"{key}={as_source(value, key)}" for key, value in named.items())
-        return f"tdlab.train({env}, {as_source(algo, 'algo')}, {arguments})"
+    maze = None if isinstance(agent.task, ChangingTask) else getattr(agent.task, "maze", None)
+    env = _env_name(agent) or maze or agent.task
+    options = {"steps": agent.steps, "seed": agent.seed, **_settings(agent)}
+    return written("train", env, agent.settings.rule or agent.algo, options)
 
 
 def fit_command(agent: FittedAgent) -> str:
     fit = agent.summary
-    options = ["--algo", fit.algo, "--gamma", str(fit.gamma), "--min-count", str(fit.min_count)]
-    return shlex.join(["tdlab", "fit", fit.name, *options])
+    return written("fit", fit.name, fit.algo, {"gamma": fit.gamma, "min_count": fit.min_count})
 
 
 def _settings(agent: Agent) -> dict[str, Any]:

@@ -20,12 +20,12 @@ from tdlab.experiments.fingerprint import is_users_module
 
 
 def pack(things: Iterable[Any]) -> dict[Any, bytes]:
-    """A parcel for each. The user's code goes along; if it cannot, the other side must import it."""
+    """A payload for each, which holds the user's code if it can. If not, the other side must import that."""
     things = list(dict.fromkeys(things))
     with contextlib.suppress(Exception), _users_modules_by_value():  # pickling may raise anything
-        return {thing: _parcel(thing) for thing in things}
+        return {thing: _payload(thing) for thing in things}
     try:
-        return {thing: _parcel(thing) for thing in things}
+        return {thing: _payload(thing) for thing in things}
     except Exception as error:
         raise ValueError(
             f"the env or rule cannot be sent to another process: {error}. "
@@ -34,15 +34,15 @@ def pack(things: Iterable[Any]) -> dict[Any, bytes]:
 
 
 @functools.lru_cache(32)
-def unpack(parcel: bytes) -> Any:
-    thing, specs = pickle.loads(parcel)
+def unpack(payload: bytes) -> Any:
+    thing, specs = pickle.loads(payload)
     for name, spec in specs.items():
         with contextlib.suppress(ImportError):  # an env that this job may never ask for
             gymnasium.registry[name] = pickle.loads(spec)
     return thing
 
 
-def _parcel(thing: Any) -> bytes:
+def _payload(thing: Any) -> bytes:
     return _dumps((thing, dict(_registered()) if isinstance(thing, LiveTask) else {}))
 
 
