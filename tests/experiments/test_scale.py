@@ -11,6 +11,7 @@ from distributed import Client, LocalCluster
 
 import tdlab
 from tdlab.experiments import cluster, processes
+from tdlab.experiments.work_queue import WorkQueue
 
 UNGUARDED = """
 import os, time, gymnasium, tdlab
@@ -55,9 +56,13 @@ def test_an_env_that_cannot_be_sent_runs_here(monkeypatch, capsys, assert_same):
     monkeypatch.setattr(processes, "_call_helpers", lambda *arguments: (call(*arguments), tried.set()))
 
     class Locked(gym.Wrapper):
+        def step(self, action):
+            self.has_run = True
+            return super().step(action)
+
         def close(self):
             with lock:
-                assert tried.wait(100)
+                assert not hasattr(self, "has_run") or tried.wait(100)
 
     result = tdlab.compare(lambda: Locked(gym.make("FrozenLake-v1")), seeds=4, episodes=9, workers=2)
     assert "cannot be sent to another process" in capsys.readouterr().err
@@ -94,6 +99,34 @@ def test_dask_gives_the_same_runs_though_a_worker_is_killed(client, tmp_path, as
     result = tdlab.compare(envs, client=client, **given)
     assert mark.exists()
     assert_same(result, tdlab.compare(envs, workers=1, **given))
+
+
+def test_a_folder_is_checked_where_its_new_runs_will_be_done(client, tmp_path):
+    here = os.getpid()
+
+    def make():
+        return gym.wrappers.TransformReward(gym.make("FrozenLake-v1"), lambda _: float(os.getpid() == here))
+
+    tdlab.compare(make, "sarsa", seeds=1, episodes=5, out=tmp_path)
+    with pytest.raises(ValueError, match="was run again"):
+        tdlab.compare(make, "sarsa", seeds=2, episodes=5, out=tmp_path, client=client)
+
+
+def test_ctrl_c_stops_the_threads_and_keeps_their_finished_runs(tmp_path, monkeypatch):
+    report = WorkQueue.report
+
+    def interrupt(queue):
+        report(queue)
+        if any(tmp_path.glob("runs/*.npz")):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(WorkQueue, "report", interrupt)
+    before = threading.active_count()
+    with pytest.raises(KeyboardInterrupt):
+        tdlab.compare("cliff", "sarsa", seeds=400, steps=2_000_000, workers=2, out=tmp_path)
+    assert threading.active_count() <= before
+    with pytest.warns(UserWarning, match="unfinished"):
+        assert 0 < len(tdlab.load(tmp_path).seeds) < 400
 
 
 OWN = """
