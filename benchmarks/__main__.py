@@ -16,7 +16,7 @@ from benchmarks import (
     solving,
     tabular,
 )
-from tdlab import checks
+from tdlab.base import checks
 
 BENCHMARKS = [
     *(tabular.one_run, tabular.many_seeds, tabular.one_run_shapes, tabular.many_seeds_shapes),

@@ -11,7 +11,7 @@ import numpy as np
 import tdlab
 from benchmarks.scores import Section
 from benchmarks.timing import in_turns
-from tdlab.users_code import python_object
+from tdlab.base.user_code import python_object
 
 
 class DictLearner:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tdlab.envs.model_rows import ROW, from_rows
+from tdlab.mdp.build import ROW, from_rows
 
 
 def random_model(states, actions, outcomes, ending=0.01):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
-from tdlab import progress
+from tdlab.base import progress
 from tdlab.cli.main import main
 
 gc.set_threshold(50_000)  # as the command does, since much of the time goes to compiling

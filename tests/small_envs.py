@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from tdlab.envs.model_rows import ROW, from_rows
+from tdlab.mdp.build import ROW, from_rows
 
 
 class Script(gym.Env):

@@ -12,9 +12,9 @@ import pytest
 import typer.main
 
 import tdlab
-from tdlab.agents.algorithms import ALGORITHMS
-from tdlab.agents.settings import SETTINGS
 from tdlab.cli.main import app
+from tdlab.config.algorithms import ALGORITHMS
+from tdlab.config.settings import SETTINGS
 
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"

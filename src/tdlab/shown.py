@@ -3,7 +3,7 @@
 import importlib
 from typing import Any, ClassVar
 
-from tdlab import streams
+from tdlab.base import streams
 
 
 class Shown:
@@ -12,7 +12,7 @@ class Shown:
         return repr(self)
 
     def _repr_html_(self) -> str:
-        return str(importlib.import_module("tdlab.views.notebook").html(self))
+        return str(importlib.import_module("tdlab.views.html.notebook").html(self))
 
 
 class Plotted(Shown):
@@ -20,4 +20,6 @@ class Plotted(Shown):
 
     def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
         """Draw on Matplotlib axes, and return them. docs/pictures.md lists the kinds."""
-        return getattr(importlib.import_module("tdlab.views.plots"), self._plotter)(self, kind, ax, **options)
+        return getattr(importlib.import_module("tdlab.views.plots.kinds"), self._plotter)(
+            self, kind, ax, **options
+        )

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import tdlab
-from tdlab.agents import evaluation
+from tdlab.evaluation import evaluate
 
 
 def test_the_figures_of_an_optimal_policy():
@@ -66,7 +66,7 @@ def test_evaluating_leaves_an_envs_only_instance_as_it_was():
 def test_a_figure_that_is_too_slow_is_estimated_and_marked(monkeypatch):
     policy = tdlab.solve("FrozenLake8x8-v1").policy
     exact = tdlab.evaluate("FrozenLake8x8-v1", policy)
-    monkeypatch.setattr(evaluation, "QUICK", 10)
+    monkeypatch.setattr(evaluate, "QUICK", 10)
     rough = tdlab.evaluate("FrozenLake8x8-v1", policy)
     assert not rough.exact
     assert "estimate" in str(rough)

@@ -6,8 +6,8 @@ from scipy import special, stats
 from small_envs import Script, model_of
 
 import tdlab
-from tdlab.agents.budget import Budget
 from tdlab.agents.stepping import step_by_step
+from tdlab.engine.budget import Budget
 
 ARMS = model_of([(0, action, 1, 0, action, True) for action in (0, 1, 3)], [1], 4)
 """Each action pays its own number, and action 2 is missing."""

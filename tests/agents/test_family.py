@@ -9,9 +9,9 @@ from small_envs import Script, model_of, random_model
 
 import tdlab
 from tdlab.agents.agent import make_agent
-from tdlab.agents.budget import Budget
 from tdlab.agents.stepping import step_by_step
-from tdlab.kernel.pinned import Pinned, for_run
+from tdlab.engine.budget import Budget
+from tdlab.jit.packing import Pinned, for_run
 
 RULES = [
     ("expected-sarsa", {}, oracle.OneStep, {}),

@@ -11,7 +11,7 @@ from scipy import special
 
 import tdlab
 from tdlab.agents.agent import make_agent
-from tdlab.agents.features import default_displacement
+from tdlab.config.features import default_displacement
 
 
 def loop_agent(algo, features, low=(0, 0), high=(1, 1), **given):

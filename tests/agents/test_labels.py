@@ -143,7 +143,7 @@ def test_a_legal_mask_as_a_series(machine):
 
 
 def test_the_command_shows_labels(tmp_path, capsys):
-    from tdlab.cli.studying import solve
+    from tdlab.cli.solve import solve
 
     (tmp_path / "m.csv").write_text("s,a,sp,r\nx,go,y,1\nx,stay,x,0\n")
     solve(str(tmp_path / "m.csv"), json=True)

@@ -8,8 +8,8 @@ import pytest
 from small_envs import model_of
 
 import tdlab
-from tdlab.agents.budget import Budget
 from tdlab.agents.stepping import step_by_step
+from tdlab.engine.budget import Budget
 
 
 def live_lake():

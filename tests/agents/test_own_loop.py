@@ -6,7 +6,7 @@ import pytest
 
 import tdlab
 from tdlab.agents.agent import make_agent
-from tdlab.agents.algorithms import ALGORITHMS
+from tdlab.config.algorithms import ALGORITHMS
 from tdlab.kernel.run import ENV, streams
 
 

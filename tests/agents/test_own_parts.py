@@ -8,7 +8,7 @@ from scipy import special, stats
 from small_envs import Script, model_of
 
 import tdlab
-from tdlab.users_code import python_object
+from tdlab.base.user_code import python_object
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples" / "own_rules.py"

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import tdlab
-from tdlab.agents.batch import Batch
-from tdlab.intervals import Mean
+from tdlab.engine.batch import Batch
+from tdlab.stats.intervals import Mean
 
 MACHINE = {
     "new": {"run": [(0.8, "new", 10, False), (0.2, "worn", 10, False)]},

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import tdlab
-from tdlab.agents import archive, stored_parts, stored_schema
-from tdlab.agents.stored_schema import LEARNER, RUN, group
+from tdlab.checkpoint import archive, parts, schema
+from tdlab.checkpoint.schema import LEARNER, RUN, group
+from tdlab.jit.part import Array, Part, records
 from tdlab.kernel.observers import LastStep, Observer
-from tdlab.kernel.part import Array, Part, records
 from tdlab.kernel.run import Run
 
 OLD = Path(__file__).parent / "format_1" / "traces.npz"
@@ -47,27 +47,27 @@ def with_observer(job, observer):
 
 def test_a_new_field_of_the_run_has_its_default_in_an_old_file_and_is_saved_in_a_new_one(job, saved):
     old, new = (dataclasses.replace(job, run=records(LongerRun, 1)) for _ in range(2))
-    stored_parts.fill_in(old, RUN, saved)
+    parts.fill_in(old, RUN, saved)
     assert (old.run["steps"][0], old.run["lives"][0]) == (300, 3)
     old.run["lives"] = 1
-    stored_parts.fill_in(new, RUN, stored_parts.arrays_of(old, RUN))
+    parts.fill_in(new, RUN, parts.arrays_of(old, RUN))
     assert (new.run["steps"][0], new.run["lives"][0]) == (300, 1)
 
 
 def test_a_field_that_is_renamed_and_nested_keeps_its_saved_name(job, saved, monkeypatch):
-    for entry in group("observer", "learner.observer", stored_schema.Entry("visits", "counters.per_state")):
-        monkeypatch.setitem(stored_schema._BY_FIELD, entry.field, entry)
+    for entry in group("observer", "learner.observer", schema.Entry("visits", "counters.per_state")):
+        monkeypatch.setitem(schema._BY_FIELD, entry.field, entry)
     observer = Reorganised(Counters(np.zeros((1, 48), np.int64)), np.full((1, 2), 7.0))
-    job = stored_parts.with_saved_learner(with_observer(job, observer), saved, 48)
+    job = parts.with_saved_learner(with_observer(job, observer), saved, 48)
     assert observer.counters.per_state.sum() == 300
-    again = stored_parts.arrays_of(job, LEARNER)
+    again = parts.arrays_of(job, LEARNER)
     np.testing.assert_array_equal(again["observer.visits"], saved["observer.visits"])
     assert again["observer.added"].tolist() == [7, 7]
 
 
 def test_scratch_is_not_saved(job):
     watched = with_observer(job, LastStep.of(job.learner.observer))
-    assert stored_parts.arrays_of(watched, LEARNER).keys() == stored_parts.arrays_of(job, LEARNER).keys()
+    assert parts.arrays_of(watched, LEARNER).keys() == parts.arrays_of(job, LEARNER).keys()
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,9 @@ import pytest
 from small_envs import random_model
 
 import tdlab
-from tdlab.agents import archive, assembly, storage, stored_parts, stored_task
+from tdlab.checkpoint import archive, learner, parts
+from tdlab.checkpoint import env as stored_task
+from tdlab.engine import build
 
 
 def saved(agent, tmp_path):
@@ -164,7 +166,7 @@ def test_to_frame_has_a_row_for_each_state_with_an_action():
 @pytest.mark.parametrize("bug", [KeyError, AttributeError, TypeError, ValueError, IndexError, RuntimeError])
 @pytest.mark.parametrize(
     ("module", "function"),
-    [(assembly, "assemble"), (stored_parts, "fill_in"), (stored_task, "_from_data"), (storage, "_settings")],
+    [(build, "assemble"), (parts, "fill_in"), (stored_task, "_from_data"), (learner, "_settings")],
 )
 def test_a_bug_in_the_loader_is_not_called_damage(module, function, bug, tmp_path, monkeypatch):
     path = saved(tdlab.Sarsa("cliff"), tmp_path)

@@ -9,7 +9,7 @@ import pytest
 from small_envs import Corridor
 
 import tdlab
-from tdlab.agents import turns
+from tdlab.engine import act_observe
 
 
 @pytest.fixture(autouse=True)
@@ -84,7 +84,7 @@ def test_own_loops_and_learn_take_turns_by_episode():
 
 
 def test_own_loops_without_end_lose_no_step(monkeypatch):
-    monkeypatch.setattr(turns, "EPISODE_WAIT", 0.001)
+    monkeypatch.setattr(act_observe, "EPISODE_WAIT", 0.001)
     agent = tdlab.Sarsa(actions=2, seed=0)
 
     def loop(name):

@@ -12,8 +12,8 @@ from small_envs import Recorder, Script, model_of, random_model
 
 import tdlab
 from tdlab.agents.agent import make_agent
-from tdlab.agents.budget import Budget
 from tdlab.agents.stepping import step_by_step
+from tdlab.engine.budget import Budget
 
 BOTH = pytest.mark.parametrize("algo", ["sarsa", "q-learning"])
 shares = st.sampled_from([0.0, 1.0]) | st.floats(0, 1)

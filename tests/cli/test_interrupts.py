@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import tdlab
-from tdlab import files
-from tdlab.agents import archive
+from tdlab.base import files
+from tdlab.checkpoint import archive
 
 PRESS = "import signal, time\npress = lambda *_: signal.raise_signal(signal.SIGINT)\n"
 

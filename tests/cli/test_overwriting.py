@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import tdlab
-from tdlab.experiments import runner
+from tdlab.experiments.execution import runner
 
 INPUTS = {
     "maze.csv": "S,.,G\n",
@@ -125,7 +125,7 @@ def test_an_input_is_kept_after_an_edit_and_its_name_is_free_once_it_has_moved()
 def test_what_tdlab_wrote_may_be_read_and_written_again():
     agent = tdlab.QLearning("maze.csv")
     tdlab.export(agent, "out.csv")
-    first = tdlab.files.read_text("out.csv", 10**6)
+    first = tdlab.base.files.read_text("out.csv", 10**6)
     tdlab.export(agent, "out.csv")
     assert Path("out.csv").read_bytes().decode() == first
     Path("out.csv").write_text(INPUTS["log.csv"])

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import tdlab
-from tdlab import memory, streams
+from tdlab.base import memory, streams
 
 GB = 10**9
 

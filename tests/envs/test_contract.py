@@ -10,9 +10,9 @@ from gymnasium.envs.toy_text import FrozenLakeEnv
 from small_envs import Corridor
 
 import tdlab
-from tdlab.envs import reals
-from tdlab.envs.resolve import resolve
+from tdlab.envs.make import resolve
 from tdlab.envs.task import LiveTask
+from tdlab.spaces import box
 
 
 def corridor(**members):
@@ -41,7 +41,7 @@ def test_every_seed_fits_31_bits(tmp_path):
 def test_dicts_are_flattened_in_the_order_of_their_space(leaf):
     inner = spaces.Dict(y=leaf, x=spaces.Discrete(2, start=20))
     space = spaces.Dict(b=spaces.Tuple([inner, spaces.Dict(x=leaf, y=inner)]), a=spaces.Discrete(2, start=-9))
-    states = reals.from_description(reals.from_space(space).describe())
+    states = box.from_description(box.from_space(space).describe())
     space.seed(0)
     states.write(space.sample(), vector := np.zeros(len(states.low)))
     assert ((states.low <= vector) & (vector <= states.high)).all()

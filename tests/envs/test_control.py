@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 import tdlab
-from tdlab.envs import control
-from tdlab.kernel import robot
+from tdlab.envs.builtin import control
+from tdlab.kernel.dynamics import robot
 
 TWINS = ["MountainCar-v0", "CartPole-v1", "Acrobot-v1"]
 STATE_BOUNDS = {

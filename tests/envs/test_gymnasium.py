@@ -6,9 +6,9 @@ from gymnasium.envs.toy_text import FrozenLakeEnv
 from small_envs import Script
 
 import tdlab
-from tdlab.envs import numbering
-from tdlab.envs.resolve import resolve
+from tdlab.envs.make import resolve
 from tdlab.envs.task import LiveTask, ModelTask
+from tdlab.spaces import discrete
 
 
 @pytest.mark.parametrize(
@@ -107,11 +107,11 @@ def test_a_registered_maze_is_the_built_in_one():
     ],
 )
 def test_each_observation_has_its_own_number(space):
-    states = numbering.from_space(space)
+    states = discrete.from_space(space)
     space.seed(0)
     assert {states.index(space.sample()) for _ in range(300)} == set(range(states.count))
     assert all(states.label(i) in space and states.index(states.label(i)) == i for i in range(states.count))
-    assert numbering.from_description(states.describe()) == states
+    assert discrete.from_description(states.describe()) == states
 
 
 def huge():

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tdlab
-from tdlab.envs.grid import Cell
-from tdlab.envs.maze import Maze
+from tdlab.envs.maze.maze import Maze
+from tdlab.mdp.grid import Cell
 
 UP, DOWN, LEFT, RIGHT, UP_LEFT, UP_RIGHT = range(6)
 

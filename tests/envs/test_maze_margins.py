@@ -3,8 +3,8 @@
 import pandas as pd
 import pytest
 
-from tdlab.envs.maze import Maze
-from tdlab.envs.resolve import resolve
+from tdlab.envs.make import resolve
+from tdlab.envs.maze.maze import Maze
 
 LEGEND = "0=floor,1=wall,2=start,3=goal"
 GRIDS = {

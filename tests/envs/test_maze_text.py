@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tdlab.envs.maze import Maze
+from tdlab.envs.maze.maze import Maze
 
 CLEAN = "#####\n#S.X#\n#..G#\n#####"
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from tdlab.envs.model import Model
-from tdlab.envs.resolve import resolve
-from tdlab.exact.solver import solve_model
+from tdlab.dp.solver import solve_model
+from tdlab.envs.make import resolve
+from tdlab.mdp.model import Model
 
 RNG = np.random.default_rng(0)
 P, R = RNG.dirichlet(np.ones(3), (3, 2)), RNG.normal(size=(3, 2, 3))

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import tdlab
-from tdlab.agents import archive
-from tdlab.experiments import stored_runs
+from tdlab.checkpoint import archive
+from tdlab.experiments.store import runs
 
 SMALL = {"seeds": 6, "episodes": 20}
 
@@ -196,7 +196,7 @@ def test_an_error_or_ctrl_c_stores_the_runs_that_had_finished(tmp_path, monkeypa
                 raise KeyboardInterrupt
             return super().reset(**options)
 
-    monkeypatch.setattr(stored_runs, "EVERY_SECONDS", 1e9)
+    monkeypatch.setattr(runs, "EVERY_SECONDS", 1e9)
     with pytest.raises(KeyboardInterrupt):
         tdlab.compare(lambda: Interrupted(gym.make("FrozenLake-v1")), workers=1, out=tmp_path, **SMALL)
     with pytest.warns(UserWarning, match="4 of 12 runs"):

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import tdlab
-from tdlab.agents import archive
+from tdlab.checkpoint import archive
 
 SMALL = {"algos": "sarsa", "seeds": 3, "episodes": 20, "workers": 1}
 RELEASED = Path(__file__).parent / "format1_kinds"

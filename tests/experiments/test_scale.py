@@ -10,8 +10,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 import tdlab
-from tdlab.experiments import cluster, processes
-from tdlab.experiments.work_queue import WorkQueue
+from tdlab.experiments.execution import dask_backend, processes
+from tdlab.experiments.execution.work_queue import WorkQueue
 
 UNGUARDED = """
 import os, time, gymnasium, tdlab
@@ -154,7 +154,7 @@ def test_users_simulators_and_rules_reach_workers_that_lack_their_files(client, 
 
 
 def test_an_unreachable_scheduler_is_named(command, monkeypatch, tmp_path):
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(dask_backend, "CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"

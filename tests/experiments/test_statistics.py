@@ -5,8 +5,9 @@ from scipy import integrate, stats
 from small_envs import model_of
 
 import tdlab
-from tdlab.experiments import bootstrap, wording
-from tdlab.intervals import Band, Mean
+from tdlab.experiments.results import text
+from tdlab.stats import bootstrap
+from tdlab.stats.intervals import Band, Mean
 
 
 def assert_about(hits, chance):
@@ -83,7 +84,7 @@ def test_the_bootstrap_is_of_the_runs(sweep):
     row, runs = sweep.bootstrap().iloc[0], sweep.per_run[0]["mean_return"]
     assert (row["mean"], row["iqm"]) == pytest.approx((runs.mean(), np.sort(runs)[5:15].mean()))
     assert row["iqm_low"] < row["iqm"] < row["iqm_high"]
-    printed = wording.report(sweep, bootstrap=True).partition("Interquartile mean")[2].splitlines()[1]
+    printed = text.report(sweep, bootstrap=True).partition("Interquartile mean")[2].splitlines()[1]
     assert float(printed.split()[-3]) == pytest.approx(row["iqm"], abs=0.5)
 
 

@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 
 import tdlab
-from tdlab.kernel import cache, loop, pinned
-from tdlab.kernel.compiler import BARE, dispatcher
-from tdlab.kernel.part import Array, Fixed, Part, shared
-from tdlab.kernel.pinned import Pinned, for_run
+from tdlab.jit import cache
+from tdlab.jit import packing as pinned
+from tdlab.jit.compiler import BARE, dispatcher
+from tdlab.jit.packing import Pinned, for_run
+from tdlab.jit.part import Array, Fixed, Part, shared
+from tdlab.kernel import loop
 
 COUNT_COMPILATIONS = """
 import sys, numba.core.event, tdlab

@@ -4,7 +4,7 @@ from scipy import stats
 from small_envs import model_of
 
 import tdlab
-from tdlab.kernel.dynamics import Alias
+from tdlab.kernel.dynamics.tabular import Alias
 from tdlab.kernel.run import AGENT, ENV, EVALUATION, streams
 
 LEVEL = 1e-4

@@ -14,10 +14,10 @@ from playwright.sync_api import expect
 
 import tdlab
 from tdlab.agents.agent import make_agent
-from tdlab.agents.budget import Budget
 from tdlab.agents.stepping import step_by_step
+from tdlab.engine.budget import Budget
 from tdlab.playground import compiling
-from tdlab.views import equations
+from tdlab.views.terminal import equations
 
 
 def test_a_steps_numbers_are_the_librarys(page):

@@ -6,13 +6,14 @@ import numba
 import numpy as np
 import pytest
 
-from tdlab.agents.algorithms import ALGORITHMS
-from tdlab.agents.settings import Settings
-from tdlab.playground import mazes, pace, pupil
+from tdlab.config.algorithms import ALGORITHMS
+from tdlab.config.settings import Settings
+from tdlab.playground import learner as pupil
+from tdlab.playground import mazes, pace
 from tdlab.playground.compiling import is_compiling
 from tdlab.playground.curve import POINTS, Curve
+from tdlab.playground.learner import Pupil
 from tdlab.playground.methods import METHODS
-from tdlab.playground.pupil import Pupil
 
 
 def choices(learner, steps):

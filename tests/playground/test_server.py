@@ -16,7 +16,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import tdlab
-from tdlab.playground.pupil import Pupil
+from tdlab.playground.learner import Pupil
 from tdlab.playground.server import Playground
 
 

@@ -6,8 +6,8 @@ import dataclasses
 import numpy as np
 import pytest
 
-from tdlab.playground import mazes, wire
-from tdlab.playground.trial_reports import reports
+from tdlab.playground import mazes, messages
+from tdlab.playground.compare_results import reports
 
 
 def test_runs_that_diverge_are_counted_and_leave_the_means_standing(cliff):
@@ -44,11 +44,11 @@ def test_a_verdict_is_stale_once_its_runs_would_differ(tab):
 )
 def test_a_faulty_map_gets_advice_that_needs_no_flag(text, ending):
     with pytest.raises(ValueError, match=ending) as caught:
-        mazes.uploaded(wire.content(text), False)
+        mazes.uploaded(messages.content(text), False)
     assert "--legend" not in str(caught.value)
 
 
 def test_a_goal_out_of_reach_gets_advice_to_paint(cliff):
-    walled = dataclasses.replace(cliff, maze=mazes.uploaded(wire.content(b"S#G"), False))
+    walled = dataclasses.replace(cliff, maze=mazes.uploaded(messages.content(b"S#G"), False))
     with pytest.raises(ValueError, match=r"Paint a goal, or a way to one$"):
         next(reports(walled))

@@ -16,9 +16,9 @@ from properties.inputs import FLOATS, INTEGERS, WORDS, clear_errors, nested, one
 from properties.rules import check_model
 
 import tdlab
-from tdlab.agents import archive
-from tdlab.agents.stored_migrations import MIGRATIONS
-from tdlab.envs.reals import Reals
+from tdlab.checkpoint import archive
+from tdlab.checkpoint.migrations import MIGRATIONS
+from tdlab.spaces.box import Reals
 
 OLD = Path(__file__).parents[1] / "agents" / "format_1"
 TABLE = "state,action,reward,next_state\na,go,1,b\nb,go,0,a\nb,quit,2,end\n"

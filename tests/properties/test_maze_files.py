@@ -7,7 +7,7 @@ from properties.inputs import clear_errors, one_of, saved, seeded, with_slips
 from properties.rules import check_model
 
 from tdlab import Maze
-from tdlab.envs.resolve import resolve
+from tdlab.envs.make import resolve
 
 SLIPS = st.sampled_from([*"SG#.C \t\n\r,;|\"'0q\ufeff\xa0\x0c\u2028", '""', ", ", "\n\n", "nan"]) | st.text(
     max_size=2

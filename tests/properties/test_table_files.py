@@ -10,8 +10,8 @@ from properties.inputs import clear_errors, one_of, saved, seeded, with_slips
 from properties.rules import check_model
 
 import tdlab
-from tdlab.envs.resolve import resolve
-from tdlab.logs.fit import fit_log
+from tdlab.envs.make import resolve
+from tdlab.offline.fit import fit_log
 
 STATES = ["0", "1", "2", "3"]
 ODD_CELLS = one_of(

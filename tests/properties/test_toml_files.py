@@ -12,8 +12,9 @@ from properties.rules import check_model
 from properties.test_maze_files import maps
 
 import tdlab
-from tdlab.envs import maze
-from tdlab.experiments import experiment_file, runner
+from tdlab.envs.maze import maze
+from tdlab.experiments.execution import runner
+from tdlab.experiments.spec import toml_file
 
 MEANT = one_of(
     *["cliff", "treasure", "mountain-car", "FrozenLake-v1", "room.txt", "none.py:x", "sarsa", "monte-carlo"],
@@ -82,7 +83,7 @@ def test_a_maze_written_as_toml_is_read_back(write, rows, settings, listed):
     text += "" if listed else 'map = """\n{}\n"""'.format("\n".join(rows))
     path = write("room.toml", text)
     assert tdlab.Maze.read(path) == tdlab.Maze(rows, **{"name": "room.toml"} | settings)
-    assert experiment_file.merged(path, {}) == {"env": path}
+    assert toml_file.merged(path, {}) == {"env": path}
 
 
 @seeded(250)
@@ -96,7 +97,7 @@ def test_any_toml_gives_a_maze_or_a_clear_error(write, data):
         check_model(tdlab.Maze.read(write("room.toml", data)).model)
 
 
-KEYS = sorted({*experiment_file.KEYS, "envs", "max-steps", "seed", "client"} - {"out", "scheduler"})
+KEYS = sorted({*toml_file.KEYS, "envs", "max-steps", "seed", "client"} - {"out", "scheduler"})
 """Without those that would write to a folder or call an address."""
 
 
@@ -117,8 +118,7 @@ def test_any_toml_gives_a_plan_or_a_clear_error(write, data):
 def test_any_folder_or_table_is_taken_or_refused_by_the_name_of_the_file(write, value, key):
     with clear_errors(naming="study.toml"):
         assert (
-            experiment_file.merged(write("study.toml", as_toml({"env": "cliff", key: value})), {})["env"]
-            == "cliff"
+            toml_file.merged(write("study.toml", as_toml({"env": "cliff", key: value})), {})["env"] == "cliff"
         )
 
 

@@ -9,10 +9,11 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageSequence
 
 import tdlab
-from tdlab.views import episode, figures, state_plots
-from tdlab.views.gif import gif
-from tdlab.views.plots import plot_agent as plot
-from tdlab.views.report import report
+from tdlab.views.animation import episode
+from tdlab.views.animation.gif import gif
+from tdlab.views.html.report import report
+from tdlab.views.plots import figures, states
+from tdlab.views.plots.kinds import plot_agent as plot
 
 Stock = namedtuple("Stock", "shelf week promoted")
 
@@ -45,7 +46,7 @@ def continuous(low, high):
 
 
 def surface(agent, **options):
-    return figures.on_axes([state_plots.on_plane("values", agent, **options)], None)
+    return figures.on_axes([states.on_plane("values", agent, **options)], None)
 
 
 def shades(axes):

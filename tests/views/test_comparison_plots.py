@@ -4,9 +4,9 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import tdlab
-from tdlab.views import plots
-from tdlab.views.drawing import COLOURS
-from tdlab.views.plots import plot_comparison as plot
+from tdlab.views.plots import kinds
+from tdlab.views.plots.kinds import plot_comparison as plot
+from tdlab.views.plots.style import COLOURS
 
 
 def compare(env="cliff", algos=("sarsa", "q-learning"), **options):
@@ -147,7 +147,7 @@ def test_each_env_has_its_own_panel():
 def test_names_are_not_read_as_formulas_nor_hidden(tmp_path):
     name = r"_pay $\nonsense{$ or $5"
     result = compare(baselines={name: lambda state: 0}, max_steps=20)
-    plots.save(result, tmp_path / "names.svg")
+    kinds.save(result, tmp_path / "names.svg")
     assert (tmp_path / "names.svg").stat().st_size
     first = plot(result).get_legend().get_texts()[0].get_text()
     assert first.replace(r"\$", "$").lstrip("\N{ZERO WIDTH SPACE}") == name
@@ -155,7 +155,7 @@ def test_names_are_not_read_as_formulas_nor_hidden(tmp_path):
 
 @pytest.mark.parametrize(("name", "start"), [("a.PNG", b"\x89PNG"), ("a.svg", b"<?xml"), ("a.pdf", b"%PDF")])
 def test_the_suffix_chooses_the_format(pair, tmp_path, name, start):
-    plots.save(pair, tmp_path / name)
+    kinds.save(pair, tmp_path / name)
     assert (tmp_path / name).read_bytes().startswith(start)
 
 
@@ -177,4 +177,4 @@ def test_bad_requests_are_refused(pair, options, message):
 @pytest.mark.parametrize("name", ["a.jpg", "a.gif", "missing/a.png"])
 def test_bad_paths_are_refused(pair, tmp_path, name):
     with pytest.raises(ValueError, match="cannot write"):
-        plots.save(pair, tmp_path / name)
+        kinds.save(pair, tmp_path / name)

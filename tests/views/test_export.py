@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import tdlab
-from tdlab.envs.labels import Labels
-from tdlab.views.export import export
+from tdlab.spaces.labels import Labels
+from tdlab.views.export.export import export
 
 AWKWARD = ["=1+1", " @SUM(A1)", "-2+3", '"; int x; /*', "*/ ??/", "a\\", "two\nlines", "é1", "$name", "-1"]
 

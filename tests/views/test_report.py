@@ -7,8 +7,8 @@ import pytest
 from bs4 import BeautifulSoup
 
 import tdlab
-from tdlab.views import notebook, repeat
-from tdlab.views.report import report
+from tdlab.views.html import notebook, repeat
+from tdlab.views.html.report import report
 
 NAME = "<b>R&D</b> at $5 or $6"
 

@@ -1,1 +1,1 @@
-"""Agents: their settings, how the parts are put together, and saving, training and evaluating."""
+"""The public agent classes."""

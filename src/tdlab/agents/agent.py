@@ -9,27 +9,27 @@ from collections.abc import Callable, Collection, Mapping
 from threading import get_ident
 from typing import Any, Self, TypeVar, cast
 
-from tdlab import checks, memory
-from tdlab.agents import continuous, suitability
-from tdlab.agents.batch import Batch, Tick
-from tdlab.agents.budget import Budget, refuse_endless
-from tdlab.agents.evaluation import evaluate_agent
-from tdlab.agents.history import History
-from tdlab.agents.knowledge import Knowledge
-from tdlab.agents.learners import Learners
-from tdlab.agents.live import LiveRun
-from tdlab.agents.schedules import Ramp
-from tdlab.agents.settings import SETTINGS, Settings, algorithm
-from tdlab.agents.sharing import Locks
-from tdlab.agents.stopping import GapWatch
-from tdlab.agents.turns import BETWEEN, ContinuousTurns, Turns
-from tdlab.agents.verdict import Evaluation
-from tdlab.envs.resolve import resolve
-from tdlab.envs.simulator_task import CompiledTask
+from tdlab.agents.locking import Locks
+from tdlab.agents.view import Knowledge
+from tdlab.base import checks, memory
+from tdlab.base.files import FilePath
+from tdlab.base.progress import Progress
+from tdlab.config.schedules import Ramp
+from tdlab.config.settings import SETTINGS, Settings, algorithm
+from tdlab.engine import bounds, preflight
+from tdlab.engine.act_observe import BETWEEN, ContinuousTurns, Turns
+from tdlab.engine.batch import Batch, Tick
+from tdlab.engine.budget import Budget, refuse_endless
+from tdlab.engine.early_stopping import GapWatch
+from tdlab.engine.gym_loop import LiveRun
+from tdlab.engine.history import History
+from tdlab.engine.learners import Learners
+from tdlab.envs.make import resolve
+from tdlab.envs.simulator.task import CompiledTask
 from tdlab.envs.task import LiveTask, own_loop
-from tdlab.files import FilePath
-from tdlab.kernel.logs import ADVICE, Episodes
-from tdlab.progress import Progress
+from tdlab.evaluation.evaluate import evaluate_agent
+from tdlab.evaluation.result import Evaluation
+from tdlab.kernel.recorders import ADVICE, Episodes
 from tdlab.shown import Plotted
 
 CHANGEABLE = (
@@ -91,10 +91,10 @@ class Agent(Knowledge, Plotted):
         if (env is None) == (actions is None):
             raise TypeError("give an env, or for your own loop actions=[...], but not both")
         task = resolve(own_loop(actions) if env is None else env, env_args)
-        chosen = continuous.settings_for(task, algo or self.algo, settings).starting({})
-        vars(self)["algo"], task = chosen.algo, continuous.seen_by(task, chosen)
+        chosen = bounds.settings_for(task, algo or self.algo, settings).starting({})
+        vars(self)["algo"], task = chosen.algo, bounds.seen_by(task, chosen)
         seed = secrets.randbits(32) if seed is None else checks.whole("seed", seed, 0, 2**64 - 1)
-        suitability.check(task, chosen)
+        preflight.check(task, chosen)
         self._locks = Locks()
         self._lock = self._locks.state
         self._batch = Learners(task, chosen, [seed], Episodes.of(1, 1024), tally=True)
@@ -202,7 +202,7 @@ class Agent(Knowledge, Plotted):
 
     def _start_over_in(self, env: Any) -> None:
         """Become the agent that saving, and loading with this env, would give."""
-        from tdlab.agents.storage import copy_into
+        from tdlab.checkpoint.learner import copy_into
 
         vars(self).update(vars(copy_into(self, env)), _locks=self._locks, _lock=self._lock)
 
@@ -224,7 +224,7 @@ class Agent(Knowledge, Plotted):
         settings = self.settings.replace(**changes)
         if settings.explore != self.settings.explore or settings.planner != self.settings.planner:
             raise ValueError(f"{', '.join(changes)} would be ignored by this agent: {self.settings}")
-        suitability.check(self.task, settings)
+        preflight.check(self.task, settings)
         self.adopt(
             settings.starting({"steps": self.steps, "episodes": self.episodes}, changes), renew=changes
         )
@@ -236,7 +236,7 @@ class Agent(Knowledge, Plotted):
         if task.model_at() is None or self.task.model_at() is None:
             raise ValueError("move_to is for mazes and models; otherwise use tdlab.load(path, env=...)")
         self.task.require_same_spaces(task)
-        suitability.check(task, self.settings)
+        preflight.check(task, self.settings)
         self.batch.rebuild(task=task)
         self._can_end, self._gap_watch = False, None
         self.batch.leave_impossible_episode(task.model_at(self.steps))
@@ -303,13 +303,13 @@ class Agent(Knowledge, Plotted):
 
     def save(self, path: FilePath) -> None:
         """Write one `.npz` file, from which `tdlab.load` resumes."""
-        from tdlab.agents.storage import save
+        from tdlab.checkpoint.learner import save
 
         with self._lock:
             save(self, path)
 
     def __reduce__(self) -> Any:
-        from tdlab.agents.storage import reduce
+        from tdlab.checkpoint.learner import reduce
 
         with self._lock:
             return reduce(self)

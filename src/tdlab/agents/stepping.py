@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from tdlab.agents.agent import Agent
-from tdlab.agents.budget import Budget
+from tdlab.engine.budget import Budget
 from tdlab.kernel.observers import LastStep
 from tdlab.kernel.run import Transition, Update
 

@@ -10,23 +10,23 @@ import gymnasium
 import typer
 
 import tdlab
-from tdlab import interrupts, progress, streams
-from tdlab.cli import comparing, data, learning, overwriting, play, reporting, reproducing, studying
-from tdlab.users_code import is_users_file
+from tdlab.base import interrupts, progress, streams
+from tdlab.base.user_code import is_users_file
+from tdlab.cli import compare, fit, overwriting, play, report, reproduce, solve, train
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (
-    learning.train,
-    learning.watch,
-    comparing.compare,
-    studying.solve,
-    learning.evaluate,
-    data.fit,
-    data.export,
-    reporting.report,
-    reproducing.reproduce,
+    train.train,
+    train.watch,
+    compare.compare,
+    solve.solve,
+    train.evaluate,
+    fit.fit,
+    fit.export,
+    report.report,
+    reproduce.reproduce,
     play.play,
-    studying.list_,
+    solve.list_,
 ):
     app.command(command.__name__.rstrip("_"))(command)
 

@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 import typer
 
-from tdlab import checks, files
-from tdlab.agents.algorithms import ALGORITHMS
-from tdlab.agents.settings import SETTINGS
+from tdlab.base import checks, files
 from tdlab.cli import overwriting
+from tdlab.config.algorithms import ALGORITHMS
+from tdlab.config.settings import SETTINGS
 
 
 def option(meaning: str, metavar: str | None = None, *names: str, **more: Any) -> Any:
@@ -133,10 +133,10 @@ def env_args(pairs: list[str] | None, legend: str | None) -> dict[str, Any]:
 
 def check_plot(path: Path | None, gif: bool = True) -> None:
     if path is not None:
-        from tdlab.views import plots
+        from tdlab.views.plots import kinds
 
         check_output(path)
-        plots.check_path(path, gif)
+        kinds.check_path(path, gif)
 
 
 def check_output(path: Path | None) -> None:

@@ -14,7 +14,7 @@ def emit(as_json: bool, data: Any, text: Any) -> None:
     if as_json:
         print(json.dumps(_plain(data()), allow_nan=False))
     else:
-        from tdlab.views.terminal import show
+        from tdlab.views.terminal.colour import show
 
         show(text())
 
@@ -40,17 +40,19 @@ def _plain(value: Any) -> Any:
 
 def draw(result: Any, path: Any) -> None:
     if path is not None:
-        from tdlab.views import plots
+        from tdlab.views.plots import kinds
 
-        plots.save(result, path)
+        kinds.save(result, path)
         print(f"Wrote {path}", file=sys.stderr)
 
 
 def with_picture(text: str, model: Any, policy: Any) -> str:
-    from tdlab.envs import picture
+    from tdlab.mdp import ascii_policy
 
     return (
-        "\n".join([*picture.policy_picture(model, policy()), "", text]) if picture.can_draw(model) else text
+        "\n".join([*ascii_policy.policy_picture(model, policy()), "", text])
+        if ascii_policy.can_draw(model)
+        else text
     )
 
 

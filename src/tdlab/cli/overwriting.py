@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from tdlab import files
+from tdlab.base import files
 
 _outputs: list[Path] = []
 """The files that this command will replace."""

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tdlab import checks
+from tdlab.base import checks
 from tdlab.cli import options as o
 
 EXTRA = ("starlette", "uvicorn", "websockets")

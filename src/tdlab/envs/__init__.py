@@ -1,1 +1,1 @@
-"""Mazes, models and Gymnasium envs, and how each becomes a task to learn."""
+"""Every kind of env, and how each becomes a `Task`."""

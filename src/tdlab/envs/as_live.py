@@ -4,10 +4,10 @@ from typing import Any
 
 import gymnasium
 
-from tdlab.envs.control import ControlEnv, ControlTask
-from tdlab.envs.model_env import ModelEnv
-from tdlab.envs.simulator import SimulatorEnv
-from tdlab.envs.simulator_task import CompiledTask
+from tdlab.envs.builtin.control import ControlEnv, ControlTask
+from tdlab.envs.gym.model_env import ModelEnv
+from tdlab.envs.simulator.simulator import SimulatorEnv
+from tdlab.envs.simulator.task import CompiledTask
 from tdlab.envs.task import LiveTask, ModelTask, Task
 
 

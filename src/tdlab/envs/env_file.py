@@ -3,10 +3,11 @@
 import zipfile
 from typing import Any
 
-from tdlab import files
-from tdlab.envs import maze, maze_file, model_file
-from tdlab.envs.model import Model
-from tdlab.tables import delimited, formats, headings
+from tdlab.base import files
+from tdlab.envs.maze import maze, maze_file
+from tdlab.mdp import from_file
+from tdlab.mdp.model import Model
+from tdlab.readers import columns, csv_text, formats
 
 MODEL_COLUMNS = {"state", "action", "next_state", "probability"}
 """Naming one of these says that the file is a model, whatever its header."""
@@ -21,15 +22,15 @@ def read(path: files.FilePath, args: dict[str, Any]) -> maze.Maze | Model:
             f"{path} is a saved agent or another archive, and no env; save a sheet as .xlsx or CSV"
         )
     if suffix in (*formats.PARQUET, *formats.JSON_LINES) or args.keys() & MODEL_COLUMNS:
-        return model_file.read(path, args)
+        return from_file.read(path, args)
     if suffix == ".toml" or "legend" in args:
         return maze.from_file(path, args, formats.read_text(path, maze_file.MAX_BYTES))
-    text = formats.read_text(path, delimited.MAX_BYTES)
-    return model_file.read(path, args, text) if _holds_model(text) else maze.from_file(path, args, text)
+    text = formats.read_text(path, csv_text.MAX_BYTES)
+    return from_file.read(path, args, text) if _holds_model(text) else maze.from_file(path, args, text)
 
 
 def _holds_model(text: str) -> bool:
     """Whether it has the header of a table of transitions. Single letters may be a maze's cells."""
-    header = delimited.find_header(text, {})
-    known = headings.known_among(header.cells if header else [], {})
+    header = csv_text.find_header(text, {})
+    known = columns.known_among(header.cells if header else [], {})
     return len(known) > 1 and max(map(len, known)) > 1

@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from tdlab.checks import LONGEST
-from tdlab.envs.compiled import tabular
-from tdlab.envs.labels import Found, Labels, action_labels
-from tdlab.envs.maze import Maze
-from tdlab.envs.model import Model
-from tdlab.envs.numbering import Numbering, Range
-from tdlab.envs.reals import Reals, holds_dicts
-from tdlab.envs.table_watch import TableWatch
-from tdlab.kernel.dynamics import Env, Switching
-from tdlab.kernel.part import shared
+from tdlab.base.checks import LONGEST
+from tdlab.envs.gym.table_watch import TableWatch
+from tdlab.envs.maze.maze import Maze
+from tdlab.envs.model_dynamics import tabular
+from tdlab.jit.part import shared
+from tdlab.kernel.dynamics.tabular import Env, Switching
+from tdlab.mdp.model import Model
+from tdlab.spaces.box import Reals, holds_dicts
+from tdlab.spaces.discrete import Numbering, Range
+from tdlab.spaces.labels import Found, Labels, action_labels
 
 DEFAULT_GAMMA = 0.99
 

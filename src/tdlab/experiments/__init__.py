@@ -1,1 +1,1 @@
-"""Many runs: comparisons, where they run, how they are kept, and their statistics."""
+"""`compare`: many learners over many seeds."""

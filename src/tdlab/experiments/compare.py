@@ -4,12 +4,14 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tdlab import checks
-from tdlab.experiments import choosing, cluster, command, experiment_file, planning, runner
-from tdlab.experiments.comparison import Comparison
-from tdlab.experiments.origin import Origin, versions
-from tdlab.experiments.request import Request
-from tdlab.files import FilePath
+from tdlab.base import checks
+from tdlab.base.files import FilePath
+from tdlab.experiments.execution import dask_backend, runner
+from tdlab.experiments.results import selection
+from tdlab.experiments.results.comparison import Comparison
+from tdlab.experiments.results.provenance import Origin, versions
+from tdlab.experiments.spec import command, grid, toml_file
+from tdlab.experiments.spec.request import Request
 
 
 def compare(
@@ -21,7 +23,7 @@ def compare(
     steps: int | None = None,
     baselines: Mapping[str, Any] | None = None,
     last: int | None = None,
-    metric: choosing.Metric | None = None,
+    metric: selection.Metric | None = None,
     env_args: Mapping[str, Any] | None = None,
     out: FilePath | None = None,
     workers: int | None = None,
@@ -45,7 +47,7 @@ def compare(
     given |= {"last": last, "metric": metric, "env_args": env_args, "out": out, "workers": workers}
     given |= {"scheduler": scheduler, "client": client, **settings}
     given = {name: value for name, value in given.items() if value is not None}
-    return _compare(progress, **experiment_file.merged(env, given))
+    return _compare(progress, **toml_file.merged(env, given))
 
 
 def _compare(
@@ -56,20 +58,20 @@ def _compare(
     client: Any = None,
     **given: Any,
 ) -> Comparison:
-    cluster.check(scheduler, client, workers)
+    dask_backend.check(scheduler, client, workers)
     workers = runner.cores() if workers is None else checks.whole("workers", workers, 1, 1024)
     request = Request.of(**given)
-    arms = planning.arms_of(request, workers)
-    choosing.check(request.metric, arms)
+    arms = grid.arms_of(request, workers)
+    selection.check(request.metric, arms)
     last = None if request.last is None else int(request.last)
     origin = Origin([command.of_request(request)], [versions()])
     result = Comparison(arms, list(request.swept), last, request.metric, origin)
-    with cluster.connected(scheduler, client) as client:
+    with dask_backend.connected(scheduler, client) as client:
         run = functools.partial(runner.run_all, workers=workers, client=client, progress=progress)
         if out is None:
             run(arms)
             return result
-        from tdlab.experiments import folder
+        from tdlab.experiments.store import folder
 
         with folder.opened(out, result, functools.partial(run, doing="Checking stored runs")) as store:
             run(arms, store=store)

@@ -1,1 +1,1 @@
-"""Compiled parts and the one loop. Everything here works on arrays and scalars."""
+"""The compiled learning step and the loop around it. Everything here works on arrays and scalars."""

@@ -3,15 +3,15 @@
 import math
 from typing import Any
 
-from tdlab.kernel.bits import rarely
-from tdlab.kernel.credit import Credit
-from tdlab.kernel.logs import Log
+from tdlab.jit.intrinsics import rarely
+from tdlab.jit.part import Part
 from tdlab.kernel.observers import Observer
-from tdlab.kernel.part import Part
 from tdlab.kernel.policies import Policy
+from tdlab.kernel.recorders import Log
 from tdlab.kernel.run import DIVERGED, NOWHERE, STABLE, Outcome, Run, Transition, halt
 from tdlab.kernel.targets import Target
-from tdlab.kernel.values import Table
+from tdlab.kernel.updates.one_step import Credit
+from tdlab.kernel.values.table import Table
 
 
 class Learner(Part):

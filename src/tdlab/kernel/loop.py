@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from tdlab.kernel.bits import rarely
-from tdlab.kernel.compiler import inlined
-from tdlab.kernel.dynamics import Env
+from tdlab.jit.compiler import inlined
+from tdlab.jit.intrinsics import rarely
+from tdlab.jit.packing import Pinned, for_run, local_copy, write_back
+from tdlab.jit.part import Part
+from tdlab.kernel.dynamics.tabular import Env
 from tdlab.kernel.learner import Learner
-from tdlab.kernel.part import Part
-from tdlab.kernel.pinned import Pinned, for_run, local_copy, write_back
 from tdlab.kernel.run import FULL, NOWHERE, RUNNING, Run, halt
 
 

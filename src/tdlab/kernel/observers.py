@@ -4,8 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from tdlab.kernel.bits import unsigned
-from tdlab.kernel.part import Array, Part
+from tdlab.jit.intrinsics import unsigned
+from tdlab.jit.part import Array, Part
 from tdlab.kernel.run import Transition, Update
 
 

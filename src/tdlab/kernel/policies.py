@@ -2,11 +2,11 @@
 
 import math
 
-from tdlab.kernel.bits import below, happens
-from tdlab.kernel.part import Array, Part
+from tdlab.jit.intrinsics import below, happens
+from tdlab.jit.part import Array, Part
 from tdlab.kernel.run import UNSOUND_POLICY, Run, agent_bits, halt
 from tdlab.kernel.schedules import Schedule
-from tdlab.kernel.values import Table
+from tdlab.kernel.values.table import Table
 
 
 class Policy(Part):

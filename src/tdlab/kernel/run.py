@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tdlab.kernel.bits import folded_product, signed, unsigned
-from tdlab.kernel.compiler import inlined
-from tdlab.kernel.part import Array, records
+from tdlab.jit.compiler import inlined
+from tdlab.jit.intrinsics import folded_product, signed, unsigned
+from tdlab.jit.part import Array, records
 
 NOWHERE = -1
 """The state between two episodes."""

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from tdlab.kernel.bits import signed, unsigned
-from tdlab.kernel.part import Array, Fixed, Part, shared
+from tdlab.jit.intrinsics import signed, unsigned
+from tdlab.jit.part import Array, Fixed, Part, shared
 from tdlab.kernel.run import Run
 
 

@@ -1,9 +1,9 @@
 """What a learner takes the next state to be worth."""
 
-from tdlab.kernel.part import Part
+from tdlab.jit.part import Part
 from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import Run
-from tdlab.kernel.values import Table
+from tdlab.kernel.values.table import Table
 
 
 class Target(Part):

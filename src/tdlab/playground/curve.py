@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tdlab.kernel.part import Array
+from tdlab.jit.part import Array
 
 POINTS = 512
 CURVES = ("returns", "lengths")

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.playground import wire
+from tdlab.playground import messages
+from tdlab.playground.learner import Pupil
 from tdlab.playground.methods import METHODS
 from tdlab.playground.optimum import Optimum
 from tdlab.playground.presets import PRESETS
-from tdlab.playground.pupil import Pupil
 
 VIEWS = ("values", "visits", "error")
 
@@ -19,7 +19,7 @@ def menus() -> dict[str, Any]:
         "presets": {
             name: {"title": p.title, "lookFor": p.look_for, "curve": p.curve} for name, p in PRESETS.items()
         },
-        "largestFile": wire.LONGEST_MESSAGE // 2,
+        "largestFile": messages.LONGEST_MESSAGE // 2,
     }
 
 
@@ -27,8 +27,8 @@ def of_optimum(optimum: Optimum | None) -> dict[str, Any] | None:
     if optimum is None:
         return None
     return {
-        "returns": wire.finite(optimum.mean_return),
-        "lengths": wire.finite(optimum.mean_length),
+        "returns": messages.finite(optimum.mean_return),
+        "lengths": messages.finite(optimum.mean_length),
         "note": optimum.note,
     }
 
@@ -39,12 +39,12 @@ def of_pupil(pupil: Pupil, view: str, optimum: Optimum | None) -> dict[str, Any]
         "steps": agent.steps,
         "episodes": agent.episodes,
         "onPolicy": agent.settings.on_policy,
-        "q": wire.floats(agent.q),
+        "q": messages.floats(agent.q),
         "overlay": _overlay(pupil, view, optimum),
         "path": path,
         "trail": list(pupil.trail) or path[:1],
         "traces": pupil.traces(),
-        "curves": {name: wire.curve(*curve.points()) for name, curve in pupil.curves.items()},
+        "curves": {name: messages.curve(*curve.points()) for name, curve in pupil.curves.items()},
         "step": _step(pupil),
     }
 
@@ -53,12 +53,12 @@ def _overlay(pupil: Pupil, view: str, optimum: Optimum | None) -> str | None:
     """Visits by state, or by state and action the distance from the values that this learner approaches."""
     agent = pupil.agent
     if view == "visits":
-        return wire.floats(agent.visits)
+        return messages.floats(agent.visits)
     exact = optimum and (optimum.exploring_q if agent.settings.on_policy else optimum.q)
     if view != "error" or exact is None:
         return None
     with np.errstate(invalid="ignore"):
-        return wire.floats(agent.q - exact)
+        return messages.floats(agent.q - exact)
 
 
 def _step(pupil: Pupil) -> dict[str, Any] | None:

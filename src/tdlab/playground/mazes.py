@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from tdlab import checks
-from tdlab.envs import maze_text
-from tdlab.envs.builtins import BUILTINS
-from tdlab.envs.grid import Cell
-from tdlab.envs.maze import Maze
-from tdlab.envs.resolve import resolve
+from tdlab.base import checks
+from tdlab.envs.builtin.registry import BUILTINS
+from tdlab.envs.make import resolve
+from tdlab.envs.maze import parse
+from tdlab.envs.maze.maze import Maze
 from tdlab.envs.task import ModelTask
+from tdlab.mdp.grid import Cell
 
 LONGEST_SIDE, MOST_STARTS, LARGEST_REWARD, LONGEST_NAME = 60, 20, 1e6, 200
 REWARDS = ("step_reward", "goal_reward", "trap_reward", "cliff_reward", "hole_reward")
@@ -81,7 +81,7 @@ def painted(maze: Maze, states: object, kind: object) -> Maze:
     cells.flat[places] = KINDS[checks.one_of("kind of cell", kind, KINDS)]
     if Cell.START not in cells:
         raise ValueError("a maze needs a start; paint another one before you cover this one")
-    return Maze(maze_text.to_text(cells), **maze.settings)
+    return Maze(parse.to_text(cells), **maze.settings)
 
 
 def as_toml(maze: Maze) -> str:

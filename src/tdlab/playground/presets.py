@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from tdlab.envs.maze import Maze
+from tdlab.envs.maze.maze import Maze
 from tdlab.playground import mazes
 from tdlab.playground.setup import Setup
 

@@ -16,9 +16,9 @@ from starlette.routing import Mount, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from tdlab.playground import wire
+from tdlab.playground import messages
 from tdlab.playground.compiling import is_compiling
-from tdlab.playground.guard import LocalOnly
+from tdlab.playground.origin_check import LocalOnly
 from tdlab.playground.session import Session
 from tdlab.playground.setup import Setup
 
@@ -47,7 +47,7 @@ class Playground:
             lifespan="off",
             log_config=None,
             proxy_headers=False,
-            ws_max_size=16 * wire.LONGEST_MESSAGE,
+            ws_max_size=16 * messages.LONGEST_MESSAGE,
             ws_per_message_deflate=False,
             timeout_graceful_shutdown=2,
         )
@@ -100,4 +100,4 @@ async def _announce_compiling(outbox: asyncio.Queue[str]) -> None:
         await asyncio.sleep(0.2)
         if is_compiling() != announced:
             announced = not announced
-            outbox.put_nowait(wire.write("compiling", now=announced))
+            outbox.put_nowait(messages.write("compiling", now=announced))

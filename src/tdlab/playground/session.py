@@ -8,9 +8,9 @@ import threading
 import time
 from collections.abc import Iterator
 
-from tdlab import checks
-from tdlab.playground import frames, wire
-from tdlab.playground.lesson import Lesson, Send
+from tdlab.base import checks
+from tdlab.playground import frames, messages
+from tdlab.playground.controller import Lesson, Send
 from tdlab.playground.setup import Setup
 
 FRAME_EVERY, POLL_EVERY = 1 / 30, 0.05
@@ -38,7 +38,7 @@ class Session(threading.Thread):
         self._closed.set()
 
     def run(self) -> None:
-        self._send(wire.write("menus", **frames.menus()))
+        self._send(messages.write("menus", **frames.menus()))
         with contextlib.closing(Lesson(self._setup, self._send)) as lesson:
             while not self._closed.is_set():
                 self._show(lesson)
@@ -61,7 +61,7 @@ class Session(threading.Thread):
         return True
 
     def _obey(self, lesson: Lesson, text: str | None) -> None:
-        fields = wire.read(text)
+        fields = messages.read(text)
         if (kind := fields.pop("type", None)) == "ready":
             self._page_is_ready = True
             return
@@ -72,7 +72,7 @@ class Session(threading.Thread):
     def _show(self, lesson: Lesson) -> None:
         if self._page_is_ready and self._has_news and (now := time.monotonic()) >= self._next_frame:
             self._page_is_ready, self._has_news, self._next_frame = False, False, now + FRAME_EVERY
-            self._send(wire.write("frame", done=self._done, **lesson.frame()))
+            self._send(messages.write("frame", done=self._done, **lesson.frame()))
 
     @contextlib.contextmanager
     def _reporting(self, lesson: Lesson, pausing: bool = False) -> Iterator[None]:
@@ -82,7 +82,7 @@ class Session(threading.Thread):
         except Exception as error:
             if not isinstance(error, ValueError | TypeError | OverflowError | RecursionError):
                 logging.getLogger(__name__).exception("The playground could not do what was asked.")
-            self._send(wire.write("problem", text=str(error)[:500]))
+            self._send(messages.write("problem", text=str(error)[:500]))
             self._has_news = True
             if pausing:
                 lesson.on_pause()

@@ -5,9 +5,9 @@ import shlex
 from dataclasses import dataclass
 from typing import Any, Self
 
-from tdlab import checks
-from tdlab.envs.grid import MOVES, Cell
-from tdlab.envs.maze import Maze
+from tdlab.base import checks
+from tdlab.envs.maze.maze import Maze
+from tdlab.mdp.grid import MOVES, Cell
 from tdlab.playground import mazes
 from tdlab.playground.methods import METHODS
 

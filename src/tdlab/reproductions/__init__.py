@@ -2,7 +2,7 @@
 
 from tdlab.reproductions.rows import Row, book, computed, plotted, theory
 from tdlab.reproductions.running import Reproduction, reproduce
-from tdlab.views.drawing import curve, grid, panels
+from tdlab.views.plots.style import curve, grid, panels
 
 __all__ = [
     "Reproduction", "Row", "book", "computed", "curve", "grid", "panels", "plotted", "reproduce", "theory",

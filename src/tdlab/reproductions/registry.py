@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 from matplotlib.figure import Figure
 
-from tdlab import checks
+from tdlab.base import checks
 from tdlab.reproductions import programs
 from tdlab.reproductions.rows import Row
 

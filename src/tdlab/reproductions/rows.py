@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.intervals import Mean
+from tdlab.stats.intervals import Mean
 
 STANDARD_ERRORS = 4
 """Wider than a 95% interval, which one sound row in twenty would miss."""

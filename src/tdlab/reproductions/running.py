@@ -5,10 +5,10 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from tdlab import files
+from tdlab.base import files
 from tdlab.reproductions import registry
 from tdlab.reproductions.rows import Row
-from tdlab.views import figures
+from tdlab.views.plots import figures
 
 HEADINGS = ("", "ours", "95% interval", "reference", "tolerance", "source", "verdict")
 ALIGNMENTS = "<><>><<"

@@ -1,0 +1,241 @@
+"""What an agent has learned and done, as its user reads it."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from tdlab.config.settings import Settings
+from tdlab.engine.history import History
+from tdlab.engine.learners import Learners
+from tdlab.envs.gym.blackjack import naturals
+from tdlab.envs.gym.contract import copied
+from tdlab.envs.simulator.task import CompiledTask
+from tdlab.envs.task import Task
+from tdlab.jit.part import Array, parts_of, per_run_arrays, shared
+from tdlab.kernel.custom import Own
+from tdlab.kernel.recorders import Episodes
+from tdlab.kernel.run import CROWDED, NEAR_OPTIMAL, NOWHERE, STABLE
+from tdlab.kernel.updates.one_step import Differential
+from tdlab.spaces.action_numbers import ActionNumbers
+from tdlab.spaces.labels import Found, legal_mask
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+STOPS = {STABLE: "until_stable", NEAR_OPTIMAL: "until_gap", CROWDED: "max_memory"}
+
+
+class Counts(NamedTuple):
+    """Where a run stands. `total` is the return so far of the episode under way."""
+
+    steps: int = 0
+    episodes: int = 0
+    cut: int = 0
+    total: float = 0.0
+
+
+def idle_states(q: Array, task: Task, steps: int) -> Array:
+    """The rows that a table of the policy leaves out: no action is to be taken, or the label has another."""
+    model = task.model_at(steps)
+    idle = np.asarray(np.isneginf(q).all(axis=1) | (False if model is None else model.final))
+    idle[naturals(task.states)] = True
+    return idle
+
+
+class Knowledge:
+    """The half of an agent that changes no value and draws from no random stream."""
+
+    _batch: Learners
+    _lock: Any
+    """Held while the batch is read, since another thread may be changing it."""
+
+    @property
+    def settings(self) -> Settings:
+        return self._batch.settings
+
+    @property
+    def task(self) -> Task:
+        return self._batch.task
+
+    @property
+    def batch(self) -> Learners:
+        return self._batch
+
+    @property
+    def tables(self) -> Mapping[str, Array]:
+        """Read-only copies of the tables that the user's own rule and policy declare."""
+        with self._lock:
+            owned = (part for part in parts_of(self.batch.job.learner) if isinstance(part, Own))
+            copies = {
+                name: shared(array[0, : self.task.states.count].copy())
+                for part in owned
+                for name, array in per_run_arrays(part).items()
+            }
+            return MappingProxyType(copies)
+
+    @property
+    def estimated_gain(self) -> float | None:
+        """With `average_reward`: the learner's own estimate R̄ of the reward per step."""
+        credit = self.batch.job.learner.credit
+        return float(credit.average["reward"][0]) if isinstance(credit, Differential) else None
+
+    @property
+    def seed(self) -> int:
+        return self._batch.seeds[0]
+
+    @property
+    def steps(self) -> int:
+        """How many steps it has learned from."""
+        return int(self.batch.runs["steps"][0])
+
+    @property
+    def episodes(self) -> int:
+        """How many episodes it has finished."""
+        return int(self.batch.runs["episodes"][0])
+
+    @property
+    def history(self) -> History:
+        """All its episodes so far."""
+        with self._lock:
+            return self._history(Counts())
+
+    def forget_history(self) -> None:
+        """Free the record of the episodes so far. The counts go on."""
+        with self._lock:
+            self.batch.swap(log=Episodes.of(1, 1024, first=self.episodes))
+
+    def _counts(self) -> Counts:
+        run = self._batch.runs[0]
+        return Counts(int(run["steps"]), int(run["episodes"]), int(run["cut"]), float(run["total"]))
+
+    def _history(self, before: Counts) -> History:
+        batch, now = self._batch, self._counts()
+        log = batch.job.learner.log
+        assert isinstance(log, Episodes)
+        span = slice(max(before.episodes - log.first, 0), now.episodes - log.first)
+        return History(
+            **{name: column[span] for name, column in log.first_run.items()},
+            steps=now.steps - before.steps,
+            cut=0 if batch.task.max_steps else now.cut - before.cut,
+            unfinished_reward=now.total - before.total,
+            stopped=STOPS.get(batch.runs["status"].item(0)),
+        )
+
+    def _rows(self, wanted: str) -> slice:
+        if self.settings.approximates:
+            raise AttributeError(
+                f"{wanted} needs a table, and this agent has features; use action_values or weights"
+            )
+        return self.batch.known
+
+    @property
+    def weights(self) -> Array:
+        """With features: a read-only copy of the weights, as one row."""
+        with self._lock:
+            if not self.settings.approximates:
+                raise AttributeError("this agent has a table; see q")
+            weights: Array = per_run_arrays(self.batch.job.learner.values)["function.weights"][0].copy()
+            return shared(weights)
+
+    @property
+    def q(self) -> Array:
+        """States × actions, with illegal actions at −inf: a read-only copy."""
+        with self._lock:
+            q: Array = self.batch.masked_q(self._rows("q"))[0]
+            return shared(q)
+
+    @property
+    def visits(self) -> Array:
+        """For each state, how many steps were taken from it: a read-only copy."""
+        with self._lock:
+            rows = self._rows("visits")
+            *_, tally = parts_of(self.batch.job.learner.observer)
+            visits: Array = per_run_arrays(tally)["visits"][0, rows].copy()
+            return shared(visits)
+
+    @property
+    def policy(self) -> Array:
+        """For each state, the column of `q` of the first of its best actions: a read-only copy."""
+        policy: Array = shared(self.q.argmax(axis=1)).view(ActionNumbers)
+        return policy
+
+    @property
+    def states(self) -> list[Any]:
+        """The observation behind each row of `q`."""
+        with self._lock:
+            return self.task.states.listed()
+
+    @property
+    def actions(self) -> list[Any]:
+        """The action behind each column of `q`."""
+        return self.task.actions.listed()
+
+    def _row_of(self, observation: Any) -> int | None:
+        """None for a state that has not been met."""
+        batch = self._batch
+        task, states = batch.task, batch.task.states
+        try:
+            if batch.window:
+                return batch.peek(observation)
+            if not isinstance(states, Found):
+                return states.index(observation)
+            if (state := states.find(observation)) is None and isinstance(task, CompiledTask):
+                task.require_form(observation)
+        except ValueError as error:
+            raise ValueError(f"not an observation of {task.name}: {error}") from None
+        return state
+
+    def action_values(self, observation: Any, legal: Any = None) -> Array:
+        """The row of `q` for an observation as the env gives it. `legal` replaces the mask last seen there.
+
+        Where states are found as they are met, a new one has the initial values.
+        """
+        with self._lock:
+            state, simulator = self._row_of(observation), getattr(self.task, "simulator", None)
+            if legal is not None:
+                allowed = legal_mask(legal, self.task.actions)
+            elif state is not None and not self.batch.window:
+                allowed = self.batch.legal(state)[0]
+            else:
+                allowed = (
+                    np.ones(self.task.actions.count, bool)
+                    if simulator is None or not simulator.legal
+                    else simulator.mask(observation)
+                )
+            return np.where(
+                allowed, self.settings.initial_q if state is None else self.batch.q[0, state], -np.inf
+            )
+
+    def predict(self, observation: Any, legal: Any = None) -> Any:
+        """The greedy action for an observation, as the env takes it."""
+        with self._lock:
+            batch = self._batch
+            if legal is None and not batch.window and (state := self._row_of(observation)) is not None:
+                action = batch.first_greedy(state)
+            else:
+                values = self.action_values(observation, legal)
+                action = NOWHERE if values.max() == -np.inf else int(values.argmax())
+        if action == NOWHERE:
+            raise ValueError(
+                f"there is no action to recommend in state {observation!r}: none is legal or supported"
+            )
+        label = batch.task.actions.label(action)
+        return label if type(label) in (int, str) else copied(label)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row per state: its label, the greedy action, its value, and a column `q(action)` each."""
+        import pandas as pd
+
+        with self._lock:
+            q, states, actions = self.q, self.states, self.actions
+            idle = idle_states(q, self.task, self.steps)
+        chosen = [actions[action] for action in q.argmax(axis=1)]
+        columns = {"state": pd.Series(states, dtype=object), "action": pd.Series(chosen, dtype=object)}
+        values = {f"q({action})": column for action, column in zip(actions, q.T, strict=True)}
+        return (
+            pd.DataFrame({**columns, "value": q.max(axis=1), **values})[~idle]
+            .reset_index(drop=True)
+            .infer_objects()
+        )

@@ -1,0 +1,1 @@
+"""What every layer uses: checks on arguments, files, memory limits, progress and Ctrl-C."""

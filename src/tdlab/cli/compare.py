@@ -1,0 +1,147 @@
+"""The command that compares learners."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tdlab.base import checks
+from tdlab.cli import options as o
+from tdlab.cli.output import draw, emit
+
+if TYPE_CHECKING:
+    from tdlab.experiments.results.comparison import Comparison
+
+Envs = Annotated[
+    list[str],
+    typer.Argument(
+        help="Built-in names, Gymnasium ids, files or file.py:name; or one experiment's TOML file.",
+        metavar="ENV...",
+    ),
+]
+Algos = Annotated[str | None, o.option("The learners, with commas. By default sarsa,q-learning.", "NAMES")]
+Seeds = Annotated[str | None, o.option("How many seeds, or which ones with commas. By default 100.", "N")]
+Baselines = Annotated[
+    list[str] | None,
+    o.option("A policy to beat, as a function of the state. May be repeated.", "[LABEL=]FILE.py:NAME"),
+]
+Last = Annotated[str | None, o.option("Measure only the last so many episodes or steps.", "N")]
+Metric = Annotated[str | None, o.option("What picks the best setting, such as greedy_return.", "NAME")]
+Bootstrap = Annotated[
+    bool,
+    o.option("Add bootstrap intervals for the metric's mean and interquartile mean.", None, "--bootstrap"),
+]
+Out = Annotated[Path | None, o.option("Keep runs here as they finish, and do only the missing.", "DIR")]
+Csv = Annotated[Path | None, o.option("Write a tidy table.", "FILE")]
+Table = Annotated[str | None, o.option("Of --csv: runs (the default), summary, curves or bootstrap.", "NAME")]
+Workers = Annotated[int | None, o.option("By default one per core.", "N")]
+Scheduler = Annotated[str | None, o.option("Run on the Dask cluster at this address.", "ADDRESS")]
+
+
+@o.with_settings
+def compare(
+    envs: Envs,
+    algo: Algos = None,
+    seeds: Seeds = None,
+    steps: o.Steps = None,
+    episodes: o.Episodes = None,
+    baseline: Baselines = None,
+    last: Last = None,
+    metric: Metric = None,
+    bootstrap: Bootstrap = False,
+    out: Out = None,
+    csv: Csv = None,
+    table: Table = None,
+    plot: o.Plot = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    env_arg: o.EnvArg = None,
+    legend: o.Legend = None,
+    json: o.Json = False,
+    *,
+    settings: dict[str, Any],
+) -> None:
+    """Compare learners over many seeds. A setting with commas is swept."""
+    from tdlab.experiments import compare
+    from tdlab.experiments.results import frames
+    from tdlab.experiments.results import text as wording
+
+    envs, baselines = _envs(envs), _baselines(baseline)
+    if out is not None and any(path and path.resolve().is_relative_to(out.resolve()) for path in (csv, plot)):
+        raise ValueError(f"{out} is for the runs alone; write --csv and --plot outside it")
+    o.check_output(csv)
+    o.check_plot(plot, gif=False)
+    if table is not None and csv is None:
+        raise ValueError("--table would be ignored: it needs --csv")
+    table = checks.one_of("table", table or "runs", frames.TABLES)
+    result = compare.compare(
+        envs if len(envs) > 1 else envs[0],
+        algo and [name.strip() for name in algo.split(",")],
+        seeds=[o.number("seeds", seed) for seed in o.listed("seeds", seeds or "")]
+        or o.number("seeds", seeds),
+        steps=o.number("steps", steps),
+        episodes=o.number("episodes", episodes),
+        baselines=baselines,
+        last=o.number("last", last),
+        metric=metric,
+        env_args=o.env_args(env_arg, legend),
+        out=out,
+        workers=workers,
+        scheduler=scheduler,
+        **o.read_settings(settings, sweeps=True),
+    )
+    if csv is not None:
+        result.to_csv(csv, table)
+    emit(json, lambda: _data(result, bootstrap), lambda: wording.report(result, bootstrap))
+    draw(result, plot)
+
+
+def _envs(typed: list[str]) -> list[str]:
+    """Commas separate envs as spaces do, unless they are in a file's name."""
+    split = ([text] if Path(text.partition(":")[0]).exists() else text.split(",") for text in typed)
+    return [name.strip() for names in split for name in names if name] or typed
+
+
+def _baselines(typed: list[str] | None) -> dict[str, str] | None:
+    named = [text.rpartition("=") for text in typed or []]
+    baselines = {label or spec.rpartition(":")[2]: spec for label, _, spec in named}
+    if len(baselines) < len(named):
+        raise ValueError("two baselines have one name; label them: --baseline old=old.py:rule")
+    return baselines or None
+
+
+def _data(result: "Comparison", bootstrap: bool) -> dict[str, Any]:
+    about = {"finding": result.finding, "command": result.command, "versions": result.versions}
+    each = [_data_of_env(result.of(env), bootstrap) for env in result.envs]
+    return about | (each[0] if len(each) == 1 else {"summary": result.rows(), "envs": each})
+
+
+def _data_of_env(result: "Comparison", bootstrap: bool) -> dict[str, Any]:
+    first = result.arms[0]
+    differences = [
+        {"learner": arm.label, "from": first.label, "measure": name, "differs": mean.excludes_zero}
+        | mean._asdict()
+        for arm, means in zip(result.arms[1:], result.differences, strict=True)
+        for name, mean in means.items()
+    ]
+    return {
+        "env": first.env,
+        "how": result.task.how,
+        result.budget.unit: result.budget.amount,
+        "seeds": result.seeds,
+        "last": result.window,
+        "default_metric": result.default_metric,
+        "summary": result.rows(),
+        "differences": differences,
+        "best": _best(result),
+    } | ({"bootstrap": result.bootstrap_rows()} if bootstrap else {})
+
+
+def _best(result: "Comparison") -> dict[str, Any] | None:
+    from tdlab.experiments.results.selection import Unanswerable
+
+    try:
+        best = result.best()
+    except Unanswerable:
+        return None
+    return vars(best) | {"arm": best.arm.label, "rival": best.rival and best.rival.label}

@@ -1,0 +1,153 @@
+"""The commands about one agent: train, watch and evaluate."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from tdlab.base import files, interrupts
+from tdlab.cli import options as o
+from tdlab.cli.output import draw, emit, report_agent
+
+
+def load(path: str, env: str | None, env_args: dict[str, Any], **changes: Any) -> Any:
+    """A saved agent, with the settings that were typed."""
+    from tdlab.checkpoint import learner
+    from tdlab.envs.make import resolve
+
+    if env_args and env is None:
+        raise ValueError("--env-arg and --legend need --env when the agent comes from a file")
+    own = {name: changes.pop(name, None) for name in ("algo", "explore", "features")}
+    agent = learner.load(path, env and resolve(env, env_args), **own)
+    if changes.pop("seed", None) not in (None, agent.seed):
+        raise ValueError(f"{path} has seed {agent.seed}, which cannot change")
+    agent.configure(**changes)
+    return agent
+
+
+def _is_from_own_loop(path: str) -> bool:
+    from tdlab.checkpoint import archive
+
+    with archive.reading(path, path) as (header, _):
+        return bool(archive.entry(header, "env", dict).get("loop"))
+
+
+def _agent(new: Any, env: str, env_again: str | None, algo: str | None, save: Any, **given: Any) -> Any:
+    """The saved agent that `env` names, or else a `new` one."""
+    from tdlab.checkpoint.archive import holds_agent
+    from tdlab.checkpoint.learner import check_savable
+
+    is_resumed = holds_agent(env)
+    if is_resumed and save is not None and save.exists() and os.path.exists(env) and save.samefile(env):
+        files.check_writable(save)  # an agent may be saved over the file that it came from
+    else:
+        o.check_output(save)
+    if is_resumed:
+        return load(env, env_again, algo=algo, **given)
+    if env_again is not None:
+        raise ValueError("--env goes with a saved agent; otherwise the env comes first")
+    agent = new(algo or "q-learning", env, **given)
+    if save is not None:
+        check_savable(agent)
+    return agent
+
+
+def _learn_and_save(agent: Any, save: Any, learn: Callable[[], bool]) -> None:
+    """What was learned is saved however learning ends, unless the values have diverged."""
+    try:
+        finished = learn()
+    finally:
+        with interrupts.deferred():
+            if save is not None and agent.steps and np.isfinite(agent.batch.q).all():
+                agent.save(save)
+                print(f"Saved {save}", file=sys.stderr)
+    if not finished:
+        raise typer.Exit(interrupts.EXIT_CODE)
+
+
+@o.with_settings
+def train(
+    env: o.EnvOrAgent,
+    algo: o.Algo = None,
+    steps: o.Steps = None,
+    episodes: o.Episodes = None,
+    seed: o.Seed = None,
+    save: o.Save = None,
+    plot: o.Plot = None,
+    env_again: o.EnvAgain = None,
+    env_arg: o.EnvArg = None,
+    legend: o.Legend = None,
+    json: o.Json = False,
+    *,
+    settings: dict[str, Any],
+) -> None:
+    """Learn a good policy, and say how good it is."""
+    from tdlab.training import train as training
+
+    given = {"seed": seed, "env_args": o.env_args(env_arg, legend), **o.read_settings(settings)}
+    o.check_plot(plot)
+    if save is not None and plot is not None and save.resolve() == plot.resolve():
+        raise ValueError(f"the picture would overwrite the agent in {save}; give --plot another file")
+    agent = _agent(training.new_agent, env, env_again, algo, save, **given)
+    budget = training.plan(agent, o.number("steps", steps), o.number("episodes", episodes))
+    print(training.announcement(agent, budget), file=sys.stderr)
+    _learn_and_save(agent, save, lambda: training.carry_out(agent, budget))
+    report_agent(agent, json)
+    draw(agent, plot)
+
+
+@o.with_settings
+def watch(
+    env: o.EnvOrAgent,
+    algo: o.Algo = None,
+    steps: o.Steps = None,
+    episodes: o.Episodes = None,
+    delay: Annotated[
+        float | None, o.option("Seconds per step: 0.1 in a terminal, 0 when piped.", "SECONDS")
+    ] = None,
+    seed: o.Seed = None,
+    save: o.Save = None,
+    env_again: o.EnvAgain = None,
+    env_arg: o.EnvArg = None,
+    legend: o.Legend = None,
+    *,
+    settings: dict[str, Any],
+) -> None:
+    """See every step and every update as an agent learns."""
+    from tdlab.agents.agent import make_agent
+    from tdlab.views.terminal.watch import show_learning
+
+    given = {"seed": seed, "env_args": o.env_args(env_arg, legend), **o.read_settings(settings)}
+    agent = _agent(make_agent, env, env_again, algo, save, **given)
+    length = o.number("episodes", episodes), o.number("steps", steps)
+    _learn_and_save(agent, save, lambda: show_learning(agent, *length, delay))
+
+
+def evaluate(
+    agent: Annotated[str, typer.Argument(help="A saved agent.")],
+    episodes: Annotated[str | None, o.option("How many rollouts, where they are needed.", "N")] = None,
+    env_again: o.EnvAgain = None,
+    algo: o.RuleAgain = None,
+    explore: o.RuleAgain = None,
+    features: o.RuleAgain = None,
+    plot: o.Plot = None,
+    env_arg: o.EnvArg = None,
+    legend: o.Legend = None,
+    json: o.Json = False,
+) -> None:
+    """Say how far a saved agent's policy is from the best one."""
+    from tdlab.evaluation.evaluate import evaluate as judge
+
+    own, rollouts = {"algo": algo, "explore": explore, "features": features}, o.number("episodes", episodes)
+    args = o.env_args(env_arg, legend)
+    o.check_plot(plot)
+    if env_again is not None and _is_from_own_loop(agent):  # it has no env to replace: its policy is judged
+        loaded = load(agent, None, {}, **own)
+        result = judge(env_again, loaded, gamma=loaded.gamma, episodes=rollouts, env_args=args)
+        emit(json, lambda: result, lambda: str(result))
+    else:
+        report_agent(loaded := load(agent, env_again, args, **own), json, rollouts)
+    draw(loaded, plot)

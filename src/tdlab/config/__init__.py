@@ -1,0 +1,1 @@
+"""What users declare: settings, algorithms, schedules and features. Importing it does not load Numba."""

@@ -1,0 +1,32 @@
+"""Initial action values that a user brings as a DataFrame."""
+
+from typing import Any
+
+import numpy as np
+
+from tdlab.envs.gym.blackjack import fill_naturals
+from tdlab.envs.task import Task
+from tdlab.spaces import by_label
+
+
+def initial_q(task: Task, given: Any) -> Any:
+    """A frame as a states × actions array; anything else as it is.
+
+    The frame may leave out what is never used: terminal states, and actions that cannot be taken.
+    """
+    if not by_label.is_pandas(given):
+        return given
+    if task.grows:
+        raise ValueError(f"initial_q must be one number: the states of {task.name} are not known in advance")
+    table = fill_naturals(task.states, by_label.per_pair("initial_q", given, task.states, task.actions))
+    empty, model = np.isnan(table), task.model_at()
+    missing = empty if model is None else empty & model.legal & ~model.final[:, None]
+    by_label.require("initial_q", "state", missing.any(axis=1) & empty.all(axis=1), task.states)
+    by_label.require("initial_q", "action", missing.any(axis=0) & empty.all(axis=0), task.actions)
+    if missing.any():
+        state, action = np.argwhere(missing)[0].tolist()
+        raise ValueError(
+            f"initial_q has no value for action {task.actions.label(action)!r} "
+            f"in state {task.states.label(state)!r}"
+        )
+    return np.where(empty, 0.0, table)

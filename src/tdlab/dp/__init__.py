@@ -1,0 +1,1 @@
+"""Dynamic programming: exact values and optimal policies of a model."""

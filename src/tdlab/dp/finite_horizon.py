@@ -1,0 +1,116 @@
+"""Kernels for undiscounted returns: within a time limit, and of many policies at once.
+
+The return within T steps is Σ d_t · r over t < T, where d_0 is the start and d_{t+1} = d_t W.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tdlab.dp import linear_solve
+from tdlab.dp.graph import search, sources_of
+from tdlab.dp.process import Flags, Floats, Ints, Process, Table, follow, span
+from tdlab.dp.work_limit import SLICE
+from tdlab.jit.compiler import compiled
+
+NEGLIGIBLE = 1e-300
+"""A chance too small to carry on: arithmetic slows down a hundredfold near underflow."""
+
+
+class Batch(NamedTuple):
+    """Policies, and what is known of each. A return stays NaN if it is no small job."""
+
+    policies: Ints
+    returns: Floats
+    loops: Flags
+
+
+@compiled
+def advance(chain: Process, chances: Floats, steps: int, allowance: float) -> tuple[float, int, float]:
+    """Move the distribution `chances` on, in place: the reward, the steps still to go, and the work."""
+    states = len(chances)
+    active, reached = np.empty(states, np.int64), np.empty(states, np.int64)
+    arriving = np.zeros(states, np.float64)
+    count, total, work = 0, 0.0, 0.0
+    for state in range(states):
+        active[count] = state
+        count += chances[state] > 0
+    while steps and count and work < allowance:
+        found, same = 0, True
+        for index in range(count):
+            state = active[index]
+            total += chances[state] * chain.reward[state]
+            work += 1 + chain.first[state + 1] - chain.first[state]
+            for k in span(chain.first, state):
+                chance, target = chances[state] * chain.weight[k], chain.target[k]
+                if chance > NEGLIGIBLE:
+                    if not arriving[target]:
+                        reached[found] = target
+                        found += 1
+                    arriving[target] += chance
+        for index in range(count):
+            same &= arriving[active[index]] == chances[active[index]]
+            chances[active[index]] = 0.0
+        rate = 0.0
+        for index in range(found):
+            state = active[index] = reached[index]
+            chances[state], arriving[state] = arriving[state], 0.0
+            rate += chances[state] * chain.reward[state]
+        if same and found == count:  # every further step is this one again
+            return total + rate * (steps - 1), 0, work
+        steps, count = steps - 1, found
+    return total, steps if count else 0, work
+
+
+@compiled
+def never_ends(chain: Process) -> bool:
+    """Whether from some state the chain cannot terminate."""
+    everything, seeds, count = np.empty(len(chain.ends), np.bool_), np.empty(len(chain.ends), np.int64), 0
+    for state in range(len(chain.ends)):
+        everything[state], seeds[count] = True, state
+        count += chain.ends[state]
+    return len(search(sources_of(chain), everything, seeds[:count], count)[0]) < len(chain.ends)
+
+
+@compiled
+def _unlimited(chain: Process, start: Floats, loops: bool, allowance: float) -> tuple[float, float]:
+    """The return with no time limit, or NaN, and the work."""
+    order = np.empty(len(chain.reward), np.int64)
+    gains = loses = False
+    for state in range(len(order)):
+        order[state] = state
+        if not chain.ends[state]:
+            gains, loses = gains or chain.reward[state] > 0, loses or chain.reward[state] < 0
+    plan = linear_solve.envelope(chain, order)
+    if plan.work[-1] > allowance or (loops and gains and loses):  # rounding may hide a balanced cycle
+        return np.nan, 0.0
+    factor = linear_solve.blank_factor(plan)
+    linear_solve.eliminate(chain, plan, factor, np.int64(0), len(order))  # type: ignore[arg-type]
+    values, total = linear_solve.substitute(plan, factor), 0.0
+    for state in range(len(start)):
+        total += start[state] * values[state]
+    return total, plan.work[-1]
+
+
+@compiled
+def score(
+    model: Table, origins: Ints, start: Floats, limit: int, allowance: float, batch: Batch, index: int
+) -> int:
+    """Score policies from `index` on for a slice of work, and return the next. A `limit` of 0 is none."""
+    number = np.empty(batch.policies.shape[1], np.int64)
+    number[:] = -1
+    spent = 0.0
+    while index < len(batch.policies) and spent < SLICE:
+        chain = follow(model, batch.policies[index], start[:0], origins, number)
+        batch.loops[index] = never_ends(chain)
+        if limit:
+            chances = np.zeros(len(chain.reward), np.float64)
+            for state in range(len(start)):
+                chances[state] = start[state]
+            total, left, work = advance(chain, chances, limit, allowance)
+            batch.returns[index] = np.nan if left else total
+        else:
+            batch.returns[index], work = _unlimited(chain, start, batch.loops[index], allowance)
+        spent += work + 8 * len(chain.target) + 500
+        index += 1
+    return index

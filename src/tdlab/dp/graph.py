@@ -1,0 +1,138 @@
+"""What can happen at all, whatever its probability."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab.dp.distance import steps_to_end
+from tdlab.dp.process import Flags, Ints, Process, span
+from tdlab.jit.compiler import compiled
+from tdlab.mdp.model import Model
+
+
+def can_end(model: Model) -> bool:
+    """Whether some episode terminates."""
+    return steps_to_end(model) is not None
+
+
+class Sources(NamedTuple):
+    """The rows that lead to state s are `row[first[s] : first[s + 1]]`."""
+
+    width: int
+    first: Ints
+    row: NDArray[np.uint32]
+
+
+class Graph:
+    """Searches backwards through a process. `rows` always marks the rows that may be used."""
+
+    def __init__(self, process: Process) -> None:
+        self.process = process
+        self.sources = sources_of(process)
+
+    def distance(self, rows: Flags, goals: Flags) -> Ints:
+        """The fewest rows from each state to one of `goals`, or −1."""
+        seeds = np.flatnonzero(goals)
+        return search(self.sources, rows, seeds, len(seeds))[1]
+
+    def layers(self, rows: Flags, goals: Flags) -> tuple[Ints, Ints]:
+        """All states, nearest to `goals` first, and where in that order each distance begins."""
+        seeds = np.concatenate([np.flatnonzero(goals), np.arange(len(goals))])
+        order, distance = search(self.sources, rows, seeds, int(goals.sum()))
+        return order, np.concatenate([[0], np.cumsum(np.bincount(distance))])
+
+    def lasting(self, rows: Flags, havens: Flags | None = None) -> Flags:
+        """The most of `rows` that lead only to states with another of them, or to `havens`."""
+        rows = rows.copy()
+        if rows.any():
+            _prune(self.sources, rows, np.zeros(self.process.states, np.bool_) if havens is None else havens)
+        return rows
+
+    def surely_ending(self, rows: Flags, havens: Flags) -> tuple[Flags, Ints]:
+        """The rows after which terminating or reaching `havens` can be made certain, and distances."""
+        while True:
+            distance = self.distance(rows, havens | self.process.any_row(rows & self.process.ends))
+            lost = rows & np.repeat(distance < 0, self.process.width)
+            kept = self.lasting(rows & ~lost, havens) if (distance < 0).any() else rows
+            if np.array_equal(kept, rows & ~lost):
+                return kept, distance
+            rows = kept
+
+
+def matrix(process: Process) -> Any:
+    """The weights as a SciPy matrix of rows × states."""
+    from scipy.sparse import csr_array
+
+    arrays = (process.weight, process.target, process.first)
+    result = csr_array(arrays, shape=(len(process.reward), process.states), copy=True)
+    result.sum_duplicates()
+    return result
+
+
+def closed_classes(chain: Process) -> Ints:
+    """For each state a label shared by its recurrent class, or −1 if it is transient."""
+    from scipy.sparse.csgraph import connected_components
+
+    count, label = connected_components(matrix(chain), connection="strong")
+    origin = np.repeat(label, np.diff(chain.first))
+    closed = np.ones(count, np.bool_)
+    closed[origin[origin != label[chain.target]]] = closed[label[chain.leak > 0]] = False
+    return np.where(closed, np.cumsum(closed) - 1, -1)[label]  # type: ignore[no-any-return]
+
+
+@compiled
+def sources_of(process: Process) -> Sources:
+    first = np.zeros(len(process.reward) // process.width + 1, np.int64)
+    for state in process.target:
+        first[state] += 1
+    for state in range(1, len(first)):
+        first[state] += first[state - 1]
+    rows = np.empty(len(process.target), np.uint32)
+    for row in range(len(process.reward)):
+        for k in span(process.first, row):
+            first[process.target[k]] -= 1
+            rows[first[process.target[k]]] = row
+    return Sources(process.width, first, rows)
+
+
+@compiled
+def search(sources: Sources, rows: Flags, seeds: Ints, together: int) -> tuple[Ints, Ints]:
+    """Breadth first from the first `together` seeds, then from each later one that is still unseen."""
+    order, distance = np.empty(len(sources.first) - 1, np.int64), np.empty(len(sources.first) - 1, np.int64)
+    distance[:] = -1
+    done = found = 0
+    for index, seed in enumerate(seeds):
+        if distance[seed] < 0:
+            distance[seed] = distance[order[done - 1]] + 1 if done else 0
+            order[found] = seed
+            found += 1
+        while index + 1 >= together and done < found:
+            for k in span(sources.first, order[done]):
+                state = np.uint32(sources.row[k] // np.uint32(sources.width))
+                if distance[state] < 0 and rows[sources.row[k]]:
+                    distance[state], order[found] = distance[order[done]] + 1, state
+                    found += 1
+            done += 1
+    return order[:found], distance
+
+
+@compiled
+def _prune(sources: Sources, rows: Flags, havens: Flags) -> None:
+    left, stack, size = np.zeros(len(havens), np.int64), np.empty(len(havens), np.int64), 0
+    for state in range(len(havens)):
+        left[state] = havens[state]
+        for row in range(state * sources.width, (state + 1) * sources.width):
+            left[state] += rows[row]
+        if not left[state]:
+            stack[size] = state
+            size += 1
+    while size:
+        size -= 1
+        for k in span(sources.first, stack[size]):
+            if rows[sources.row[k]]:
+                rows[sources.row[k]], state = False, sources.row[k] // sources.width
+                left[state] -= 1
+                if not left[state]:
+                    stack[size] = state
+                    size += 1

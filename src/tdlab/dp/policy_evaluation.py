@@ -1,0 +1,93 @@
+"""What a given policy earns: v = r + γ P v, with r and P averaged over its actions.
+
+A policy is an action for each state, or states × actions of probabilities. None means that an exact
+answer needs more than `effort`, or that the total has no limit, finite or infinite.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab.dp import finite_horizon
+from tdlab.dp.chains import Classes, OutOfEffortError, total_reward
+from tdlab.dp.process import Flags, Floats, Process, chain_of, discounted, restarting, table
+from tdlab.dp.work_limit import SLICE, Budget
+from tdlab.mdp.model import Model
+
+Policy = NDArray[Any]
+
+
+def policy_values(model: Model, policy: Policy, gamma: float) -> Floats:
+    """The value of every state. At γ=1 it may be ±inf, or NaN where the total has no limit."""
+    chain = chain_of(model, policy, np.arange(model.states))
+    return total_reward(discounted(chain, gamma), gamma, Budget())
+
+
+def start_value(model: Model, policy: Policy, gamma: float, effort: float | None = None) -> float | None:
+    """The discounted value from the start, with no time limit."""
+    chain, start = _from_start(model, policy)
+    try:
+        values = total_reward(discounted(chain, gamma), gamma, Budget(effort))
+    except OutOfEffortError:
+        return None
+    with np.errstate(invalid="ignore"):
+        value = float(start @ values[: len(start)])
+    return None if math.isnan(value) else value
+
+
+def mean_return(model: Model, policy: Policy, effort: float | None = None) -> float | None:
+    """The expected undiscounted return of an episode, within the model's time limit if it has one."""
+    if model.max_steps is None:
+        return start_value(model, policy, 1.0, effort)
+    chain, start = _from_start(model, policy)
+    chances = np.pad(start, (0, chain.states - len(start)))
+    total, steps, budget = 0.0, int(model.max_steps), Budget(effort)
+    while steps:
+        reward, steps, work = finite_horizon.advance(
+            chain, chances, steps, min(float(SLICE), budget.left + 1)
+        )
+        total += reward
+        if not budget.spend(work):
+            return None
+    return total
+
+
+def policy_gain(model: Model, policy: Policy, effort: float | None = None) -> float | None:
+    """The reward per step in the long run. After a terminated outcome the task starts again."""
+    chain, start = _from_start(model, policy)
+    chain = restarting(chain, np.arange(len(start)), start)
+    try:
+        return float(Classes(chain, Budget(effort)).average(chain.reward)[-1])
+    except OutOfEffortError:
+        return None
+
+
+def loops(model: Model, policy: Policy) -> bool:
+    """Whether from the start the policy can reach states from which it never terminates."""
+    return finite_horizon.never_ends(_from_start(model, policy)[0])
+
+
+def greedy_returns(model: Model, policies: Policy, effort: float | None = None) -> tuple[Floats, Flags]:
+    """`mean_return` (NaN for None) and `loops` for each row of actions. `effort` is per policy."""
+    count, origins = len(policies), np.flatnonzero(model.start)
+    batch = finite_horizon.Batch(
+        np.ascontiguousarray(policies, np.int64), np.empty(count), np.empty(count, np.bool_)
+    )
+    limit, allowance = int(model.max_steps or 0), min(float(SLICE), Budget(effort).left)
+    done = 0
+    while done < count:
+        done = finite_horizon.score(
+            table(model), origins, model.start[origins], limit, allowance, batch, done
+        )
+    for index in np.flatnonzero(np.isnan(batch.returns)):
+        value = mean_return(model, batch.policies[index], effort)
+        batch.returns[index] = np.nan if value is None else value
+    return batch.returns, batch.loops
+
+
+def _from_start(model: Model, policy: Policy) -> tuple[Process, Floats]:
+    """The chain that the policy reaches from the start, and the chances of its first states."""
+    origins = np.flatnonzero(model.start)
+    return chain_of(model, policy, origins), model.start[origins]

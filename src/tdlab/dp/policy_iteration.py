@@ -1,0 +1,230 @@
+"""The best total reward among the policies that leak away or stop: policy iteration, helped by sweeps.
+
+If v is a policy's value to within a residual ρ, and no action improves on v by more than ρ, then v is
+within ρ × (the expected number of steps) of the optimum. Discounting bounds the steps by 1 / (1 − γ),
+which gives the ρ to ask for, and so does a cost on every step. With neither, ρ is taken down to rounding.
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from tdlab.dp import gauss_seidel, linear_solve
+from tdlab.dp.graph import Graph, closed_classes
+from tdlab.dp.process import Flags, Floats, Ints, Process, gather, restrict
+from tdlab.dp.work_limit import Budget
+
+ACCURACY = 1e-9
+ROUNDING = 1e-15
+
+SMALL = 10_000
+"""A process of this size is quickly solved by elimination."""
+
+DEEP = 32
+"""From so many layers on, values have far to spread."""
+
+ROUGH_ROUNDS = 12
+
+STRETCH = 400_000
+"""The size of the part of a process that the wave crosses in one call."""
+
+
+class Optimum(NamedTuple):
+    values: Floats
+    policy: Ints
+    exact: bool
+
+
+class PayingCycleError(Exception):
+    """An improved policy never ends, and collects reward at `state` for ever."""
+
+    def __init__(self, state: int) -> None:
+        self.state = state
+
+
+def tolerance_for(gamma: float) -> float:
+    """The relative residual that gives `ACCURACY`."""
+    return max(ROUNDING, ACCURACY * (1 - gamma))
+
+
+class Iteration:
+    """One problem: `process` is the graph's own but for its rewards, and `stops` may stop for nothing."""
+
+    def __init__(self, graph: Graph, process: Process, stops: Flags, gamma: float, budget: Budget) -> None:
+        self.graph, self.process, self.gamma, self.budget = graph, process, gamma, budget
+        self.step_cost, self.prize = _cost_and_prize(process) if tolerance_for(gamma) < 1e-12 else (0.0, 0.0)
+        self.floor = np.where(stops, 0.0, -np.inf)
+        self.values = np.zeros(process.states)
+        self.order, self.layers = graph.layers(process.reward > -np.inf, _goals(graph, process))
+        self.is_shallow = len(self.layers) < DEEP
+        if self.is_shallow:  # each layer is then a large share, and is swept as it lies in memory
+            for begin, end in pairwise(self.layers):
+                self.order[begin:end].sort()
+        budget.left -= 4 * process.size
+
+    def optimise(self, policy: Ints, *, bounded: bool = True) -> Optimum:
+        """Improve on a policy that ends. Unless known to be `bounded`, look out for a paying cycle."""
+        if bounded:
+            self._wave()
+        settled = bounded and self._settle(4)
+        if not settled and self.gamma < 1 and self.process.size > SMALL and self.is_shallow:
+            policy = self._rough_rounds(policy)
+        previous, patience = None, 2
+        while True:
+            greedy, ends = self._improve(policy, bounded)
+            if settled and ends and (self.gamma < 1 or self.process.size > SMALL):
+                return Optimum(self.values, greedy, True)
+            if previous is not None and not ends:  # a plain step from a policy's own values is safe
+                self.values = previous
+                greedy, _ = self._improve(policy, bounded)
+            if previous is not None and np.array_equal(greedy, policy):
+                return Optimum(previous, policy, True)
+            policy, chain = greedy, restrict(self.process, greedy)
+            plan = linear_solve.envelope(chain, self.order[::-1].copy())
+            if patience == 2 and bounded and not settled and not linear_solve.is_cheap(chain, plan):
+                patience = int(min(plan.work[-1] / self.process.size, len(self.layers))) + 3
+                settled = self._settle(patience)
+                continue
+            values = linear_solve.solve_chain(chain, plan, self.values, self.budget)
+            if values is None or not self.budget.spend(4 * self.process.size):
+                return self._finish_by_sweeps(policy, values, bounded)
+            if previous is not None and not _rose(previous, values):
+                return Optimum(values, policy, True)
+            previous, self.values = values, values.copy()
+            settled = False
+            self._settle(patience)
+
+    def evaluate(self) -> Floats | None:
+        """The values of a chain with no closed class."""
+        chain = self.process
+        plan = linear_solve.envelope(chain, self.order[::-1].copy())
+        if not linear_solve.is_cheap(chain, plan):
+            self._wave()
+            if self._settle(len(self.layers) + 16):
+                return self.values
+        return linear_solve.solve_chain(chain, plan, np.zeros(chain.states), self.budget)
+
+    def _wave(self) -> None:
+        """A first guess, for deep problems. Each stretch of layers is copied so that it lies together."""
+        process, layers, width = self.process, self.layers, self.process.width
+        if process.size <= SMALL or self.is_shallow:
+            return
+        known, per_state = np.zeros(process.states, np.bool_), process.size / process.states
+        tolerance = max(self._tolerance(), ACCURACY / (4 * len(layers)) if self.step_cost else 0) / 2
+        layers = np.pad(layers, (0, gauss_seidel.WINDOW), mode="edge")  # for the last layers to settle
+        front = depth = 0
+        while front < len(layers) - 1 and self.budget.left > 0:
+            low = max(front - min(depth + 8, gauss_seidel.WINDOW), 0)
+            end = min(int(np.searchsorted(layers, layers[front] + STRETCH / per_state)), len(layers) - 1)
+            order = self.order[layers[low] : layers[end]]
+            slab = gather(process, (order[:, None] * width + np.arange(width)).ravel(), width)
+            depth, visited = gauss_seidel.wave(
+                slab, self.floor, self.values, known, order, layers[low : end + 1] - layers[low],
+                front - low, depth, tolerance,
+            )  # fmt: skip
+            self.budget.left -= visited * per_state
+            front = end
+
+    def _rough_rounds(self, policy: Ints) -> Ints:
+        """A first guess, for shallow problems: while the policy still changes, rough values of it will do."""
+        for _ in range(ROUGH_ROUNDS):
+            before, policy = policy, self._improve(policy, True)[0]
+            if np.array_equal(policy, before) or not self.budget.spend(4 * self.process.size):
+                break
+            if (
+                values := linear_solve.estimate(restrict(self.process, policy), self.values, self.budget)
+            ) is None:
+                break
+            self.values = values
+            self._settle(4)
+        return policy
+
+    def _tolerance(self) -> float:
+        """The relative residual that gives `ACCURACY`, by the best bound on the number of steps."""
+        tolerance = tolerance_for(self.gamma)
+        if self.step_cost and self.values.any():
+            steps = (self.prize - self.values.min()) / self.step_cost + 1
+            tolerance = max(tolerance, ACCURACY / max(steps, 1))
+        return tolerance
+
+    def _settle(self, most: int) -> bool:
+        """Sweep until the residual is small (True), or `most` times, or until that stops paying."""
+        before = np.inf
+        for count in range(most):
+            if gauss_seidel.is_settled(self.process, self.floor, self.values, self._tolerance()):
+                return True
+            if not self.budget.spend(3 * self.process.size):  # the order is not that of memory
+                return False
+            moved = gauss_seidel.sweep(self.process, self.floor, self.values, self.order)
+            if count % 16 == 0:
+                if moved > 0.9 * before:
+                    return False
+                before = moved
+        return False
+
+    def _improve(self, policy: Ints, bounded: bool) -> tuple[Ints, bool]:
+        """The greedy policy, but with the old actions where it could never end; and whether it needs none."""
+        greedy = gauss_seidel.improve(self.process, self.floor, self.values, policy, 4 * ROUNDING)
+        if self.gamma < 1:
+            return greedy, True
+        rows = (greedy[:, None] == np.arange(self.process.width)).ravel()
+        stuck = self.graph.distance(rows, (greedy < 0) | self.process.any_row(rows & self.process.ends)) < 0
+        if not stuck.any():
+            return greedy, True
+        if not bounded:
+            chain = restrict(self.process, greedy)
+            paying = (closed_classes(chain) >= 0) & (chain.reward > 0)
+            if paying.any():
+                raise PayingCycleError(int(paying.argmax()))
+        # A cycle that pays nothing ties with the way out of it.
+        rows, stops = (
+            gauss_seidel.upholding(self.process, self.values, 4 * ROUNDING),
+            self.floor >= self.values,
+        )
+        distance = self.graph.distance(rows, stops | self.process.any_row(rows & self.process.ends))
+        way_out = np.where(stops, -1, gauss_seidel.approach(self.process, rows, distance))
+        return np.where(stuck, np.where(distance < 0, policy, way_out), greedy), bool(
+            distance[stuck].min() >= 0
+        )
+
+    def _finish_by_sweeps(self, policy: Ints, values: Floats | None, bounded: bool) -> Optimum:
+        """Spend what is too little for a linear solve."""
+        if values is not None:
+            self.values = values
+        settled = False
+        while not settled and self.budget.left >= 3 * self.process.size:
+            settled = self._settle(64)
+        policy, ends = self._improve(policy, bounded)
+        return Optimum(self.values, policy, settled and ends)
+
+
+def best_discounted(graph: Graph, gamma: float, budget: Budget) -> Optimum:
+    """The optimum of a process that `gamma` has discounted, so that every policy leaks away."""
+    states = graph.process.states
+    iteration = Iteration(graph, graph.process, np.zeros(states, np.bool_), gamma, budget)
+    return iteration.optimise(np.full(states, -1))
+
+
+def _goals(graph: Graph, process: Process) -> Flags:
+    """Where values spread from: the best ways to end; failing that the stops, or else the best rows."""
+    rows = (process.reward > -np.inf) & (process.steps > 0)
+    if (rows & process.ends).any():
+        rows &= process.ends
+    elif (stops := process.any_row(process.ends) & (np.diff(graph.sources.first) > 0)).any():
+        return stops
+    return process.any_row(rows & (process.reward == process.reward.max(where=rows, initial=-np.inf)))
+
+
+def _cost_and_prize(process: Process) -> tuple[float, float]:
+    """c and K such that each row pays at most K × leak − c, or 0 for c. Then steps ≤ (K − v) / c."""
+    cost = -float(process.reward.max(where=~process.ends, initial=-np.inf))
+    if not 0 < cost < np.inf:
+        return 0, 0
+    ends = process.ends
+    return cost, float(((process.reward[ends] + cost) / process.leak[ends]).max(initial=0))
+
+
+def _rose(before: Floats, after: Floats) -> bool:
+    """Whether a new policy gained more than the noise of a linear solve, which can swap ties for ever."""
+    return bool((after > before + 1e-13 * np.abs(before).max()).any())

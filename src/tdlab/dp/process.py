@@ -1,0 +1,289 @@
+"""The one form in which every problem is solved: a total reward, with rows that may leak.
+
+    v(s) = max over the rows p of s of  reward[p] + Σ weight[k] v(target[k])
+
+Discounting is a leak of 1 − γ at each step. A policy is a process with one row per state: a chain.
+Exploring and restarting are extra states that take no time.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab.jit.compiler import compiled, inlined
+from tdlab.mdp.model import Model
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+CANCELLED = 1e-15
+"""A mean reward this small beside its terms is a fair bet plus rounding, and counts as 0."""
+
+
+class Table(NamedTuple):
+    """A model's arrays, as kernels take them."""
+
+    actions: int
+    first: Ints
+    probability: Floats
+    outcomes: NDArray[Any]
+
+
+class Process(NamedTuple):
+    """Row p = s × width + a has the entries `first[p]` up to `first[p + 1]`."""
+
+    width: int
+    first: Ints
+    target: NDArray[np.uint32]
+    weight: Floats
+    reward: Floats
+    """−inf for a row that may not be taken."""
+    leak: Floats
+    """1 − Σ weight, but never found by subtraction."""
+    ends: Flags
+    """Whether the episode can terminate here, as opposed to leaking by discount."""
+    steps: NDArray[np.float32]
+    """The time that the row takes."""
+
+    @property
+    def states(self) -> int:
+        return len(self.reward) // self.width
+
+    @property
+    def size(self) -> int:
+        """The work of one pass over it."""
+        return len(self.target) + len(self.reward)
+
+    def any_row(self, rows: Flags) -> Flags:
+        """For each state, whether one of `rows` is its own."""
+        owners = np.zeros(self.states, np.bool_)
+        owners[np.flatnonzero(rows) // self.width] = True
+        return owners
+
+    def only(self, rows: Flags) -> "Process":
+        """The process in which no other rows may be taken."""
+        return self._replace(reward=np.where(rows, self.reward, -np.inf))
+
+
+def table(model: Model) -> Table:
+    return Table(int(model.actions), model.first, model.probability, model.outcomes)
+
+
+def decisions(model: Model, epsilon: float | None = None) -> Process:
+    """The model with a row for each action, which with probability ε gives way to a random one."""
+    process = _decisions(table(model), model.legal.ravel())
+    return _exploring(model, process, epsilon) if epsilon else process
+
+
+def chain_of(model: Model, policy: NDArray[Any], origins: Ints) -> Process:
+    """The chain on the states that a policy reaches from `origins`, which are numbered first."""
+    number = np.full(model.states, -1)
+    if policy.ndim == 1:
+        return follow(table(model), np.ascontiguousarray(policy, np.int64), np.empty(0), origins, number)
+    shares = np.ascontiguousarray(policy, np.float64).ravel()
+    return follow(table(model), np.empty(0, np.int64), shares, origins, number)
+
+
+def restrict(process: Process, policy: Ints) -> Process:
+    """The chain of one action per state. Where the action is −1 it stops, for nothing."""
+    return gather(process, np.where(policy < 0, -1, np.arange(len(policy)) * process.width + policy), 1)
+
+
+def discounted(process: Process, gamma: float) -> Process:
+    """Discount, and fold into each row its returns to its own state. It uses up `process`."""
+    entries = _fold(process, float(gamma))
+    return process._replace(target=process.target[:entries], weight=process.weight[:entries])
+
+
+def restarting(process: Process, origins: Ints, chances: Floats) -> Process:
+    """Send what terminates to one more state, which starts the next episode."""
+    row = Process(
+        1, np.array([0, len(origins)]), origins.astype(np.uint32), chances,
+        np.zeros(1), np.zeros(1), np.zeros(1, np.bool_), np.zeros(1, np.float32),
+    )  # fmt: skip
+    closed = process._replace(leak=np.zeros_like(process.leak), ends=np.zeros_like(process.ends))
+    return _extended(closed, row, np.flatnonzero(process.ends), process.states, process.leak[process.ends])
+
+
+def _exploring(model: Model, process: Process, epsilon: float) -> Process:
+    """Give each state a twin that acts at random. The first of the two collects the reward."""
+    twins = chain_of(model, model.legal / model.legal.sum(axis=1, keepdims=True), np.arange(model.states))
+    rows = np.flatnonzero(model.legal.ravel() & (process.steps > 0))
+    owners = rows // process.width
+    process.weight[:] *= 1 - epsilon
+    process.leak[rows] *= 1 - epsilon
+    process.reward[rows] = (1 - epsilon) * process.reward[rows] + epsilon * twins.reward[owners]
+    twins.reward[:] = twins.steps[:] = 0
+    if epsilon == 1:  # an entry of no weight would still be an edge
+        process = process._replace(
+            first=np.zeros_like(process.first), target=process.target[:0], weight=process.weight[:0],
+            ends=process.leak > 0,
+        )  # fmt: skip
+    return _extended(process, twins, rows, model.states + owners, epsilon)
+
+
+def _extended(process: Process, chain: Process, rows: Ints, target: Any, weight: Any) -> Process:
+    """Append the states of `chain`, and give each of `rows` one more entry."""
+
+    def joined(head: NDArray[Any], tail: NDArray[Any], filler: float = 0) -> NDArray[Any]:
+        padded = np.full((len(tail), process.width), filler, head.dtype)
+        padded[:, 0] = tail
+        return np.concatenate([head, padded.ravel()])
+
+    counts = joined(np.diff(process.first), np.diff(chain.first))
+    counts[rows] += 1
+    places = process.first[rows + 1]
+    return Process(
+        process.width,
+        np.concatenate([[0], np.cumsum(counts)]),
+        np.concatenate([np.insert(process.target, places, target), chain.target]),
+        np.concatenate([np.insert(process.weight, places, weight), chain.weight]),
+        joined(process.reward, chain.reward, -np.inf),
+        joined(process.leak, chain.leak),
+        joined(process.ends, chain.ends),
+        joined(process.steps, chain.steps),
+    )
+
+
+@inlined
+def span(first: Ints, row: Any) -> range:
+    """The entries of a row. Unsigned indices spare Numba's test for negative ones."""
+    return range(np.uint64(first[row]), np.uint64(first[row + 1]))
+
+
+@inlined
+def backup(process: Process, row: Any, values: Floats) -> float:
+    total: float = process.reward[row]
+    for k in span(process.first, row):
+        total += process.weight[k] * values[process.target[k]]
+    return total
+
+
+@compiled
+def _blank(width: int, rows: int, entries: int) -> Process:
+    return Process(
+        width, np.zeros(rows + 1, np.int64), np.empty(entries, np.uint32), np.empty(entries, np.float64),
+        np.zeros(rows, np.float64), np.zeros(rows, np.float64), np.zeros(rows, np.bool_),
+        np.zeros(rows, np.float32),
+    )  # fmt: skip
+
+
+@inlined
+def _write(process: Process, row: int, model: Table, pairs: range, shares: Floats) -> None:
+    """Fill the next row with the outcomes of `pairs`, mixed by `shares` if there are any."""
+    entry = process.first[row]
+    reward = stake = leak = steps = 0.0
+    for pair in pairs:
+        share = shares[pair] if len(shares) else 1.0
+        if share == 0:
+            continue
+        for k in span(model.first, pair):
+            outcome, chance, steps = model.outcomes[k], share * model.probability[k], 1.0
+            reward += chance * outcome.reward
+            stake += chance * abs(outcome.reward)
+            if outcome.terminated:
+                leak += chance
+            else:
+                process.target[entry], process.weight[entry] = outcome.next_state, chance
+                entry += 1
+    process.first[row + 1], process.steps[row] = entry, steps
+    process.reward[row] = reward if abs(reward) > CANCELLED * stake else 0.0
+    process.leak[row] = leak if steps else 1.0
+    process.ends[row] = process.leak[row] > 0
+
+
+@compiled
+def _decisions(model: Table, legal: Flags) -> Process:
+    process = _blank(model.actions, len(legal), len(model.probability))
+    unmixed = model.probability[:0]
+    for row in range(len(legal)):
+        if legal[row]:
+            _write(process, row, model, range(row, row + 1), unmixed)
+        else:
+            process.first[row + 1], process.reward[row] = process.first[row], -np.inf
+    entries = process.first[-1]
+    return Process(
+        process.width, process.first, process.target[:entries], process.weight[:entries],
+        process.reward, process.leak, process.ends, process.steps,
+    )  # fmt: skip
+
+
+@inlined
+def _pairs(model: Table, policy: Ints, state: int) -> range:
+    if len(policy):
+        return range(state * model.actions + policy[state], state * model.actions + policy[state] + 1)
+    return range(state * model.actions, (state + 1) * model.actions)
+
+
+@compiled
+def follow(model: Table, policy: Ints, shares: Floats, origins: Ints, number: Ints) -> Process:
+    """A policy's chain, breadth first. `policy` or `shares` is empty; `number` is −1, before and after."""
+    queue = np.empty(len(number), np.int64)
+    for row, state in enumerate(origins):
+        queue[row], number[state] = state, row
+    rows, found, entries = 0, len(origins), 0
+    while rows < found:
+        for pair in _pairs(model, policy, queue[rows]):
+            if len(shares) and shares[pair] == 0:
+                continue
+            for k in span(model.first, pair):
+                outcome = model.outcomes[k]
+                entries += not outcome.terminated
+                if not outcome.terminated and number[outcome.next_state] < 0:
+                    queue[found], number[outcome.next_state] = outcome.next_state, found
+                    found += 1
+        rows += 1
+    chain = _blank(np.int64(1), rows, entries)  # type: ignore[arg-type]
+    for row in range(rows):
+        _write(chain, row, model, _pairs(model, policy, queue[row]), shares)
+    for k in range(entries):
+        chain.target[k] = number[chain.target[k]]
+    for row in range(rows):
+        number[queue[row]] = -1
+    return chain
+
+
+@compiled
+def _fold(process: Process, gamma: float) -> int:
+    """v = r + w v + rest is v = (r + rest) / (1 − w). A row that only loops is left as it is."""
+    entry = begin = 0
+    for state in range(len(process.reward) // process.width):
+        for row in range(state * process.width, (state + 1) * process.width):
+            keep = gamma if process.steps[row] else 1.0
+            leaving = leak = 1 - keep + keep * process.leak[row]
+            end = process.first[row + 1]
+            for k in range(np.uint64(begin), np.uint64(end)):
+                leaving += keep * process.weight[k] if process.target[k] != state else 0.0
+            visits = 1 / leaving if leaving else 1.0
+            for k in range(np.uint64(begin), np.uint64(end)):
+                if process.target[k] != state or not leaving:
+                    process.target[entry] = process.target[k]
+                    process.weight[entry] = keep * process.weight[k] * visits
+                    entry += 1
+            process.first[row + 1], begin = entry, end
+            process.leak[row] = leak * visits
+            process.reward[row] *= visits
+            process.steps[row] *= visits
+    return entry
+
+
+@compiled
+def gather(process: Process, rows: Ints, width: int) -> Process:
+    """A copy of `rows`, in that order. Row −1 is one that stops, for nothing."""
+    entries = 0
+    for row in rows:
+        entries += process.first[row + 1] - process.first[row] if row >= 0 else 0
+    copy, entry = _blank(width, len(rows), entries), 0
+    for place, row in enumerate(rows):
+        if row < 0:
+            copy.leak[place], copy.ends[place] = 1.0, True
+        else:
+            copy.reward[place], copy.leak[place] = process.reward[row], process.leak[row]
+            copy.ends[place], copy.steps[place] = process.ends[row], process.steps[row]
+            for k in span(process.first, row):
+                copy.target[entry], copy.weight[entry] = process.target[k], process.weight[k]
+                entry += 1
+        copy.first[place + 1] = entry
+    return copy

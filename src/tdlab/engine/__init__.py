@@ -1,0 +1,1 @@
+"""Building a learner from its settings, and driving the compiled loop from Python."""

@@ -1,0 +1,98 @@
+"""A task as features see it: its observations become vectors, with bounds where those are needed."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from tdlab.config import initial_values
+from tdlab.config.features import Bins, Features, Network, Tiles
+from tdlab.config.settings import Settings
+from tdlab.envs.as_live import as_live
+from tdlab.envs.simulator.task import CompiledTask, from_simulator
+from tdlab.envs.task import ModelTask, Task
+from tdlab.spaces import box
+from tdlab.spaces.box import Reals
+
+ROBOTS_NETWORK = Network(3, "sigmoid", "sigmoid", coding=(3, 3, 3, 3, 3, 5, 6))
+"""The 26–3–1 networks of Rummery & Niranjan."""
+
+
+def usual_features(task: Task) -> Features | None:
+    """For continuous observations, where none are given."""
+    return None if not isinstance(task.states, Reals) else ROBOTS_NETWORK if task.name == "robot" else Tiles()
+
+
+def settings_for(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
+    if "initial_q" in given:
+        given = given | {"initial_q": initial_values.initial_q(task, given["initial_q"])}
+    chosen = given.get("features")
+    return Settings.of(
+        algo, given | {"features": usual_features(task) if chosen is None else chosen}, task.gamma
+    )
+
+
+def seen_by(task: Task, settings: Settings) -> Task:
+    """The task under a learner's settings."""
+    if settings.features is None and isinstance(task, CompiledTask) and task.grows:
+        task = dataclasses.replace(
+            from_simulator(task.simulator, exactly=True), states=task.states, max_steps=task.max_steps
+        )
+    task, features = task.configured(settings.max_steps, settings.mask), settings.features
+    if features is None:
+        return task
+    given = {name: getattr(settings, name) or getattr(features, name, None) for name in ("low", "high")}
+    own = _own_bounds(task, given)
+    low, high = (per_dimension(name, given[name] or getattr(own, name), len(own.low)) for name in given)
+    _check(task, low, high, needed=needs_bounds(features))
+    if (flat := np.flatnonzero((low == high) & (own.low != own.high))).size:
+        d = flat[0]
+        raise ValueError(f"in dimension {d}, low and high are both {low[d]:g}, which tells no states apart")
+    bins = (
+        tuple(per_dimension("bins", features.bins, len(low)).tolist()) if isinstance(features, Bins) else ()
+    )
+    states = dataclasses.replace(own, low=low, high=high, bins=bins)
+    return dataclasses.replace(as_live(task) if isinstance(task, ModelTask) else task, states=states)
+
+
+def needs_bounds(features: Any) -> bool:
+    return bool(np.any(features.coding)) if isinstance(features, Network) else isinstance(features, Features)
+
+
+def per_dimension(name: str, value: Any, dimensions: int) -> Any:
+    listed = np.ravel(value)
+    if len(listed) not in (1, dimensions):
+        raise ValueError(f"{name} has {len(listed)} numbers, and an observation has {dimensions}")
+    return np.broadcast_to(listed, dimensions).copy()
+
+
+def _own_bounds(task: Task, given: dict[str, Any]) -> Reals:
+    if isinstance(task.states, Reals):
+        return task.states
+    if simulator := getattr(task, "simulator", None):
+        state = simulator.reset(np.random.default_rng(0))
+        dimensions, scalar = len(list(box.numbers_in(state))), np.isscalar(state)
+    elif task.grows and not task.states.count:
+        dimensions = max(len(bound or ()) for bound in given.values())
+        scalar = dimensions == 1
+        if not dimensions:
+            raise ValueError("in your own loop features need low and high, with a number for each dimension")
+    else:
+        try:
+            return box.from_numbering(task.states)
+        except TypeError:
+            raise ValueError(f"the states of {task.name} are labels, and features need numbers") from None
+    return box.between([-np.inf] * dimensions, [np.inf] * dimensions, scalar=bool(scalar))
+
+
+def _check(task: Task, low: Any, high: Any, needed: bool) -> None:
+    unbounded = np.flatnonzero(~(np.maximum(abs(low), abs(high)) < box.UNBOUNDED))
+    if needed and unbounded.size:
+        which = f"dimension{'s' * (unbounded.size > 1)} {', '.join(map(str, unbounded[:10]))}"
+        raise ValueError(
+            f"{task.name} has no finite bounds in {which} (counting from 0); give low and high, "
+            f"with a number for each of its {len(low)} dimensions, around the values that it really takes"
+        )
+    if (crossed := np.flatnonzero(low > high)).size:
+        d = crossed[0]
+        raise ValueError(f"in dimension {d}, low ({low[d]:g}) is above high ({high[d]:g})")

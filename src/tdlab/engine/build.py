@@ -1,0 +1,190 @@
+"""Choosing the parts that make up a learner."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tdlab.config import custom, schedules
+from tdlab.config.algorithms import ALGORITHMS
+from tdlab.config.features import Network, Tiles
+from tdlab.config.settings import Settings
+from tdlab.engine import build_features
+from tdlab.engine.preflight import may_forbid
+from tdlab.envs.simulator.task import CompiledTask
+from tdlab.envs.task import Task
+from tdlab.jit.part import Array, Fixed, records, shared
+from tdlab.kernel import targets
+from tdlab.kernel.custom import OwnStep, OwnTarget
+from tdlab.kernel.learner import Learner
+from tdlab.kernel.loop import Job
+from tdlab.kernel.observers import Observer
+from tdlab.kernel.policies import Boltzmann, EpsilonGreedy, Policy, UpperBound
+from tdlab.kernel.recorders import Log
+from tdlab.kernel.run import new_runs
+from tdlab.kernel.schedules import Clock, Constant, Exponential, Linear, Schedule, Visits
+from tdlab.kernel.targets import Target
+from tdlab.kernel.updates import traces
+from tdlab.kernel.updates.heap import Heap
+from tdlab.kernel.updates.learned_model import Experience
+from tdlab.kernel.updates.n_step import NStep, WholeEpisode
+from tdlab.kernel.updates.one_step import Average, Credit, Differential, DoubleStep, OneStep
+from tdlab.kernel.updates.planning import Dyna, DynaPlus, Sweeping, Tried
+from tdlab.kernel.updates.trace_storage import Dense, Eligibility, Listed
+from tdlab.kernel.values.approximation import Approximation, Ring
+from tdlab.kernel.values.greedy_cache import Halves, RankedTable
+from tdlab.kernel.values.linear import Binned, Continuous
+from tdlab.kernel.values.masks import Legal, SomeLegal, groups_of, packed
+from tdlab.kernel.values.stability import Stability, Unwatched
+from tdlab.kernel.values.state_index import Encoder, Finder
+from tdlab.kernel.values.table import Table, row_length
+from tdlab.spaces.box import Reals
+
+TRACES: dict[str, type[traces.Traces]] = {
+    "replacing": traces.Replacing,
+    "accumulating": traces.Accumulating,
+    "true-online": traces.TrueOnline,
+    "watkins": traces.Watkins,
+    "peng": traces.Peng,
+}
+
+
+def assemble(
+    task: Task, settings: Settings, seeds: Sequence[int], rows: int, log: Log, observer: Observer
+) -> Job:
+    """A fresh run for each seed, with tables of so many rows."""
+    parts = _Parts(task, settings, seeds, rows)
+    learner = Learner(
+        parts.values(), parts.policy(), parts.target(), parts.credit(), log, observer, task.cutoff
+    )
+    return Job(task.env_for(seeds), learner, new_runs(seeds))
+
+
+class _Parts:
+    def __init__(self, task: Task, settings: Settings, seeds: Sequence[int], rows: int) -> None:
+        self.settings, self.runs, self.states, self.actions = settings, len(seeds), rows, task.actions.count
+        self.size = (self.runs, self.states, self.actions)
+        self.legal = self._legal(task)
+        self.task, self.seeds = task, seeds
+        self.checked = settings.rule is not None or not isinstance(settings.explore, str)
+
+    def _encoder(self) -> Encoder | None:
+        states = self.task.states
+        if not isinstance(states, Reals):
+            return (
+                Finder.of(self.runs, self.states, self.task.compiled.width)
+                if isinstance(self.task, CompiledTask)
+                else None
+            )
+        box = build_features.box_of(states)
+        return (
+            Binned(box.dimensions, box, shared(np.array(states.bins)))
+            if states.bins
+            else Continuous(box.dimensions)
+        )
+
+    def _legal(self, task: Task) -> Legal | None:
+        model = task.model_at()
+        if model is not None:
+            return None if model.legal.all() else SomeLegal(shared(packed(model.legal).ravel()))
+        if not (self.settings.mask and may_forbid(task)):
+            return None
+        return SomeLegal(np.tile(packed(np.ones(self.actions, bool)), (self.runs, self.states)))
+
+    def _initial_q(self) -> Array:
+        q = np.zeros((self.runs, self.states, row_length(self.actions)))
+        if np.any(self.settings.initial_q):
+            q[:, :, : self.actions] = np.nan_to_num(self.settings.initial_q, neginf=0)
+        return q
+
+    def values(self) -> Table:
+        s = self.settings
+        common = (self._initial_q(), self.actions, self.legal, self._encoder(), self.checked)
+        if s.approximates:
+            function = build_features.build(self.task, s.features, self.seeds, self.states, s.initial_q)
+            stale = isinstance(s.features, Network) and s.n_step == 1 and s.algo != "monte-carlo"
+            ring = records(Ring, self.runs)
+            return Approximation.of(
+                *common, function=function, slots=self.states - 1, stale=Fixed(stale), ring=ring
+            )
+        writes_many = s.lam is not None or (s.planning and s.planner != "prioritized")
+        if writes_many and not s.until_stable:
+            return Table.of(*common)
+        return RankedTable.of(
+            *common,
+            greedy=np.zeros((self.runs, self.states * groups_of(self.actions)), np.uint8),
+            top=np.zeros((self.runs, self.states)),
+            stability=Stability.of(s.until_stable, self.runs, self.states) if s.until_stable else Unwatched(),
+        )
+
+    def schedule(self, rate: schedules.Rate, *shape: int, ahead: int = 0) -> Schedule:
+        """`shape` is that of what its visits are counted by."""
+        if isinstance(rate, schedules.Visits):
+            counts, rates = np.zeros((self.runs, *shape), np.int64), np.full((self.runs, *shape), rate.start)
+            return Visits(rate.start, rate.omega, ahead, counts, rates)
+        if not isinstance(rate, schedules.Ramp):
+            return Constant(rate)
+        if rate.span is None:
+            return Constant(rate.start)
+        kind = Linear if isinstance(rate, schedules.Linear) else Exponential
+        return kind.of(Clock(rate.unit == "episodes", rate.origin, rate.span), rate.start, rate.end)
+
+    def policy(self) -> Policy:
+        s = self.settings
+        if s.explore == "epsilon-greedy":
+            return EpsilonGreedy(self.schedule(s.epsilon, self.states, 1, ahead=1), Fixed(s.ties == "first"))
+        if s.explore == "boltzmann":
+            return Boltzmann(self.schedule(s.temperature, self.states, 1, ahead=1))
+        if s.explore == "ucb":
+            return UpperBound(s.ucb_c, np.zeros(self.size[:2], np.int64), np.zeros(self.size, np.int64))
+        policy: Policy = self._own(s.explore)
+        return policy
+
+    def target(self) -> Target:
+        s = self.settings
+        if s.rule is not None:
+            return OwnTarget(self._own(s.rule), Fixed(s.on_policy))
+        target: Target = getattr(targets, ALGORITHMS[s.algo].target)()
+        return target
+
+    def _own(self, part: Any) -> Any:
+        return custom.as_part(part, self.settings.own, *self.size)
+
+    def credit(self) -> Credit:
+        s, credit = self.settings, self._discounted_credit()
+        if not s.average_reward:
+            return credit
+        return Differential(Constant(0.0), 1.0, credit, s.beta, records(Average, self.runs))
+
+    def _discounted_credit(self) -> Credit:
+        s = self.settings
+        if s.algo == "double-q-learning":
+            halves = Halves.of(np.repeat(self._initial_q(), 2, axis=1), self.actions, self.legal)
+            return DoubleStep(self.schedule(s.alpha, 2 * self.states, self.actions), s.gamma, halves)
+        alpha = self.schedule(s.alpha, self.states, self.actions)
+        if s.has_own_update:
+            return OwnStep(alpha, s.gamma)
+        if s.algo == "monte-carlo":
+            return WholeEpisode.of(alpha, s.gamma, self.runs, 255)
+        if s.n_step > 1:
+            return NStep.of(alpha, s.gamma, self.runs, s.n_step, n=s.n_step)
+        if s.lam is not None and s.trace is not None:
+            return TRACES[s.trace].of(alpha, s.gamma, s.lam, self._traces(), self.runs)
+        return self._planner(alpha, s.planning) if s.planning else OneStep(alpha, s.gamma)
+
+    def _traces(self) -> Eligibility:
+        features = self.settings.features
+        if not self.settings.approximates:
+            return Listed.of(self.runs, self.states * row_length(self.actions), Fixed(1))
+        weights = build_features.sizes(self.task, features)[0]
+        if isinstance(features, Tiles):
+            return Listed.of(self.runs, weights, 2 * features.tilings)
+        return Dense(np.zeros((self.runs, weights)))
+
+    def _planner(self, alpha: Schedule, updates: int) -> Credit:
+        s = self.settings
+        common = (alpha, s.gamma, updates, Experience.of(s.remember == "last", *self.size))
+        if s.planner == "prioritized":
+            return Sweeping(*common, s.theta, Heap.of(self.runs, self.states * self.actions))
+        tried = Tried.of(*self.size)
+        return DynaPlus(*common, tried, s.kappa) if s.planner == "dyna-plus" else Dyna(*common, tried)

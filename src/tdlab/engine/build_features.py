@@ -1,0 +1,178 @@
+"""From a choice of features to the part that computes them."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tdlab.config.features import UNITS, Fourier, Network, Rbf, Tiles, default_displacement
+from tdlab.engine import custom_features
+from tdlab.engine.bounds import per_dimension
+from tdlab.envs.task import Task
+from tdlab.jit.part import Array, Fixed, fixed_if_small, shared
+from tdlab.kernel.run import WEIGHTS, streams
+from tdlab.kernel.values.approximation import Function
+from tdlab.kernel.values.linear import Box, Bumps, Cosines, Joint, Tiled
+from tdlab.kernel.values.mlp import Layers
+from tdlab.spaces.box import Reals
+
+
+def box_of(states: Reals) -> Box:
+    span = np.where(states.high > states.low, states.high - states.low, 1.0)
+    return Box(fixed_if_small(len(span)), shared(states.low), shared(span))
+
+
+def sizes(task: Task, features: Any) -> tuple[int, int]:
+    """How many weights there are, and how many numbers a slot holds. Nothing large is made to find out."""
+    actions = task.actions.count
+    if isinstance(features, Tiles):
+        return features.tilings * _tile_rows(task, features)[0] * actions, features.tilings
+    if isinstance(features, Fourier | Rbf):
+        count = math.prod(_grid_shape(task, features))
+        return count * actions, count * (1 + _dimensions(task))
+    if isinstance(features, Network):
+        units = _units(task, features)
+        return int(_layer_starts(units, actions)[-1]), units[0] + 1
+    count = custom_features.compiled(features, task).length
+    return count, count * actions
+
+
+def shared_bytes(task: Task, features: Any) -> int:
+    """Of the table that all runs look tiles up in, while it is being made."""
+    is_tiles = isinstance(features, Tiles)
+    return 24 * _dimensions(task) * features.tilings**2 * int(np.max(features.tiles)) if is_tiles else 0
+
+
+def build(task: Task, features: Any, seeds: Sequence[int], slots: int, initial_q: float) -> Function:
+    assert isinstance(task.states, Reals)
+    runs, actions, box = len(seeds), fixed_if_small(task.actions.count), box_of(task.states)
+    weights = np.zeros((runs, sizes(task, features)[0]))
+    if isinstance(features, Tiles):
+        if initial_q:
+            weights += initial_q / features.tilings
+        return Tiled(
+            weights,
+            actions,
+            box,
+            *_tiling(task, features),
+            np.zeros((runs, slots, features.tilings), np.int64),
+        )
+    if isinstance(features, Network):
+        return _network(task, features, seeds, slots, weights)
+    if not isinstance(features, Fourier | Rbf):
+        address, x = (
+            custom_features.compiled(features, task).address,
+            np.zeros((runs, slots, actions, weights.shape[1])),
+        )
+        return Joint(
+            weights, actions, address, np.zeros((runs, box.dimensions)), x, np.zeros((runs, 1), np.int64)
+        )
+    shape = _grid_shape(task, features)
+    points = np.indices(shape, float).reshape(len(shape), -1).T
+    scratch = np.zeros((runs, box.dimensions)), np.zeros((runs, slots, len(points)))
+    if isinstance(features, Fourier):
+        heights = np.maximum(np.linalg.norm(points, axis=1), 1) ** -0.5
+        return Cosines(
+            weights, actions, box, shared(points), float(1 / (heights @ heights)), *scratch, shared(heights)
+        )
+    spacing = 1 / (np.array(shape) - 1)
+    overlap = math.prod(
+        np.exp(-(((np.arange(n) - n // 2) / features.width) ** 2)).sum() for n in shape
+    )  # ‖x‖² at a centre
+    return Bumps(
+        weights,
+        actions,
+        box,
+        shared(points * spacing),
+        float(1 / overlap),
+        *scratch,
+        shared(features.width * spacing),
+    )
+
+
+def _dimensions(task: Task) -> int:
+    assert isinstance(task.states, Reals)
+    return len(task.states.low)
+
+
+def _each(task: Task, name: str, value: Any) -> list[int]:
+    return list(per_dimension(name, value, _dimensions(task)).tolist())
+
+
+def _grid_shape(task: Task, features: Fourier | Rbf) -> list[int]:
+    if isinstance(features, Rbf):
+        return _each(task, "centres", features.centres)
+    return [order + 1 for order in _each(task, "order", features.order)]
+
+
+def _tile_rows(task: Task, features: Tiles) -> tuple[int, bool]:
+    """A tiling's rows of weights, and whether they are hashed. Shifting takes one more tile each way."""
+    whole, most = (
+        math.prod(tiles + 1 for tiles in _each(task, "tiles", features.tiles)),
+        features.size // features.tilings,
+    )
+    return min(whole, most), whole > most
+
+
+def _displacement(task: Task, features: Tiles) -> list[int]:
+    if features.displacement is None:
+        return default_displacement(features.tilings, _dimensions(task))
+    return _each(task, "displacement", features.displacement)
+
+
+def _tiling(task: Task, features: Tiles) -> tuple[int, Array, Array, int, int]:
+    """The fields of `Tiled` from `tilings` to `hashed`."""
+    n, tiles, (rows, hashed) = (
+        features.tilings,
+        np.array(_each(task, "tiles", features.tiles)),
+        _tile_rows(task, features),
+    )
+    shifts = np.outer(_displacement(task, features), np.arange(n)) % n
+    tile = (np.arange(n * tiles.max())[None, :, None] + shifts[:, None, :]) // n
+    strides = (
+        streams(range(len(tiles)), WEIGHTS).view(np.int64) if hashed else np.cumprod([1, *(tiles[:-1] + 1)])
+    )
+    return (
+        Fixed(n) if n <= 16 else n,
+        shared(n * tiles),
+        shared(tile * strides[:, None, None]),
+        rows,
+        Fixed(hashed),
+    )
+
+
+def _units(task: Task, features: Network) -> list[int]:
+    inputs = sum(max(count, 1) for count in _each(task, "coding", features.coding))
+    return [inputs, *np.ravel(features.hidden).astype(int).tolist(), 1]
+
+
+def _layer_starts(units: list[int], actions: int) -> Array:
+    return np.cumsum([0, *((fan_in + 1) * actions * size for fan_in, size in itertools.pairwise(units))])
+
+
+def _network(task: Task, features: Network, seeds: Sequence[int], slots: int, weights: Array) -> Layers:
+    assert isinstance(task.states, Reals)
+    runs, actions, units = len(seeds), task.actions.count, _units(task, features)
+    starts, depth = _layer_starts(units, actions), len(units) - 1
+    limits = features.spread / np.sqrt(np.repeat(units[:-1], np.diff(starts)))
+    for row, stream in zip(weights, streams(seeds, WEIGHTS), strict=True):
+        row[:] = np.random.default_rng(stream).uniform(-limits, limits)
+    return Layers(
+        weights=weights,
+        actions=fixed_if_small(actions),
+        box=box_of(task.states),
+        bounded=shared(np.isfinite(task.states.high - task.states.low)),
+        coding=shared(np.array(_each(task, "coding", features.coding))),
+        depth=fixed_if_small(depth),
+        sizes=shared(np.array(units)),
+        starts=shared(starts),
+        hidden=Fixed(UNITS.index(features.activation)),
+        output=Fixed(UNITS.index(features.output)),
+        inputs=np.zeros((runs, slots, units[0] + 1)),
+        units=np.zeros((runs, depth, actions * max(units[1:]))),
+        errors=np.zeros((runs, depth, max(units[1:]))),
+        touched=np.zeros((runs, starts[-1] // actions), np.int64),
+        partials=np.zeros((runs, starts[-1] // actions)),
+    )

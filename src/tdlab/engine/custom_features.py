@@ -1,0 +1,133 @@
+"""The user's own x(s, a), as a function that the loop can call by its address."""
+
+import contextlib
+import ctypes
+import sys
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from numba import carray, cfunc, njit, types
+
+from tdlab.envs.simulator.compiling import jitted, labeller, pointer
+from tdlab.envs.simulator.task import trial_states
+from tdlab.envs.task import Task
+from tdlab.jit import user_functions
+from tdlab.spaces.box import Reals, numbers_in
+from tdlab.spaces.labels import frozen
+
+SIGNATURE = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)
+"""The addresses of the observation and of the features, with the action between them."""
+
+
+class OwnFeatures:
+    """Compiled where that gives the same answers; otherwise the loop calls back into Python."""
+
+    def __init__(self, function: Any, states: Reals, actions: list[Any], examples: Any) -> None:
+        self._function, self._scalar, self._actions = function, states.scalar, actions
+        self._dimensions, self.error = len(states.low), None
+        points = [point for point in examples if self._takes(point)] or examples[:1]
+        self.length = len(self._in_python(points[0], 0))
+        self._callable: Any = SIGNATURE(self._call_back)
+        self._fallback = self._callable
+        try:
+            with user_functions.explaining_errors():
+                self._callable = self._checked(self._compile(), points)
+        except user_functions.Uncompilable as error:
+            print(f"your features run as Python, since {error}", file=sys.stderr)
+
+    @property
+    def address(self) -> int:
+        return ctypes.cast(getattr(self._callable, "ctypes", self._callable), ctypes.c_void_p).value or 0
+
+    def _takes(self, point: Any) -> bool:
+        """An invented state may be one that the function was never meant for."""
+        with contextlib.suppress(Exception):
+            return all(len(self._in_python(point.copy(), action)) for action in range(len(self._actions)))
+        return False
+
+    def _in_python(self, vector: Any, action: int) -> Any:
+        x = np.array(
+            self._function(float(vector[0]) if self._scalar else vector, self._actions[action]), float
+        )
+        if x.ndim != 1 or not len(x) or len(x) != getattr(self, "length", len(x)):
+            raise ValueError(
+                f"features(state, action) must give the same count of numbers each time, not {x!r}"
+            )
+        return x
+
+    def _call_back(self, observation: int, action: int, features: int) -> int:
+        """An exception cannot pass through compiled code. It is kept, and raised once the run has halted."""
+        x = _array(features, self.length)
+        try:
+            x[:] = self._in_python(_array(observation, self._dimensions).copy(), action)
+        except BaseException as error:
+            x[:], self.error = 0, error  # type: ignore[assignment]
+            return 1
+        return 0
+
+    def _compile(self) -> Any:
+        user, label = jitted("features", self._function), labeller(self._actions)
+        state_of = njit((lambda vector: vector[0]) if self._scalar else (lambda vector: vector.copy()))
+        dimensions, length, fallback = self._dimensions, self.length, self._fallback
+
+        @njit  # type: ignore[untyped-decorator]
+        def attempt(observation: int, action: int, features: int) -> None:
+            x = np.asarray(
+                user(state_of(carray(pointer(observation), dimensions, np.float64)), label(action))
+            )
+            if x.shape != (length,):
+                raise ValueError
+            carray(pointer(features), length, np.float64)[:] = x
+
+        def entry(observation: int, action: int, features: int) -> int:
+            try:
+                attempt(observation, action, features)
+            except Exception:
+                return int(fallback(observation, action, features))
+            return 0
+
+        return cfunc(types.int64(*[types.int64] * 3))(entry)
+
+    def _checked(self, function: Any, points: Any) -> Any:
+        x = np.zeros(self.length)
+        for number, point in enumerate(points):
+            function.ctypes(point.ctypes.data, action := number % len(self._actions), x.ctypes.data)
+            if not np.allclose(x, self._in_python(point.copy(), action), 1e-12, 1e-15, equal_nan=True):
+                raise user_functions.Uncompilable("they give other numbers compiled")
+        return function
+
+
+def _array(address: int, length: int) -> Any:
+    return np.asarray((ctypes.c_double * length).from_address(address))
+
+
+_made: dict[Hashable, OwnFeatures] = {}
+"""Kept for good, since runs know them only by their addresses."""
+
+
+def compiled(function: Any, task: Task) -> OwnFeatures:
+    assert isinstance(task.states, Reals)
+    actions = task.actions.listed()
+    key = (user_functions.fingerprint(function), len(task.states.low), task.states.scalar, frozen(actions))
+    if key not in _made:
+        _made[key] = OwnFeatures(function, task.states, actions, _examples(task, task.states))
+    return _made[key]
+
+
+def _examples(task: Task, states: Reals) -> list[Any]:
+    """A simulator's own states, or else random ones within the bounds."""
+    if simulator := getattr(task, "simulator", None):
+        return [np.array(list(numbers_in(state)), float) for state in trial_states(simulator)[:20]]
+    low, high = np.nan_to_num(states.low, neginf=-1), np.nan_to_num(states.high, posinf=1)
+    return list(
+        np.random.default_rng(0).uniform(np.minimum(low, high), np.maximum(low, high), (20, len(low)))
+    )
+
+
+def raise_pending() -> None:
+    """Raise the exception that the user's function raised inside the loop, if it did."""
+    for features in _made.values():
+        if (error := features.error) is not None:
+            features.error = None
+            raise error

@@ -1,0 +1,175 @@
+"""Stepping a Gymnasium env from Python, through the compiled step."""
+
+import functools
+import time
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tdlab.engine.batch import Batch, Pace, Tick
+from tdlab.engine.learners import Learners
+from tdlab.envs.gym import contract
+from tdlab.envs.simulator.simulator import SimulatorEnv
+from tdlab.envs.task import LiveTask, Task
+from tdlab.kernel import entry_points
+from tdlab.kernel.run import ENV, NOWHERE, streams
+from tdlab.kernel.values.masks import SomeLegal, packed
+from tdlab.spaces.box import Reals
+from tdlab.spaces.labels import Found
+
+
+class Reader:
+    """Reads a live env's observations as states, and its masks as booleans."""
+
+    def __init__(self, task: Task, env: Any) -> None:
+        self._task = task
+        self._known: dict[Any, int] = {}
+        self.masks: Callable[[], Any] | None = (
+            env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
+        )
+
+    def state(self, observation: Any) -> int:
+        try:
+            return self._known[observation]
+        except KeyError:
+            state = self._known[observation] = self._number(observation)
+            return state
+        except TypeError:
+            return self._number(observation)
+
+    def _number(self, observation: Any) -> int:
+        if isinstance(self._task.states, Found):
+            return self._task.states.meet(observation)
+        try:
+            return self._task.states.index(observation)
+        except ValueError as error:
+            raise ValueError(f"{self._task.name} gave an observation outside its space: {error}") from None
+
+    def mask(self, info: Any) -> Any:
+        return self.masks() if self.masks else info.get("action_mask")
+
+    def legal(self, mask: Any, observation: Any) -> Any:
+        legal, task = np.asarray(mask, bool), self._task
+        if legal.shape != (task.actions.count,):
+            raise ValueError(
+                f"{task.name} gave an action mask of shape {legal.shape} for {task.actions.count} actions; "
+                "mask=False ignores it"
+            )
+        if not legal.any():
+            raise ValueError(f"{task.name} allows no action in {observation!r}, yet has not terminated")
+        return legal
+
+
+class LiveRun:
+    """One run on its own env. An env that it made is closed by `close`, or when the run is collected."""
+
+    def __init__(self, task: LiveTask, seed: int) -> None:
+        self._task, self._first_seed = task, int(streams([seed], ENV)[0])
+        self._actions = contract.handed_out(task.actions)
+        self._masks_seen: dict[int, bytes] = {}
+        self._open()
+
+    def _open(self) -> None:
+        task = self._task
+        self.env = task.make() if task.make else task.instance
+        must_close = task.make is not None and not isinstance(self.env, SimulatorEnv)
+        self._closer = weakref.finalize(self, self.env.close) if must_close else None
+        self.seed: int | None = contract.fitted_seed(self.env, self._first_seed)
+        """For the first reset."""
+        self.in_episode = self._has_stepped = self._is_closed = False
+        self._reader, self._pace = Reader(task, self.env), Pace(1)
+
+    def close(self) -> None:
+        """Further learning makes a new env."""
+        if self._closer is not None:
+            self._is_closed = True
+            self._closer()
+
+    def interrupt(self) -> None:
+        """The env is about to be reset by someone else."""
+        self.in_episode = False
+
+    def let_go(self) -> None:
+        """Someone else takes the next steps."""
+        self.in_episode = False
+        self._masks_seen.clear()
+
+    def stream(self) -> Any:
+        """The state of the env's generator as plain data, if it has begun and is the usual kind."""
+        state = None if self.seed is not None else self.env.unwrapped.np_random.bit_generator.state
+        return state if state and state["bit_generator"] == "PCG64" else None
+
+    def resume(self, stream: Any, steps: int) -> None:
+        """Carry on from a saved `stream`, or at least do not replay the first one."""
+        if stream is not None:
+            self.seed, self.env.unwrapped.np_random = None, np.random.default_rng()
+            self.env.unwrapped.np_random.bit_generator.state = stream
+        elif self.seed is not None:
+            self.seed = contract.fitted_seed(self.env, (self.seed + steps) % 2**64)
+
+    def advance(self, batch: Learners, steps: int, episodes: int, tick: Tick) -> None:
+        """As `Batch.advance`. After an exception the env's state is unknown, so its episode is given up."""
+        run = batch.runs[0]
+        if self._is_closed:
+            self._open()
+            self.resume(None, int(run["steps"]))
+        batch.recover()
+        while run["steps"] < steps and run["episodes"] < episodes and not run["status"]:
+            started, wanted = time.perf_counter(), steps - int(run["steps"])
+            if (room := batch.spare_steps()) and not run["status"]:
+                self._slice(batch, min(wanted, room, self._pace.quota), episodes - int(run["episodes"]))
+            if min(wanted, room) > self._pace.quota and run["episodes"] < episodes and not run["status"]:
+                self._pace.adjust(started)
+            batch.recover()
+            tick()
+
+    def _slice(self, batch: Batch, steps: int, episodes: int) -> None:
+        pinned, run = batch.door, batch.runs[0]
+        observe, address = pinned.entry(entry_points.observe), pinned.address
+        step = self.env.step if self._has_stepped else functools.partial(contract.step, self.env)
+        actions, state_of = self._actions, self._state_reader(batch)
+        masked = isinstance(batch.job.learner.values.legal, SomeLegal)
+        always_masked = masked and self._reader.masks is not None
+        action = int(run["action"]) if self.in_episode and run["state"] != NOWHERE else NOWHERE
+        self.in_episode = False
+        for _ in range(steps):
+            if action == NOWHERE:
+                action = self._begin(batch, masked)
+            observation, reward, terminated, truncated, info = step(actions[action])
+            state = state_of(observation)
+            if (always_masked or (masked and "action_mask" in info)) and not terminated:
+                self._note_mask(batch, state, observation, info)
+            try:
+                reward = float(reward)
+            except TypeError:
+                reward = contract.single_reward(self.env, reward)
+            action = observe(address, state, reward, terminated, truncated)
+            if action < 0:
+                episodes -= 1
+                if action == entry_points.HALTED or not episodes:
+                    break
+        self.in_episode = self._has_stepped = True
+
+    def _state_reader(self, batch: Batch) -> Callable[[Any], int]:
+        """A continuous observation goes through the batch's window, and its state stands for any."""
+        if batch.window is None or not isinstance(states := batch.task.states, Reals):
+            return self._reader.state
+        vector = batch.window.vector[0]
+        return lambda observation: states.write(observation, vector) or 0  # type: ignore[func-returns-value]
+
+    def _begin(self, batch: Batch, masked: bool) -> int:
+        is_checked = self._has_stepped and self.seed is None
+        observation, info = self.env.reset(seed=None) if is_checked else contract.reset(self.env, self.seed)
+        self.seed, state = None, self._state_reader(batch)(observation)
+        if masked:
+            self._note_mask(batch, state, observation, info)
+        action: int = batch.door.entry(entry_points.begin)(batch.door.address, state)
+        return action
+
+    def _note_mask(self, batch: Batch, state: int, observation: Any, info: Any) -> None:
+        mask = self._reader.mask(info)
+        if mask is not None and self._masks_seen.get(state) != (key := np.asarray(mask).tobytes()):
+            batch.allow(state, packed(self._reader.legal(mask, observation)))
+            self._masks_seen[state] = key

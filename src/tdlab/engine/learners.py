@@ -1,0 +1,166 @@
+"""A batch that knows what it was made from, and so can change its settings and grow its tables."""
+
+import dataclasses
+import warnings
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from tdlab.base import memory
+from tdlab.config.settings import Settings
+from tdlab.engine import build, preflight
+from tdlab.engine.batch import Batch, Pace
+from tdlab.envs.simulator.task import CompiledTask
+from tdlab.envs.task import Task
+from tdlab.jit.part import Array, per_run_arrays, with_arrays
+from tdlab.jit.state_codec import from_words, to_words
+from tdlab.kernel import loop
+from tdlab.kernel.observers import LastStep, Observer, Tally
+from tdlab.kernel.recorders import ENDLESS, Log
+from tdlab.kernel.run import CROWDED, FULL
+from tdlab.kernel.values.state_index import Finder
+from tdlab.spaces.labels import Found
+
+MAX_MEMORY = 4000
+"""In MB, for the tables of states that are found as they are met."""
+
+
+class TableFull(ValueError):
+    """The table of states has reached its memory limit."""
+
+
+class Learners(Batch):
+    def __init__(
+        self,
+        task: Task,
+        settings: Settings,
+        seeds: Sequence[int],
+        log: Log,
+        tally: bool,
+        pace: Pace | None = None,
+    ) -> None:
+        self.settings, self.seeds, self._tally, self.rows = (
+            settings,
+            seeds,
+            tally,
+            preflight.first_rows(task, settings),
+        )
+        super().__init__(task.fresh(), self._assemble(task, settings, self.rows, log), pace)
+        if isinstance(task, CompiledTask) and task.grows and len(seeds) == 1:
+            self.task = dataclasses.replace(task, states=_Mirror(self, task))
+        self.refresh()
+
+    def _assemble(self, task: Task, settings: Settings, rows: int, log: Log) -> loop.Job:
+        observer = (
+            Tally(np.zeros((len(self.seeds), rows), np.int64))
+            if self._tally and not settings.approximates
+            else Observer()
+        )
+        return build.assemble(task, settings, self.seeds, rows, log, observer)
+
+    def rebuild(
+        self,
+        task: Task | None = None,
+        settings: Settings | None = None,
+        rows: int = 0,
+        renew: Collection[str] = (),
+    ) -> None:
+        """Put new parts around what was learned. Arrays under the names in `renew` start afresh."""
+        task, settings, rows, old = task or self.task, settings or self.settings, rows or self.rows, self.job
+        new = self._assemble(task, settings, rows, old.learner.log)
+        if isinstance(watching := old.learner.observer, LastStep):
+            observer = LastStep(new.learner.observer, watching.transition, watching.update)
+            new = dataclasses.replace(new, learner=dataclasses.replace(new.learner, observer=observer))
+        kept = {
+            path: array for path, array in per_run_arrays(old).items() if not {*path.split(".")} & {*renew}
+        }
+        arrays = {
+            path: _carried(kept[path], fresh) for path, fresh in per_run_arrays(new).items() if path in kept
+        }
+        self.use(with_arrays(new, arrays))
+        self.task, self.settings, self.rows = task, settings, rows
+        self.refresh()
+
+    @property
+    def known(self) -> slice:
+        """The rows that are in use."""
+        return slice(self.rows if self.settings.approximates else self.task.states.count)
+
+    def hold(self, states: int) -> None:
+        """Make room for so many states, or raise TableFull."""
+        if states <= self.rows:
+            return
+        each = preflight.bytes_per_row(self.task, self.settings)
+        most = int((self.settings.max_memory or MAX_MEMORY) * 1e6 / each)
+        rows = min(max(2 * self.rows, states), most)
+        if states > most or not memory.is_free(each * rows * len(self.runs)):
+            raise TableFull(
+                f"{self.task.name} has about {self.rows:,} states so far, and the table may not grow further "
+                f"(max_memory is {self.settings.max_memory or MAX_MEMORY:g} MB). What was learned is kept. "
+                "Real-valued states never repeat: round them, or give features"
+            )
+        self.rebuild(rows=rows)
+
+    def make_room(self) -> None:
+        super().make_room()
+        if isinstance(finder := self.job.learner.values.encoder, Finder):
+            self._hold_or_stop(finder.met["count"] + 4)
+
+    def spare_steps(self) -> int:
+        """For states that Python numbers: how many steps are sure to fit, at two new states a step."""
+        if not self.task.grows:
+            return ENDLESS
+        self._hold_or_stop(np.array([self.task.states.count + 128]))
+        return (self.rows - self.task.states.count) // 2
+
+    def _hold_or_stop(self, states: Array) -> None:
+        try:
+            self.hold(int(states.max()))
+        except TableFull as error:
+            self.runs["status"][(states > self.rows) & (self.runs["status"] <= FULL)] = CROWDED
+            warnings.warn(str(error), stacklevel=2)
+
+    def number(self, states: Found, observation: Any) -> int:
+        """For states that Python numbers: a row for one that is new."""
+        self.hold(states.count + 1)
+        return states.add(observation)
+
+
+class _Mirror(Found):
+    """The states that compiled code has met, turned into labels only when they are asked for."""
+
+    def __init__(self, batch: Learners, task: CompiledTask) -> None:
+        super().__init__()
+        self._batch, self._shape = batch, task.compiled.shape
+        known = to_words(self._shape, task.states.listed())
+        self._finder.states[0, : len(known)], self._finder.met["count"] = known, len(known)
+
+    @property
+    def _finder(self) -> Any:
+        return self._batch.job.learner.values.encoder
+
+    @property
+    def count(self) -> int:
+        return int(self._finder.met["count"][0])
+
+    def _catch_up(self) -> None:
+        if (first := len(self.labels)) < self.count:
+            self.labels += from_words(self._shape, self._finder.states[0, first : self.count])
+            self.known.update(zip(self.labels[first:], range(first, self.count), strict=True))
+
+    def find(self, label: Any) -> int | None:
+        self._catch_up()
+        return super().find(label)
+
+    def label(self, index: int) -> Any:
+        self._catch_up()
+        return super().label(index)
+
+
+def _carried(old: Array, fresh: Array) -> Array:
+    """The old array, or a longer fresh one that starts with it."""
+    if old.ndim == 1 or old.shape[1] >= fresh.shape[1]:
+        return old
+    fresh[:, : old.shape[1]] = old
+    return fresh

@@ -1,0 +1,75 @@
+"""Whether settings suit a task, and how much memory they take together."""
+
+import numpy as np
+
+from tdlab.base import memory
+from tdlab.config import schedules
+from tdlab.config.settings import Settings, worded
+from tdlab.dp.graph import can_end
+from tdlab.engine import build_features
+from tdlab.envs.builtin.control import ControlTask
+from tdlab.envs.simulator.task import CompiledTask
+from tdlab.envs.task import Task
+from tdlab.kernel.values.table import row_length
+
+FIRST_ROWS = 512
+"""Of a table that grows."""
+
+
+def first_rows(task: Task, settings: Settings) -> int:
+    """With features: a slot for each step that may wait for its update, and three more."""
+    if settings.approximates:
+        return 3 + (task.cutoff if settings.algo == "monte-carlo" else settings.n_step)
+    return max(task.states.count, FIRST_ROWS * task.grows)
+
+
+def bytes_per_row(task: Task, settings: Settings) -> int:
+    """Roughly."""
+    per_pair: int = 9 + 16 * (settings.algo == "double-q-learning") + 54 * bool(settings.planning)
+    per_pair += 16 * isinstance(settings.alpha, schedules.Visits) + 8 * (settings.explore != "epsilon-greedy")
+    per_pair += 4 * (settings.lam is not None) + 8 * (settings.rule is not None)
+    finding = 40 + 8 * task.compiled.width if isinstance(task, CompiledTask) else 250 * task.grows
+    return int(per_pair * row_length(task.actions.count) + 16 + finding)
+
+
+def bytes_per_run(task: Task, settings: Settings) -> int:
+    """Roughly, before anything has grown."""
+    has_lists = settings.lam is not None or bool(settings.planning) or settings.algo == "monte-carlo"
+    weights, per_slot = build_features.sizes(task, settings.features) if settings.approximates else (0, 0)
+    rows = first_rows(task, settings) * (bytes_per_row(task, settings) + 8 * per_slot)
+    return rows + (8 + 8 * has_lists) * weights + 2**14 * has_lists + 64 * settings.n_step
+
+
+def check(task: Task, settings: Settings) -> None:
+    """Refuse settings that do not suit this task."""
+    shape, model = (task.states.count, task.actions.count), task.model_at()
+    what = "a table of {:,} states × {:,} actions".format(*shape)
+    if settings.approximates and settings.algo == "monte-carlo" and not task.max_steps:
+        raise ValueError("with features, monte-carlo keeps each step's until the episode ends; set max_steps")
+    if settings.features is None:
+        memory.require(what, 2 * bytes_per_run(task, settings), "use fewer states")
+    else:
+        what = f"the features {worded(settings.features)} on {task.name}"
+        size = 2 * bytes_per_run(task, settings) + build_features.shared_bytes(task, settings.features)
+        memory.require(what, size, "use fewer features")
+    if settings.max_memory and not task.grows:
+        raise ValueError(f"max_memory would be ignored: the table of {task.name} does not grow")
+    if not settings.mask and may_forbid(task) and hasattr(task, "simulator"):
+        raise ValueError("mask=False would take actions that the simulator forbids; leave out its legal")
+    if np.ndim(settings.initial_q):
+        if settings.initial_q.shape != shape:
+            raise ValueError(f"initial_q has shape {settings.initial_q.shape}, and {task.name} needs {what}")
+        if np.isinf(settings.initial_q[model.legal if model else ...]).any():
+            raise ValueError("initial_q must be finite for every action that may be taken")
+    if settings.average_reward and model is not None and can_end(model):
+        raise ValueError(f"average_reward is for tasks without end, and {task.name} can terminate; use gamma")
+    if settings.until_gap is not None and model is None:
+        raise ValueError(f"until_gap needs the optimum, and {task.name} has no exact model; use until_stable")
+
+
+def may_forbid(task: Task) -> bool:
+    """Without a model: whether some action may turn out to be illegal."""
+    simulator = getattr(task, "simulator", None)
+    return not isinstance(task, ControlTask) and (
+        simulator is None or bool(simulator.legal or simulator.policy)
+    )

@@ -1,0 +1,1 @@
+"""Gymnasium envs as tasks, and models as Gymnasium envs."""

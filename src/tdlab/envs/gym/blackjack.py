@@ -1,0 +1,106 @@
+"""The exact model of Blackjack-v1: an endless deck, and a dealer who sticks from 17.
+
+A natural wins where any other 21 would draw, yet both look like (21, card, 1). So naturals have rows of
+their own: those of the sum 1, which no hand has.
+"""
+
+import collections
+import functools
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab.mdp.build import ROW, from_rows
+from tdlab.mdp.model import Model
+from tdlab.spaces.discrete import Numbering, Product, Range
+
+CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
+STICK, HIT, NATURAL, BUST = 0, 1, 1, 0
+
+Hand = tuple[int, bool]
+"""The sum, and whether an ace in it counts 11."""
+
+
+class Hands(Product):
+    def label(self, index: int) -> Any:
+        total, shown, ace = super().label(index)
+        return (21 if (total, ace) == (NATURAL, 1) else total), shown, ace
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Product) and other.parts == self.parts
+
+
+STATES = Hands((Range(32), Range(11), Range(2)))
+
+
+def naturals(states: Numbering) -> list[int]:
+    """The rows whose label another row has too. Only Blackjack has any."""
+    if not isinstance(states, Hands):
+        return []
+    return [states.index((NATURAL, shown, 1)) for shown in range(states.parts[1].count)]
+
+
+def fill_naturals(states: Numbering, table: NDArray[Any]) -> NDArray[Any]:
+    """Give each natural's row the entries of the row that has its label."""
+    for row in naturals(states):
+        table[row] = table[states.index(states.label(row))]
+    return table
+
+
+def distinct_labels(states: Numbering) -> list[Any]:
+    """A label for each row, none twice: naturals stand under the sum 1."""
+    labels = states.listed()
+    for row in naturals(states):
+        labels[row] = (NATURAL, *labels[row][1:])
+    return labels
+
+
+def _plus(hand: Hand, card: int) -> Hand:
+    hard = hand[0] - 10 * hand[1] + card
+    soft = (hand[1] or card == 1) and hard <= 11
+    return hard + 10 * soft, soft
+
+
+@functools.cache
+def _dealer(hand: Hand) -> dict[int, float]:
+    """The chance of each final score."""
+    if hand[0] >= 17:
+        return {hand[0] if hand[0] <= 21 else BUST: 1.0}
+    scores: dict[int, float] = collections.defaultdict(float)
+    for card, chance in CARDS.items():
+        for score, then in _dealer(_plus(hand, card)).items():
+            scores[score] += chance * then
+    return scores
+
+
+def _rows(total: int, shown: int, ace: bool) -> Iterator[tuple[Any, ...]]:
+    state, hand = STATES.index((total, shown, ace)), (21 if total == NATURAL else total, ace)
+    if total == NATURAL:
+        draw = {1: CARDS[10], 10: CARDS[1]}.get(shown, 0)
+        yield from [(state, STICK, draw, state, 0, True), (state, STICK, 1 - draw, state, 1, True)]
+    else:
+        for score, chance in _dealer(_plus((0, False), shown)).items():
+            yield state, STICK, chance, state, np.sign(total - score), True
+    for card, chance in CARDS.items():
+        then = _plus(hand, card)
+        yield state, HIT, chance, STATES.index((then[0], shown, then[1])), -(then[0] > 21), then[0] > 21
+
+
+def model() -> Model:
+    start = np.zeros(STATES.count)
+    for first, second, shown in itertools.product(CARDS, repeat=3):
+        total, ace = _plus(_plus((0, False), first), second)
+        start[STATES.index((NATURAL if total == 21 else total, shown, ace))] += (
+            CARDS[first] * CARDS[second] * CARDS[shown]
+        )
+    hands = [
+        *((total, False) for total in range(4, 22)),
+        *((total, True) for total in [NATURAL, *range(12, 22)]),
+    ]
+    rows = np.array([row for total, ace in hands for shown in CARDS for row in _rows(total, shown, ace)], ROW)
+    result = from_rows(rows, start, 2, str, name="Blackjack-v1")
+    result.outcomes["goal"] = result.outcomes["reward"] > 0
+    return result

@@ -1,0 +1,161 @@
+"""Gymnasium envs as tasks: compiled from their table where that is certain to be right, otherwise live."""
+
+import contextlib
+import dataclasses
+import functools
+import importlib
+import pickle
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
+
+from tdlab.base import checks
+from tdlab.envs.builtin import control
+from tdlab.envs.builtin.registry import BUILTINS, CONTINUOUS
+from tdlab.envs.gym import blackjack, contract, toy_text
+from tdlab.envs.gym.table_watch import TableWatch
+from tdlab.envs.task import DEFAULT_GAMMA, LiveTask, ModelTask, Task
+from tdlab.spaces import box
+from tdlab.spaces.discrete import Numbering, from_space
+
+TWINNED: dict[str, tuple[str, dict[str, Any], int | None]] = {
+    "MountainCar-v0": ("gymnasium.envs.classic_control.mountain_car:MountainCarEnv", {}, 200),
+    "CartPole-v1": ("gymnasium.envs.classic_control.cartpole:CartPoleEnv", {}, 500),
+    "Acrobot-v1": ("gymnasium.envs.classic_control.acrobot:AcrobotEnv", {}, 500),
+    "Blackjack-v1": ("gymnasium.envs.toy_text.blackjack:BlackjackEnv", {"sab": True, "natural": False}, None),
+}
+"""The entry point, arguments and time limit that each twin stands for."""
+
+_compiled: dict[str, tuple[bytes, Task]] = {}
+"""Gymnasium's own envs by id, with what their specs said. Making Taxi takes as long as five million steps."""
+
+
+def from_id(name: str, args: dict[str, Any]) -> Task:
+    spec = find_spec(name)
+    key = None if args else _cache_key(spec)
+    if name in _compiled and _compiled[name][0] == key:
+        return _compiled[name][1]
+    task = (None if key is None else _twin(spec)) or _made(spec, name, args)
+    if key is not None and not isinstance(task, LiveTask):
+        _compiled[name] = key, task
+    return task
+
+
+def _cache_key(spec: Any) -> bytes | None:
+    """All that the spec of one of Gymnasium's own envs says. A spec can be edited in place."""
+    if not str(spec.entry_point).startswith("gymnasium.") or spec.additional_wrappers:
+        return None
+    try:
+        return pickle.dumps((spec.id, spec.entry_point, spec.kwargs, spec.max_episode_steps))
+    except (pickle.PicklingError, TypeError, AttributeError):
+        return None
+
+
+def _made(spec: Any, name: str, args: dict[str, Any]) -> Task:
+    make = functools.partial(gymnasium.make, spec.id, **args)
+    try:
+        env = make()
+    except (TypeError, ValueError, KeyError, AssertionError, ImportError, gymnasium.error.Error) as error:
+        given = f" with {', '.join(f'{key}={value!r}' for key, value in args.items())}" if args else ""
+        reason = str(error).split(" was raised from")[0]
+        if "space does not inherit" in reason:
+            reason += f"; set it to a space, {contract.SPACE_MEND}"
+        raise ValueError(f"cannot make {name}{given}: {reason}") from error
+    with contextlib.closing(env):
+        return _task(env, spec.id, make=make, registered=(name, args))
+
+
+def _twin(spec: Any) -> Task | None:
+    if TWINNED.get(spec.id) != (spec.entry_point, spec.kwargs, spec.max_episode_steps):
+        return None
+    if spec.id in control.TASKS:
+        return control.TASKS[spec.id]
+    return dataclasses.replace(
+        ModelTask.of(blackjack.model(), how="its exact model"), states=blackjack.STATES
+    )
+
+
+def from_function(make: Callable[[], Any], env: Any) -> Task:
+    """`env` is what a first call of `make` gave. It is closed."""
+    with contextlib.closing(env):
+        return _task(env, contract.name_of(env), make=make)
+
+
+def from_instance(env: Any) -> Task:
+    return _task(env, contract.name_of(env), instance=env)
+
+
+def find_spec(name: str) -> Any:
+    module, _, env_id = name.rpartition(":")
+    if module:
+        try:
+            importlib.import_module(module)
+        except ModuleNotFoundError as error:
+            raise ValueError(f"cannot import the module of {name!r}: {error}") from error
+    if env_id in gymnasium.registry:
+        return gymnasium.registry[env_id]
+    try:
+        namespace, stem, version = parse_env_id(env_id)
+        latest = find_highest_version(namespace, stem)
+    except gymnasium.error.Error:
+        latest = None
+    if latest is None:
+        advice = checks.suggestion(env_id, [*BUILTINS, *CONTINUOUS, *gymnasium.registry])
+        advice = advice if advice.endswith("?") else "`tdlab list` shows the known ones"
+        raise ValueError(f"unknown env {name!r}, and no file has that name; {advice}")
+    current = get_env_id(namespace, stem, latest)
+    if version is not None:
+        raise ValueError(f"Gymnasium {gymnasium.__version__} has no {env_id}; type {current} instead")
+    return gymnasium.registry[current]
+
+
+def _task(env: Any, name: str, **source: Any) -> Task:
+    actions, doubt = _actions(env, name), toy_text.doubt(env)
+    if doubt is None:
+        watch = None if "registered" in source else TableWatch(env)  # one made by id is out of reach
+        return ModelTask.of(toy_text.model_of(env, name), how="compiled from its table P", watch=watch)
+    own_gamma = (
+        getattr(getattr(env.unwrapped, "model", None), "gamma", None) if name.startswith("tdlab/") else None
+    )
+    return LiveTask(
+        name=name,
+        states=_observations(env, name),
+        actions=actions,
+        how=f"stepped live, since {doubt}",
+        gamma=DEFAULT_GAMMA if own_gamma is None else own_gamma,
+        max_steps=toy_text.time_limit(env),
+        **source,
+    )
+
+
+def _actions(env: Any, name: str) -> Numbering:
+    space = contract.space_of(env, "action_space")
+    try:
+        return from_space(space, boxes=True)
+    except TypeError as kind:
+        problem = "continuous actions" if str(kind) == "Box" else "actions that cannot be listed"
+    if isinstance(space, gymnasium.spaces.Box) and space.is_bounded():
+        mend = "wrap it in gymnasium.wrappers.DiscretizeAction(env, bins=5)"
+    else:
+        mend = (
+            "list some: gymnasium.wrappers.TransformAction(env, lambda i: choices[i], "
+            "gymnasium.spaces.Discrete(len(choices))). DiscretizeAction takes only a bounded Box"
+        )
+    raise ValueError(f"{name} has {problem}, {space}, and SARSA and its family need a finite set; {mend}")
+
+
+def _observations(env: Any, name: str) -> Numbering:
+    space, core = contract.space_of(env, "observation_space"), env.unwrapped
+    with contextlib.suppress(TypeError):
+        return from_space(space)
+    is_twinned = name in TWINNED and any(
+        f"{kind.__module__}:{kind.__name__}" == TWINNED[name][0] for kind in type(core).__mro__
+    )
+    if is_twinned and name in control.TASKS and space is core.observation_space:
+        return control.TASKS[name].states  # with the bounds that its space leaves out
+    try:
+        return box.from_space(space)
+    except TypeError as kind:
+        raise ValueError(f"{name} has {kind} observations, and tdlab needs discrete ones or a Box") from None

@@ -1,0 +1,116 @@
+"""From whatever a user passes as `env` to a task."""
+
+import contextlib
+import dataclasses
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+from tdlab.base.user_code import python_object
+from tdlab.envs import arguments, env_file
+from tdlab.envs.builtin import control
+from tdlab.envs.builtin.registry import BUILTINS, CONTINUOUS
+from tdlab.envs.gym import contract, task
+from tdlab.envs.maze.maze import Changing, Maze
+from tdlab.envs.simulator.simulator import Simulator
+from tdlab.envs.task import ChangingTask, ModelTask, Task
+from tdlab.mdp.model import Model
+
+FILE_SUFFIXES = {
+    ".txt",
+    ".csv",
+    ".tsv",
+    ".toml",
+    ".maze",
+    ".map",
+    ".parquet",
+    ".pq",
+    ".gz",
+    ".jsonl",
+    ".ndjson",
+    ".xlsx",
+}
+
+
+def resolve(env: Any, env_args: Mapping[str, Any] | None = None) -> Task:
+    """`env_args` are a maze's settings, or the arguments of `gymnasium.make`."""
+    args = dict(env_args or {})
+    if isinstance(env, str) and env in BUILTINS:
+        made = BUILTINS[env].make(**arguments.read(args, Maze))
+        if isinstance(made, Changing):
+            return ChangingTask.of(made.before, after=made.after, at=made.at)
+        return ModelTask.of(made, episodes=BUILTINS[env].episodes)
+    if isinstance(env, str) and env in CONTINUOUS:
+        env = control.TASKS[env]
+    if isinstance(env, str) and "\n" in env:
+        raise ValueError("a map given as text needs tdlab.Maze(text)")
+    if isinstance(env, str) and ".py:" in env:
+        return resolve(_named(python_object(env), env), args)
+    if isinstance(env, str) and env.endswith(".py"):
+        raise ValueError(f"say which of its names is the env: {env}:env")
+    if _names_a_file(env):
+        return ModelTask.of(env_file.read(env, arguments.read(args, Maze)))
+    if isinstance(env, str):
+        return task.from_id(env, arguments.read(args, task.find_spec(env)))
+    if isinstance(env, Maze):
+        return ModelTask.of(env.replace(**arguments.read(args, Maze)) if args else env)
+    if callable(env):
+        return _from_function(env, arguments.read(args, env))
+    if args:
+        raise ValueError(f"env_args cannot change an env that is already made: {', '.join(args)}")
+    return _from_object(env)
+
+
+def _from_object(env: Any) -> Task:
+    if isinstance(env, ModelTask) and (edited := env.changed_source()) is not None:
+        return task.from_instance(edited)
+    if isinstance(env, Task):
+        return env
+    if isinstance(env, Model):
+        return ModelTask.of(env)
+    if isinstance(env, Simulator):
+        from tdlab.envs.simulator.task import from_simulator
+
+        return from_simulator(env)
+    if isinstance(env, Mapping):
+        return ModelTask.of(Model.from_table(env))
+    if isinstance(env, gymnasium.Env):
+        return task.from_instance(env)
+    contract.refuse_lookalike(env)
+    raise TypeError(
+        "env must be a built-in name, a Gymnasium id, a Gymnasium env or a function that makes one, "
+        f"a file, a Maze, a Model or a Simulator, not {type(env).__name__}"
+    )
+
+
+def _named(env: Any, spec: str) -> Any:
+    is_unnamed = isinstance(env, Simulator) and env.name == Simulator.name
+    return dataclasses.replace(env, name=Path(spec).name) if is_unnamed else env
+
+
+def _names_a_file(env: Any) -> bool:
+    if not isinstance(env, str):
+        return isinstance(env, os.PathLike)
+    if env in BUILTINS or env in CONTINUOUS or env in gymnasium.registry:
+        return False
+    return os.path.exists(env) or Path(env).suffix.lower() in FILE_SUFFIXES
+
+
+def _from_function(function: Any, args: dict[str, Any]) -> Task:
+    made = function(**args)
+    if isinstance(made, gymnasium.Env):
+        with contextlib.ExitStack() as unused:
+            unused.callback(made.close)
+            passed_on = arguments.read(args, type(made.unwrapped), unless_named_by=function)
+            if all(passed_on[name] is args[name] for name in args):
+                unused.pop_all()
+                return task.from_function(lambda: function(**args), made)
+        return _from_function(function, passed_on)
+    if isinstance(made, gymnasium.vector.VectorEnv):
+        made.close()
+    if callable(made):
+        raise TypeError(f"the function given as env must return an env, not {type(made).__name__}")
+    return resolve(made)

@@ -1,0 +1,140 @@
+"""How a maze behaves: where each move lands, what it pays, and how likely it is."""
+
+import math
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab.base import memory
+from tdlab.mdp.grid import MOVES, Cell, Grid
+from tdlab.mdp.model import OUTCOME, Model
+
+WALKABLE = (Cell.FLOOR, Cell.START, Cell.TRAP)
+"""The cells that an agent can stand on."""
+
+
+def build(grid: Grid, rewards: Mapping[Cell, float], slip: float) -> Model:
+    """The model of a grid in which entering a kind of cell pays its reward."""
+    walkable = np.isin(grid.cells.ravel(), WALKABLE)
+    states, starts = np.flatnonzero(walkable), np.flatnonzero(grid.cells == Cell.START)
+    actions = len(grid.moves)
+    ways, chances = _ways(grid.moves, slip)
+    _check_size(len(states) * ways.size, "use a smaller map, or no slip")
+
+    outcomes = _landings(grid, states, rewards, starts[0]).take(ways.ravel(), axis=1).ravel()
+    probability = np.tile(chances, len(states) * actions)
+    first = np.zeros(grid.cells.size * actions + 1, np.int64)
+    first[1:].reshape(-1, actions)[walkable] = len(chances)
+    np.cumsum(first, out=first)
+    start = np.zeros(grid.cells.size)
+    start[starts] = 1 / len(starts)
+    model = Model(actions, first, probability, outcomes, start, grid=grid)
+    return _share_falls(model, starts) if len(starts) > 1 and Cell.CLIFF in grid.cells else model
+
+
+def _ways(moves: tuple[str, ...], slip: float) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """For each action, the moves it can become (itself, or a right angle to either side); their chances."""
+    steps = [MOVES[move] for move in moves]
+    ways = [[steps.index(way) for way in ((dy, dx), (dx, -dy), (-dx, dy))] for dy, dx in steps]
+    chances = np.array([1 - 2 * slip, slip, slip])
+    return np.array(ways)[:, chances > 0], chances[chances > 0]
+
+
+def _landings(
+    grid: Grid, states: NDArray[np.intp], rewards: Mapping[Cell, float], start: int
+) -> NDArray[Any]:
+    """States × moves: the outcome of making that move. A cliff leads to `start`."""
+    by_kind = np.zeros(len(Cell), OUTCOME)
+    by_kind["reward"] = [rewards.get(cell, rewards[Cell.FLOOR]) for cell in Cell]
+    by_kind["terminated"][[Cell.GOAL, Cell.HOLE]] = True
+    by_kind["goal"][Cell.GOAL] = True
+    by_kind["hazard"][[Cell.TRAP, Cell.HOLE, Cell.CLIFF]] = True
+
+    targets = np.stack([_targets(grid, states, move) for move in grid.moves], axis=1)
+    kinds = grid.cells.ravel()[targets]
+    kinds[targets == states[:, None]] = Cell.FLOOR  # Staying on a trap does not spring it again.
+    targets[kinds == Cell.CLIFF] = start
+    landings = by_kind.take(kinds)
+    landings["next_state"] = targets
+    return landings
+
+
+def _targets(grid: Grid, states: NDArray[np.intp], move: str) -> NDArray[np.uint32]:
+    """The cell in which the move ends from each state, once the wind has blown."""
+    height, width = grid.cells.shape
+    wall = grid.cells == Cell.WALL
+    row, column = np.divmod(states.astype(np.int32), width)
+    push = np.array(grid.wind, np.int32)[column] if grid.wind else np.int32(0)
+    dy, dx = MOVES[move]
+    cancelled = np.minimum(push, max(dy, 0))  # A step down against the wind cancels one cell of it.
+    down = dy - cancelled
+    free = ~np.pad(wall, 1, constant_values=True)[row + down + 1, column + dx + 1]
+    row, column = row + down * free, column + dx * free
+    if grid.wind:
+        ceiling = np.maximum.accumulate(wall * np.arange(1, height + 1)[:, None])
+        row = np.maximum(row - (push - cancelled), ceiling[row, column])
+    return np.asarray(row * width + column, np.uint32)
+
+
+def _share_falls(model: Model, starts: NDArray[np.intp]) -> Model:
+    """Split each fall from a cliff, which so far leads to the first start, among all the starts."""
+    falls = model.outcomes["hazard"] & (model.outcomes["next_state"] == starts[0])
+    copies = np.where(falls, len(starts), 1)
+    _check_size(int(copies.sum()), "every cliff leads to every start, so use fewer of either")
+    outcomes = model.outcomes.repeat(copies)
+    outcomes["next_state"][falls.repeat(copies)] = np.tile(starts, np.count_nonzero(falls))
+    first = np.concatenate([[0], copies.cumsum()])[model.first]
+    shares = np.maximum(model.probability / copies, math.ulp(0))  # No outcome may have probability 0.
+    return model.replace(first=first, probability=shares.repeat(copies), outcomes=outcomes)
+
+
+def _check_size(outcomes: int, advice: str) -> None:
+    """An outcome and its probability take 24 bytes, and as many again while they are built."""
+    memory.require(f"a maze with {outcomes:,} outcomes", 48 * outcomes, advice)
+
+
+def hole_reward(grid: Grid, rewards: Mapping[Cell, float], slip: float, gamma: float) -> float:
+    """A reward so low that a hole is no short cut: below the goal's by more than the dearest trip to it.
+
+    Without slip, a shortest path enters each of the n walkable cells at most once. With slip, a step along
+    it gains 1 − 4 slip cells on average, and the trip is counted ten times, as most may end in a hole.
+    Moving at random takes at most actions × n² steps whatever the slip, and discounting makes any trip cost
+    no more than 1 / (1 − γ) steps. Where even the safest way mostly fails, more trips are counted.
+    """
+    counts = np.bincount(grid.cells.ravel(), minlength=len(Cell))
+    cells = float(counts[list(WALKABLE)].sum())
+    steps = cells if slip == 0 else len(grid.moves) * cells**2
+    if 0 < slip < 1 / 4:
+        steps = min(steps, 10 * cells / (1 - 4 * slip))
+    if gamma < 1:
+        steps = min(steps, 1 / (1 - gamma))
+    on_the_way = [Cell.TRAP, Cell.CLIFF] if slip or grid.wind else [Cell.TRAP]
+    dearest = min(0, rewards[Cell.FLOOR], *(rewards[cell] for cell in on_the_way if counts[cell]))
+    goal = rewards[Cell.GOAL]
+    if slip and counts[Cell.HOLE] and counts[Cell.GOAL]:
+        steps *= max(1, 0.2 / max(_safest_crossing(grid, slip), 1e-9))
+    reward = min(-abs(goal), goal - 1) + math.ceil(round(steps, 6)) * dearest
+    return float(max(reward, -sys.float_info.max))
+
+
+def _safest_crossing(grid: Grid, slip: float) -> float:
+    """The chance of walking the safest way to a goal without slipping into a hole; 1 if there is no way."""
+    from scipy import sparse
+
+    cells, numbers = np.pad(grid.cells, 1, constant_values=Cell.WALL), np.arange(grid.cells.size)
+    hole, width = (cells == Cell.HOLE).astype(float), grid.cells.shape[1]
+    beside = (hole[:-2, 1:-1] + hole[2:, 1:-1], hole[1:-1, :-2] + hole[1:-1, 2:])  # going across; up or down
+    walkable, edges = np.isin(grid.cells, list(WALKABLE)), []
+    for down, right in list(MOVES.values())[:4]:
+        entered = np.roll(cells, (-down, -right), (0, 1))[1:-1, 1:-1]
+        here = numbers[(walkable & np.isin(entered, [*WALKABLE, Cell.GOAL])).ravel()]
+        survival = np.maximum(1 - slip * beside[abs(down)].flat[here], 1e-9)
+        edges.append((1e-12 - np.log(survival), here, here + down * width + right))
+    risk, source, target = map(np.concatenate, zip(*edges, strict=True))
+    graph = sparse.csr_array((risk, (source.astype(np.int32), target.astype(np.int32))), (len(numbers),) * 2)
+    to_goal = sparse.csgraph.dijkstra(graph.T, indices=np.flatnonzero(grid.cells == Cell.GOAL), min_only=True)
+    from_starts = to_goal[(grid.cells == Cell.START).ravel()]
+    return math.exp(-from_starts[np.isfinite(from_starts)].max(initial=0))

@@ -1,0 +1,166 @@
+"""Grid worlds drawn as text."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, InitVar, dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tdlab.base import checks, files
+from tdlab.envs.maze import dynamics, maze_file, parse
+from tdlab.mdp.grid import MOVES, Cell, Grid
+from tdlab.mdp.model import Model
+from tdlab.readers import formats
+
+T = TypeVar("T")
+
+
+def _setting(default: T, check: Callable[..., Any], *bounds: float) -> T:
+    """A field with its check. None passes where it is the default."""
+
+    def checked(name: str, value: object) -> Any:
+        return None if value is None and default is None else check(name, value, *bounds)
+
+    return dataclasses.field(default=default, metadata={"check": checked})
+
+
+def _wind(name: str, value: Any) -> tuple[int, ...]:
+    try:
+        if isinstance(value, str):
+            value = [int(push) for push in value.strip("[]() ").replace(",", " ").split()]
+        pushes = list(value)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"{name} must be a whole number for each column, as in 0,0,1, not {value!r}"
+        ) from None
+    return tuple(checks.whole(name, push, 0, parse.MAX_CELLS) for push in pushes)
+
+
+def _text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a string, not {value!r}")
+    return value
+
+
+@dataclass(frozen=True, repr=False)
+class Maze:
+    """A grid world: `#` wall, `.` or `F` floor, `S` start, `G` goal, `X` trap, `H` hole, `C` cliff.
+
+    Goals and holes end the episode, and a cliff leads back to a start. A move pays the reward of the cell it
+    enters, or `step_reward` if that is floor or the agent stays where it is.
+    """
+
+    text: parse.MapText
+    """The map, as a string or a list of rows. It is kept as a string in the letters above."""
+    _: KW_ONLY
+    legend: InitVar[parse.LegendText] = None
+    """Further symbols: `{"T": "wall"}` or `"T=wall,a=start"`."""
+    slip: float = _setting(0.0, checks.number, 0, 0.5)
+    """The chance of each of the two sideways moves."""
+    wind: Sequence[int] | str | None = _setting(None, _wind)
+    """For each column, how many cells it pushes upward an agent that moves from it."""
+    kings_moves: bool = _setting(False, checks.flag)
+    step_reward: float = _setting(-1.0, checks.number)
+    trap_reward: float = _setting(-5.0, checks.number)
+    cliff_reward: float = _setting(-100.0, checks.number)
+    goal_reward: float = _setting(100.0, checks.number)
+    hole_reward: float | None = _setting(None, checks.number)
+    """If None, low enough that the goal is the better end; `rewards` holds the figure."""
+    gamma: float = _setting(1.0, checks.number, 0, 1)
+    max_steps: int | None = _setting(None, checks.whole, 1, checks.LONGEST)
+    name: str = _setting("maze", _text)
+    grid: Grid = dataclasses.field(init=False, compare=False)
+
+    def __new__(cls, *args: Any, **given: Any) -> "Maze":
+        # Python's own error for an unknown keyword would not suggest the right one.
+        check_names(given.keys() - {"text", "legend"}, [*SETTINGS, "legend"])
+        return super().__new__(cls)
+
+    def __post_init__(self, legend: parse.LegendText) -> None:
+        for name, check in SETTINGS.items():
+            object.__setattr__(self, name, check(name, getattr(self, name)))
+        cells = parse.to_cells(self.text, legend, self.name)
+        wind, width = _wind("wind", self.wind or ()), cells.shape[1]
+        if wind and len(wind) != width:
+            raise ValueError(
+                f"wind needs a number for each of the map's {width} columns, but has {len(wind)}"
+            )
+        moves = tuple(MOVES)[: 8 if self.kings_moves else 4]
+        object.__setattr__(self, "grid", Grid(cells, moves, wind if any(wind) else ()))
+        object.__setattr__(self, "text", parse.to_text(cells))
+
+    @staticmethod
+    def read(path: files.FilePath, *, legend: parse.LegendText = None, **settings: Any) -> "Maze":
+        """The maze in a text, CSV, .xlsx or TOML file. Settings given here override the file's."""
+        return from_file(path, {"legend": legend, **settings}, formats.read_text(path, maze_file.MAX_BYTES))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Plain data such that `Maze(maze.text, **maze.settings)` is this maze."""
+        wind = None if self.wind is None else list(self.wind)
+        return {name: getattr(self, name) for name in SETTINGS} | {"wind": wind}
+
+    def replace(self, **settings: Any) -> "Maze":
+        """The same map with other values for some settings."""
+        check_names(settings, SETTINGS)
+        return dataclasses.replace(self, **settings)
+
+    @functools.cached_property
+    def rewards(self) -> dict[Cell, float]:
+        """What entering each kind of cell pays. A start pays as floor does."""
+        rewards = {
+            Cell.FLOOR: self.step_reward,
+            Cell.TRAP: self.trap_reward,
+            Cell.CLIFF: self.cliff_reward,
+            Cell.GOAL: self.goal_reward,
+        }
+        hole = self.hole_reward
+        if hole is None:
+            hole = dynamics.hole_reward(self.grid, rewards, self.slip, self.gamma)
+        return rewards | {Cell.HOLE: hole}
+
+    @functools.cached_property
+    def model(self) -> Model:
+        model = dynamics.build(self.grid, self.rewards, self.slip)
+        return model.replace(gamma=self.gamma, max_steps=self.max_steps, name=self.name)
+
+    def __repr__(self) -> str:
+        height, width = self.grid.cells.shape
+        changed = "".join(
+            f", {name}={value}"
+            for name, value in self.settings.items()
+            if name not in ("name", "wind") and value != getattr(Maze, name)
+        )
+        return f"<Maze {self.name}: {height}x{width}{', wind' if self.grid.wind else ''}{changed}>"
+
+    def __str__(self) -> str:
+        """The map, or the top left corner of a large one."""
+        corner = self.grid.cells[:50, :100]
+        return parse.to_text(corner) + ("" if corner.size == self.grid.cells.size else f"\n... of {self!r}")
+
+
+SETTINGS = {field.name: field.metadata["check"] for field in dataclasses.fields(Maze) if field.metadata}
+"""Each setting's check."""
+
+
+def from_file(path: files.FilePath, given: dict[str, Any], content: str) -> Maze:
+    check_names(given, [*SETTINGS, "legend"])
+    with files.naming(path):
+        text, saved = maze_file.parse(path, content, given.get("legend"))
+        check_names(saved, [*SETTINGS, "legend"])
+        return Maze(text, **{"name": Path(path).name, **saved, **given, "legend": None})
+
+
+def check_names(given: Iterable[str], known: Iterable[str]) -> None:
+    for name in given:
+        checks.one_of("setting", name, known)
+
+
+@dataclass(frozen=True)
+class Changing:
+    """A maze that is `before` for the first `at` steps of a run, and `after` from then on."""
+
+    before: Maze
+    after: Maze
+    at: int

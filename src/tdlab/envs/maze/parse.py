@@ -1,0 +1,276 @@
+"""Maps as people write them: letters side by side, cells between spaces, or a spreadsheet's CSV."""
+
+import csv
+import functools
+import itertools
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab.base import checks, files
+from tdlab.envs.maze import margins
+from tdlab.mdp.grid import Cell
+
+MAX_CELLS = 25_000_000
+LETTERS = ".#SGXHC"
+"""The letter of each kind of `Cell`, in order."""
+BLANK, UNKNOWN = len(Cell), len(Cell) + 1
+"""Codes beside those of `Cell`, for use while a map is read."""
+
+MapText = str | Sequence[str]
+LegendText = str | Mapping[Any, str] | None
+Locate = Callable[[int, int], tuple[int, int]]
+"""From a line and column of a map to those of the file that holds it, all counted from 0."""
+
+
+class Legend:
+    """The kind of cell that each symbol stands for: the default letters, overridden by the user's."""
+
+    def __init__(self, given: LegendText) -> None:
+        kinds = {cell.name.lower(): cell for cell in Cell}
+        self.named = {
+            str(symbol).strip(): kinds[checks.one_of("kind of cell", str(kind).strip().lower(), kinds)]
+            for symbol, kind in _entries(given)
+        }
+        defaults = {"": BLANK, "F": Cell.FLOOR, **dict(zip(LETTERS, Cell, strict=True))}
+        self.folded = {_fold(symbol): code for symbol, code in [*defaults.items(), *self.named.items()]}
+        self.names_blanks = "" in self.named
+        self.code = functools.cache(self._code)
+
+    def _code(self, symbol: str) -> int:
+        symbol = symbol.strip()
+        return self.named.get(symbol, self.folded.get(_fold(symbol), UNKNOWN))
+
+    def encode(self, symbols: Sequence[str]) -> bytes:
+        return bytes(map(self.code, symbols))
+
+
+def _entries(legend: LegendText) -> list[tuple[Any, str]]:
+    if legend is None or isinstance(legend, Mapping):
+        return list((legend or {}).items())
+    if not isinstance(legend, str):
+        raise TypeError(f"legend must be a dict such as {{'T': 'wall'}}, or a string, not {legend!r}")
+    parts = [entry.rpartition("=") for entry in legend.split(",") if entry.strip()]
+    if not all(equals for _, equals, _ in parts):
+        raise ValueError(f"legend must look like 'w=wall,a=start', not {legend!r}")
+    return [(symbol, kind) for symbol, _, kind in parts]
+
+
+def _fold(symbol: str) -> str:
+    """One spelling for a and A, and for 1 and 1.0."""
+    try:
+        return repr(float(symbol))
+    except ValueError:
+        return symbol.casefold()
+
+
+class Layout(NamedTuple):
+    """How a line divides into cells."""
+
+    delimiter: str
+    """A CSV's delimiter, " " for any run of spaces, or "" where each character is a cell."""
+
+    def split(self, line: str) -> Sequence[str]:
+        if self.delimiter.strip(" "):
+            return next(csv.reader([line], delimiter=self.delimiter, skipinitialspace=True), [])
+        return line.split() if self.delimiter else line
+
+    def column(self, line: str, index: int) -> int:
+        """Where the cell with this index starts, or the line's end if there is no such cell."""
+        if not self.delimiter:
+            return index
+        cell = r"(\S+)" if self.delimiter == " " else f"(?:^|{self.delimiter}) *([^{self.delimiter}]*)"
+        starts = [match.start(1) for match in re.finditer(cell, " " + line)]
+        return starts[index] - 1 if index < len(starts) else len(line)
+
+
+class Row(NamedTuple):
+    line: int
+    indent: int
+    """How many blank cells were dropped from its start."""
+    codes: bytes
+
+
+def lines_of(text: MapText) -> list[str]:
+    if isinstance(text, list | tuple) and all(isinstance(row, str) for row in text):
+        text = "\n".join(row.rstrip("\r\n") for row in text)
+    if not isinstance(text, str):
+        raise TypeError(f"a map must be a string or a list of strings, not {text!r:.60}")
+    return files.lines_of(text.removeprefix("\ufeff"))
+
+
+def to_text(cells: NDArray[np.uint8]) -> str:
+    """A map in the default letters."""
+    letters = np.frombuffer(LETTERS.encode(), np.uint8)[cells]
+    return b"\n".join(row.tobytes() for row in letters).decode()
+
+
+def to_cells(
+    text: MapText, legend: LegendText, source: str, locate: Locate = lambda line, column: (line, column)
+) -> NDArray[np.uint8]:
+    """Rows × columns of `Cell`. Errors name `source`, with a line and column."""
+    return _Reader(lines_of(text), Legend(legend), source, locate).cells()
+
+
+class _Reader:
+    def __init__(self, lines: list[str], legend: Legend, source: str, locate: Locate) -> None:
+        self.lines, self.legend, self.source, self.locate = lines, legend, source, locate
+
+    def cells(self) -> NDArray[np.uint8]:
+        try:
+            rows = self._below_size_line() or self._rows()
+        except csv.Error as error:
+            raise ValueError(f"{self.source}: cannot be read as a CSV grid: {error}") from None
+        self._check_gaps(rows)
+        walled = _walled([row.codes for row in rows])
+        for row in rows:
+            self._check(row, len(rows[0].codes), walled)
+        codes = b"".join(row.codes for row in rows).replace(bytes([BLANK]), bytes([Cell.FLOOR]))
+        if Cell.START not in codes:
+            raise ValueError(
+                f"{self.source}: the map has no start; mark one with S, or name it with --legend"
+            )
+        return np.frombuffer(codes, np.uint8).reshape(len(rows), -1)
+
+    def _below_size_line(self) -> list[Row] | None:
+        """The map's rows, if the first line gives their size and is not itself one of them."""
+        filled = (number for number, line in enumerate(self.lines) if line.strip(" \t,;"))
+        number, below = next(filled, 0), next(filled, None)
+        line = self.lines[number]
+        if below is None or not (size := margins.stated_size(line)):
+            return None
+        self.lines[number] = ""
+        try:
+            rows = self._rows()
+        except ValueError:  # the reading with this line says what is wrong
+            return None
+        finally:
+            self.lines[number] = line
+        height, width = len(rows), len(rows[0].codes)
+        symbols = [symbol for symbol in self.layout.split(line) if symbol.strip()]
+        if len(symbols) == width and UNKNOWN not in self.legend.encode(symbols):
+            return None
+        if size == sorted([height, width]):
+            return rows
+        if len(symbols) == width or margins.counts_up(symbols):
+            return None
+        raise self._error(
+            Row(number, 0, b""),
+            0,
+            f"this is neither a row of the map nor its size, {height} by {width}; correct it or remove it",
+        )
+
+    def _layout(self) -> Layout:
+        filled = [line if self.legend.names_blanks else line.strip() for line in self.lines if line.strip()]
+        first = filled[0][:1000] if filled else ""
+        if delimiters := "".join(mark for mark in ",;\t" if mark in first and mark not in self.legend.named):
+            return Layout(csv.Sniffer().sniff(first, delimiters).delimiter)
+        if self.legend.names_blanks or all(len(line.split(maxsplit=1)) == 1 for line in filled):
+            return Layout("")
+        sides = [self.legend.encode(line[0] + line[-1]) for line in filled]
+        walled = _walled([self.legend.encode(filled[0]), *sides, self.legend.encode(filled[-1])])
+        return Layout("" if walled else " ")
+
+    def _rows(self) -> list[Row]:
+        """The map's rows, without the blanks, header and index around them."""
+        self.layout = self._layout()
+        numbers = [number for number, line in enumerate(self.lines) if line]
+        rows, blank = [], bytes([BLANK])
+        for number in numbers:
+            symbols = self.layout.split(self.lines[number])
+            if len(symbols) * len(numbers) > MAX_CELLS:
+                raise ValueError(f"{self.source}: the map is larger than the limit of {MAX_CELLS:,} cells")
+            codes = self.legend.encode(symbols).rstrip(blank)
+            if codes:
+                rows.append(Row(number, len(codes) - len(codes.lstrip(blank)), codes))
+        if not rows:
+            raise ValueError(f"{self.source}: the map is empty")
+        if self.layout.delimiter:  # A table's columns stay aligned; text may be indented unevenly.
+            margin = min(row.indent for row in rows)
+            rows = [row._replace(indent=margin) for row in rows]
+        rows = [row._replace(codes=row.codes[row.indent :]) for row in rows]
+        return self._without_numbering(rows) if len(rows) > 1 else rows
+
+    def _without_numbering(self, rows: list[Row]) -> list[Row]:
+        top, body = self._symbols(rows[0]), rows[1:]
+        has_corner = not top[0].strip() or rows[0].codes[0] == UNKNOWN  # empty, or the name of the index
+        if has_corner and margins.counts_up(top[1:]) and self._has_index(body):
+            return _without_first_column(body)
+        if margins.counts_up(top):
+            if all(len(row.codes) == len(top) + 1 for row in body) and self._has_index(body):
+                return _without_first_column(body)
+            if self._is_numbering(rows[0], rows[0].codes, body, "row"):
+                rows = body
+        if len(rows) > 1 and self._has_index(rows):
+            rest = _without_first_column(rows)
+            if self._is_numbering(rows[0], bytes(row.codes[0] for row in rows), rest, "column"):
+                return rest
+        return rows
+
+    def _symbols(self, row: Row) -> Sequence[str]:
+        return self.layout.split(self.lines[row.line])[row.indent : row.indent + len(row.codes)]
+
+    def _has_index(self, rows: list[Row]) -> bool:
+        """Whether the first cells of these rows count up. The first two rule out most maps."""
+        if not self.layout.delimiter or min(len(row.codes) for row in rows) < 2:
+            return False
+        if len(rows) == 1:
+            return self._symbols(rows[0])[0].strip() in ("0", "1")
+        return all(margins.counts_up([self._symbols(row)[0] for row in part]) for part in (rows[:2], rows))
+
+    def _is_numbering(self, first: Row, codes: bytes, rest: list[Row], part: str) -> bool:
+        """For the first row or column, which counts up."""
+        kinds = set().union(*(row.codes for row in rest))
+        if UNKNOWN in codes:
+            return UNKNOWN not in kinds  # or else the legend is at fault
+        if not self.layout.delimiter:
+            return False
+        if (verdict := margins.is_numbering(codes, kinds)) is None:
+            raise self._error(
+                first,
+                0,
+                f"the first {part} could be a header or index, or a {part} of the map; remove it if it only "
+                "numbers the cells, or else write its start or goal as S or G",
+            )
+        return verdict
+
+    def _check_gaps(self, rows: list[Row]) -> None:
+        """A map may be double-spaced, but an odd blank line more likely parts two maps."""
+        gaps = [below.line - above.line for above, below in itertools.pairwise(rows)]
+        if len(set(gaps)) > 1:
+            below = rows[gaps.index(max(gaps)) + 1]
+            raise self._error(
+                below, 0, "a blank line comes before this row; remove it, or keep one map a file"
+            )
+
+    def _check(self, row: Row, width: int, walled: bool) -> None:
+        if UNKNOWN in row.codes:
+            index = row.codes.index(UNKNOWN)
+            symbol = self.layout.split(self.lines[row.line])[row.indent + index].strip()
+            problem = f"unknown cell {symbol[:20]!r}; name it with --legend"
+            if self.layout.delimiter == " " and len(symbol) > 1:
+                problem += " (a space separates cells, except inside a walled map)"
+            raise self._error(row, index, problem)
+        if BLANK in row.codes and not walled:
+            problem = "an empty cell is floor only inside a walled map; fill it, or add --legend '=floor'"
+            raise self._error(row, row.codes.index(BLANK), problem)
+        if len(row.codes) != width:
+            problem = f"this row has {len(row.codes):,} cells and the first has {width:,}; make them equal"
+            raise self._error(row, min(width, len(row.codes)), problem)
+
+    def _error(self, row: Row, index: int, problem: str) -> ValueError:
+        line, column = self.locate(row.line, self.layout.column(self.lines[row.line], row.indent + index))
+        return ValueError(f"{self.source}:{line + 1}:{column + 1}: {problem}")
+
+
+def _without_first_column(rows: list[Row]) -> list[Row]:
+    return [Row(row.line, row.indent + 1, row.codes[1:]) for row in rows]
+
+
+def _walled(rows: list[bytes]) -> bool:
+    """Whether the border is wall, but for starts and goals. Unknown cells get their own error."""
+    border = set(rows[0] + rows[-1]).union(row[0] for row in rows).union(row[-1] for row in rows)
+    return border <= {Cell.WALL, Cell.START, Cell.GOAL, UNKNOWN}

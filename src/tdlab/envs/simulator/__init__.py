@@ -1,0 +1,1 @@
+"""Simulators that users write as plain functions."""

@@ -1,0 +1,138 @@
+"""A simulator of the user's own: two plain functions."""
+
+import dataclasses
+import enum
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from tdlab.base import checks
+from tdlab.spaces.discrete import Numbering
+from tdlab.spaces.labels import action_labels, legal_mask
+
+
+@dataclass(frozen=True, eq=False)
+class Simulator:
+    """`reset(rng)` gives a state, and `step(state, action, rng)` gives (state, reward, terminated).
+
+    `rng` is a NumPy `Generator`. `actions` is a count or a list of labels, and `legal(state)` lists those
+    that may be taken. The functions are compiled if that gives the same answers, else run as Python.
+    """
+
+    reset: Callable[..., Any]
+    step: Callable[..., Any]
+    actions: Any
+    legal: Callable[..., Any] | None = None
+    max_steps: int | None = None
+    _: KW_ONLY
+    gamma: float | None = None
+    name: str = "simulator"
+    compile: bool = True
+    policy: Callable[..., Any] | None = dataclasses.field(default=None, repr=False)
+    """For a baseline: the only action that it allows in each state."""
+    numbered_actions: Numbering = dataclasses.field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        for name in ("reset", "step", "legal"):
+            if not callable(function := getattr(self, name)) and (function, name) != (None, "legal"):
+                raise TypeError(f"a simulator's {name} must be a function, not {function!r}")
+        numbered = action_labels(self.actions)
+        object.__setattr__(self, "numbered_actions", numbered)
+        object.__setattr__(self, "actions", numbered.listed())
+        if self.max_steps is not None:
+            object.__setattr__(
+                self, "max_steps", checks.whole("max_steps", self.max_steps, 1, checks.LONGEST)
+            )
+        if self.gamma is not None:
+            checks.number("gamma", self.gamma, 0, 1)
+
+    @property
+    def functions(self) -> dict[str, Callable[..., Any]]:
+        named = {name: getattr(self, name) for name in ("reset", "step", "legal", "policy")}
+        return {name: function for name, function in named.items() if function is not None}
+
+    def mask(self, state: Any) -> Any:
+        """Booleans per action, or None where all are always legal."""
+        actions = self.numbered_actions
+        mask = None if self.legal is None else legal_mask(self.legal(state), actions)
+        if mask is not None and not mask.any():
+            raise ValueError(f"{self.name} allows no action in state {state!r}, yet has not terminated")
+        return mask if self.policy is None else only(self.policy(state), state, actions, mask)
+
+
+def only(action: Any, state: Any, actions: Numbering, mask: Any) -> Any:
+    """The mask that leaves a baseline's choice."""
+    try:
+        chosen = np.arange(actions.count) == actions.index(action)
+    except ValueError as error:
+        raise ValueError(f"the baseline's action in state {state!r}: {error}") from None
+    if mask is not None and not np.asarray(mask)[chosen].all():
+        raise ValueError(f"the baseline takes action {action!r} in state {state!r}, where it is not legal")
+    return chosen
+
+
+def stream_words(seeds: Any) -> Any:
+    """Seeds × 5: the state of a NumPy SFC64 generator for each, as it lies in memory."""
+    from tdlab.kernel.run import streams
+
+    hashed = [streams(seeds, stream) for stream in (11, 12, 13)]
+    return np.column_stack([*hashed, np.ones_like(hashed[0]), np.zeros_like(hashed[0])])
+
+
+def _named_like(state: Any, example: Any) -> Any:
+    if isinstance(state, tuple) and isinstance(example, tuple) and len(state) == len(example):
+        return getattr(example, "_make", tuple)(map(_named_like, state, example))
+    if isinstance(state, dict) and isinstance(example, dict):
+        return {key: _named_like(item, example.get(key)) for key, item in state.items()}
+    if isinstance(state, list) and isinstance(example, list) and example:
+        return [_named_like(item, example[min(place, len(example) - 1)]) for place, item in enumerate(state)]
+    return type(example)(state) if isinstance(example, enum.Enum) else state
+
+
+class SimulatorEnv(gymnasium.Env[Any, Any]):
+    """Runs a simulator as Python, on the stream that it would have had compiled."""
+
+    takes_any_seed = True
+
+    def __init__(self, simulator: Simulator) -> None:
+        self.simulator, self.rng = simulator, np.random.Generator(np.random.SFC64(0))
+        self.state: Any = None
+
+    @property
+    def words(self) -> list[int]:
+        state: Any = self.rng.bit_generator.state
+        return [*state["state"]["state"].tolist(), state["has_uint32"] | state["uinteger"] << 32]
+
+    @words.setter
+    def words(self, words: Any) -> None:
+        spare, has_spare = divmod(int(words[4]), 2**32)
+        state = {
+            "state": {"state": np.array(words[:4], np.uint64)},
+            "has_uint32": has_spare,
+            "uinteger": spare,
+        }
+        self.rng.bit_generator.state = {"bit_generator": "SFC64", **state}
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        if seed is not None:
+            self.words = stream_words([seed])[0]
+        self.state = self.simulator.reset(self.rng)
+        return self.state, self._info()
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        result = self.simulator.step(self.state, action, self.rng)
+        if not (isinstance(result, tuple | list) and len(result) == 3):
+            raise TypeError(f"a simulator's step must return (state, reward, terminated), not {result!r}")
+        self.state, reward, terminated = result
+        return self.state, reward, terminated, False, {} if terminated else self._info()
+
+    def take_up(self, state: Any) -> None:
+        """Go on from a saved state. Files keep no classes of tuples or enums: `reset` shows them."""
+        self.state = _named_like(state, self.simulator.reset(np.random.default_rng(0)))
+
+    def _info(self) -> dict[str, Any]:
+        mask = self.simulator.mask(self.state)
+        return {} if mask is None else {"action_mask": mask}

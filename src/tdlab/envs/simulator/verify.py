@@ -1,0 +1,146 @@
+"""Making sure that compiling a simulator does not change its answers, and that the seed governs them."""
+
+import dis
+import math
+import os
+import random
+import secrets
+import types
+import uuid
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tdlab.envs.gym.contract import copied
+from tdlab.envs.simulator.compiling import Compiled
+from tdlab.envs.simulator.simulator import Simulator, SimulatorEnv
+from tdlab.jit import user_functions
+from tdlab.jit.state_codec import from_words, to_words
+from tdlab.kernel.dynamics.simulator import FAILED, RESET, TERMINATED
+from tdlab.spaces.labels import frozen
+
+CHECKED_STEPS = 1000
+
+
+class Call(NamedTuple):
+    action: int
+    state: Any
+    reward: float
+    terminated: bool
+    legal: list[bool] | None
+
+
+def trial(simulator: Simulator) -> list[Call]:
+    """The first steps in Python, with random legal actions. An exception in the user's code is theirs."""
+    env, chooser, everything = (
+        SimulatorEnv(simulator),
+        np.random.default_rng(0),
+        [True] * len(simulator.actions),
+    )
+    calls: list[Call] = []
+    steps, length, longest = 0, 0, min(simulator.max_steps or CHECKED_STEPS, CHECKED_STEPS)
+    while steps < CHECKED_STEPS:
+        if not calls or calls[-1].terminated or length == longest:
+            (state, info), action, reward, terminated, length = (
+                env.reset(seed=None if calls else 0),
+                RESET,
+                0.0,
+                False,
+                0,
+            )
+        else:
+            action = int(chooser.choice(np.flatnonzero(calls[-1].legal or [])))
+            state, reward, terminated, _, info = env.step(copied(simulator.actions[action]))
+            steps, length = steps + 1, length + 1
+        legal = None if terminated else list(info.get("action_mask", everything))
+        calls.append(Call(action, frozen(state), _reward(reward), bool(terminated), legal))
+    return calls
+
+
+def _reward(reward: Any) -> float:
+    if not isinstance(reward, int | float | np.number | np.bool_):
+        raise TypeError(
+            f"a simulator's step must return (state, reward, terminated); its reward was {reward!r}"
+        )
+    return float(reward)
+
+
+def disagreement(compiled: Compiled, calls: list[Call], exactly: bool) -> str | None:
+    """Where the compiled simulator first parts from the trial. Each call starts from Python's state."""
+    env = compiled.env([0])
+    addresses = [array.ctypes.data for array in (env.words, env.arriving, env.stream, env.legal, env.reward)]
+    for number, call in enumerate(calls):
+        env.reward[0, 0] = 0
+        if (answer := compiled.function.ctypes(call.action, *addresses)) == FAILED:
+            return f"compiled, it fails at call {number + 1:,}, and in Python it does not"
+        legal = np.unpackbits(env.legal[0], count=compiled.actions, bitorder="little").astype(bool).tolist()
+        ours = (from_words(compiled.shape, env.words)[0], float(env.reward[0, 0]), answer == TERMINATED)
+        # NumPy rounds its functions of arrays in its own way, and a last digit can grow into another run.
+        rounds_apart = compiled.dtype is not None and ours != call[1:4]
+        if rounds_apart or not _same(ours, call[1:4]) or (exactly and ours[0] != call.state):
+            return f"at call {number + 1:,} it gives {ours} compiled, and {call[1:4]} in Python"
+        if call.legal not in (None, legal):
+            return f"at call {number + 1:,} its legal actions differ, compiled and in Python"
+        env.words[:] = to_words(compiled.shape, [call.state])
+    return None
+
+
+def _same(ours: Any, theirs: Any) -> bool:
+    """Exactly, but for the last digits of real numbers, in which maths libraries differ."""
+    if isinstance(ours, tuple):
+        return isinstance(theirs, tuple) and len(ours) == len(theirs) and all(map(_same, ours, theirs))
+    if isinstance(ours, float) and isinstance(theirs, float):
+        return math.isclose(ours, theirs, rel_tol=1e-12, abs_tol=1e-15) or (
+            math.isnan(ours) and math.isnan(theirs)
+        )
+    return bool(ours == theirs)
+
+
+def escape(simulator: Simulator, calls: list[Call]) -> str | None:
+    """What the seed does not govern: a call found in the code, or else that a second trial differs."""
+    for function in simulator.functions.values():
+        for found in _random_calls(function, set()):
+            return f"{found} does not use rng, so the seed does not govern it"
+    if not all(map(_same, trial(simulator), calls)):
+        return "it gives other results from the same seed: it draws not only from rng, or keeps a memory"
+    return None
+
+
+GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
+SOURCES = (np.random.default_rng, os.urandom, uuid.uuid4, secrets.randbelow, *GENERATORS)
+
+
+def _random_calls(function: Any, seen: set[int]) -> Iterator[str]:
+    function = getattr(
+        function, "py_func", getattr(function, "__func__", getattr(function, "func", function))
+    )
+    if not isinstance(function, types.FunctionType) or id(function) in seen:
+        return
+    seen.add(id(function))
+    for path, value, line in _names(function.__code__, user_functions.surroundings(function)):
+        if isinstance(getattr(value, "__self__", None), GENERATORS) or any(
+            value is source for source in SOURCES
+        ):
+            yield f"{path} at {os.path.basename(function.__code__.co_filename)}:{line}"
+        elif user_functions.is_users(value):
+            yield from _random_calls(value, seen)
+
+
+def _names(code: types.CodeType, scope: dict[str, Any]) -> Iterator[tuple[str, Any, int | None]]:
+    """Each dotted name that the code reads from outside, with its value and line."""
+    path, value = "", None
+    for instruction in dis.get_instructions(code):
+        name = instruction.argval
+        if instruction.opname in ("LOAD_GLOBAL", "LOAD_DEREF") and name in scope:
+            path, value = name, scope[name]
+        elif instruction.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(
+            value, (types.ModuleType, *GENERATORS)
+        ):
+            path, value = f"{path}.{name}", getattr(value, name, None)
+        else:
+            value = None
+            if isinstance(name, types.CodeType):
+                yield from _names(name, scope)
+            continue
+        yield path, value, instruction.positions and instruction.positions.lineno

@@ -1,0 +1,1 @@
+"""How good a policy is: exactly from a model, or by rollouts."""

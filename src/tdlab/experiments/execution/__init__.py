@@ -1,0 +1,1 @@
+"""Running an experiment's runs on threads, processes or Dask."""

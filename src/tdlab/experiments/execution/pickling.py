@@ -1,0 +1,90 @@
+"""Tasks and settings as bytes for another process, which may have none of the user's files."""
+
+import contextlib
+import dataclasses
+import functools
+import io
+import pickle
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import cloudpickle
+import gymnasium
+from gymnasium.envs.registration import load_env_creator
+
+from tdlab.envs.simulator.simulator import Simulator
+from tdlab.envs.simulator.task import CompiledTask, from_simulator
+from tdlab.envs.task import LiveTask, ModelTask, Task
+from tdlab.experiments.store.fingerprint import is_users_module
+
+
+def pack(things: Iterable[Any]) -> dict[Any, bytes]:
+    """A payload for each, which holds the user's code if it can. If not, the other side must import that."""
+    things = list(dict.fromkeys(things))
+    with contextlib.suppress(Exception), _users_modules_by_value():  # pickling may raise anything
+        return {thing: _payload(thing) for thing in things}
+    try:
+        return {thing: _payload(thing) for thing in things}
+    except Exception as error:
+        raise ValueError(
+            f"the env or rule cannot be sent to another process: {error}. "
+            "Open files and connections inside the function that makes the env"
+        ) from None
+
+
+@functools.lru_cache(32)
+def unpack(payload: bytes) -> Any:
+    thing, specs = pickle.loads(payload)
+    for name, spec in specs.items():
+        with contextlib.suppress(ImportError):  # an env that this job may never ask for
+            gymnasium.registry[name] = pickle.loads(spec)
+    return thing
+
+
+def _payload(thing: Any) -> bytes:
+    return _dumps((thing, dict(_registered()) if isinstance(thing, LiveTask) else {}))
+
+
+def _registered() -> Iterator[tuple[str, bytes]]:
+    """Gymnasium's registry, since a function that makes an env may ask for any id."""
+    for name, spec in gymnasium.registry.items():
+        with contextlib.suppress(Exception):
+            home = spec.entry_point.partition(":")[0] if isinstance(spec.entry_point, str) else None
+            if home in sys.modules and is_users_module(home):
+                creator: Any = load_env_creator(str(spec.entry_point))
+                spec = dataclasses.replace(spec, entry_point=creator)
+            yield name, _dumps(spec)
+
+
+def _dumps(thing: Any) -> bytes:
+    _Pickler(buffer := io.BytesIO()).dump(thing)
+    return buffer.getvalue()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, CompiledTask):  # compiled code is known by its address
+            return _compiled, (thing.simulator, thing.max_steps, thing.states)
+        if isinstance(thing, ModelTask):  # without the tables that it has cached
+            fields = {field.name: getattr(thing, field.name) for field in dataclasses.fields(thing)}
+            return functools.partial(type(thing), **fields), ()
+        if thing is dataclasses.MISSING:  # in a rule's fields, where a copy would count as a default
+            return getattr, (dataclasses, "MISSING")
+        return super().reducer_override(thing)
+
+
+def _compiled(simulator: Simulator, max_steps: int | None, states: Any) -> Task:
+    return dataclasses.replace(from_simulator(simulator), max_steps=max_steps, states=states)
+
+
+@contextlib.contextmanager
+def _users_modules_by_value() -> Iterator[None]:
+    already = cloudpickle.list_registry_pickle_by_value()
+    with contextlib.ExitStack() as stack:
+        for name, module in sys.modules.copy().items():
+            is_python = str(getattr(module, "__dict__", {}).get("__file__")).endswith(".py")
+            if is_python and module.__name__ == name and name not in already and is_users_module(name):
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield

@@ -1,0 +1,54 @@
+"""Jobs for another process, on this machine or on a cluster."""
+
+import contextlib
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from typing import Any
+
+from tdlab.engine.batch import Pace
+from tdlab.engine.budget import Budget
+from tdlab.experiments.execution import pickling, worker
+from tdlab.experiments.execution.work_queue import Chunk, WorkQueue
+from tdlab.experiments.results.arm import Results
+from tdlab.experiments.results.provenance import VERSION
+
+
+class Payloads:
+    """The tasks and settings of the waiting chunks, each pickled once."""
+
+    def __init__(self, queue: WorkQueue) -> None:
+        arms = [chunk.arm for chunk in queue.waiting.copy()]
+        self.of: dict[Any, Any] = pickling.pack(thing for arm in arms for thing in (arm.task, arm.settings))
+
+    def arguments(self, chunk: Chunk) -> list[Any]:
+        """In a plain list, where Dask replaces a future by its value."""
+        arm = chunk.arm
+        return [self.of[arm.task], self.of[arm.settings], chunk.seeds, *arm.budget]
+
+    def job_for(self, chunks: list[Chunk]) -> tuple[Any, ...]:
+        return _run_chunks, [self.arguments(chunk) for chunk in chunks], VERSION
+
+
+# The rest runs in the other process.
+
+
+def _run_chunks(chunks: list[list[Any]], version: str) -> list[Results]:
+    if version != VERSION:
+        raise ValueError(f"a worker has tdlab {VERSION}, and this is {version}; install the same")
+    pace = Pace(1024)
+    return [_run(arguments, pace, lambda _: None) for arguments in chunks]
+
+
+def warm_up(arguments: list[Any]) -> None:
+    """Import and compile all that a chunk needs, by starting on it."""
+
+    def give_up(_: int) -> None:
+        raise CancelledError
+
+    with contextlib.suppress(CancelledError):
+        _run(arguments, Pace(1), give_up)
+
+
+def _run(arguments: list[Any], pace: Pace, tell: Callable[[int], None]) -> Results:
+    task, settings, seeds, *budget = arguments
+    return worker.run(pickling.unpack(task), pickling.unpack(settings), seeds, Budget(*budget), pace, tell)

@@ -1,0 +1,53 @@
+"""Doing the runs that a comparison lacks. No result depends on how they are shared out."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from tdlab.base.progress import Progress
+from tdlab.envs.task import LiveTask
+from tdlab.experiments.execution import dask_backend, dispatch, processes
+from tdlab.experiments.execution.work_queue import Store, WorkQueue, missing
+from tdlab.experiments.results.arm import Arm
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_all(
+    arms: Sequence[Arm],
+    workers: int,
+    client: Any,
+    progress: bool,
+    store: Store | None = None,
+    doing: str = "Comparing",
+) -> None:
+    """On the cluster if there is a client. Otherwise compiled envs use threads, and live ones processes."""
+    total = sum(len(arm.seeds) * arm.budget.amount for arm in arms)
+    spent = sum(int(arm.done.sum()) * arm.budget.amount for arm in arms)
+    units = " and ".join(dict.fromkeys(arm.budget.unit for arm in arms))
+    with Progress(doing, total, units, progress) as bar:
+        queue = WorkQueue(bar, store, spent)
+        if client is not None:
+            dask_backend.work(queue, arms, client, progress)
+            return
+        for is_live, in_parallel in ((False, _work_in_threads), (True, processes.work)):
+            queue.waiting += missing(
+                [arm for arm in arms if isinstance(arm.task, LiveTask) == is_live], workers
+            )
+            if workers > 1 and len(queue.waiting) > 1:
+                in_parallel(queue, workers)
+            queue.run_here(queue.one_by_one(), queue.report)
+
+
+def _work_in_threads(queue: WorkQueue, workers: int) -> None:
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            dispatch.run_on(
+                pool, queue, lambda chunks: (queue.run_here, chunks), lambda: 2 * workers, queue.report
+            )
+        except BaseException:
+            queue.stop.set()
+            raise

@@ -1,0 +1,109 @@
+"""Running one batch of an arm's seeds and reading its results, in a thread, a process or a cluster."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tdlab.config.settings import Settings
+from tdlab.engine import preflight
+from tdlab.engine.batch import Batch, Pace
+from tdlab.engine.budget import Budget
+from tdlab.engine.early_stopping import GapWatch
+from tdlab.engine.gym_loop import LiveRun
+from tdlab.engine.learners import Learners
+from tdlab.envs.task import LiveTask, Task
+from tdlab.evaluation import rollouts
+from tdlab.experiments.results.arm import ROLLOUTS, Results, columns_of, log_bytes, new_log
+from tdlab.kernel.run import DIVERGED, FULL, STABLE
+
+BATCH_BYTES = 2**23
+"""A batch's tables: large enough to spread Python's work over many runs, small enough to stay in cache."""
+
+BATCH_STEPS = 2**25
+"""So that a batch ends soon: none of its runs is stored, and no other worker can help, until it does."""
+
+
+def most_runs(task: Task, settings: Settings, budget: Budget) -> int:
+    """How many runs one batch should hold at most."""
+    if isinstance(task, LiveTask):
+        return 1
+    if task.grows:  # its table's final size is unknown
+        return 2
+    steps = budget.amount * (1 if budget.unit == "steps" else 50) * (1 + (settings.planning or 0))
+    steps *= 20 if settings.approximates else 1
+    each = preflight.bytes_per_run(task, settings) + log_bytes(budget)
+    return max(2, min(BATCH_BYTES // each, BATCH_STEPS // steps))
+
+
+def run(
+    task: Task,
+    settings: Settings,
+    seeds: Sequence[int],
+    budget: Budget,
+    pace: Pace,
+    tell: Callable[[int], None],
+) -> Results:
+    """`tell` hears, every few tens of milliseconds, how much of the budgets is spent. It may raise."""
+    batch = _Tolerant(task, settings, seeds, budget, pace)
+    live = LiveRun(batch.task, seeds[0]) if isinstance(batch.task, LiveTask) else None
+    gap_watch = None if settings.until_gap is None else GapWatch(task, settings)
+    try:
+        (live or gap_watch or Batch).advance(
+            batch, *budget.goal(), lambda: tell(int(batch.runs[budget.unit].sum()))
+        )
+        return _results(task, batch, live)
+    finally:
+        if live is not None:
+            live.close()
+
+
+class _Tolerant(Learners):
+    """A run that diverges is noted and stopped, and the rest of its batch goes on."""
+
+    def __init__(
+        self, task: Task, settings: Settings, seeds: Sequence[int], budget: Budget, pace: Pace
+    ) -> None:
+        super().__init__(task, settings, seeds, new_log(len(seeds), budget), False, pace)
+        self.diverged = np.zeros(len(seeds), bool)
+
+    def recover(self) -> bool:
+        if (diverged := self.runs["status"] == DIVERGED).any():
+            self.diverged |= diverged
+            self.runs["status"][diverged] = STABLE
+            self.q[diverged] = 0  # so that policies and rollouts meet no NaN
+            self.refresh()
+        return super().recover()
+
+
+def _results(task: Task, batch: _Tolerant, live: LiveRun | None) -> Results:
+    runs = batch.runs
+    return columns_of(batch.job.learner.log) | {
+        "run.steps": runs["steps"],
+        "run.episodes": runs["episodes"],
+        "run.cut": runs["cut"] * (not task.max_steps),
+        "run.stopped": (runs["status"] > FULL) & ~batch.diverged,
+        "run.diverged": batch.diverged,
+        "run.policies": batch.policies() if task.states.count else np.zeros((len(runs), 0), np.uint8),
+        "run.played": _play(batch, live) if task.model_at() is None else np.full((len(runs), 2), np.nan),
+    }
+
+
+def _play(batch: _Tolerant, live: LiveRun | None) -> Any:
+    """For each run, its greedy policy's return in rollouts, and whether none of them terminated."""
+    task, gamma = batch.task, batch.settings.gamma
+    ended = (batch.runs["episodes"] > (0 if task.max_steps else batch.runs["cut"])) & ~batch.diverged
+    if not ended.any():
+        return np.full((len(ended), 2), np.nan)
+    if live is None:
+        played = rollouts.play_greedily(task, batch, ROLLOUTS, until_cut=True)
+    else:  # on the run's own env, which has done its work
+        choose = rollouts.greedy_chooser(batch, live.env)
+        played = [rollouts.play_live(task, live.env, choose, gamma, batch.seeds[0], ROLLOUTS, until_cut=True)]
+    figures = [(_return(run), not run.terminated.any()) for run in played]
+    return np.where(ended[:, None], figures, np.nan)
+
+
+def _return(played: rollouts.Rollouts) -> float:
+    """A rollout that was cut is the last. It counts with what it had earned, unless that is a loss."""
+    return np.nan if played.cut and played.returns[-1] < 0 else float(played.returns.mean())

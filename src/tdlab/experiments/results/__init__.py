@@ -1,0 +1,1 @@
+"""An experiment's results, their statistics and the conclusion."""

@@ -1,0 +1,118 @@
+"""What is measured of each run. Averaging within a run first keeps the stuck runs from hiding."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tdlab.dp.distance import has_goal
+from tdlab.dp.graph import can_end
+from tdlab.dp.payoff import Payoff
+from tdlab.experiments.results.arm import Arm, ratio
+from tdlab.jit.part import Array
+from tdlab.stats.intervals import Mean
+
+
+@dataclass(frozen=True)
+class Measure:
+    title: str
+    is_share: bool = False
+    is_cost: bool = False
+    """Whether less of it is better."""
+
+
+MEASURES = {
+    "mean_return": Measure("Return while learning"),
+    "reward_per_step": Measure("Reward per step"),
+    "mean_length": Measure("Steps per episode", is_cost=True),
+    "goal_share": Measure("Episodes that reach the goal", is_share=True),
+    "terminated_share": Measure("Episodes that terminate", is_share=True),
+    "hazards": Measure("Traps or falls per episode", is_cost=True),
+    "stay_share": Measure("Steps that stay in place", is_share=True, is_cost=True),
+    "greedy_return": Measure("Greedy policy's return"),
+    "greedy_loops": Measure("Greedy policies that may never end", is_share=True, is_cost=True),
+    "greedy_endless": Measure("Greedy policies that never end", is_share=True, is_cost=True),
+    "stopped": Measure("Runs that stop early", is_share=True),
+    "steps": Measure("Steps taken", is_cost=True),
+}
+YES_OR_NO = ("greedy_loops", "greedy_endless", "stopped", "diverged")
+"""What either happens in a run or does not."""
+
+
+def more_is_better(name: str, payoff: Payoff) -> bool:
+    """`name` may also be that of the user's own metric."""
+    if name == "mean_length":  # where steps pay, or only the end costs, lasting is the aim
+        return payoff.per_step > 0 if payoff.per_step else payoff.per_episode < 0
+    return name not in MEASURES or not MEASURES[name].is_cost
+
+
+def mean(name: str, runs: Array) -> Mean:
+    """Over runs, with the interval that suits the measure."""
+    return Mean.of_share(runs) if name in YES_OR_NO else Mean.of(runs)
+
+
+def is_share(name: str) -> bool:
+    """`name` may also be that of the user's own metric."""
+    return name in MEASURES and MEASURES[name].is_share
+
+
+@np.errstate(over="ignore", invalid="ignore")  # what a run earned before it diverged may not be finite
+def per_run(arm: Arm, payoff: Payoff, last: int | None = None) -> dict[str, Array]:
+    """A number per run for each measure that applies; NaN where a run has none.
+
+    `last` keeps to the columns that lie in the last so many episodes or steps.
+    """
+    skipped = 0 if last is None else int(np.searchsorted(arm.ends, arm.budget.amount - last, side="right"))
+
+    def total(name: str) -> Array:
+        summed: Array = arm.sums(name)[:, skipped:].sum(axis=1)
+        return summed
+
+    found, model = {}, arm.task.model_at()
+    if arm.budget.unit == "steps":
+        sizes = np.diff(arm.ends, prepend=0)[skipped:]
+        rewards = arm.rewards[:, skipped:]
+        found["reward_per_step"] = ratio(np.nan_to_num(rewards) @ sizes, ~np.isnan(rewards) @ sizes)
+    if arm.settings.until_stable or arm.settings.until_gap is not None:
+        found |= {"stopped": arm.stopped, "steps": arm.steps}
+    if model is not None and not can_end(model) and not arm.task.max_steps:
+        return found
+    episodes, returns, lengths = total("episodes"), total("returns"), total("lengths")
+    if payoff.per_step and arm.budget.unit == "steps" and not arm.task.max_steps:
+        # A run may spend most of its steps in an episode that it never finishes.
+        under_way = arm.steps - arm.sums("lengths").sum(axis=1)
+        is_long = (under_way * np.maximum(episodes, 1) > lengths) & ~arm.diverged & ~arm.stopped
+        found["mean_return"] = ratio(returns + is_long * arm.sums("carried")[:, -1], episodes + is_long)
+        found["mean_length"] = ratio(lengths + is_long * under_way, episodes + is_long)
+    elif model is None and found and np.isnan(arm.played).all() and not payoff.per_step:
+        return found  # no episode has ended
+    else:
+        found |= {"mean_return": ratio(returns, episodes), "mean_length": ratio(lengths, episodes)}
+    ends = not arm.task.looks_endless or bool(arm.sums("terminated").any())
+    if model is not None and has_goal(model):
+        found["goal_share"] = ratio(total("goals"), episodes)
+    elif ends:
+        found["terminated_share"] = ratio(total("terminated"), episodes)
+    if model is not None and (model.grid is not None or model.outcomes["hazard"].any()):
+        found["hazards"] = ratio(total("hazards"), episodes)
+    if not arm.settings.approximates:
+        found["stay_share"] = ratio(total("stays"), lengths)
+    return found | _of_greedy_policies(arm, ends)
+
+
+def _of_greedy_policies(arm: Arm, ends: bool) -> dict[str, Array]:
+    """A policy that loses without bound has no figure, so that it leaves the others' mean standing."""
+    (returns, loops), model = arm.greedy, arm.final_model
+    if arm.diverged.any():  # they have no policy
+        loops = np.where(arm.diverged, np.nan, loops)
+    found = {"greedy_return": np.where(returns == -np.inf, np.nan, returns)}
+    if model is None and ends:
+        found["greedy_endless"] = loops
+    elif model is not None and can_end(model):
+        found["greedy_loops"] = loops
+    return found
+
+
+def leaves_out_loops(arms: Iterable[Arm]) -> bool:
+    """Whether some run has no greedy return because its policy loops at a loss for ever."""
+    return any((arm.greedy[0] == -np.inf).any() for arm in arms)

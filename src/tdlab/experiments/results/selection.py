@@ -1,0 +1,117 @@
+"""The best setting. The winner of many was also lucky, so it is scored on seeds that did not choose it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tdlab.base import checks
+from tdlab.experiments.results import metrics
+from tdlab.experiments.results.arm import Arm
+from tdlab.experiments.results.metrics import MEASURES
+from tdlab.jit.part import Array
+from tdlab.stats.intervals import Mean
+
+if TYPE_CHECKING:
+    from tdlab.experiments.results.comparison import Comparison
+
+Metric = str | Callable[[Arm], Any]
+"""A measure's name, or a function from an arm to a number for each of its runs."""
+
+FEWEST_SEEDS = 4
+
+
+@dataclass(frozen=True, repr=False)
+class Best:
+    arm: Arm
+    settings: dict[str, Any]
+    """Its algorithm and the swept settings."""
+    metric: str
+    score: Mean
+    """On `scored_on` alone. Its `count` is lower if some of those runs have no figure."""
+    chosen_on: Sequence[int]
+    scored_on: Sequence[int]
+    rival: Arm | None
+    """The best of the other algorithms and the baselines, chosen in the same way."""
+    lead: Mean | None
+    """The score minus the rival's, seed by seed."""
+
+    def __repr__(self) -> str:
+        from tdlab.experiments.results import conclusion
+
+        return " ".join(conclusion.of_best(self))
+
+
+def check(metric: Any, arms: Sequence[Arm]) -> None:
+    if not (metric is None or callable(metric)):
+        checks.one_of("metric", metric, MEASURES)
+    if metric == "reward_per_step" and any(arm.budget.unit != "steps" for arm in arms):
+        raise ValueError("reward_per_step is measured with a budget of steps, not of episodes")
+    stopping = any(arm.settings.until_stable or arm.settings.until_gap is not None for arm in arms)
+    if metric in ("stopped", "steps") and not stopping:
+        raise ValueError(f"{metric} is measured only with until_stable or until_gap")
+
+
+def scores(result: "Comparison", metric: Metric | None) -> tuple[str, list[Array]]:
+    """The metric's name and, for each arm, its figure for each run."""
+    metric = metric or result.metric or result.default_metric
+    if callable(metric):
+        found = [np.asarray(metric(arm), float) for arm in result]
+        if any(runs.shape != (len(result.seeds),) for runs in found):
+            raise ValueError("a metric must give a number for each run: lambda arm: arm.returns[:, -1]")
+        return (name if (name := getattr(metric, "__name__", "")).isidentifier() else "the metric"), found
+    measured = dict.fromkeys(name for arm in result.per_run for name in arm)
+    if checks.one_of("metric", metric, MEASURES) not in measured:
+        raise Unanswerable(f"{metric} is not measured here; choose from {', '.join(measured)}")
+    absent = np.full(len(result.seeds), np.nan)
+    return metric, [1.0 * arm.get(metric, absent) for arm in result.per_run]
+
+
+def shown_scores(result: "Comparison", metric: Metric | None = None) -> tuple[str, list[Array]]:
+    """As `scores`, but where the comparison's own metric is not measured, of the default one."""
+    try:
+        return scores(result, metric)
+    except Unanswerable:
+        if metric is not None:
+            raise
+        return scores(result, result.default_metric)
+
+
+class Unanswerable(ValueError):
+    """These runs cannot tell."""
+
+
+def ranked(
+    result: "Comparison", name: str, runs: list[Array], rows: slice, maximize: bool | None
+) -> list[int]:
+    """Arms, best first. A run that diverged or has no figure counts as worse than any that has one."""
+    if maximize is None:
+        maximize = metrics.more_is_better(name, result.payoff)
+    figures = np.array([arm[rows] for arm in runs]) * (-1 if maximize else 1)
+    failed = np.isnan(figures) | [arm.diverged[rows] for arm in result]
+    unbounded = (figures == -np.inf) & ~failed  # better than any finite figure
+    with np.errstate(over="ignore", invalid="ignore"):
+        totals = np.where(failed | unbounded, 0, figures).sum(axis=1)
+    order: list[int] = np.lexsort([totals, -unbounded.sum(axis=1), failed.sum(axis=1)]).tolist()
+    return order
+
+
+def best(result: "Comparison", metric: Metric | None, algo: str | None, maximize: bool | None) -> Best:
+    name, runs = scores(result, metric)
+    if len(result.seeds) < FEWEST_SEEDS:
+        raise Unanswerable(f"too few seeds: choosing a setting and scoring it on others takes {FEWEST_SEEDS}")
+    half, arms = len(result.seeds) // 2, result.arms
+    order = ranked(result, name, runs, slice(half), maximize)
+    winner = next(i for i in order if (arms[i].name == algo if algo else not arms[i].is_baseline))
+    rival = next((i for i in order if arms[i].name != arms[winner].name), None)
+    return Best(
+        arm=arms[winner],
+        settings=result.keys_of(arms[winner]),
+        metric=name,
+        score=Mean.of(runs[winner][half:]),
+        chosen_on=result.seeds[:half],
+        scored_on=result.seeds[half:],
+        rival=None if rival is None else arms[rival],
+        lead=None if rival is None else Mean.of_difference(runs[winner][half:], runs[rival][half:]),
+    )

@@ -1,0 +1,183 @@
+"""A comparison in words."""
+
+import math
+import shutil
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tdlab.experiments.results import conclusion, metrics, selection
+from tdlab.experiments.results.arm import ROLLOUTS, Arm
+from tdlab.experiments.results.metrics import MEASURES
+from tdlab.mdp import ascii_policy
+from tdlab.stats.bootstrap import intervals
+from tdlab.stats.intervals import Mean, agree, missable
+
+if TYPE_CHECKING:
+    from tdlab.experiments.results.comparison import Comparison
+
+MOST_ROWS, MOST_SENTENCES = 60, 12
+"""Of a larger sweep, only the leaders are shown, and no sentence for each learner."""
+ABOUT_MEANS = "Means over runs, with 95% intervals."
+
+
+def report(result: "Comparison", bootstrap: bool = False) -> str:
+    return "\n\n".join("\n".join(_section(result.of(env), bootstrap)) for env in result.envs)
+
+
+def _section(result: "Comparison", bootstrap: bool) -> list[str]:
+    width, shown = shutil.get_terminal_size((100, 24)).columns, arms_shown(result)
+    return [
+        scope(result),
+        *shared_settings(result),
+        "",
+        *_aligned(table_cells(result, shown), width),
+        "",
+        *(_bootstrapped(result, shown, width) if bootstrap else []),
+        *remarks_on(result, shown),
+        *_pictures(result, width),
+    ]
+
+
+def size(result: "Comparison") -> str:
+    return f"{len(result.seeds):,} seed{'s' * (len(result.seeds) > 1)} × {result.budget}"
+
+
+def scope(result: "Comparison") -> str:
+    window = f", measured over the last {result.window:,}" if result.window else ""
+    return f"{result.envs[0]} ({result.task.how}): {size(result)}{window}"
+
+
+def shared_settings(result: "Comparison") -> list[str]:
+    """Those that are not swept, once for all the learners that have them."""
+    learners = (arm for arm in result if not arm.is_baseline)
+    return list(dict.fromkeys(arm.settings.worded(leave_out=result.swept) for arm in learners))
+
+
+def arms_shown(result: "Comparison") -> list[int]:
+    if len(result) <= MOST_ROWS:
+        return list(range(len(result)))
+    name, runs = selection.shown_scores(result)
+    baselines = [index for index, arm in enumerate(result) if arm.is_baseline]
+    return list(dict.fromkeys(baselines + selection.ranked(result, name, runs, slice(None), None)[:20]))
+
+
+def table_cells(result: "Comparison", shown: list[int]) -> list[list[str]]:
+    """Measures down the page for a pair of learners; for more, learners down the page."""
+    names = [name for name in MEASURES if any(name in runs for runs in result.per_run)]
+    some_diverge = any(arm.diverged.any() for arm in result)
+    columns = [["", *(_title(result, name) for name in names), *["Runs that diverge"] * some_diverge]]
+    for index in shown:
+        arm, runs = result.arms[index], result.per_run[index]
+        cells = [_cell(metrics.mean(name, runs[name]), name) if name in runs else "none" for name in names]
+        columns.append([arm.label, *cells, *[f"{arm.diverged.sum():,} of {len(arm.seeds):,}"] * some_diverge])
+    if len(result) == 2:
+        differs = [_differs(result.differences[0].get(name)) for name in names]
+        columns.append(["Differ?", *differs, *[""] * some_diverge])
+    if len(result) <= 3:
+        return [list(row) for row in zip(*columns, strict=True)]
+    return columns
+
+
+def _bootstrapped(result: "Comparison", shown: list[int], width: int) -> list[str]:
+    name, runs = selection.shown_scores(result)
+    rows = [[f"Bootstrap of {name}", "Mean", "Interquartile mean"]]
+    for index, means in zip(shown, intervals([runs[index] for index in shown]), strict=True):
+        rows.append([result.arms[index].label, *(_cell(mean, name) for mean in means.values())])
+    return [*_aligned(rows, width), ""]
+
+
+def _title(result: "Comparison", name: str) -> str:
+    if name == "greedy_return" and metrics.leaves_out_loops(result):
+        return "Greedy return, if no loop"
+    return MEASURES[name].title
+
+
+def _cell(mean: Mean, measure: str) -> str:
+    if math.isnan(mean.value):
+        return "none"
+    is_share = metrics.is_share(measure)
+    scale, unit = (100, "%") if is_share else (1, "")
+    value, low, high = (scale * figure for figure in mean[:3])
+    if not math.isfinite(high - low) or abs(value) > 1e12:
+        return f"{value:.4g}{unit}"
+    low, high = (max(low, 0), min(high, 100)) if is_share else (low, high)
+    if high - low <= 1e-9 * abs(value):
+        return f"{value:.4g}{unit} in all"
+    digits = min(max(1 - math.floor(math.log10(high - low)), 0), 1 if is_share else 6)
+    return f"{value:.{digits}f}{unit} [{low:.{digits}f}, {high:.{digits}f}]"
+
+
+def _differs(difference: Mean | None) -> str:
+    if difference is not None and math.isinf(difference.value):
+        return "yes"
+    if difference is None or math.isnan(difference.low):
+        return "cannot tell"
+    return "yes" if difference.excludes_zero else "not shown"
+
+
+def remarks_on(result: "Comparison", shown: list[int]) -> Iterator[str]:
+    if len(shown) < len(result):
+        yield f"These lead among {len(result):,} learners; summary(), --json and --csv hold them all."
+    if len(result.seeds) > 1:
+        yield ABOUT_MEANS
+    if len(result.seeds) > 1 and 2 < len(result) <= MOST_SENTENCES:
+        first, name = result.arms[0], result.default_metric
+        for arm, differences in zip(result.arms[1:], result.differences, strict=True):
+            yield conclusion.difference(arm, first, name, differences.get(name, Mean.of([])))
+    yield from conclusion.of(result)
+    for index in shown:
+        arm = result.arms[index]
+        if arm.cut.any():
+            yield (
+                f"{arm.label}: {arm.cut.sum():,} endless episodes were cut at {arm.task.cutoff:,} steps. "
+                "Set max_steps."
+            )
+        unknown = "greedy_return" in result.per_run[index] and (np.isnan(arm.greedy[0]) & ~arm.diverged).sum()
+        if unknown:
+            yield (
+                f"{arm.label}: {unknown:,} greedy returns are left out: endless, or too slow to compute. "
+                f"Set {'a lower ' if arm.task.max_steps else ''}max_steps."
+            )
+        yield from _on_agreement(arm)
+
+
+def _on_agreement(arm: Arm) -> Iterator[str]:
+    """Where greedy returns come from rollouts and are all the same, which may be luck."""
+    returns = arm.played[:, 0]
+    if agree(returns):
+        yield f"{arm.label}: the greedy returns of all runs agree; {missable(ROLLOUTS * len(returns))}."
+
+
+def _pictures(result: "Comparison", width: int) -> list[str]:
+    """Of each learner, the run whose greedy return is the median, and its policy."""
+    model = result.arms[0].final_model
+    if model is None or not ascii_policy.can_draw(model) or len(result) > 6:
+        return []
+    if all(arm.diverged.all() for arm in result):
+        return []
+    pictures = []
+    for arm in (arm for arm in result if not arm.diverged.all()):
+        run = arm.median_run
+        pictures.append(
+            [f"{arm.label}, seed {arm.seeds[run]}", *ascii_policy.policy_picture(model, arm.policies[run])]
+        )
+    return [
+        "",
+        "The greedy policy of a median run, with its path in double arrows:",
+        *ascii_policy.side_by_side(pictures, width),
+    ]
+
+
+def _aligned(rows: list[list[str]], width: int) -> list[str]:
+    """Columns that do not fit the width go into further blocks, each led by the first column."""
+    first, *columns = (
+        [cell.ljust(max(map(len, column))) for cell in column] for column in zip(*rows, strict=True)
+    )
+    blocks = [first]
+    for column in columns:
+        if blocks[-1] is not first and len(blocks[-1][0]) + 2 + len(column[0]) > width:
+            blocks.append(first)
+        blocks[-1] = [f"{left}  {right}" for left, right in zip(blocks[-1], column, strict=True)]
+    return [line.rstrip() for block in blocks for line in ["", *block]][1:]

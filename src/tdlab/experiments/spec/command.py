@@ -1,0 +1,136 @@
+"""What repeats a result, as the user would type it: a command line or, where none can say it, Python."""
+
+import ast
+import contextlib
+import importlib
+import os
+import shlex
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from tdlab.base import checks
+from tdlab.config.features import Features, bounds
+from tdlab.config.schedules import Ramp, Visits
+from tdlab.config.settings import SETTINGS
+from tdlab.envs.maze.maze import Maze
+from tdlab.experiments.spec.request import OPTIONS, Request, as_list
+from tdlab.kernel.custom import Own
+
+PUBLIC = importlib.import_module("tdlab").__all__  # by name, since the package stands above every layer
+
+
+class _NeedsPython(Exception):
+    """No command line can say this."""
+
+
+def of_request(request: Request) -> str:
+    """Where the work was done and kept is left out, since no result depends on it."""
+    seeds = len(request.seeds) if isinstance(request.seeds, range) else request.seeds
+    options = {"seeds": seeds, **{name: getattr(request, name) for name in OPTIONS}, **request.settings}
+    env = request.envs if len(request.envs) > 1 else request.envs[0]
+    return written("compare", env, request.algos, options, request.swept)
+
+
+def written(verb: str, env: Any, algo: Any, options: Mapping[str, Any], swept: Collection[str] = ()) -> str:
+    """`tdlab VERB ...`, or `tdlab.VERB(...)`. `options` are by their names in Python, settings included."""
+    given = {name: value for name, value in options.items() if _is_given(value)}
+    try:
+        words = [f"./{word}" if word.startswith("-") else word for word in map(_as_word, as_list(env))]
+        words += ["--algo", _listed(as_list(algo)).rstrip(",")]
+        for name, value in given.items():
+            words += _option_words(name, value, name in swept)
+        return shlex.join(["tdlab", verb, *words])
+    except _NeedsPython:
+        arguments = [_as_source(env, "env"), _as_source(algo, "algo")]
+        arguments += [f"{name}={_as_source(value, name)}" for name, value in given.items()]
+        return f"tdlab.{verb}({', '.join(arguments)})"
+
+
+def _option_words(name: str, value: Any, is_swept: bool) -> list[str]:
+    if name == "baselines":
+        return [word for label, policy in value.items() for word in ("--baseline", _baseline(label, policy))]
+    if name == "env_args":
+        return [word for key, item in value.items() for word in ("--env-arg", f"{key}={_literal(item)}")]
+    if name in (*OPTIONS, "seeds", "seed", "min_count"):
+        return [f"--{name.replace('_', '-')}", _listed(value) if isinstance(value, list) else _as_word(value)]
+    return _setting_words(name, value, list(value) if is_swept else None)
+
+
+def _baseline(label: str, policy: Any) -> str:
+    if not isinstance(policy, str) or "=" in f"{label}{policy}":
+        raise _NeedsPython
+    return policy if policy.endswith(f":{label}") else f"{label}={policy}"
+
+
+def _setting_words(name: str, value: Any, swept: list[Any] | None) -> list[str]:
+    flag = name.replace("_", "-")
+    if name in SETTINGS and SETTINGS[name].metadata["kind"] is bool:
+        if swept:
+            raise _NeedsPython
+        return [f"--{flag}" if value else f"--no-{flag}"]
+    if name in ("low", "high"):
+        return [f"--{name}={','.join(map(str, bounds(name, value)))}"]
+    text = _listed(swept) if swept else _as_word(value)
+    if not swept and "," in text:
+        raise _NeedsPython
+    return [f"--{flag}", text] if name in SETTINGS else ["--set", f"{name}={text}"]
+
+
+def _listed(values: Any) -> str:
+    words = [_as_word(value) for value in values]
+    if any("," in word for word in words):
+        raise _NeedsPython
+    text = ",".join(words)
+    return f"{text}," if len(words) == 1 or checks.has_thousands(text) else text
+
+
+def _as_word(value: Any) -> str:
+    if isinstance(value, Features):
+        return str(value)
+    if isinstance(value, Visits):
+        return f"visits:{value.omega}:{value.start}"
+    if isinstance(value, Ramp):
+        span = f":{value.span}{value.unit}" if value.span else ""
+        return f"{value.name}:{value.start}:{value.end}{span}"
+    value = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(value, str | int | float | os.PathLike):
+        raise _NeedsPython
+    return str(value)
+
+
+def _literal(value: Any) -> str:
+    with contextlib.suppress(ValueError, SyntaxError):
+        ast.literal_eval(repr(value))
+        return repr(value)
+    raise _NeedsPython
+
+
+def _is_given(value: Any) -> bool:
+    return bool(value) if isinstance(value, Mapping) else value is not None
+
+
+def _as_source(value: Any, otherwise: str) -> str:
+    """An object of the user's stands there by its name, or else by the name of its argument."""
+    if isinstance(value, np.generic | np.ndarray) and value.size <= 10_000:
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(_as_source(item, otherwise) for item in value)}]"
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key!r}: {_as_source(item, otherwise)}" for key, item in value.items()) + "}"
+    if isinstance(value, str | int | float | range | os.PathLike | None):
+        return repr(os.fspath(value) if isinstance(value, os.PathLike) else value)
+    if isinstance(value, Maze) and len(value.text) <= 10_000:
+        usual = Maze("SG").settings
+        unusual = "".join(
+            f", {name}={item!r}" for name, item in value.settings.items() if item != usual[name]
+        )
+        return f"tdlab.Maze({value.text!r}{unusual})"
+    if isinstance(value, Own):
+        numbers = (f"{name}={item!r}" for name, item in vars(value).items() if isinstance(item, int | float))
+        return f"{type(value).__name__}({', '.join(numbers)})"
+    if otherwise in SETTINGS and type(value).__name__ in PUBLIC:
+        return f"tdlab.{value!r}"
+    name = getattr(value, "__name__", "")
+    return otherwise if not name.isidentifier() else f"tdlab.{name}" if name in PUBLIC else name

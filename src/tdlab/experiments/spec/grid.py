@@ -1,0 +1,138 @@
+"""From a request to its arms, refusing whatever would fail later."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+from tdlab.base import checks, memory
+from tdlab.base.user_code import python_object
+from tdlab.config.features import Bins
+from tdlab.config.settings import SETTINGS, Settings, algorithm, own_settings, worded
+from tdlab.engine import bounds, preflight
+from tdlab.engine.budget import Budget, default_budget, is_endless, refuse_endless
+from tdlab.envs.make import resolve
+from tdlab.envs.task import LiveTask, ModelTask, Task
+from tdlab.experiments.results.arm import Arm, log_bytes
+from tdlab.experiments.spec.baselines import restricted
+from tdlab.experiments.spec.request import Request
+from tdlab.spaces.box import Reals
+
+MOST_ARMS = 100_000
+
+
+class _Plan(NamedTuple):
+    """An arm before it takes any memory."""
+
+    task: Task
+    settings: Settings
+    budget: Budget
+    label: str
+    env: str
+    is_baseline: bool = False
+    source: Task | None = None
+
+
+def arms_of(request: Request, workers: int) -> list[Arm]:
+    """Env by env, and in each the baselines first, so that the learners are set against one of them."""
+    count = len(request.envs) * len(request.algos) * math.prod(map(len, request.swept.values()))
+    if not 1 <= count <= MOST_ARMS:
+        raise ValueError(f"a comparison takes from 1 to {MOST_ARMS:,} learners and settings, not {count:,}")
+    algos = [algorithm(algo) for algo in request.algos]
+    plans: list[_Plan] = []
+    for env, task in _tasks(request).items():
+        learners = _learners(request, algos, env, task)
+        plans += [*_baselines(request, learners), *learners]
+    _check(plans, len(request.seeds), workers)
+    return [Arm(task, settings, request.seeds, *rest) for task, settings, *rest in plans]  # type: ignore[arg-type]
+
+
+def label_of(settings: Settings, swept: Collection[str]) -> str:
+    """Another rule's own settings are left out."""
+    held = (name for name in swept if name in SETTINGS or name in settings.own)
+    return " ".join([settings.algo, *(f"{name}={worded(settings.get(name))}" for name in held)])
+
+
+def _tasks(request: Request) -> dict[str, Task]:
+    """By name. Of two envs with one name, the second is numbered."""
+    tasks: dict[str, Task] = {}
+    for index, env in enumerate(request.envs):
+        if isinstance(env, str) and env in request.envs[:index]:
+            raise ValueError(f"{env} is listed twice")
+        task = resolve(env, request.env_args)
+        if isinstance(task, LiveTask) and task.make is None:
+            raise ValueError(
+                f"each run needs its own {task.name}, and a copy would lose any edits; "
+                "pass a function that makes the env: compare(lambda: gymnasium.make(...), ...)"
+            )
+        task.require_env()
+        if isinstance(task, ModelTask) and task.watch is not None:  # workers need the model, not the env
+            task = dataclasses.replace(task, watch=None)
+        tasks[f"{task.name} ({index + 1})" if task.name in tasks else task.name] = task
+    return tasks
+
+
+def _budget(request: Request, task: Task) -> Budget:
+    limit = None if "max_steps" in request.swept else request.settings.get("max_steps")
+    limited = task.configured(Settings.of("sarsa", {"max_steps": limit}, 1).max_steps, True)
+    budget = Budget.of(request.steps, request.episodes, default_budget(limited, 100_000))
+    if request.last is not None:
+        checks.whole("last", request.last, 1, budget.amount)
+    return budget
+
+
+def _combinations(request: Request, algos: list[Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
+    owned = {name for algo in algos for name in own_settings([algo], {})} - SETTINGS.keys()
+    for algo in algos:
+        others = owned - own_settings([algo], {}).keys()  # another rule's own settings are not for this one
+        given = {name: value for name, value in request.settings.items() if name not in others}
+        swept = {name: values for name, values in request.swept.items() if name not in others}
+        for values in itertools.product(*swept.values()):
+            yield algo, given | dict(zip(swept, values, strict=True))
+
+
+def _learners(request: Request, algos: list[Any], env: str, task: Task) -> list[_Plan]:
+    budget, swept, plans, variants = _budget(request, task), request.swept, {}, {}
+    for algo, given in _combinations(request, algos):
+        settings = bounds.settings_for(task, algo, given).starting({})
+        if (label := label_of(settings, swept)) in plans:
+            raise ValueError(f"{label} is listed twice")
+        variant = (settings.max_steps, settings.mask, settings.features, settings.low, settings.high)
+        if variant not in variants:
+            variants[variant] = bounds.seen_by(task, settings)
+        preflight.check(variants[variant], settings)
+        plans[label] = _Plan(variants[variant], settings.spanning(*budget), budget, label, env, source=task)
+    return list(plans.values())
+
+
+def _baselines(request: Request, learners: list[_Plan]) -> Iterator[_Plan]:
+    first = learners[0]
+    for name, policy in (request.baselines or {}).items():
+        if any(other.task.max_steps != first.task.max_steps for other in learners):
+            raise ValueError("a baseline needs one time limit; do not sweep max_steps")
+        if any(name in (other.label, other.settings.algo) for other in learners):
+            raise ValueError(f"the baseline {name!r} has a learner's name")
+        assert first.source is not None
+        idle: dict[str, Any] = {"alpha": 0, "epsilon": 0, "max_steps": first.settings.max_steps}
+        if isinstance(first.task.states, Reals) and first.source.model_at() is None:
+            idle |= {"features": Bins(1), "low": 0, "high": 1}  # it needs to tell no states apart
+        settings = Settings.of("q-learning", idle, first.settings.gamma)
+        task = first.source.configured(settings.max_steps, True)
+        task = restricted(task, python_object(policy) if isinstance(policy, str) else policy)
+        yield _Plan(bounds.seen_by(task, settings), settings, first.budget, str(name), first.env, True)
+
+
+def _check(plans: list[_Plan], seeds: int, workers: int) -> None:
+    counted = [plan for plan in plans if plan.budget.unit == "episodes"]
+    for task in {plan.task for plan in counted if not plan.is_baseline}:
+        refuse_endless(task)
+    for plan in (plan for plan in counted if plan.is_baseline and is_endless(plan.task)):
+        raise ValueError(f"the baseline {plan.label!r} never ends an episode of {plan.env}; set max_steps")
+    tables = 2 * workers * max(preflight.bytes_per_run(plan.task, plan.settings) for plan in plans)
+    logs = {budget: log_bytes(budget) for budget in {plan.budget for plan in plans}}
+    kept = seeds * sum(logs[plan.budget] + plan.task.states.count + 100 for plan in plans)
+    envs = ", ".join(dict.fromkeys(plan.env for plan in plans))
+    memory.require(
+        f"{len(plans) * seeds:,} runs of {plans[0].budget} on {envs}", tables + kept, "use fewer seeds"
+    )

@@ -1,0 +1,66 @@
+"""What the user asked `compare` for, as far as it decides the results."""
+
+import dataclasses
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from tdlab.base import checks, memory
+
+ALGOS, SEEDS = ("sarsa", "q-learning"), 100
+
+
+@dataclass(frozen=True)
+class Request:
+    envs: list[Any]
+    algos: list[Any]
+    seeds: Sequence[int]
+    settings: dict[str, Any]
+    episodes: Any = None
+    steps: Any = None
+    baselines: Mapping[str, Any] | None = None
+    last: Any = None
+    metric: Any = None
+    env_args: Mapping[str, Any] | None = None
+
+    @classmethod
+    def of(cls, env: Any, algos: Any = ALGOS, seeds: Any = SEEDS, **given: Any) -> Self:
+        """Whatever it has no field for is a setting."""
+        own = {name: given.pop(name) for name in OPTIONS if name in given}
+        if "seed" in given:
+            raise ValueError("compare takes seeds, not seed: a count or a list")
+        if not isinstance(own.get("baselines", {}), Mapping):
+            raise TypeError('baselines must name each policy: {"current rule": function}')
+        return cls(as_list(env), as_list(algos), _seeds(seeds), given, **own)
+
+    @property
+    def swept(self) -> dict[str, list[Any]]:
+        return {name: list(value) for name, value in self.settings.items() if _is_sweep(name, value)}
+
+
+OPTIONS = [field.name for field in dataclasses.fields(Request) if field.default is None]
+
+
+def as_list(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _is_sweep(name: str, value: Any) -> bool:
+    is_list = isinstance(value, list | tuple | range | np.ndarray)
+    if is_list and name == "initial_q":
+        return not len(value) or np.ndim(value[0]) != 1  # a list of rows is one table
+    return is_list and name not in ("low", "high")
+
+
+def _seeds(seeds: Any) -> Sequence[int]:
+    if isinstance(seeds, str) or not isinstance(seeds, Collection):
+        return range(checks.whole("seeds", seeds, 1, 10**9))
+    memory.require("these seeds", 100 * len(seeds), "use fewer")
+    listed = [checks.whole("a seed", seed, 0, 2**64 - 1) for seed in seeds]
+    if not listed or len(set(listed)) < len(listed):
+        raise ValueError(
+            "seeds must list at least one seed and none twice: a repeated run is no new evidence"
+        )
+    return listed

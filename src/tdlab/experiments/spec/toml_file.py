@@ -1,0 +1,92 @@
+"""An experiment written as TOML. Its keys are the arguments of `compare`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from tdlab.base import checks, files
+from tdlab.config.settings import SETTINGS, algorithm, explorer, own_settings
+from tdlab.envs.builtin.registry import BUILTINS
+from tdlab.envs.make import FILE_SUFFIXES
+from tdlab.envs.maze import maze, maze_file
+from tdlab.experiments.spec.request import OPTIONS, as_list
+
+KEYS = ["env", "algo", "seeds", *OPTIONS, "out", "workers", "scheduler", "settings", *SETTINGS]
+SPELLINGS = {"envs": "env", "algos": "algo"}
+ALTERNATIVES = [{"episodes", "steps"}, {"workers", "scheduler", "client"}]
+"""An argument overrides the file's key, and those that it is an alternative to."""
+
+
+def merged(env: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of `compare`, with those of the file if `env` names an experiment."""
+    if (table := _table(env)) is None:
+        return {"env": env, **given}
+    with files.naming(env):
+        saved = _arguments(table, Path(env).parent)
+    overridden = {name for names in ALTERNATIVES if names & given.keys() for name in names}
+    env_args = {**saved.get("env_args", {}), **given.get("env_args", {})}
+    return {name: saved[name] for name in saved if name not in overridden} | given | {"env_args": env_args}
+
+
+def _table(env: Any) -> dict[str, Any] | None:
+    """A maze can be TOML too: it has a map."""
+    if not (isinstance(env, str | os.PathLike) and Path(env).suffix.lower() == ".toml"):
+        return None
+    table = files.parse_toml(env, files.read_text(env, maze_file.MAX_BYTES))
+    return None if "map" in table else table
+
+
+def _check_kind(table: dict[str, Any]) -> None:
+    """A file with no map, and no key that only an experiment has, may have been meant as either."""
+    if table.keys() & {*KEYS, *SPELLINGS} - maze.SETTINGS.keys():
+        return
+    for key, value in table.items():
+        if not isinstance(value, dict):
+            checks.one_of("key", key, ["map", "legend", *KEYS, *maze.SETTINGS])
+    raise ValueError('it names no env and has no map; write env = "cliff" or map = "S.G", above any [table]')
+
+
+def _arguments(table: dict[str, Any], home: Path) -> dict[str, Any]:
+    _check_kind(table)
+    found = _flattened(table)
+    for name in found.keys() & {"env", "algo", "explore", "baselines"}:
+        found[name] = _beside(home, found[name])
+    parts = [algorithm(algo) for algo in as_list(found.get("algo", []))]
+    parts += [explorer("explore", explore) for explore in as_list(found.get("explore", []))]
+    for name in found:
+        checks.one_of("key", name, [*KEYS, *own_settings(parts, {})])
+    if "env" not in found:
+        raise ValueError('it names no env; write env = "cliff", above any [table]')
+    if "out" in found:
+        if not (isinstance(found["out"], str) and found["out"]):
+            raise TypeError(f"out must be a folder's name in quotes, not {found['out']!r}")
+        found["out"] = home / os.path.expanduser(found["out"])
+    return {"algos" if name == "algo" else name: value for name, value in found.items()}
+
+
+def _flattened(table: dict[str, Any]) -> dict[str, Any]:
+    """The keys at the top and those under [settings] together, each in its one spelling."""
+    found: dict[str, Any] = {}
+    entries = list(table.items())
+    for key, value in entries:
+        if (name := SPELLINGS.get(key, key.replace("-", "_"))) in found:
+            raise ValueError(f"{name} is given twice")
+        if name in ("settings", "env_args", "baselines") and not isinstance(value, dict):
+            raise TypeError(f"{name} must be a table, under [{name}]")
+        if name == "settings":
+            entries += value.items()
+        found[name] = value
+    found.pop("settings", None)
+    return found
+
+
+def _beside(home: Path, named: Any) -> Any:
+    """Files are found from the experiment's own folder."""
+    if isinstance(named, list):
+        return [_beside(home, item) for item in named]
+    if isinstance(named, dict):
+        return {key: _beside(home, item) for key, item in named.items()}
+    if not isinstance(named, str) or named in BUILTINS:
+        return named
+    is_file = ".py:" in named or Path(named).suffix.lower() in FILE_SUFFIXES or os.path.isfile(home / named)
+    return str(home / named) if is_file else named

@@ -1,0 +1,1 @@
+"""The folder that keeps an experiment's runs."""

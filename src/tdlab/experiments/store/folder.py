@@ -1,0 +1,165 @@
+"""An experiment's folder, opened for more runs. docs/experiments.md describes the format."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tdlab.base import files, interrupts
+from tdlab.checkpoint import archive, env
+from tdlab.envs.task import ModelTask
+from tdlab.experiments.results import provenance
+from tdlab.experiments.results.arm import Arm
+from tdlab.experiments.results.comparison import Comparison
+from tdlab.experiments.store import manifest, redo
+from tdlab.experiments.store import runs as stored_runs
+from tdlab.experiments.store.fingerprint import Fingerprint, is_variable
+from tdlab.experiments.store.manifest import Entry, Manifest
+from tdlab.experiments.store.runs import data_file
+
+
+@contextlib.contextmanager
+def opened(out: files.FilePath, result: Comparison, run: redo.Runner) -> Iterator[stored_runs.Writer]:
+    """Fills in the runs that the folder holds, and stores the new ones however the block ends."""
+    if out == "":
+        raise ValueError("out must name a folder")
+    folder = Path(out).expanduser()
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file; name a folder for the results")
+    with _locked(folder):
+        entries = [manifest.entry_of(arm) for arm in result]
+        arms = {entry["key"]: arm for entry, arm in zip(entries, result.arms, strict=True)}
+        saved = _enter(folder, result, entries, run)
+        earlier = stored_runs.fill(folder, arms)
+        is_complete = all(arm.done.all() for arm in result)
+        result.origin.versions = earlier if is_complete else earlier + result.origin.versions
+        writer = stored_runs.Writer(folder, {arm: key for key, arm in arms.items()})
+        try:
+            yield writer
+        finally:
+            with interrupts.deferred():
+                writer.write()
+            if not is_complete:
+                _note_written_variables(folder, saved, result)
+
+
+def _note_written_variables(folder: Path, saved: Manifest, result: Comparison) -> None:
+    """If this fails, say because the env cannot be made again, the runs and their own error matter more."""
+    with contextlib.suppress(Exception):
+        if (code := manifest.without_written(saved["code"], result)) != saved["code"]:
+            manifest.write(folder, saved | {"code": code})
+
+
+def _enter(folder: Path, result: Comparison, entries: list[Entry], run: redo.Runner) -> Manifest:
+    """Put the comparison into the manifest, unless it is another experiment than the stored runs are of."""
+    old = saved = manifest.read(folder) if (folder / manifest.NAME).exists() else None
+    if old is None and stored_runs.paths(folder):
+        raise ValueError(f"{folder} has runs, but no {manifest.NAME} to say of what; name a new folder")
+    code = manifest.fingerprints(result)
+    if old is not None:
+        samples = stored_runs.samples(folder)
+        if (with_runs := manifest.only(old, samples)) is not None:
+            code = _check(redo.Stored(folder, with_runs, samples), result, entries, code, run)
+        if any(manifest.changed_request(old, result, entries)) or any(manifest.changed_code(old, code)):
+            old = with_runs  # what never ran may change, such as a rule that did not compile
+    new = manifest.grown(old, result, entries, code)
+    with stored_runs.explaining_errors(folder):
+        _prepare(folder, result, entries, {entry["task"] for entry in old["arms"]} if old else set())
+        if new != saved:
+            manifest.write(folder, new)
+    return new
+
+
+def _check(
+    stored: redo.Stored,
+    result: Comparison,
+    entries: list[Entry],
+    code: dict[str, Fingerprint],
+    run: redo.Runner,
+) -> dict[str, Fingerprint]:
+    """Refuse another experiment, by the quick checks first. Returns `code` without what the redo wrote to."""
+    fixed = {
+        name: {place: hashed for place, hashed in places.items() if not is_variable(place)}
+        for name, places in code.items()
+    }
+    _refuse(stored, manifest.changed_request(stored.manifest, result, entries), name_software=False)
+    _refuse(stored, manifest.changed_code(stored.manifest, fixed))
+    runs = redo.chosen(stored, result, entries)
+    run([arm for arm, _ in runs])
+    code = manifest.without_written(code, result)
+    _refuse(stored, manifest.changed_code(stored.manifest, code))
+    _refuse(stored, redo.differences(runs, run))
+    return code
+
+
+def _refuse(stored: redo.Stored, changes: Iterator[str], name_software: bool = True) -> None:
+    if (change := next(changes, None)) is not None:
+        software = _other_software(stored) if name_software else ""
+        raise ValueError(
+            f"{stored.folder} holds another experiment: {change}. {software}"
+            "Their runs must not mix: undo the change, or name a new folder. "
+            "The stored runs are kept, and tdlab.load reads them"
+        )
+
+
+def _other_software(stored: redo.Stored) -> str:
+    """A sentence on the versions that differ from those of the stored runs, if any do."""
+    now = provenance.versions()
+    other = {
+        f"{name} {version} (here {now.get(name)})"
+        for sample in stored.samples.values()
+        for name, version in sample.versions.items()
+        if version != now.get(name)
+    }
+    if any("checked_with" not in entry for entry in stored.manifest["arms"]):
+        other.add("an earlier release of tdlab (its changelog says which results differ)")
+    return f"The cause may be that it was run with {', '.join(sorted(other))}. " if other else ""
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The system lets go of the lock when its process ends, however that happens."""
+    import filelock
+
+    lock = filelock.FileLock(folder / ".lock", blocking=False)
+    with stored_runs.explaining_errors(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise ValueError(
+                f"{folder} is in use by another process; wait for it to end, or name another folder"
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _prepare(folder: Path, result: Comparison, entries: list[Entry], known: set[str]) -> None:
+    """Write the files that the manifest is about to name."""
+    for name in ("runs", "data"):
+        (folder / name).mkdir(exist_ok=True)
+    for draft in folder.glob(f"runs/.{'[0-9a-f]' * 32}.tmp"):  # left by a process that was killed
+        draft.unlink()
+    for entry, arm in zip(entries, result.arms, strict=True):
+        if entry["task"] not in known or not data_file(folder, entry["task"]).exists():
+            known.add(entry["task"])
+            _write(data_file(folder, entry["task"]), *_describe(arm))
+        if entry["initial_q"] and not data_file(folder, entry["initial_q"]).exists():
+            _write(data_file(folder, entry["initial_q"]), {}, {"initial_q": arm.settings.initial_q})
+
+
+def _describe(arm: Arm) -> tuple[dict[str, Any], archive.Arrays]:
+    task = arm.task
+    if arm.is_baseline and isinstance(task, ModelTask):  # its mask is in the model, and not in the maze
+        task = dataclasses.replace(task, maze=None)
+    header, arrays = env.describe(task)
+    header.pop("gymnasium", None)  # results are read without making the env
+    return header | {"looks_endless": task.looks_endless}, arrays
+
+
+def _write(path: Path, header: dict[str, Any], arrays: archive.Arrays) -> None:
+    with files.replacing(path) as file:
+        archive.write(file, header, arrays)

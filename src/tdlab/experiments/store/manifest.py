@@ -1,0 +1,179 @@
+"""`experiment.json`: what a folder's runs are runs of. An experiment may grow, and may not change."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tdlab.base import files
+from tdlab.config.settings import SETTINGS, worded
+from tdlab.envs.task import Task
+from tdlab.experiments.results.arm import Arm
+from tdlab.experiments.results.comparison import Comparison
+from tdlab.experiments.results.provenance import VERSION
+from tdlab.experiments.store import fingerprint, settings
+from tdlab.experiments.store.fingerprint import Fingerprint, digest
+
+FORMAT, NAME = 1, "experiment.json"
+FIELDS = ("versions", "commands", "seeds", "swept", "last", "metric", "envs", "code", "arms")
+
+Manifest = dict[str, Any]
+Entry = dict[str, Any]
+"""An arm, as the manifest lists it."""
+
+
+def read(folder: Path) -> Manifest:
+    path = folder / NAME
+    try:
+        saved: Manifest = json.loads(path.read_bytes())
+        if (version := saved["format_version"]) <= FORMAT:
+            optional = {"metric_is_function": saved.get("metric_is_function", False)}
+            return {name: saved[name] for name in ("format_version", *FIELDS)} | optional
+    except FileNotFoundError:
+        raise ValueError(f"{folder} holds no experiment: it has no {NAME}") from None
+    except (ValueError, KeyError, TypeError):
+        raise ValueError(f"{path} is damaged, or is not tdlab's") from None
+    raise ValueError(f"{folder} has format {version}, and this tdlab reads up to {FORMAT}; upgrade tdlab")
+
+
+def write(folder: Path, manifest: Manifest) -> None:
+    with files.replacing(folder / NAME) as file:
+        file.write(json.dumps(manifest, indent=1, allow_nan=False).encode())
+
+
+def entry_of(arm: Arm) -> Entry:
+    """`task` and `initial_q` name files, and `key` names the arm in the files of runs."""
+    entry: dict[str, Any] = {"env": arm.env, "baseline": arm.label if arm.is_baseline else None}
+    entry |= settings.describe(arm.settings)
+    entry["initial_q"] = digest(arm.settings.initial_q) if np.ndim(arm.settings.initial_q) else None
+    identity = json.dumps(
+        [entry[name] for name in ("env", "baseline", "algo", "settings", "initial_q")], sort_keys=True
+    )
+    entry["code"] = [_env_name(arm), *map(_class_name, _own_code(arm))]
+    return {"key": digest(identity), "task": digest(_task_name(arm)), **entry, "checked_with": VERSION}
+
+
+def _env_name(arm: Arm) -> str:
+    return f"the baseline {arm.label} on {arm.env}" if arm.is_baseline else f"the env {arm.env}"
+
+
+def _class_name(part: Any) -> str:
+    return f"the function {worded(part)}" if callable(part) else f"the class {type(part).__name__}"
+
+
+def _own_code(arm: Arm) -> list[Any]:
+    return [*settings.parts_of(arm.settings).values(), *filter(callable, [arm.settings.features])]
+
+
+def _task_name(arm: Arm) -> str:
+    """Equal for the arms that share a task."""
+    seen = f", {arm.task.states.describe()}" if arm.settings.features is not None else ""
+    return f"{_env_name(arm)}, {arm.settings.max_steps}, {arm.settings.mask}{seen}"
+
+
+def grown(
+    old: Manifest | None, result: Comparison, entries: list[Entry], code: dict[str, Fingerprint]
+) -> Manifest:
+    """The folder's manifest once it also holds this comparison, whose fingerprints are `code`."""
+    old = old or {"versions": result.origin.versions[0], "commands": [], "seeds": [], "swept": []}
+    old = {"envs": {}, "code": {}, "arms": []} | old
+    arms = {entry["key"]: entry for entry in [*old["arms"], *entries]}
+    seeds = list(dict.fromkeys([*seeds_of(old), *result.seeds]))
+    commands = result.origin.commands
+    if (len(entries), len(result.seeds)) == (len(arms), len(seeds)):  # it asks for all that there is
+        arms, seeds = {entry["key"]: entry for entry in entries}, list(result.seeds)
+    elif (len(old["arms"]), len(seeds_of(old))) == (len(arms), len(seeds)):
+        return old
+    else:
+        commands = [*old["commands"], *commands]
+    return {
+        "format_version": FORMAT,
+        "versions": old["versions"],
+        "commands": commands,
+        "seeds": len(seeds) if seeds == list(range(len(seeds))) else seeds,
+        "swept": list(dict.fromkeys([*old["swept"], *result.swept])),
+        "last": result.asked_window,
+        "metric": result.metric if isinstance(result.metric, str) else None,
+        "metric_is_function": callable(result.metric),
+        "envs": old["envs"] | {arm.env: arm.budget._asdict() for arm in result},
+        "code": old["code"] | {name: _merged(old["code"].get(name, {}), code[name]) for name in code},
+        "arms": list(arms.values()),
+    }
+
+
+def only(old: Manifest, keys: Collection[str]) -> Manifest | None:
+    """With these arms, and what they need."""
+    arms = [entry for entry in old["arms"] if entry["key"] in keys]
+    envs = {entry["env"]: old["envs"][entry["env"]] for entry in arms}
+    code = {name: old["code"][name] for entry in arms for name in entry["code"]}
+    return old | {"arms": arms, "envs": envs, "code": code} if arms else None
+
+
+def seeds_of(manifest: Manifest) -> Sequence[int]:
+    seeds: int | list[int] = manifest["seeds"]
+    return range(seeds) if isinstance(seeds, int) else seeds
+
+
+def _merged(old: Fingerprint, new: Fingerprint) -> Fingerprint:
+    return {place: hashed and old.get(place, hashed) for place, hashed in new.items()}
+
+
+def parts_of(result: Comparison) -> dict[str, Any]:
+    """The user's rules, policies and feature functions, by the names that an entry's `code` lists."""
+    return {_class_name(part): part for arm in result for part in _own_code(arm)}
+
+
+def tasks_of(result: Comparison) -> dict[str, Task]:
+    """Likewise the envs and baselines. Envs come first, so that no baseline is blamed for their changes."""
+    return {_env_name(arm): arm.source for arm in sorted(result, key=lambda arm: arm.is_baseline)}
+
+
+def fingerprints(result: Comparison) -> dict[str, Fingerprint]:
+    found = {name: fingerprint.of_task(task) for name, task in tasks_of(result).items()}
+    for name, part in parts_of(result).items():
+        root = {"features": part} if callable(part) else {type(part).__name__: type(part)}
+        found[name] = fingerprint.of_code(root)
+    return found
+
+
+def without_written(code: dict[str, Fingerprint], result: Comparison) -> dict[str, Fingerprint]:
+    """These fingerprints, without the variables that runs have written to since they were taken."""
+    if not any(fingerprint.is_variable(place) for places in code.values() for place in places):
+        return code
+    now = fingerprints(result)
+    return {name: fingerprint.without_written(old, now.get(name, old)) for name, old in code.items()}
+
+
+def changed_code(old: Manifest, code: dict[str, Fingerprint]) -> Iterator[str]:
+    for name, found in code.items():
+        if places := fingerprint.changed(old["code"].get(name, {}), found):
+            yield f"{name} has changed ({', '.join(places[:3])})"
+
+
+def changed_request(old: Manifest, result: Comparison, entries: list[Entry]) -> Iterator[str]:
+    if not old["envs"].keys() & {*result.envs}:
+        yield f"it is on {', '.join(old['envs'])}; to add an env, list it with those"
+    for arm in result:
+        if (budget := old["envs"].get(arm.env)) not in (None, arm.budget._asdict()):
+            yield f"its runs on {arm.env} have {budget['amount']:,} {budget['unit']}, not {arm.budget}"
+    yield from _changed_settings(old, {*old["swept"], *result.swept}, entries)
+
+
+def _changed_settings(old: Manifest, swept: set[str], entries: list[Entry]) -> Iterator[str]:
+    """A new arm may differ from the old ones only in its algorithm and in what is swept."""
+    known = {entry["key"] for entry in old["arms"]}
+    learners = [entry for entry in old["arms"] if entry["baseline"] is None]
+    peers = {(entry["env"], algo): entry for entry in learners for algo in (entry["algo"], None)}
+    for new in entries:
+        peer = peers.get((new["env"], new["algo"])) or peers.get((new["env"], None))
+        if peer is None or new["key"] in known or new["baseline"] is not None:
+            continue
+        same_algo = peer["algo"] == new["algo"]
+        own = [name for names in new["own"].values() for name in names if name in peer["settings"]]
+        for name in sorted({*peer["given"], *new["given"], *own} - swept):
+            was, now = (entry["settings"].get(name) for entry in (peer, new))
+            is_other_table = name == "initial_q" and peer["initial_q"] != new["initial_q"]
+            if (was != now or is_other_table) and (same_algo or name in SETTINGS):
+                yield f"its {name} is {was}, not {now} (to add a value, list both)"

@@ -1,0 +1,145 @@
+"""The files of finished runs in an experiment's folder. Each is written once, whole, and never changed."""
+
+import collections
+import contextlib
+import os
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tdlab.base import files
+from tdlab.checkpoint import archive
+from tdlab.experiments.execution.work_queue import Chunk
+from tdlab.experiments.results import provenance
+from tdlab.experiments.results.arm import Arm, Results, log_bytes
+
+EVERY_SECONDS, FILE_BYTES = 0.5, 2**24
+SAMPLED_ROWS = 32
+ADVICE = "run the experiment again to have it written anew"
+
+
+class Writer:
+    """Gathers finished chunks, so that short runs do not cost a file each."""
+
+    def __init__(self, folder: Path, keys: Mapping[Arm, str]) -> None:
+        self._folder, self._keys, self._due = folder, keys, 0.0
+        self._finished: collections.deque[Chunk] = collections.deque()
+
+    def add(self, chunk: Chunk) -> None:
+        self._finished.append(chunk)
+
+    def write_if_due(self) -> None:
+        if self._finished and time.monotonic() >= self._due:
+            self.write()
+            self._due = time.monotonic() + EVERY_SECONDS
+
+    def write(self) -> None:
+        left = len(self._finished)
+        while left:
+            chunks = self._next_file(left)
+            with explaining_errors(self._folder):
+                self._write(chunks)
+            for _ in chunks:  # only now, so that Ctrl-C loses none
+                self._finished.popleft()
+            left -= len(chunks)
+
+    def _next_file(self, most: int) -> list[Chunk]:
+        """Chunks of one env, whose arrays are therefore equally wide."""
+        chunks, first, runs = [], self._finished[0].arm, 0
+        room = FILE_BYTES / (log_bytes(first.budget) + first.policies.shape[1])
+        for chunk in list(self._finished.copy())[:most]:
+            if chunk.arm.env != first.env or runs > room:
+                break
+            chunks.append(chunk)
+            runs += len(chunk.seeds)
+        return chunks
+
+    def _write(self, chunks: list[Chunk]) -> None:
+        results = [arm.results(rows) for arm, rows in chunks]
+        arrays = {name: np.concatenate([result[name] for result in results]) for name in results[0]}
+        arrays["seeds"] = np.array([seed for chunk in chunks for seed in chunk.seeds], np.uint64)
+        header = {"arms": [[self._keys[chunk.arm], len(chunk.seeds)] for chunk in chunks]}
+        with files.replacing(self._folder / "runs" / f"batch-{uuid.uuid4().hex}.npz") as file:
+            archive.write(file, header | {"versions": provenance.versions()}, arrays)
+
+
+def data_file(folder: Path, name: str) -> Path:
+    return folder / "data" / f"{name}.npz"
+
+
+@contextlib.contextmanager
+def explaining_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise type(error)(
+            f"cannot write to {folder}: {error.strerror or error}. The runs stored so far are kept: "
+            "put that right and run again, which does only the rest",
+        ) from None
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[tuple[dict[str, Any], archive.Arrays]]:
+    try:
+        with archive.reading(path, path) as content:
+            yield content
+    except archive.Refused:
+        raise
+    except ValueError as error:
+        if not path.exists():
+            raise ValueError(f"{path} is missing; {ADVICE}") from None
+        if not os.access(path, os.R_OK):  # its runs may be sound
+            raise
+        raise ValueError(f"{path} is damaged; delete it, and {ADVICE}") from error
+
+
+def paths(folder: Path) -> list[Path]:
+    return sorted(folder.glob("runs/batch-*.npz"))
+
+
+class Sample(NamedTuple):
+    """One stored run of an arm."""
+
+    variety: int
+    """How often its return differs from the one before. The more it varies, the more of its env it shows."""
+    seed: int
+    results: Results
+    versions: dict[str, str]
+
+
+def samples(folder: Path) -> dict[str, Sample]:
+    """By key, for each arm that has any runs: the most varied of its first few in each file."""
+    found: dict[str, Sample] = {}
+    for path in paths(folder):
+        with reading(path) as (header, arrays):
+            seeds, first = arrays.pop("seeds"), 0
+            for key, count in header["arms"]:
+                returns = arrays["returns"][first : first + min(count, SAMPLED_ROWS)]
+                variety = np.count_nonzero(returns[:, 1:] != returns[:, :-1], axis=1)
+                if key not in found or variety.max() > found[key].variety:
+                    row = first + int(variety.argmax())
+                    results = {name: array[[row]] for name, array in arrays.items()}
+                    found[key] = Sample(int(variety.max()), int(seeds[row]), results, header["versions"])
+                first += count
+    return found
+
+
+def fill(folder: Path, arms: Mapping[str, Arm]) -> list[dict[str, str]]:
+    """Give these arms, by key, those of their runs that are stored. Returns the versions that did them."""
+    rows_of = {seed: row for row, seed in enumerate(next(iter(arms.values())).seeds)}
+    versions = []
+    for path in paths(folder):
+        with reading(path) as (header, arrays):
+            rows, first = np.array([rows_of.get(seed, -1) for seed in arrays.pop("seeds").tolist()]), 0
+            for key, count in header["arms"]:
+                wanted = first + np.flatnonzero(rows[first : first + count] >= 0)
+                first += count
+                if key in arms and len(wanted):
+                    arms[key].keep(rows[wanted], {name: array[wanted] for name, array in arrays.items()})
+                    if header["versions"] not in versions:
+                        versions.append(header["versions"])
+    return versions

@@ -1,0 +1,58 @@
+"""The three ways in which a function is compiled."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import config, njit
+from numba.extending import overload, register_jitable
+
+from tdlab.jit.cache import DiskCache
+from tdlab.jit.fast_pipeline import Inlining
+
+if config.DISABLE_JIT:
+    raise ValueError("tdlab runs only as compiled code, which NUMBA_DISABLE_JIT turns off; unset it")
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Counting references to the arrays in nested parts makes the loop 20 times slower. Parts never
+# allocate, so they go without Numba's runtime. The flag is private: a test reads the loop's IR.
+BARE = {"error_model": "numpy", "_nrt": False}
+INLINED = {**BARE, "forceinline": True, "pipeline_class": Inlining}
+CALLED = {"error_model": "numpy", "_nrt": True, "pipeline_class": Inlining}
+USERS = {"_nrt": True, "error_model": "python", "boundscheck": True}
+"""Users' code may allocate, and fails as it would in Python."""
+
+
+def inlined(function: Function) -> Function:
+    """A helper that compiled code inlines, and that Python can call as it is."""
+    return cast(Function, register_jitable(**INLINED)(function))
+
+
+def compiled(function: Function) -> Function:
+    """A function on arrays. It may allocate; when Python calls it, it releases the GIL and is cached."""
+    entry = dispatcher(function, error_model="numpy", nogil=True)
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        return entry(*arguments)
+
+    overload(call, jit_options=CALLED, strict=False)(choosing(function))
+    return cast(Function, call)
+
+
+def choosing(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For Numba's `overload`: the same code, whatever the types."""
+
+    def choose(*_: Any, **__: Any) -> Callable[..., Any]:
+        return function
+
+    choose.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
+    return choose
+
+
+def dispatcher(function: Callable[..., Any], **options: Any) -> Any:
+    result = njit(no_cfunc_wrapper=True, **options)(function)
+    result._cache = DiskCache(function)
+    return result

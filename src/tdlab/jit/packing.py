@@ -1,0 +1,183 @@
+"""Handing parts to compiled code for the price of one integer.
+
+Numba takes microseconds to type and unbox nested arguments, which is more than a step of a live env.
+So Python writes a part's addresses, shapes and numbers into a row of words once, and each call passes
+that row's address.
+"""
+
+import contextlib
+import functools
+import math
+import struct
+from collections.abc import Callable, Iterator
+from typing import Any, Generic
+
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype, types
+from numba.core import cgutils
+from numba.extending import NativeValue, intrinsic, models, register_model, unbox
+from numba.np.arrayobj import populate_array
+
+from tdlab.jit.cache import USERS_MARK
+from tdlab.jit.compiler import BARE, dispatcher
+from tdlab.jit.part import AnyPart, Fixed, Part, PartType, fields, part_type
+from tdlab.jit.user_functions import explaining_errors
+
+WORD = ir.IntType(64)
+
+
+class Pinned(Generic[AnyPart]):
+    """A part laid out for compiled code. It keeps the part's arrays alive."""
+
+    def __init__(self, part: AnyPart) -> None:
+        words: list[int] = []
+        self.part, self._layout = part, _write(part, words)
+        self._words = np.array(words, np.int64)
+        self.address: int = self._words.ctypes.data
+        self._entries: dict[Callable[..., Any], Callable[..., Any]] = {}
+
+    def entry(self, function: Callable[..., Any], *, nogil: bool = False) -> Callable[..., Any]:
+        """`function` compiled for this part. Call it with `address`, then its annotated scalars."""
+        if function not in self._entries:
+            self._entries[function] = _entry(function, self._layout, nogil)
+        return self._entries[function]
+
+
+def _write(value: Any, words: list[int]) -> Any:
+    """Append a value's words, and return its layout: all that its compiled type depends on."""
+    if isinstance(value, Part):
+        return type(value), tuple([(name, _write(field, words)) for name, field in fields(value).items()])
+    if isinstance(value, np.ndarray):
+        if not value.flags.c_contiguous:
+            raise ValueError("a part's arrays must be contiguous")
+        words += [value.ctypes.data, *value.shape]
+        return np.ndarray, (value.dtype, value.ndim, value.flags.writeable)
+    if isinstance(value, Fixed):
+        return Fixed, int(value)
+    if isinstance(value, float):
+        words += struct.unpack("q", struct.pack("d", value))
+        return float, None
+    words.append(value)
+    return bool if isinstance(value, bool) else int, None
+
+
+SCALARS = {float: types.float64, int: types.int64, bool: types.boolean}
+
+
+def _type(layout: Any) -> Any:
+    kind, detail = layout
+    if kind is np.ndarray:
+        dtype, ndim, per_run = detail
+        if per_run and ndim == 1 and dtype.names:
+            return from_dtype(dtype)
+        return types.Array(from_dtype(dtype), ndim - per_run, "C", readonly=not per_run)
+    if kind is Fixed:
+        return types.IntegerLiteral(detail)
+    if kind in SCALARS:
+        return SCALARS[kind]
+    return part_type(kind, tuple((name, _type(member)) for name, member in detail))
+
+
+@functools.cache
+def _dispatcher(function: Callable[..., Any], nogil: bool) -> Any:
+    return dispatcher(function, nogil=nogil, **BARE)
+
+
+@functools.cache
+def _entry(function: Callable[..., Any], layout: Any, nogil: bool) -> Callable[..., Any]:
+    names = function.__code__.co_varnames[1 : function.__code__.co_argcount]
+    signature = (PinnedType(_type(layout)), *(SCALARS[function.__annotations__[name]] for name in names))
+    with explaining_errors() if USERS_MARK in str(signature) else contextlib.nullcontext():
+        entry_point: Callable[..., Any] = _dispatcher(function, nogil).compile(signature)
+    return entry_point
+
+
+class PinnedType(types.Type):  # type: ignore[misc]
+    def __init__(self, part: PartType) -> None:
+        self.part = part
+        super().__init__(f"Pinned_{part}")
+
+
+@register_model(PinnedType)
+class _Address(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, pinned: PinnedType) -> None:
+        super().__init__(manager, pinned, WORD)
+
+
+@unbox(PinnedType)  # type: ignore[untyped-decorator]
+def _unbox(pinned: PinnedType, address: Any, context: Any) -> Any:
+    return NativeValue(context.pyapi.long_as_longlong(address))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def for_run(typing: Any, pinned: PinnedType, index: Any) -> Any:
+    """In compiled code: a pinned part as the run with this index sees it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def words() -> Iterator[Any]:
+            pointer = builder.inttoptr(arguments[0], WORD.as_pointer())
+            while True:
+                yield builder.load(pointer)
+                pointer = builder.gep(pointer, [WORD(1)])
+
+        return _read(context, builder, pinned.part, words(), arguments[1])
+
+    return pinned.part(pinned, types.int64), generate
+
+
+def _read(context: Any, builder: Any, kind: Any, words: Iterator[Any], run: Any) -> Any:
+    """Emit the code that undoes `_write`."""
+    if isinstance(kind, PartType):
+        value = context.get_value_type(kind)(None)
+        for position, member in enumerate(kind.members.values()):
+            value = builder.insert_value(value, _read(context, builder, member, words, run), position)
+        return value
+    if isinstance(kind, types.Array):
+        return _read_array(context, builder, kind, words, run)
+    if isinstance(kind, types.Record):
+        address, _ = next(words), next(words)
+        address = builder.add(address, builder.mul(run, WORD(kind.size)))
+        return builder.inttoptr(address, context.get_value_type(kind))
+    if isinstance(kind, types.IntegerLiteral):
+        return WORD(kind.literal_value)
+    if kind == types.float64:
+        return builder.bitcast(next(words), ir.DoubleType())
+    return context.cast(builder, next(words), types.int64, kind)
+
+
+def _read_array(context: Any, builder: Any, kind: Any, words: Iterator[Any], run: Any) -> Any:
+    address = next(words)
+    shape = [next(words) for _ in range(kind.ndim + kind.mutable)][kind.mutable :]
+    sizes = [WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]  # of an item, a row, ...
+    for length in reversed(shape):
+        sizes.append(builder.mul(sizes[-1], length))
+    if kind.mutable:
+        address = builder.add(address, builder.mul(run, sizes[-1]))
+    array = context.make_array(kind)(context, builder)
+    data = builder.inttoptr(address, array.data.type)
+    populate_array(array, data=data, shape=shape, strides=sizes[-2::-1], itemsize=sizes[0], meminfo=None)
+    return array._getvalue()
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def local_copy(typing: Any, record: Any) -> Any:
+    """A record copied to the stack, where no store can alias it, so that its fields live in registers."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        copy = cgutils.alloca_once(builder, WORD, size=math.ceil(record.size / 8))
+        copy = builder.bitcast(copy, arguments[0].type)
+        cgutils.raw_memcpy(builder, copy, arguments[0], WORD(record.size), 1)
+        return copy
+
+    return record(record), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def write_back(typing: Any, record: Any, copy: Any) -> Any:
+    """Undo `local_copy`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        cgutils.raw_memcpy(builder, *arguments, WORD(record.size), 1)
+
+    return types.void(record, copy), generate

@@ -1,0 +1,1 @@
+"""Envs that the compiled loop steps itself."""

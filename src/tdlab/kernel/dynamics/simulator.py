@@ -1,0 +1,61 @@
+"""A user's compiled simulator as an env of the loop.
+
+It is called through its address, so the loop is compiled and cached once for all simulators.
+"""
+
+from typing import Any
+
+from tdlab.jit.intrinsics import call, rarely, where_is
+from tdlab.jit.part import Array
+from tdlab.kernel.dynamics.tabular import Env
+from tdlab.kernel.run import FAULT, Outcome, Run, halt
+
+RESET = -1
+"""In place of an action."""
+
+GOES_ON, TERMINATED, FAILED = range(3)
+"""What the function returns. Its arguments are the action, then the addresses of the arrays below."""
+
+
+class Simulated(Env):
+    """It is its own observation. A call that fails changes no state, so Python can repeat it."""
+
+    function: int
+    words: Array
+    arriving: Array  # the next state, until the call is sure to succeed
+    floats: Array  # the same memory as `words`
+    is_real: Array
+    stream: Array
+    legal: Array
+    reward: Array
+    before: Array  # the stream before the last call, then that call's action
+
+    def coordinate(self, d: int) -> float:
+        return float(self.floats[d] if self.is_real[d] else self.words[d])
+
+    def call(self, run: Run, action: int) -> int:
+        for place in range(len(self.stream)):
+            self.before[place] = self.stream[place]
+        self.before[-1] = action
+        arrays = (
+            where_is(self.words),
+            where_is(self.arriving),
+            where_is(self.stream),
+            where_is(self.legal),
+            where_is(self.reward),
+        )
+        answer: int = call(self.function, (action, *arrays))
+        if rarely(answer == FAILED):
+            halt(run, FAULT)
+        return answer
+
+    def reset(self, run: Run) -> Any:
+        self.call(run, RESET)
+        return self
+
+    def step(self, run: Run, action: int) -> Outcome:
+        terminated = self.call(run, action) == TERMINATED
+        return Outcome(self, self.reward[0], terminated, False, False)
+
+    def has_failed(self, run: Run) -> bool:
+        return run.status == FAULT

@@ -1,0 +1,193 @@
+"""Envs that the loop steps itself."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from tdlab.jit.compiler import compiled
+from tdlab.jit.intrinsics import below, low_half, prefetch, select, signed, unsigned
+from tdlab.jit.part import Array, Part, shared
+from tdlab.kernel.run import Outcome, Run, env_bits, next_env_bits
+
+ALIAS = np.dtype([("threshold", "u4"), ("other", "u4")])
+
+NEAR_BYTES = 2**22
+"""A model of this size stays in a processor's nearer caches."""
+
+
+class Env(Part):
+    """By itself, an env that Python steps."""
+
+    def reset(self, run: Run) -> Any:
+        raise NotImplementedError
+
+    def step(self, run: Run, action: int) -> Outcome:
+        raise NotImplementedError
+
+    def seen(self, observation: int) -> Any:
+        """What the learner is shown for an observation that Python passes."""
+        return observation
+
+    def has_failed(self, run: Run) -> bool:
+        """Whether its last answer must be ignored."""
+        return False
+
+    def is_large(self) -> bool:
+        """In Python: whether its steps mostly wait for memory."""
+        return False
+
+    def anticipate(self, run: Run, again: bool) -> None:
+        """Start to fetch what the next step will read first or, asked `again`, what that leads to."""
+
+
+class Sensed(Env):
+    """An env that is its own observation, a vector. By itself, Python writes that vector."""
+
+    vector: Array
+    legal: Array
+
+    def seen(self, observation: int) -> Any:
+        return self
+
+    def coordinate(self, d: int) -> float:
+        coordinate: float = self.vector[unsigned(d)]
+        return coordinate
+
+
+class Alias(Part):
+    """Draws from any of many distributions in constant time (Walker 1977).
+
+    Each entry keeps the draws below its threshold, and gives the rest to one other entry.
+    """
+
+    entries: Array
+
+    @classmethod
+    def of(cls, probability: Array, first: Array) -> Self:
+        """Distribution i is `probability[first[i] : first[i + 1]]`."""
+        entries = np.zeros(len(probability), ALIAS)
+        _fill_aliases(entries, shared(probability), shared(first))
+        return cls(shared(entries))
+
+    def draw(self, bits: int, first: int, count: int) -> int:
+        own = first + below(bits, count)
+        entry = self.entries[unsigned(own)]
+        drawn: int = select(low_half(bits) < entry.threshold, own, signed(entry.other))
+        return drawn
+
+
+@compiled
+def _fill_aliases(entries: Array, probability: Array, first: Array) -> None:
+    """Vose's method: an entry with less than its share is topped up from one with more."""
+    longest = 0
+    for row in range(len(first) - 1):
+        longest = max(longest, first[row + 1] - first[row])
+    share, poor = np.empty(longest), np.empty(longest, np.int64)
+    for row in range(len(first) - 1):
+        start, count, waiting = first[row], first[row + 1] - first[row], 0
+        for k in range(count):
+            share[k], entries[start + k].other = probability[start + k] * count, start + k
+            if share[k] < 1:
+                poor[waiting], waiting = k, waiting + 1
+        for rich in range(count):
+            while share[rich] >= 1 and waiting:
+                k, waiting = poor[waiting - 1], waiting - 1
+                entries[start + k].threshold = min(round(share[k] * 2.0**32), 2**32 - 1)
+                entries[start + k].other = start + rich
+                share[rich] -= 1 - share[k]
+                if share[rich] < 1:
+                    poor[waiting], waiting = rich, waiting + 1
+
+
+class Sampler(Part):
+    """Finds the row of outcomes that follows a state and action."""
+
+    def draw(self, run: Run, pair: int, outcomes: Array) -> int:
+        raise NotImplementedError
+
+    def fetch(self, bits: int, pair: int, outcomes: Array, again: bool) -> None:
+        """As `Env.anticipate`, for a draw with these bits."""
+
+
+class Lottery(Sampler):
+    """Every pair has so many equally likely rows, among which a likelier outcome is repeated."""
+
+    tickets: int
+
+    def draw(self, run: Run, pair: int, outcomes: Array) -> int:
+        return pair if self.tickets == 1 else pair * self.tickets + below(env_bits(run), self.tickets)
+
+
+class Weighted(Sampler):
+    """Any probabilities, from an alias table. `each` is how many rows every pair has, or 0 if they differ."""
+
+    alias: Alias
+    first: Array
+    each: int
+
+    def rows(self, pair: int) -> tuple[int, int]:
+        """The first, and how many."""
+        if self.each:
+            return pair * self.each, self.each
+        first = self.first[unsigned(pair)]
+        return first, self.first[unsigned(pair + 1)] - first
+
+    def fetch(self, bits: int, pair: int, outcomes: Array, again: bool) -> None:
+        first, count = self.rows(pair)
+        if again:
+            prefetch(outcomes, self.alias.draw(bits, first, count))
+        else:
+            prefetch(self.alias.entries, first + below(bits, count))
+
+    def draw(self, run: Run, pair: int, outcomes: Array) -> int:
+        bits, (first, count) = env_bits(run), self.rows(pair)
+        prefetch(outcomes, first + below(bits, count))  # the likeliest row
+        return self.alias.draw(bits, first, count)
+
+
+class Tabular(Env):
+    """A finite model."""
+
+    actions: int
+    sampler: Sampler
+    outcomes: Array
+    starts: Array
+    start_alias: Alias
+
+    def reset(self, run: Run) -> int:
+        drawn = self.start_alias.draw(env_bits(run), 0, len(self.starts))
+        run.position = signed(self.starts[unsigned(drawn)])
+        return run.position
+
+    def step(self, run: Run, action: int) -> Outcome:
+        row = self.outcomes[
+            unsigned(self.sampler.draw(run, run.position * self.actions + action, self.outcomes))
+        ]
+        run.position = row.next_state
+        return Outcome(run.position, row.reward, row.terminated, row.goal, row.hazard)
+
+    def is_large(self) -> bool:
+        return isinstance(self.sampler, Weighted) and self.outcomes.nbytes > NEAR_BYTES
+
+    def anticipate(self, run: Run, again: bool) -> None:
+        self.sampler.fetch(next_env_bits(run), run.position * self.actions + run.action, self.outcomes, again)
+
+
+class Switching(Env):
+    """One model for a run's first `at` steps, and another from then on.
+
+    An agent that finds itself inside a new wall leaves it by the old rules.
+    """
+
+    before: Tabular
+    after: Tabular
+    at: int
+    walled: Array
+
+    def reset(self, run: Run) -> int:
+        return self.before.reset(run) if run.steps < self.at else self.after.reset(run)
+
+    def step(self, run: Run, action: int) -> Outcome:
+        if run.steps < self.at or self.walled[run.position]:
+            return self.before.step(run, action)
+        return self.after.step(run, action)

@@ -1,0 +1,96 @@
+"""The single steps that Python asks of compiled code, outside the loop."""
+
+from typing import Any
+
+from tdlab.jit.packing import Pinned, for_run
+from tdlab.jit.part import Array, Part
+from tdlab.kernel.dynamics.tabular import Env
+from tdlab.kernel.loop import Job
+from tdlab.kernel.run import FULL, NOWHERE, RUNNING, Outcome, halt
+from tdlab.kernel.values.table import Table
+
+HALTED = -2
+"""In place of an action: see the run's status."""
+
+
+def refresh(pinned: Pinned[Table], runs: int, first: int, states: int) -> None:
+    """Take note that Python has changed the values or legal actions of states `first` to `states`."""
+    for index in range(runs):
+        values = for_run(pinned, index)
+        if first == 0:
+            values.encoder.relist()
+        for state in range(first, states):
+            values.refresh(state)
+
+
+def first_greedy(pinned: Pinned[Table], state: int) -> int:
+    """Of a single run. NOWHERE if no action is legal."""
+    values = for_run(pinned, 0)
+    return values.first_greedy(state) if values.count_legal(state) else NOWHERE
+
+
+class Policies(Part):
+    values: Table
+    actions: Array
+
+
+def write_policies(pinned: Pinned[Policies], runs: int) -> None:
+    for index in range(runs):
+        policy = for_run(pinned, index)
+        for state in range(len(policy.actions)):
+            policy.actions[state] = policy.values.first_greedy(state)
+
+
+def leave(pinned: Pinned[Job], index: int) -> None:
+    job = for_run(pinned, index)
+    job.learner.leave(job.run)
+
+
+# An env that Python steps drives a batch of one run through these.
+
+
+def begin(pinned: Pinned[Job], observation: int) -> int:
+    """Start an episode, giving up any that is under way, and return the first action."""
+    job = for_run(pinned, 0)
+    job.learner.leave(job.run)
+    job.learner.begin(job.run, job.env.seen(observation))
+    action: int = job.run.action
+    return action
+
+
+def observe(pinned: Pinned[Job], observation: int, reward: float, terminated: bool, truncated: bool) -> int:
+    """Learn from a step. Returns the next action, NOWHERE after the episode's last step, or HALTED."""
+    job = for_run(pinned, 0)
+    ended = job.learner.observe(
+        job.run, Outcome(job.env.seen(observation), reward, terminated, False, False), truncated
+    )
+    job.check_room(job.run)
+    job.learner.log.pause(job.run)
+    if ended and not job.learner.log.has_room(job.run):
+        halt(job.run, FULL)
+    return HALTED if job.run.status != RUNNING else NOWHERE if ended else job.run.action
+
+
+def peek(pinned: Pinned[Job]) -> int:
+    """The state of the vector that Python has written. Learning is not disturbed."""
+    job = for_run(pinned, 0)
+    state: int = job.learner.values.peek(job.env)
+    return state
+
+
+class Alone(Part):
+    """A compiled env without a learner, for Python to step."""
+
+    env: Env
+    run: Any
+
+
+def reset_alone(pinned: Pinned[Alone]) -> None:
+    alone = for_run(pinned, 0)
+    alone.env.reset(alone.run)
+
+
+def step_alone(pinned: Pinned[Alone], action: int) -> tuple[float, bool]:
+    alone = for_run(pinned, 0)
+    outcome = alone.env.step(alone.run, action)
+    return outcome.reward, outcome.terminated

@@ -1,0 +1,1 @@
+"""Update rules: one-step, n-step, Monte Carlo, eligibility traces and planning."""

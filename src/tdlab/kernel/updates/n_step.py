@@ -1,0 +1,107 @@
+"""Credit that waits for later rewards: n-step returns, and whole episodes."""
+
+import dataclasses
+from typing import Any, Self
+
+from tdlab.jit.intrinsics import signed, unsigned
+from tdlab.jit.part import Array, records, widened
+from tdlab.kernel.policies import Policy
+from tdlab.kernel.run import NOWHERE, Run, Transition, Update
+from tdlab.kernel.schedules import Schedule
+from tdlab.kernel.targets import Target
+from tdlab.kernel.updates.one_step import Credit, no_update, value_ahead
+from tdlab.kernel.values.table import Table
+
+
+class Waiting:
+    state: int
+    action: int
+    reward: float
+    ahead: float
+
+
+class Queue:
+    first: int
+    count: int
+
+
+class Delayed(Credit):
+    """Keeps the steps that wait for their update, in a ring whose length is a power of two."""
+
+    waiting: Array
+    queue: Any
+
+    @classmethod
+    def of(cls, alpha: Schedule, gamma: float, runs: int, room: int, **more: Any) -> Self:
+        ring = records(Waiting, (runs, 1 << room.bit_length()))
+        return cls(alpha, gamma, ring, records(Queue, runs), **more)
+
+    def step(self, place: int) -> Any:
+        return self.waiting[unsigned((self.queue.first + place) & (len(self.waiting) - 1))]
+
+    def remember(self, t: Transition) -> None:
+        step = self.step(self.queue.count)
+        step.state, step.action, step.reward = t.state, t.action, t.reward
+        self.queue.count += 1
+
+    def settle_oldest(self, values: Table, run: Run, ahead: float) -> Update:
+        step = self.step(0)
+        self.queue.first += 1
+        self.queue.count -= 1
+        return self.move(values, run, signed(step.state), signed(step.action), step.reward, self.gamma, ahead)
+
+    def forget(self) -> None:
+        self.queue.first = self.queue.count = 0
+
+    def is_sound(self) -> bool:
+        return bool(0 <= self.queue["count"][0] <= self.waiting.shape[1])
+
+
+class NStep(Delayed):
+    """G = R₁ + γ R₂ + … + γⁿ × the target, for the pair n steps back (Sutton & Barto §7.2 and §7.5)."""
+
+    n: int
+
+    def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
+        self.remember(t)
+        update = no_update(t)
+        while self.queue.count >= (1 if t.last else self.n):
+            if update.state != NOWHERE:
+                values.renew(t.next_state)
+            ahead = value_ahead(values, policy, target, run, t)
+            for place in range(self.queue.count - 1, 0, -1):
+                step = self.step(place)
+                ahead = target.through(values, step.state, step.action, step.reward + self.gamma * ahead)
+            update = self.settle_oldest(values, run, ahead)
+        return update
+
+
+class WholeEpisode(Delayed):
+    """Every-visit Monte Carlo: each pair in turn moves toward the return since (Sutton & Barto §6.1).
+
+    A time limit is no end, so there the target stands in for the rest.
+    """
+
+    def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
+        self.remember(t)
+        if not t.last:
+            return no_update(t)
+        ahead = value_ahead(values, policy, target, run, t)
+        for place in range(self.queue.count - 1, -1, -1):
+            step = self.step(place)
+            step.ahead, ahead = ahead, step.reward + self.gamma * ahead
+        first = self.settle_oldest(values, run, self.step(0).ahead)
+        while self.queue.count:
+            self.settle_oldest(values, run, self.step(0).ahead)
+        return first
+
+    def has_room(self) -> bool:
+        return bool(self.queue.count < len(self.waiting))
+
+    def grown(self) -> Self:
+        room = self.waiting.shape[1]
+        return (
+            self
+            if self.queue["count"].max() < room
+            else dataclasses.replace(self, waiting=widened(self.waiting, 2 * room))
+        )

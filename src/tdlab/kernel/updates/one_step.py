@@ -1,0 +1,112 @@
+"""Which values a transition changes, and by how much."""
+
+import dataclasses
+from typing import Any, Self
+
+from tdlab.jit.compiler import inlined
+from tdlab.jit.intrinsics import low_half
+from tdlab.jit.part import Part
+from tdlab.kernel.policies import Policy
+from tdlab.kernel.run import EPISODIC, NOWHERE, Run, Transition, Update, agent_bits, halt
+from tdlab.kernel.schedules import Schedule
+from tdlab.kernel.targets import Target
+from tdlab.kernel.values.greedy_cache import Halves
+from tdlab.kernel.values.table import Table
+
+
+@inlined
+def value_ahead(values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> float:
+    """Nothing follows termination. A time limit is no termination: the future goes on, unseen."""
+    return 0.0 if t.terminated else target.next_value(values, policy, run, t.next_state, t.next_action)
+
+
+@inlined
+def no_update(t: Transition) -> Update:
+    """For a step that changes nothing yet. `new` carries the reward, so that a NaN is noticed at once."""
+    return Update(NOWHERE, NOWHERE, 0.0, 0.0, t.reward, 0.0, 0.0, t.reward)
+
+
+class Credit(Part):
+    alpha: Schedule
+    gamma: float
+
+    def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
+        raise NotImplementedError
+
+    def forget(self) -> None:
+        """The episode is over, finished or not."""
+
+    def has_room(self) -> bool:
+        """Whether one more step fits in this part's arrays."""
+        return True
+
+    def grown(self) -> Self:
+        """In Python: the part with room for more steps."""
+        return self
+
+    def move(
+        self, values: Table, run: Run, state: int, action: int, reward: float, discount: float, ahead: float
+    ) -> Update:
+        """Q(S, A) ← Q(S, A) + α [reward + discount × ahead − Q(S, A)]."""
+        self.alpha.visit(state, action)
+        old, alpha = values.recall(state, action), self.alpha.at(run, state, action)
+        new = old + alpha * (reward + discount * ahead - old)
+        values.set(state, action, new)
+        return Update(state, action, old, alpha, reward, discount, ahead, new)
+
+
+class OneStep(Credit):
+    """TD(0): the last pair moves toward R + γ × the target (Sutton & Barto §6.1)."""
+
+    def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
+        ahead = value_ahead(values, policy, target, run, t)
+        return self.move(values, run, t.state, t.action, t.reward, self.gamma, ahead)
+
+
+class DoubleStep(Credit):
+    """Double Q-learning: one half chooses the next action, and the other values it (van Hasselt 2010).
+
+    A coin decides which half learns. The agent acts on their mean.
+    """
+
+    halves: Halves
+
+    def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
+        halves, bits, ahead = self.halves, agent_bits(run), 0.0
+        half = low_half(bits) & 1
+        if not t.terminated:
+            chosen = halves.pick(2 * t.next_state + half, bits, False)
+            ahead = halves.get(2 * t.next_state + 1 - half, chosen)
+        u = self.move(halves, run, 2 * t.state + half, t.action, t.reward, self.gamma, ahead)
+        values.set(t.state, t.action, u.new / 2 + halves.get(2 * t.state + 1 - half, t.action) / 2)
+        return Update(t.state, u.action, u.old, u.alpha, u.reward, u.discount, u.ahead, u.new)
+
+
+class Average:
+    reward: float
+
+
+class Differential(Credit):
+    """Another rule at γ = 1, on R − R̄, where R̄ ← R̄ + β δ is the mean reward (Sutton & Barto §10.3)."""
+
+    inner: Credit
+    beta: float
+    average: Any
+
+    def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
+        if t.terminated:
+            halt(run, EPISODIC)
+        surplus = t.reward - self.average.reward
+        centred = Transition(t.state, t.action, surplus, t.next_state, t.next_action, t.terminated, t.last)
+        u = self.inner.update(values, policy, target, run, centred)
+        self.average.reward += self.beta * (u.reward + u.discount * u.ahead - u.old)
+        return u
+
+    def forget(self) -> None:
+        self.inner.forget()
+
+    def has_room(self) -> bool:
+        return self.inner.has_room()
+
+    def grown(self) -> Self:
+        return dataclasses.replace(self, inner=self.inner.grown())

@@ -1,0 +1,1 @@
+"""Action-value functions: tables, linear features and networks."""

@@ -1,0 +1,247 @@
+"""Stores of action values.
+
+A state's actions come in groups of up to eight. With few actions the compiler knows how many groups there
+are, and every loop over them disappears.
+"""
+
+import functools
+import math
+from typing import Any, Self
+
+import numpy as np
+
+from tdlab.jit import simd
+from tdlab.jit.intrinsics import below, select, signed, unsigned
+from tdlab.jit.part import Array, Fixed, Part, fixed_if_small, shared
+from tdlab.kernel.run import Run
+from tdlab.kernel.values.masks import AllLegal, Legal, groups_of
+from tdlab.kernel.values.state_index import Encoder
+
+FEW_GROUPS = 4
+
+
+@functools.cache
+def _members(actions: int) -> Array:
+    """A row per set, in which its members take turns. Every set's size divides the row's length.
+
+    A uniform column is thus a uniform member, with no wait for the set's size, and column k is member k.
+    """
+    length = math.lcm(*range(1, actions + 1))
+    sets = [[action for action in range(actions) if bits >> action & 1] for bits in range(2**actions)]
+    return shared(np.concatenate([np.resize(np.array(members or [0], np.uint8), length) for members in sets]))
+
+
+def row_length(actions: int) -> int:
+    """The actions, padded to whole vectors."""
+    return 2 if actions <= 2 else 4 if actions <= 4 else 8 * groups_of(actions)
+
+
+class Table(Part):
+    """Q(s, a) for every pair."""
+
+    actions: int
+    groups: int
+    width: int
+    turns: int
+    members: Array
+    legal: Legal
+    encoder: Encoder
+    checked: int  # for users' parts: a slip of theirs raises IndexError, and reads no stray memory
+    q: Array
+
+    @classmethod
+    def of(
+        cls,
+        q: Array,
+        actions: int,
+        legal: Legal | None,
+        encoder: Encoder | None = None,
+        checked: bool = False,
+        **more: Any,
+    ) -> Self:
+        """From values as runs × states × `row_length(actions)`."""
+        groups, grouped = groups_of(actions), min(actions, 8)
+        last = 2 ** (actions - 8 * (groups - 1)) - 1
+        return cls(
+            actions=fixed_if_small(actions),
+            groups=Fixed(groups) if groups <= FEW_GROUPS else groups,
+            width=Fixed(row_length(grouped)),
+            turns=Fixed(len(_members(grouped)) >> grouped),
+            members=_members(grouped),
+            legal=legal or AllLegal(Fixed(last) if groups == 1 else last),
+            encoder=encoder or Encoder(),
+            checked=Fixed(checked),
+            q=q.reshape(len(q), -1),
+            **more,
+        )
+
+    def encode(self, run: Run, observation: Any) -> int:
+        """The state by which this store knows an observation."""
+        self.encoder.check(run, observation)
+        return self.encoder.encode(self, observation)
+
+    def peek(self, observation: Any) -> int:
+        """For a continuous observation: `encode` that changes nothing."""
+        return self.encoder.peek(observation)
+
+    def allow(self, state: int, sets: Array) -> None:
+        """Set a state's legal actions, unless none is given, as on termination."""
+        given = changed = 0
+        for group in range(self.groups):
+            given, changed = given | sets[group], changed | sets[group] ^ self.legal_in(state, group)
+        if given and changed:
+            self.legal.set(state, sets)
+            self.refresh(state)
+
+    def row(self, state: int) -> int:
+        """Every state that is used passes through here, and every action through `column`."""
+        if self.checked and unsigned(state) >= unsigned(len(self.q)) // unsigned(self.groups * self.width):
+            raise IndexError("there is no such state")
+        return state
+
+    def column(self, action: int) -> int:
+        if self.checked and unsigned(action) >= unsigned(self.actions):
+            raise IndexError("there is no such action")
+        return action
+
+    def start(self, state: int, group: int) -> int:
+        return (self.row(state) * self.groups + group) * self.width
+
+    def get(self, state: int, action: int) -> float:
+        value: float = self.q[unsigned(self.start(state, 0) + self.column(action))]
+        return value
+
+    def set(self, state: int, action: int, value: float) -> None:
+        self.q[unsigned(self.start(state, 0) + self.column(action))] = value
+
+    # A table is the simplest function of weights: each pair's value is one of them.
+
+    def is_exact(self) -> bool:
+        """Whether `get` shows a change at once. Otherwise it does after `renew`."""
+        return True
+
+    def is_binary(self) -> bool:
+        """Whether every derivative is 0 or 1."""
+        return True
+
+    def renew(self, state: int) -> None:
+        """Bring a state's values up to date with the weights."""
+
+    def recall(self, state: int, action: int) -> float:
+        """The value of the pair just taken, which an update starts from."""
+        return self.get(state, action)
+
+    def gradient(self, state: int, action: int) -> int:
+        """Get ready for `partial`, and say how many weights this value rests on."""
+        return 1
+
+    def partial(self, state: int, action: int, k: int) -> tuple[int, float]:
+        """The k-th of those weights, and the derivative by it."""
+        return self.start(state, 0) + action, 1.0
+
+    def share(self, state: int, action: int) -> float:
+        """Each weight's share of the step size."""
+        return 1.0
+
+    def pair_of(self, weight: int) -> tuple[int, int]:
+        length = unsigned(self.groups * self.width)
+        return signed(unsigned(weight) // length), signed(unsigned(weight) % length)
+
+    def nudge(self, weight: int, amount: float) -> None:
+        self.q[unsigned(weight)] += amount
+        self.refresh(self.pair_of(weight)[0])
+
+    def descend(self, state: int, action: int, weights: int, amount: float) -> None:
+        """After `gradient`: w ← w + amount × share × ∇Q."""
+        amount *= self.share(state, action)
+        for k in range(weights):
+            weight, x = self.partial(state, action, k)
+            self.nudge(weight, amount * x)
+
+    def refresh(self, state: int) -> None:
+        """Take note that a state's values or legal actions were changed from outside."""
+
+    def has_settled(self) -> bool:
+        """Asked at the end of each step: whether the greedy policy has kept for long enough to stop."""
+        return False
+
+    def legal_in(self, state: int, group: int) -> int:
+        return self.legal.group(self.row(state), group, self.groups)
+
+    def allows(self, state: int, action: int) -> bool:
+        return self.legal_in(state, self.column(action) >> 3) >> (action & 7) & 1 == 1
+
+    def count_legal(self, state: int) -> int:
+        count = 0
+        for group in range(self.groups):
+            count += simd.size(self.legal_in(state, group))
+        return count
+
+    def highest_in(self, state: int, group: int) -> float:
+        value: float = simd.highest(self.q, self.start(state, group), self.width, self.legal_in(state, group))
+        return value
+
+    def best(self, state: int) -> float:
+        """max Q(s, ·) over the legal actions."""
+        return self.search(state)
+
+    def search(self, state: int) -> float:
+        best = self.highest_in(state, 0)
+        for group in range(1, self.groups):
+            best = max(best, self.highest_in(state, group))
+        return best
+
+    def mean(self, state: int) -> float:
+        """Over the legal actions."""
+        total = 0.0
+        for action in range(self.actions):
+            total += self.get(state, action) if self.allows(state, action) else 0.0
+        return total / self.count_legal(state)
+
+    def worth(self, state: int, group: int, value: float) -> int:
+        """The legal actions of a group that have this value."""
+        equal: int = simd.equal_to(self.q, self.start(state, group), self.width, value)
+        return equal & self.legal_in(state, group)
+
+    def greedy_in(self, state: int, group: int, best: float) -> int:
+        return self.worth(state, group, best)
+
+    def count_greedy(self, state: int) -> int:
+        best, count = self.best(state), 0
+        for group in range(self.groups):
+            count += simd.size(self.greedy_in(state, group, best))
+        return count
+
+    def greedy_share(self, state: int, action: int) -> float:
+        """π(a | s) for the greedy policy, in which tied actions share alike."""
+        return 1 / self.count_greedy(state) if self.get(state, action) == self.best(state) else 0.0
+
+    def member(self, among: int, turn: int) -> int:
+        return signed(self.members[unsigned(among * self.turns + turn)])
+
+    def first_greedy(self, state: int) -> int:
+        return self.candidate(state, self.best(state), False, 0)
+
+    def candidates(self, state: int, group: int, best: float, explore: bool) -> int:
+        """The greedy actions, or all legal ones: by arithmetic, since no branch predictor can guess ε."""
+        return self.greedy_in(state, group, best) | (self.legal_in(state, group) & -signed(explore))
+
+    def pick(self, state: int, bits: int, explore: bool) -> int:
+        """A uniform choice among the greedy actions or, to explore, among all legal ones."""
+        best = self.best(state)
+        if self.groups == 1:
+            return self.member(self.candidates(state, 0, best, explore), below(bits, self.turns))
+        count = 0
+        for group in range(self.groups):
+            count += simd.size(self.candidates(state, group, best, explore))
+        return self.candidate(state, best, explore, below(bits, count))
+
+    def candidate(self, state: int, best: float, explore: bool, turn: int) -> int:
+        """The candidate with this number. Its group is counted off, since no predictor can guess it."""
+        found = skipped = total = 0
+        for group in range(self.groups - 1):
+            total += simd.size(self.candidates(state, group, best, explore))
+            if self.groups > FEW_GROUPS and total > turn:
+                break
+            found, skipped = found + (total <= turn), select(total <= turn, total, skipped)
+        return 8 * found + self.member(self.candidates(state, found, best, explore), turn - skipped)

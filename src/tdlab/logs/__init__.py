@@ -1,1 +1,0 @@
-"""Values and policies from logged transitions, through the log's empirical model."""

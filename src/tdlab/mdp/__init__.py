@@ -1,0 +1,1 @@
+"""The finite Markov decision process, and the ways to build one."""

@@ -1,0 +1,148 @@
+"""A finite Markov decision process, stored sparsely."""
+
+import dataclasses
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab.mdp.grid import Grid
+from tdlab.spaces.by_label import named
+
+OUTCOME = np.dtype(
+    [("reward", "f8"), ("next_state", "u4"), ("terminated", "?"), ("goal", "?"), ("hazard", "?")], align=True
+)
+"""What can follow an action. `goal` marks a successful end; `hazard` a trap or a fall."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """States, actions, and the outcomes of each pair of them.
+
+    The outcomes of action a in state s are rows `first[p]` up to `first[p + 1]`, where
+    p = s × actions + a. Each has a positive probability, and a next state may appear in several.
+    An action with no outcomes is missing. A state with no actions is terminal, and every outcome that
+    leads to one is `terminated`.
+    """
+
+    actions: int
+    first: NDArray[np.int64]
+    probability: NDArray[np.float64]
+    outcomes: NDArray[Any]
+    start: NDArray[np.float64]
+    """The chance of starting in each state; none of it is on terminal states."""
+    mask: NDArray[np.bool_] | None = None
+    """States × actions: False for an action that exists, but that the env advises against."""
+    gamma: float | None = None
+    max_steps: int | None = None
+    name: str = "model"
+    grid: Grid | None = None
+    state_labels: tuple[Any, ...] | None = None
+    """What the user calls each state, unless that is its number."""
+    action_labels: tuple[Any, ...] | None = None
+
+    @staticmethod
+    def from_arrays(
+        transitions: Any,
+        rewards: Any,
+        *,
+        start: Any = None,
+        terminal: Any = None,
+        axes: str | None = None,
+        gamma: float | None = None,
+        max_steps: int | None = None,
+    ) -> "Model":
+        """From probabilities, dense or sparse, and rewards per state and action or per transition.
+
+        `axes` is "sas" (state × action × next state) or "ass"; it is needed where the shape fits both.
+        A row of zeros is a missing action. `start` is a state, a set of them, or probabilities: by
+        default all states that are not terminal are equally likely. `terminal` lists states; those
+        that only stay put, for no reward, are terminal anyway. A Series or a DataFrame goes by its labels.
+        """
+        from tdlab.mdp.from_arrays import from_arrays
+
+        return from_arrays(
+            transitions, rewards, axes, start=start, terminal=terminal, gamma=gamma, max_steps=max_steps
+        )
+
+    @staticmethod
+    def from_table(
+        P: Any,
+        *,
+        start: Any = None,
+        terminal: Any = None,
+        gamma: float | None = None,
+        max_steps: int | None = None,
+    ) -> "Model":
+        """From `P[state][action]`, a list of (probability, next_state, reward, terminated)."""
+        from tdlab.mdp.from_table import from_table
+
+        return from_table(P, start=start, terminal=terminal, gamma=gamma, max_steps=max_steps)
+
+    @staticmethod
+    def read(path: Any, **options: Any) -> "Model":
+        """From a table with a row for each transition: CSV, JSON Lines, .xlsx, Parquet or a DataFrame.
+
+        The options are `start`, `terminal`, `gamma` and `max_steps`; the names of the columns `state`,
+        `action`, `next_state`, `probability`, `reward` and `terminated`; and the `decimal` mark.
+        """
+        from tdlab.mdp.from_file import read
+
+        return read(path, options)
+
+    @property
+    def states(self) -> int:
+        return len(self.start)
+
+    @functools.cached_property
+    def present(self) -> NDArray[np.bool_]:
+        """States × actions: whether the action has outcomes."""
+        return (self.first[1:] > self.first[:-1]).reshape(self.states, self.actions)
+
+    @functools.cached_property
+    def terminal(self) -> NDArray[np.bool_]:
+        """For each state, whether it has no actions. In a maze, walls are among them."""
+        return np.asarray(~self.present.any(axis=1))
+
+    @functools.cached_property
+    def final(self) -> NDArray[np.bool_]:
+        """For each state, whether nothing is left to decide: it is `terminal`, or is so but for a reward.
+
+        A terminal state with a reward of its own takes one last step, on which every action pays that
+        reward and terminates in place. So the reward is discounted rightly at any γ.
+        """
+        single = (np.diff(self.first) == 1).reshape(self.states, self.actions).all(axis=1)
+        states = np.flatnonzero(single & (self.start == 0))
+        states = states[self.outcomes["terminated"][self.first[states * self.actions]]]
+        last = self.outcomes[self.first[states * self.actions, None] + np.arange(self.actions)]
+        alike = last["terminated"] & (last["next_state"] == states[:, None])
+        alike &= (last["reward"] == last["reward"][:, :1]) & (last["reward"] != 0)
+        final = self.terminal.copy()
+        final[states[alike.all(axis=1)]] = True
+        return final
+
+    def terminal_states(self) -> list[int]:
+        """The `final` states that an action leads to. The rarest come first, since a typo is rare."""
+        entries = np.bincount(self.outcomes["next_state"], minlength=self.states)
+        states = np.flatnonzero(self.final & (entries > 0))
+        return list(states[np.argsort(entries[states], kind="stable")].tolist())
+
+    @functools.cached_property
+    def legal(self) -> NDArray[np.bool_]:
+        """States × actions: whether the action may be taken. Terminal states forbid nothing."""
+        allowed = self.present if self.mask is None else self.present & self.mask
+        return allowed | self.terminal[:, None]
+
+    def replace(self, **changes: Any) -> "Model":
+        """The same model with other values for some fields, such as `gamma`, `max_steps` or `mask`."""
+        if all(getattr(self, name) is value for name, value in changes.items()):
+            return self
+        return dataclasses.replace(self, **changes)
+
+    def __repr__(self) -> str:
+        ends = [] if self.grid else self.terminal_states()
+        labels = [self.state_labels[state] for state in ends] if self.state_labels else ends
+        terminal = f"; terminal: {named(labels)}" if labels else ""
+        return f"<Model {self.name}: {self.states:,} states, {self.actions:,} actions{terminal}>"

@@ -1,0 +1,76 @@
+"""The reward of a terminal state itself: v(s) = r(s), as in Russell & Norvig.
+
+It is paid on a last step of its own, and not added to the step before, because γ is not yet known.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab.mdp.build import ROW
+
+
+def of_rows(rows: NDArray[Any], ended: NDArray[np.bool_], actions: int) -> NDArray[np.float64]:
+    """For each state marked in `ended`, the reward that its rows give it; 0 for the others.
+
+    That is what its best action pays, if its rows all stay put or all pay the same. Rows that only repeat
+    what other states' rows pay for the same arrival give none: that reward has been paid on the way in.
+    """
+    own, possible = np.zeros(len(ended)), rows["probability"] > 0
+    inside = rows[possible & ended[rows["state"]]]
+    if not inside["reward"].any():
+        return own
+
+    def any_row(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        return np.asarray(np.bincount(inside["state"][flags], minlength=len(ended)) > 0)
+
+    others = rows[possible & ~ended[rows["state"]]]
+    is_new = ~np.isin(_arrivals(inside), _arrivals(others))
+    example = np.zeros(len(ended))
+    example[inside["state"]] = inside["reward"]
+    leaves = any_row(inside["next_state"] != inside["state"])
+    varies = any_row(inside["reward"] != example[inside["state"]])
+    pairs, pair_of = np.unique(inside["state"] * actions + inside["action"], return_inverse=True)
+    best = np.full(len(ended), -np.inf)
+    np.maximum.at(best, pairs // actions, np.bincount(pair_of, inside["probability"] * inside["reward"]))
+    counts = any_row(is_new) & ~(leaves & varies)
+    return np.where(counts, np.where(varies, best, example), own)
+
+
+def of_table(table: NDArray[np.float64], rows: NDArray[Any], ended: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """The same where rewards were given per state, or per state and action: a state needs no rows then."""
+    if table.ndim == 1:
+        return np.where(ended & ~np.isneginf(table) & ~np.isnan(table), table, 0.0)
+    present = np.zeros(table.shape, bool)
+    present[rows["state"], rows["action"]] = True
+    has_rows = np.asarray(present.any(axis=1))
+    varies = (table != table[:, :1]).any(axis=1)
+    fillers = table[~present & (has_rows & varies)[:, None]]  # such as −999 for a missing action
+    states, actions = np.nonzero(
+        ~has_rows[:, None] & np.isfinite(table) & (table != 0) & ~np.isin(table, fillers)
+    )
+    staying = np.zeros(len(states), ROW)
+    staying["state"] = staying["next_state"] = states
+    staying["action"], staying["probability"], staying["reward"] = actions, 1, table[states, actions]
+    return of_rows(np.concatenate([rows, staying]) if len(staying) else rows, ended, table.shape[1])
+
+
+def _arrivals(rows: NDArray[Any]) -> NDArray[np.complex128]:
+    """Each row's next state and reward as one number, so that pairs can be looked up."""
+    return np.asarray(rows["next_state"] + 1j * rows["reward"])
+
+
+def paying(rows: NDArray[Any], ended: NDArray[np.bool_], own: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The states whose own reward is collected. Nothing counts after a row that is marked `terminated`."""
+    enters = (rows["probability"] > 0) & ~rows["terminated"] & ~ended[rows["state"]]
+    return np.asarray((own != 0) & (np.bincount(rows["next_state"][enters], minlength=len(own)) > 0))
+
+
+def last_steps(states: NDArray[np.int64], rewards: NDArray[np.float64], actions: int) -> NDArray[Any]:
+    """Rows on which every action of these states pays the state's reward and terminates."""
+    rows = np.zeros((len(states), actions), ROW)
+    rows["state"] = rows["next_state"] = states[:, None]
+    rows["action"], rows["reward"] = np.arange(actions), rewards[:, None]
+    rows["probability"], rows["terminated"] = 1, True
+    return rows.ravel()

@@ -1,0 +1,1 @@
+"""Values and policies from logged transitions."""

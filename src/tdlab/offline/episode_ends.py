@@ -1,0 +1,203 @@
+"""Where a log's episodes end, and why. What the log leaves open is asked, never guessed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab.dp.process import Flags, Ints
+from tdlab.readers.transitions import Table
+
+CHOICES = (
+    "Give ends='terminated' if nothing could follow there, ends='truncated' if the task would have gone "
+    "on, or terminal=[states] if it ends in those states only (--ends, --terminal)"
+)
+SHUFFLED = 0.05
+"""If more than this share of the rows that are not done break off, the lengths of episodes are unknown."""
+
+
+@dataclass(frozen=True, eq=False)
+class Episodes:
+    """A log's rows, with those of each episode together."""
+
+    table: Table
+    rows: Ints | slice
+    """The table's rows in this order."""
+    states: list[Any]
+    state: Ints
+    next_state: Ints
+    episode: Ints | None
+
+    def where(self, marked: Flags) -> str:
+        """The first of the marked rows."""
+        return self.table.where(np.arange(len(marked))[self.rows][marked.argmax()])
+
+    @cached_property
+    def last(self) -> Flags:
+        """The last row of the log, and of each numbered episode."""
+        numbers = np.zeros(len(self.state), np.bool_) if self.episode is None else self.episode
+        return np.append(numbers[1:] != numbers[:-1], True)
+
+    @cached_property
+    def breaks(self) -> Flags:
+        """The rows from which the next one does not carry on."""
+        return np.asarray(np.append(self.next_state[:-1] != self.state[1:], True) | self.last)
+
+    @cached_property
+    def never_left(self) -> Flags:
+        """For each state. A last entry stands for a next state that is not given."""
+        never_left = np.ones(len(self.states) + 1, np.bool_)
+        never_left[self.state] = False
+        return never_left
+
+
+def terminations(
+    log: Episodes, pair: Ints, said: dict[str, Flags], ends: str | None, terminal: Flags | None
+) -> tuple[Flags, list[str]]:
+    """The rows after which nothing follows, and notes on how they were told.
+
+    `pair` numbers each row's state and action. `said` has the columns terminated, truncated and done, and
+    `terminal` marks the rows into named states.
+    """
+    table, notes = log.table, []
+    if ends == "truncated" and ("terminated" in table or ("done" in table and "truncated" in table)):
+        raise ValueError(
+            f"{table.name}: ends='truncated' would be ignored, since its columns say how each row ends"
+        )
+    if "terminated" in table:
+        ended = said["terminated"]
+        _, lengths, doubtful = _doubtful_ends(log, ended)
+        if ends is None and _pile_up(lengths[doubtful], lengths.max()):
+            notes.append(
+                f"Many episodes are marked as terminated after exactly {lengths.max():,} steps, where "
+                "others carry on. If that is a time limit, the values are too low: head that column done."
+            )
+    elif "done" in table:
+        ended = _from_done(log, pair, said["done"] & ~said["truncated"], ends, terminal is not None, notes)
+    else:
+        if ends is None and terminal is None:
+            _ask_about_flags(log, pair, said["truncated"])
+        ended = _from_breaks(log, log.breaks & ~said["truncated"], ends, terminal is not None)
+    ended = ended if terminal is None else ended | terminal
+    unmarked = np.count_nonzero((log.breaks & ~(ended | said["truncated"] | said["done"]))[:-1])
+    if unmarked and table.marks_ends:
+        notes.append(f"Rows that break off but are not marked as an end keep the bootstrap: {unmarked:,}.")
+    return ended, notes
+
+
+def _ask_about_flags(log: Episodes, pair: Ints, truncated: Flags) -> None:
+    for header, column in log.table.possible_ends().items():
+        marked = column[log.rows]
+        if (marked & ~truncated).any() and _could_be_ends(log, pair, marked):
+            raise ValueError(
+                f"{log.where(marked)}: {header!r} is true here, and no column says where episodes end. If "
+                f"this one does, give terminated={header!r}, or truncated={header!r} if the task would have "
+                "gone on (--terminated, --truncated). If it does not, give ends='truncated', or "
+                "terminal=[states] if the task ends in those (--ends, --terminal)"
+            )
+
+
+def _could_be_ends(log: Episodes, pair: Ints, marked: Flags) -> bool:
+    """Not if numbered episodes go on after it, or if it comes and goes on the same transitions."""
+    if log.episode is not None and (marked & ~log.breaks).any() and log.last[:-1].any():
+        return False
+    restarts = log.next_state == log.state[0]
+    if log.breaks[marked].all() or (restarts[marked].all() and not restarts.all()):
+        return True
+    return bool(2 * np.count_nonzero(_also_unmarked(log, pair, marked)) < np.count_nonzero(marked))
+
+
+def _also_unmarked(log: Episodes, pair: Ints, marked: Flags) -> Flags:
+    """The marked rows whose state, action and next state also appear in a row that is not marked."""
+    reached = np.zeros((2, len(log.states) + 1), np.bool_)
+    reached[marked.view(np.uint8), log.next_state] = True
+    rows = np.flatnonzero((reached[0] & reached[1])[log.next_state])
+    transition, own = pair[rows] * (len(log.states) + 1) + log.next_state[rows], marked[rows]
+    found = np.zeros_like(marked)
+    found[rows[own]] = np.isin(transition[own], transition[~own])
+    return found
+
+
+def _from_breaks(log: Episodes, breaks: Flags, ends: str | None, has_terminal: bool) -> Flags:
+    if ends == "terminated":
+        if log.episode is not None and (early := breaks & ~log.last).any():
+            raise ValueError(
+                f"{log.where(early)}: the next row of this episode does not carry on from here. Put each "
+                "episode's rows in order under a number of its own, or add a terminated column"
+            )
+        return breaks
+    if ends is None and not has_terminal and breaks[:-1].any():
+        raise ValueError(
+            f"{log.where(breaks)}: the rows break off here ({np.count_nonzero(breaks):,} places in all), "
+            f"and no column says why. {_landing(log, breaks)} {CHOICES}{_spare_columns(log.table)}"
+        )
+    return np.zeros_like(breaks)
+
+
+def _from_done(
+    log: Episodes, pair: Ints, done: Flags, ends: str | None, has_terminal: bool, notes: list[str]
+) -> Flags:
+    """`done` is set at a time limit as well by many programs, unless they record that beside it."""
+    if ends is not None or "truncated" in log.table:
+        return done & (ends != "truncated" or "truncated" in log.table)
+    shuffled = np.count_nonzero((log.breaks & ~done)[:-1]) > SHUFFLED * np.count_nonzero(~done)
+    if shuffled and (both := _also_unmarked(log, pair, done)).any():
+        if has_terminal:
+            return np.zeros_like(done)
+        raise ValueError(
+            f"{log.where(both)}: done may be a time limit: this transition is done here and not done in "
+            f"another row, and the rows are not in order. {_landing(log, done)} {CHOICES}"
+        )
+    stops, lengths, doubtful = _doubtful_ends(log, done)
+    if not _pile_up(lengths[doubtful], lengths.max()):
+        if doubtful.any():
+            notes.append(
+                f"done counts as terminated, though {np.count_nonzero(doubtful):,} such rows reach a state "
+                "where others carry on. If those are time limits, give ends='truncated' and terminal=."
+            )
+        return done
+    if has_terminal:
+        return np.zeros_like(done)
+    capped = np.count_nonzero(done[stops] & (lengths == lengths.max()))
+    raise ValueError(
+        f"{log.table.name}: done looks like a time limit: {capped:,} of {len(stops):,} episodes end after "
+        f"exactly {lengths.max():,} steps, and none is longer. {_landing(log, done)} {CHOICES}"
+    )
+
+
+def _doubtful_ends(log: Episodes, done: Flags) -> tuple[Ints, Ints, Flags]:
+    """Each episode's last row and length, and whether it is marked as done where others carry on."""
+    stops = np.flatnonzero(done | log.breaks)
+    live = ~log.never_left
+    if not live[log.next_state[stops]].all():
+        live[log.next_state[~done]] = True
+    live[-1] = False
+    return stops, np.diff(stops, prepend=-1), done[stops] & live[log.next_state[stops]]
+
+
+def _pile_up(lengths: NDArray[Any], longest: int) -> bool:
+    """Whether these episodes crowd at the longest length, where a natural end would thin them out."""
+    at_limit, shorter = np.count_nonzero(lengths == longest), lengths[lengths < longest]
+    if longest == 1 or not at_limit:
+        return False
+    if not len(shorter):
+        return bool(at_limit > 1 or longest >= 10)
+    return bool(at_limit >= (2 if longest >= 50 else 5) + 2 * np.count_nonzero(shorter == shorter.max()))
+
+
+def _landing(log: Episodes, marked: Flags) -> str:
+    """What the log shows about the states in which these rows end."""
+    reached = log.next_state[marked]
+    final = reached[log.never_left[reached] & (reached >= 0)]
+    if not len(final):
+        return "They end in states where other rows carry on."
+    commonest = np.argsort(-np.bincount(final), kind="stable")[: len(np.unique(final))]
+    shown = ", ".join(repr(log.states[state]) for state in commonest[:8]) + ", …" * (len(commonest) > 8)
+    return f"{len(final):,} of these {len(reached):,} ends are in states that are never left: {shown}."
+
+
+def _spare_columns(table: Table) -> str:
+    spare = ", ".join(map(repr, table.unused[:8]))
+    return f". If one of the columns {spare} tells, name it with terminated= or truncated=" if spare else ""

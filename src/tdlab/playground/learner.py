@@ -1,0 +1,136 @@
+"""One of the two learners: an agent, and what is noted down so that it can be shown."""
+
+import collections
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tdlab.agents.agent import make_agent
+from tdlab.agents.stepping import Step, step_by_step
+from tdlab.engine.budget import Budget
+from tdlab.jit.part import Array
+from tdlab.kernel.recorders import ENDLESS
+from tdlab.kernel.run import NOWHERE
+from tdlab.kernel.values.table import row_length
+from tdlab.playground.curve import CURVES, Curve
+from tdlab.playground.setup import Setup
+from tdlab.views.terminal import equations
+
+WATCHED = 16
+"""How many of a stretch's last steps are taken one by one. The others run at the engine's speed."""
+
+TRAIL, KEPT_EPISODES = 200, 100_000
+
+
+class Pupil:
+    def __init__(self, setup: Setup, side: int) -> None:
+        algo, settings = setup.learner(side)
+        self.agent = make_agent(algo, setup.maze, seed=setup.seed, **settings)
+        self.maze, self._side = setup.maze, side
+        self.curves = {name: Curve() for name in CURVES}
+        self.trail: collections.deque[int] = collections.deque(maxlen=TRAIL)
+        """The states of the episode's latest steps, as far as they were watched."""
+        self.step: Step | None = None
+        self.lines: list[str] = []
+        self.choice = ""
+        """Of the last step: its update in words, and how its action was chosen."""
+        self._next_choice = ""
+
+    def follow(self, setup: Setup) -> None:
+        """Take on another maze and other numbers, keeping what was learned."""
+        self.agent.configure(**setup.changeable(self._side))
+        if setup.maze != self.maze:
+            self.agent.move_to(setup.maze)
+            self.maze = setup.maze
+            if self.agent.batch.runs["state"][0] == NOWHERE:
+                self.trail.clear()
+
+    def learn(self, steps: int) -> None:
+        self._hurry(steps - WATCHED, ENDLESS)
+        self._watch(min(steps, WATCHED), ENDLESS)
+
+    def learn_until(self, episodes: int, steps: int) -> int:
+        """Until it has so many episodes, for at most so many steps. Returns how many it took.
+
+        A short episode is watched whole.
+        """
+        before = self.agent.steps
+        if self.agent.batch.runs["length"][0] >= TRAIL:
+            self._hurry(steps - WATCHED, episodes)
+        self._watch(min(steps, WATCHED), episodes)
+        return self.agent.steps - before
+
+    def _hurry(self, steps: int, episodes: int) -> None:
+        if steps > 0 and self.agent.episodes < episodes:
+            self.step, self._next_choice = None, ""
+            self.trail.clear()
+            self.agent.prepare(Budget("steps", steps))
+            self.agent.advance(self.agent.steps + steps, episodes, lambda: None)
+            self._note_episodes()
+
+    def _watch(self, steps: int, episodes: int) -> None:
+        if self.agent.episodes >= episodes:
+            return
+        self.agent.prepare(budget := Budget("steps", steps))
+        before = self.agent.q
+        for step in step_by_step(self.agent, budget):
+            self._note_step(step, before)
+            if self.agent.episodes >= episodes:
+                break
+            before = self.agent.q
+        self.lines = equations.lines(self.agent, self.step) if self.step else []
+        self._note_episodes()
+
+    def _note_step(self, step: Step, before: Array) -> None:
+        """An action is judged by the values that chose it. SARSA chooses before its previous update."""
+        t = step.transition
+        chosen_early = self._next_choice if step.length > 1 else ""
+        self.step, self.choice = step, chosen_early or choice(before[t.state], t.action)
+        self._next_choice = "" if t.next_action == NOWHERE else choice(before[t.next_state], t.next_action)
+        if step.length == 1 or not self.trail:
+            self.trail.clear()
+            self.trail.append(t.state)
+        self.trail.append(t.next_state)
+
+    def _note_episodes(self) -> None:
+        history = self.agent.history
+        forgotten = self.agent.episodes - len(history)
+        for name, curve in self.curves.items():
+            curve.add(getattr(history, name)[curve.episodes - forgotten :])
+        if len(history) > KEPT_EPISODES:
+            self.agent.forget_history()
+
+    def traces(self) -> list[tuple[int, int, float]]:
+        """The state, action and size of each trace that is large enough to see."""
+        if self.agent.lam is None:
+            return []
+        credit = self.agent.batch.job.learner.credit
+        held: Any = credit.traces  # type: ignore[attr-defined]
+        live, length = held.listed[0, : held.live["count"][0]], row_length(self.agent.task.actions.count)
+        return [(*divmod(weight, length), size) for weight, size in live[live["size"] > 0.01].tolist()]
+
+    def greedy_path(self) -> list[int]:
+        """Where the best actions most likely lead, until they end, loop, or have nothing to choose by."""
+        model, q = self.maze.model, self.agent.q
+        path = dict.fromkeys([state := int(model.start.argmax())])
+        policy, decided = q.argmax(axis=1), (q != q[:, :1]).any(axis=1)
+        while decided[state] and not model.terminal[state]:
+            pair = state * model.actions + policy[state]
+            rows = slice(model.first[pair], model.first[pair + 1])
+            state = int(model.outcomes["next_state"][rows][model.probability[rows].argmax()])
+            if state in path:
+                break
+            path[state] = None
+        return list(path)
+
+    def saved(self) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            self.agent.save(path := Path(folder, "agent.npz"))
+            return path.read_bytes()
+
+
+def choice(values: Array, action: int) -> str:
+    best = values == values.max()
+    return "exploratory" if not best[action] else "greedy" if np.count_nonzero(best) == 1 else "tied"

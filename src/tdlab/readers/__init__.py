@@ -1,0 +1,1 @@
+"""Reading tables of transitions from files and DataFrames."""

@@ -1,0 +1,171 @@
+"""Numbering the labels in a table's columns, and finding one that a user names."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab.base import checks
+
+WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]{0,999}))(?:\.0+)?")
+SAVED_BY_NUMPY = re.compile(r"-?[0-9]\.[0-9]{18}e\+[0-9]{2}")
+EXACT_FLOATS = 2**53
+"""Beyond it, a float may be an integer that has lost digits."""
+
+
+class Labelled(NamedTuple):
+    """Row i has `labels[codes[i]]`, or nothing where its code is −1."""
+
+    codes: NDArray[Any]
+    labels: list[Any]
+
+    def renumbered(self, numbers: dict[Any, int]) -> NDArray[Any]:
+        """The codes under another numbering, which may lack the label None."""
+        return np.asarray(
+            np.array([*(numbers.get(label, -1) for label in self.labels), -1], np.int32)[self.codes]
+        )
+
+
+def of_text(column: Any) -> Labelled:
+    """The labels of a Series of Arrow strings. Two may be equal, and that of an empty cell is None."""
+    import pyarrow as pa
+
+    chunks = pa.chunked_array(column.array.__arrow_array__()).dictionary_encode().chunks
+    codes = np.concatenate([chunk.indices.to_numpy() for chunk in chunks] or [np.zeros(0, int)])
+    return Labelled(
+        codes, [label.strip() or None for last in chunks[-1:] for label in last.dictionary.to_pylist()]
+    )
+
+
+def of_values(column: Any) -> Labelled:
+    """The same for any other Series."""
+    try:
+        codes, distinct = column.factorize()
+    except TypeError:  # lists or arrays
+        codes, distinct = column.map(plain_value).factorize()
+    return Labelled(codes, [plain_value(label) for label in distinct.tolist()])
+
+
+def whole_number(label: Any) -> int | None:
+    """3 for 3, 3.0, "3" and "3.0". None for any other spelling, such as "003"."""
+    if isinstance(label, str):
+        if match := WHOLE.fullmatch(label):
+            return int(match[1])
+        label = float(label) if SAVED_BY_NUMPY.fullmatch(label) else None
+    if isinstance(label, float) and label.is_integer() and abs(label) < EXACT_FLOATS:
+        return int(label)
+    return label if type(label) is int else None
+
+
+def with_ints(columns: Sequence[Labelled], kind: type, decimal: str | None) -> Sequence[Labelled]:
+    """The columns with ints for their labels of this kind, str or float, if all of those are whole.
+
+    Where the `decimal` mark is or may be a comma, 3,0 is whole, and 3.000 may be three thousand.
+    """
+    numbers = {}
+    for label in (label for column in columns for label in column.labels if isinstance(label, kind)):
+        spelled: Any = label
+        if decimal == "," and isinstance(label, str):
+            spelled = None if label.endswith(".000") else re.sub(",(00?)$", r".\1", label)
+        if (number := whole_number(spelled)) is None:
+            return columns
+        numbers[label] = number
+    return [
+        Labelled(codes, [numbers[label] if isinstance(label, kind) else label for label in labels])
+        for codes, labels in columns
+    ]
+
+
+def joined(parts: Sequence[Labelled]) -> Labelled:
+    """The tuples of the labels in several columns; nothing where any has nothing."""
+    import pandas as pd
+
+    if len(parts) == 1:
+        return parts[0]
+    codes = np.zeros(len(parts[0].codes), np.int64)
+    for part in parts:
+        codes, distinct = pd.factorize(codes * (len(part.labels) + 1) + part.codes + 1)
+    example = np.empty(len(distinct), np.int64)
+    example[codes] = np.arange(len(codes))
+    columns = [map([*part.labels, None].__getitem__, part.codes[example].tolist()) for part in parts]
+    return Labelled(codes, [None if None in label else label for label in zip(*columns, strict=True)])
+
+
+def in_order(*columns: Labelled) -> list[Labelled]:
+    """The columns under one numbering of distinct labels, which the order of the rows does not affect."""
+    distinct = dict.fromkeys(label for column in columns for label in column.labels if label is not None)
+    labels = sorted(distinct, key=_rank)
+    numbers = {label: code for code, label in enumerate(labels)}
+    return [Labelled(column.renumbered(numbers), labels) for column in columns]
+
+
+def plain_value(label: Any) -> Any:
+    """Python's own numbers in place of NumPy's, and tuples in place of lists and arrays."""
+    if isinstance(label, np.ndarray | np.generic):
+        label = label.tolist()
+    return tuple(map(plain_value, label)) if isinstance(label, list | tuple) else label
+
+
+def _rank(label: Any) -> tuple[Any, ...]:
+    """Numbers by size, even as text; then other labels by their text; then tuples."""
+    if isinstance(label, tuple):
+        return (2, *map(_rank, label))
+    try:
+        size = float(label)
+    except (ValueError, TypeError, OverflowError):
+        size = math.nan
+    return (0, size, str(label)) if math.isfinite(size) else (1, str(label))
+
+
+def folded(label: Any) -> Any:
+    """One spelling for a and A, and for 1, 1.0 and "1"."""
+    if isinstance(label, tuple):
+        return tuple(map(folded, label))
+    kind, value, *_ = _rank(label)
+    return value.casefold() if kind else value
+
+
+def lookalikes(labels: Iterable[Any]) -> tuple[str, str] | None:
+    """Two labels that differ only in letter case, a final full stop, or how their letters are encoded."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        if isinstance(label, str):
+            twin = seen.setdefault(unicodedata.normalize("NFKC", label).casefold().removesuffix("."), label)
+            if twin != label:
+                return twin, label
+    return None
+
+
+def find(option: str, wanted: Iterable[Any], labels: Sequence[Any]) -> list[int]:
+    """The numbers of the states that an option names. 7 finds "7", and "7" finds 7, if it is not there."""
+    wanted = [plain_value(label) for label in wanted]
+    if not wanted:
+        return []
+    exact = {label: code for code, label in enumerate(labels)}
+    by_text = {spelling(label): code for label, code in exact.items()}
+    found = [exact.get(label, exact.get(str(label), by_text.get(spelling(label), -1))) for label in wanted]
+    if -1 in found:
+        missing = wanted[found.index(-1)]
+        advice = checks.suggestion(spelling(missing), by_text) if len(labels) <= 20 else ""
+        advice = advice or f"the states run from {labels[0]!r} to {labels[-1]!r}"
+        raise ValueError(f"{option} names {missing!r}, which is not a state; {advice}")
+    return found
+
+
+def spelling(label: Any) -> str:
+    """One text for 3, 3.0, "3" and "3.0", and one for (3, "a") and "3,a"."""
+    if isinstance(label, tuple):
+        return ",".join(map(spelling, label))
+    return str(label if (number := whole_number(label)) is None else number)
+
+
+def several(states: Any) -> list[Any]:
+    """The states that an option lists. One may stand alone; a Series of booleans goes by its index."""
+    if hasattr(states, "iloc") and states.ndim == 1 and states.dtype.kind == "b":
+        return list(states.index[states])
+    alone = isinstance(states, str) or not isinstance(states, Iterable)
+    return [] if states is None else [states] if alone else list(states)

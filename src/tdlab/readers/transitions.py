@@ -1,0 +1,206 @@
+"""The one reader of tables of transitions, from a file or a DataFrame.
+
+It drops only blank rows, and retypes no label but whole numbers. Every message names its row.
+"""
+
+import dataclasses
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab.base import checks
+from tdlab.readers import categories, flags, formats
+from tdlab.readers import columns as headings
+from tdlab.readers import numbers as numerals
+from tdlab.readers.categories import Labelled
+from tdlab.readers.columns import Columns
+
+NEEDED = ("state", "action", "reward", "next_state")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns by their role, such as "state" or "reward". Rows are counted from 0, without blank ones."""
+
+    name: str
+    frame: Any
+    places: dict[str, list[int]]
+    delimiter: str | None
+    """None unless it came from text."""
+    decimal: str | None
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __contains__(self, role: str) -> bool:
+        return role in self.places
+
+    @property
+    def unused(self) -> list[str]:
+        """The headers of the columns that have no role."""
+        return [str(header) for header in self._spare().values() if header != ""]
+
+    @property
+    def marks_ends(self) -> bool:
+        return "terminated" in self or "done" in self
+
+    def with_ends(self, *roles: str) -> "Table":
+        """The table with these roles given to unused columns of true and false whose headers tell them."""
+        places = dict(self.places)
+        for role in roles:
+            if role in self or (role != "truncated" and self.marks_ends):
+                continue
+            named = [place for place, header in self._spare().items() if flags.role_of(header) == role]
+            found = [place for place in named if self._spare_flags(place, flags.FALSE).any()]
+            if len(found) == 1:
+                places[role] = found
+        return dataclasses.replace(self, places=places)
+
+    def possible_ends(self) -> dict[str, NDArray[np.bool_]]:
+        """If no column marks the ends: the unused ones that have both true and false, by their headers."""
+        spare = {} if self.marks_ends else self._spare()
+        columns = {
+            str(header): self._spare_flags(place, flags.EMPTY)
+            for place, header in spare.items()
+            if not flags.has_other_subject(header)
+        }
+        return {header: marked for header, marked in columns.items() if marked.any() and not marked.all()}
+
+    def where(self, row: int) -> str:
+        return f"{self.name}, row {self.frame.index[row]}"
+
+    def labels(self, role: str) -> Labelled:
+        (column,) = categories.in_order(*self._unordered(role))
+        self._check_case(role, column.labels)
+        return self._filled(role, column)
+
+    def groups(self, role: str) -> NDArray[np.int64]:
+        """A number for each row that stands for its label, counted as they appear."""
+        (column,) = self._unordered(role)
+        distinct = dict.fromkeys(label for label in column.labels if label is not None)
+        codes = column.renumbered({label: code for code, label in enumerate(distinct)})
+        return self._filled(role, Labelled(codes, list(distinct))).codes
+
+    def states(self, open_ended: bool = False) -> tuple[Labelled, Labelled]:
+        """States and next states, numbered alike. If `open_ended`, a next state may be empty."""
+        columns = self._unordered("state", "next_state")
+        here, there = categories.in_order(*columns)
+        self._check_case("state", here.labels)
+        self._check_spelling(*(set(column.labels) - {None} for column in columns))
+        return self._filled("state", here), there if open_ended else self._filled("next_state", there)
+
+    def numbers(self, role: str) -> NDArray[np.float64]:
+        """Finite ones."""
+        (column,) = self._columns(role)
+        if self.delimiter is None and column.dtype.kind in "biuf":
+            numbers = np.asarray(column.to_numpy(float, na_value=np.nan))
+        else:
+            text = column if self.delimiter else column.astype("string[pyarrow]").fillna("")
+            numbers = numerals.parse(
+                text, self.decimal, self.delimiter == ";", lambda row: f"{self.where(row)}: the {role}"
+            )
+        self._require(role, np.isfinite(numbers), "a finite number")
+        return numbers
+
+    def flags(self, role: str) -> NDArray[np.bool_]:
+        """All False if there is no such column."""
+        if role not in self:
+            return np.zeros(len(self), np.bool_)
+        cells = flags.read(self._labelled(role, *self._columns(role)))
+        self._require(role, cells >= flags.FALSE, "true or false, or 1 or 0")
+        return cells.astype(np.bool_)
+
+    def _spare(self) -> dict[int, Any]:
+        """The headers of the columns that have no role, by their places."""
+        used = {place for own in self.places.values() for place in own}
+        return {place: header for place, header in enumerate(self.frame) if place not in used}
+
+    def _spare_flags(self, place: int, lowest: int) -> NDArray[np.bool_]:
+        """Where a column is true. Nowhere if any cell reads as less than `lowest`, FALSE or EMPTY."""
+        column = self.frame.iloc[:, place]
+        for part in (column.iloc[:100], column):  # most columns are ruled out by their first rows
+            try:
+                cells = flags.read(self._labelled("flag", part))
+            except TypeError:
+                return np.zeros(len(self), np.bool_)
+            if cells.min() < lowest:
+                return np.zeros(len(self), np.bool_)
+        return np.asarray(cells == flags.TRUE)
+
+    def _columns(self, role: str) -> list[Any]:
+        return [self.frame.iloc[:, place] for place in self.places[role]]
+
+    def _labelled(self, role: str, column: Any) -> Labelled:
+        try:
+            return categories.of_text(column) if self.delimiter else categories.of_values(column)
+        except TypeError as error:
+            raise TypeError(f"{self.name}: a {role} must be text, a number or a tuple ({error})") from None
+
+    def _unordered(self, *roles: str) -> list[Labelled]:
+        """The labels of each role. Whether they are whole numbers is judged together, column by column."""
+        kind = str if self.delimiter else float
+        decimal = self.decimal or ("," if self.delimiter == ";" else None)
+        cells = [[self._labelled(role, column) for column in self._columns(role)] for role in roles]
+        typed = [categories.with_ints(alike, kind, decimal) for alike in zip(*cells, strict=True)]
+        return [categories.joined(parts) for parts in zip(*typed, strict=True)]
+
+    def _filled(self, role: str, column: Labelled) -> Labelled:
+        self._require(role, column.codes >= 0, "filled in")
+        return column
+
+    def _require(self, role: str, sound: NDArray[np.bool_], wanted: str) -> None:
+        if not sound.all():
+            row, wrong = int(sound.argmin()), len(sound) - np.count_nonzero(sound)
+            cells = [categories.plain_value(column.iloc[row]) for column in self._columns(role)]
+            shown = "empty" if cells == [""] else f"{', '.join(map(repr, cells)):.80}"
+            more = f" ({wrong:,} rows are like this)" if wrong > 1 else ""
+            raise ValueError(f"{self.where(row)}: the {role} is {shown}, and must be {wanted}{more}")
+
+    def _check_case(self, role: str, labels: list[Any]) -> None:
+        if twins := categories.lookalikes(labels):
+            self._warn(f"{twins[0]!r} and {twins[1]!r} count as two {role}s")
+
+    def _warn(self, problem: str) -> None:
+        warnings.warn(f"{self.name}: {problem}; if they are one, write them alike", stacklevel=2)
+
+    def _check_spelling(self, left: set[Any], reached: set[Any]) -> None:
+        """A next state 1.0 beside a state 1 would pass for a state that is never left."""
+        spellings = {categories.folded(label): label for label in left} if reached - left else {}
+        for label in sorted(reached - left, key=str):
+            twin = spellings.get(categories.folded(label))
+            if twin is not None and not (
+                isinstance(label, int) and isinstance(twin, int)
+            ):  # long ones fold alike
+                problem = f"the next state {label!r} is not the state {twin!r}"
+                if left.isdisjoint(reached):
+                    raise ValueError(f"{self.name}: {problem}; labels stay as given, so write them alike")
+                self._warn(problem)
+                return
+
+
+def read(
+    source: Any, named: Mapping[str, Columns], decimal: str | None = None, text: str | None = None
+) -> Table:
+    """`named` has the roles that are wanted, each with its columns, or None to recognise them.
+
+    `text` is the file's, if it has been read already.
+    """
+    import pandas as pd
+
+    decimal = None if decimal is None else checks.one_of("decimal mark", decimal, ".,")
+    name, delimiter = str(source) if isinstance(source, str | os.PathLike) else "the DataFrame", None
+    if isinstance(source, pd.DataFrame):
+        frame = source
+    elif not isinstance(source, str | os.PathLike):
+        raise TypeError(f"a table must be a file's path or a pandas DataFrame, not {type(source).__name__}")
+    else:
+        frame, delimiter = formats.read_frame(name, named, text)
+    places = headings.assign(name, list(frame.columns), named, NEEDED)
+    if frame.empty:
+        raise ValueError(f"{name}: no rows below the header")
+    return Table(name, frame, places, delimiter, decimal)

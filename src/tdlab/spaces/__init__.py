@@ -1,0 +1,1 @@
+"""Observation and action spaces, and the labels of states and actions."""

@@ -1,1 +1,0 @@
-"""Reading tables of transitions, as people save them."""

@@ -1,0 +1,1 @@
+"""`train`, which finds its own settings and budget."""

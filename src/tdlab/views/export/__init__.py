@@ -1,0 +1,1 @@
+"""A policy as CSV, JSON or a C header."""

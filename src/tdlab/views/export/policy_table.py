@@ -1,0 +1,62 @@
+"""What every export holds, as plain data."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tdlab.agents.view import idle_states
+from tdlab.envs.gym.blackjack import distinct_labels
+
+
+class PolicyTable(NamedTuple):
+    name: str
+    algo: str
+    gamma: float
+    states: list[Any]
+    actions: list[Any]
+    q: NDArray[np.float64]
+    policy: NDArray[np.int64]
+    """−1 where there is no action to take."""
+
+    @classmethod
+    def of(cls, agent: Any) -> "PolicyTable":
+        if not hasattr(agent, "task"):
+            raise TypeError(f"only an agent can be exported, not {type(agent).__name__}")
+        if agent.settings.features is not None:
+            raise ValueError(
+                "an export needs a table of states as the env gives them, and this agent has features"
+            )
+        task, q = agent.task, np.asarray(agent.q, float)
+        if not q.size:
+            raise ValueError("the agent has met no state yet, so there is nothing to export")
+        if not (q < np.inf).all():
+            raise ValueError("the agent's values are no longer finite, so it has no policy to export")
+        states, actions = plain(distinct_labels(task.states)), plain(task.actions.listed())
+        policy = np.where(idle_states(q, task, agent.steps), -1, q.argmax(axis=1))
+        return cls(task.name, agent.algo, float(agent.gamma), states, actions, q, policy)
+
+    def rows(self) -> Iterator[tuple[Any, Any, float, list[float | None]]]:
+        """For each state with an action: both labels, its value, and that of each action or None."""
+        for state, action, q in zip(self.states, self.policy.tolist(), self.q.tolist(), strict=True):
+            if action >= 0:
+                yield state, self.actions[action], q[action], [None if v == -math.inf else v for v in q]
+
+
+def plain(label: Any) -> Any:
+    """As JSON can hold it."""
+    if isinstance(label, np.ndarray | np.generic):
+        label = label.tolist()
+    if isinstance(label, Mapping):
+        return {str(key): plain(item) for key, item in label.items()}
+    if isinstance(label, list | tuple):
+        return [plain(item) for item in label]
+    is_finite = isinstance(label, float) and math.isfinite(label)
+    return label if is_finite or isinstance(label, int | str | None) else str(label)
+
+
+def as_text(label: Any) -> str:
+    return label if isinstance(label, str) else json.dumps(label, ensure_ascii=False)

@@ -1,0 +1,63 @@
+"""The command that trains an agent again."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from tdlab.agents.agent import Agent
+from tdlab.config.settings import SETTINGS, worded
+from tdlab.envs.builtin.control import ControlTask
+from tdlab.envs.builtin.registry import BUILTINS
+from tdlab.envs.make import resolve
+from tdlab.envs.task import ChangingTask, Task
+from tdlab.experiments.spec.command import written
+from tdlab.offline.agent import FittedAgent
+from tdlab.training.recipes import TABLE
+
+
+def command(agent: Agent) -> str:
+    """A command line or, where none can name its env or its parts, a Python call."""
+    maze = None if isinstance(agent.task, ChangingTask) else getattr(agent.task, "maze", None)
+    env = _env_name(agent) or maze or agent.task
+    options = {"steps": agent.steps, "seed": agent.seed, **_settings(agent)}
+    return written("train", env, agent.settings.rule or agent.algo, options)
+
+
+def fit_command(agent: FittedAgent) -> str:
+    fit = agent.summary
+    return written("fit", fit.name, fit.algo, {"gamma": fit.gamma, "min_count": fit.min_count})
+
+
+def _settings(agent: Agent) -> dict[str, Any]:
+    """Those that `train` would not choose by itself. With features it would add traces, unless λ is 0."""
+    chosen = agent.settings
+    untraced = chosen.approximates and chosen.n_step == 1 and chosen.algo != "monte-carlo"
+    return ({"lam": 0} if untraced else {}) | {
+        name: value
+        for name, value in chosen.in_force().items()
+        if name in TABLE.settings or name not in SETTINGS or worded(value) != worded(SETTINGS[name].default)
+    }
+
+
+def _env_name(agent: Agent) -> str | None:
+    """The env's name, if that alone makes the same env."""
+    task = agent.task
+    if registered := getattr(task, "registered", None):
+        return None if registered[1] else str(registered[0])
+    if isinstance(task, ControlTask):
+        return task.name
+    if task.model_at() is None or not (task.name in BUILTINS or task.name in gymnasium.registry):
+        return None
+    plain = resolve(task.name).configured(agent.settings.max_steps, agent.settings.mask)
+    return task.name if _are_alike(task, plain, agent.steps) else None
+
+
+def _are_alike(task: Task, other: Task, steps: int) -> bool:
+    if any(getattr(task, name, None) != getattr(other, name, None) for name in ("max_steps", "at")):
+        return False
+    return all(
+        np.array_equal(getattr(task.model_at(time), name), getattr(other.model_at(time), name, ()))
+        for time in (0, steps)
+        for name in ("first", "probability", "outcomes", "start")
+    )

@@ -1,0 +1,161 @@
+"""`report`: one self-contained page with the finding, then figures, tables and the command."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from tdlab.agents.agent import Agent
+from tdlab.base import files, markup
+from tdlab.base.markup import Html, joined, tag
+from tdlab.envs.task import LoopTask
+from tdlab.evaluation.result import Evaluation
+from tdlab.experiments.results import provenance
+from tdlab.experiments.results.comparison import Comparison
+from tdlab.experiments.results.text import scope
+from tdlab.offline.agent import FittedAgent
+from tdlab.views.html import repeat, tables
+from tdlab.views.plots import figures, kinds, slices, states, sweeps
+
+STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62em; margin: 2em auto; padding: 0 1em }
+h1 { font-size: 1.6em; margin-bottom: 0.5em }
+h2 { font-size: 1.15em; margin: 1.8em 0 0.4em }
+h1, h2, p { overflow-wrap: anywhere }
+table { font-size: 0.9em }
+figure { margin: 1.4em 0; break-inside: avoid }
+figure img { display: block; margin-bottom: 0.4em }
+pre { background: #f3f3f3; padding: 0.8em 1em; white-space: pre-wrap; overflow-wrap: anywhere }
+.finding { font-size: 1.2em; background: #eef5fa; border-left: 4px solid #0072b2; padding: 0.7em 1em }
+"""
+ONLY_ITSELF = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+AGENT_CAPTIONS = {
+    "values": "What the agent expects from each state. States in which it never acted are left blank.",
+    "policy": "The action that it recommends in each state.",
+    "learning": "What it did while it learned, exploration included.",
+    "visits": "How many steps it took from each state.",
+}
+COMPARISON_CAPTIONS = {
+    "heatmap": "On all seeds, where the best cell was also lucky; the finding chooses on half of them.",
+    "sensitivity": "How much the result depends on the setting.",
+    "learning": "What the learners did while they learned, exploration included.",
+    "policy": "The final greedy policy of a median run, with its likeliest path.",
+}
+
+
+def check_path(path: files.FilePath) -> None:
+    figures.check_path(path, ["html", "htm"])
+
+
+def report(source: Agent | Comparison, path: files.FilePath) -> None:
+    """Write an HTML page about an agent or a comparison. It needs no other file and no network."""
+    if not isinstance(source, Agent | Comparison):
+        raise TypeError(f"a report is about an agent or a comparison, not a {type(source).__name__}")
+    check_path(path)
+    if isinstance(source, Agent):
+        page = _page(f"{source.algo} on {source.task.name}", _of_agent(source))
+    else:
+        names = list(dict.fromkeys(arm.name for arm in source))
+        page = _page(f"{_listed(names)} on {_listed(source.envs)}", _of_comparison(source))
+    with files.replacing(path) as file:
+        file.write(page.encode(errors="replace"))
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _page(title: str, parts: Iterator[Html]) -> str:
+    head = [
+        tag("meta", charset="utf-8"),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("meta", **{"http-equiv": "Content-Security-Policy", "content": ONLY_ITSELF}),
+        tag("title", title),
+        tag("style", Html(markup.STYLE + STYLE)),
+    ]
+    body = tag("body", tag("h1", title), Html("\n".join(parts)), class_="tdlab")
+    return f"<!DOCTYPE html>\n{tag('html', tag('head', *head), body, lang='en')}\n"
+
+
+def _of_comparison(result: Comparison) -> Iterator[Html]:
+    yield tag("p", result.finding, class_="finding")
+    for part in map(result.of, result.envs):
+        yield tag("h2", scope(part))
+        swept = len(sweeps.varied(part))
+        wanted = {
+            "heatmap": swept > 1,
+            "sensitivity": swept,
+            "learning": True,
+            "policy": kinds.has_policies(part),
+        }
+        yield from (_figure(part, kind, COMPARISON_CAPTIONS[kind]) for kind in wanted if wanted[kind])
+        yield tables.measures_table(part)
+    yield _repeating(result.command, _versions("Run with", result.versions))
+
+
+def _of_agent(agent: Agent) -> Iterator[Html]:
+    yield from _judged(agent)
+    wanted = {
+        "values": agent.steps or isinstance(agent, FittedAgent),
+        "policy": agent.steps and slices.has_plane(agent),
+        "learning": len(agent.history) > 1,
+        "visits": states.has_visits(agent),
+    }
+    for kind in filter(wanted.get, wanted):
+        on_grid = kind == "values" and states.grid_of(agent) is not None
+        arrows = " Arrows are its greedy moves, and the ribbon is their likeliest path." * on_grid
+        yield _figure(agent, kind, AGENT_CAPTIONS[kind] + arrows)
+    written = _versions("Written with", provenance.versions())
+    if isinstance(agent, FittedAgent):
+        yield _repeating(
+            repeat.fit_command(agent), "Add the options that named its columns and its ends.", written
+        )
+        return
+    yield joined(tag("h2", "The agent"), tables.about_agent(agent))
+    if agent.steps and not isinstance(agent.task, LoopTask):
+        caveat = "This gives the same agent, unless its settings or its env were changed on the way."
+        yield _repeating(repeat.command(agent), caveat, written)
+
+
+def _judged(agent: Agent) -> Iterator[Html]:
+    """The finding, and the figures behind it."""
+    if isinstance(agent, FittedAgent):
+        value = agent.summary.held_out_value
+        worth = "has no value" if value is None else f"is worth {value:.4g}"
+        yield tag("p", f"On rows of the log that it was not fitted to, the policy {worth}.", class_="finding")
+        yield tables.verdict(agent.summary)
+        return
+    try:
+        agent.task.require_env()
+    except ValueError as reason:
+        yield tag("p", f"The policy was not evaluated: {reason}.", class_="finding")
+        return
+    evaluation = agent.evaluate()
+    yield tag("p", f"After {agent.steps:,} steps, the greedy policy {_worth(evaluation)}.", class_="finding")
+    yield tables.verdict(evaluation)
+
+
+def _worth(result: Evaluation) -> str:
+    own, best, noun = result.value, result.optimal_value, "a value from the start"
+    if result.gain is not None:
+        own, best, noun = result.gain, result.optimal_gain, "a reward per step"
+    elif best is None:
+        own, noun = result.mean_return, "a return per episode"
+    figure = f"{noun} of {'about ' * (not result.exact)}{own:.4g}"
+    if best is None:
+        return f"has {figure}; no optimum is known to compare it with"
+    if result.exact and not result.loops_at_a_loss and own >= best - 1e-9 * abs(best):
+        return f"is optimal, with {figure}"
+    looping = "can loop for ever, and " if result.loops_at_a_loss else ""
+    return f"{looping}has {figure}, against the optimum's {best:.4g}"
+
+
+def _figure(source: Any, kind: str, caption: str) -> Html:
+    picture = markup.image(figures.drawn(kinds.panels_of(source, kind)), caption)
+    return tag("figure", picture, tag("figcaption", caption, class_="quiet"))
+
+
+def _repeating(command: str, *remarks: str) -> Html:
+    return joined(tag("h2", "To repeat it"), tag("pre", command), markup.paragraphs(remarks, class_="quiet"))
+
+
+def _versions(lead: str, versions: Mapping[str, str]) -> str:
+    return f"{lead} {', '.join(f'{name} {version}' for name, version in versions.items())}."

@@ -1,0 +1,201 @@
+"""Learning curves. Neighbouring episodes are averaged within each run first, and only then over runs."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from tdlab.base import checks
+from tdlab.dp.distance import has_goal
+from tdlab.engine.history import History
+from tdlab.experiments.results.arm import Arm, known_mean, ratio
+from tdlab.experiments.results.comparison import Comparison
+from tdlab.experiments.results.text import ABOUT_MEANS
+from tdlab.jit.part import Array
+from tdlab.mdp.model import Model
+from tdlab.stats.intervals import Band, Mean
+from tdlab.views.plots import ranking
+from tdlab.views.plots import style as drawing
+from tdlab.views.plots.figures import Panel
+from tdlab.views.plots.optimum import draw_optimum, shared_optimum
+from tdlab.views.plots.style import COLOURS
+
+
+class Quantity(NamedTuple):
+    column: str
+    """Of an arm or a history."""
+    title: str
+
+
+QUANTITIES = {
+    "mean_return": Quantity("returns", "return per episode"),
+    "reward_per_step": Quantity("rewards", "reward per step"),
+    "mean_length": Quantity("lengths", "steps per episode"),
+    "length": Quantity("lengths", "steps per episode"),
+    "goal_share": Quantity("goals", "share of episodes that reach the goal"),
+    "terminated_share": Quantity("terminated", "share of episodes that terminate"),
+    "hazards": Quantity("hazards", "traps or falls per episode"),
+}
+BANDS = {
+    "mean": ABOUT_MEANS,
+    "runs": "Means, in bands that hold 90% of single runs with 95% confidence.",
+}
+
+
+def of_comparison(
+    result: Comparison, *, metric: str | None = None, band: str | None = "mean", points: int = 100
+) -> Panel:
+    """The leading learners in colour, each in its `band`, and any others in grey."""
+    metric = checks.one_of("metric", metric or _usual_metric(result), QUANTITIES)
+    band = band and checks.one_of("band", band, BANDS)
+    if metric == "reward_per_step" and result.budget.unit != "steps":
+        raise ValueError("the reward per step is kept by compare(..., steps=...)")
+    if metric == "goal_share":
+        require_goal(result.arms[0].final_model, any(arm.sums("goals").any() for arm in result))
+    if band == "runs":
+        result.arms[0].band()  # which refuses too few seeds
+    starts = _block_starts(len(result.arms[0].ends), points)
+    x = result.arms[0].ends[np.append(starts[1:], 0) - 1]
+    leaders = ranking.leaders(result)
+
+    def draw(axes: Axes) -> None:
+        others = [arm for arm in result if arm not in leaders]
+        ranking.draw_others(axes, [(x, known_mean(_blocks(arm, metric, starts))) for arm in others], others)
+        tables = [_blocks(arm, metric, starts) for arm in leaders]
+        lines = [_band(arm, runs, band) for arm, runs in zip(leaders, tables, strict=True)]
+        for arm, line in zip(leaders, lines, strict=True):
+            _draw_line(axes, x, line, ranking.labelled(arm.label, [arm]), dashed=arm.is_baseline)
+        remarks = [BANDS[band]] if band and len(result.seeds) > 1 else []
+        if any(np.isnan(runs).any() for runs in tables):
+            remarks.append(
+                "A point leaves out the runs that had stopped or diverged, or ended no episode there."
+            )
+        axes.set(title=ranking.heading(result), ylabel=QUANTITIES[metric].title)
+        _finish(axes, x, np.array(lines), shared_optimum(result, metric), result.budget.unit, remarks)
+
+    return Panel(draw, (7.0 if len(result) < 4 else 9.5, 4.4))
+
+
+def of_history(
+    history: History,
+    title: str = "",
+    best: float | None = None,
+    first: int = 0,
+    metric: str = "mean_return",
+    points: int = 100,
+) -> Panel:
+    """One run, whose `first` episodes were forgotten."""
+    kept = [name for name, quantity in QUANTITIES.items() if hasattr(history, quantity.column)]
+    column, ylabel = QUANTITIES[checks.one_of("metric", metric, kept)]
+    if not len(history):
+        raise ValueError(
+            'there is no finished episode to draw; try kind="values", or compare(..., steps=...)'
+        )
+    blocks = np.split(getattr(history, column), _block_starts(len(history), points)[1:])
+    x = first + np.cumsum([len(block) for block in blocks])
+    line = np.array([Mean.of(block)[:3] for block in blocks]).T
+    if len(blocks[0]) < 10:  # so few say little about their spread
+        line[1:] = np.nan
+
+    def draw(axes: Axes) -> None:
+        _draw_line(axes, x, line, "while learning")
+        axes.set(title=title, ylabel=ylabel)
+        remarks = ["One run, with the 95% interval of each block's mean."] * bool(np.isfinite(line[1]).any())
+        _finish(axes, x, line[None], best, "episodes", remarks, first)
+
+    return Panel(draw)
+
+
+def telling_metric(history: History) -> str:
+    """The return, unless it is always the same and only the episodes' length tells of progress."""
+    is_level = len(history) and not np.ptp(history.returns) and np.ptp(history.lengths)
+    return "length" if is_level else "mean_return"
+
+
+def require_goal(model: Model | None, reached: bool) -> None:
+    if not (reached or (model is not None and has_goal(model))):
+        raise ValueError('no goal is marked or was reached here; draw metric="terminated_share"')
+
+
+def _usual_metric(result: Comparison) -> str:
+    """The default measure, but the return for the reward per step where it varies and episodes end often."""
+    if result.default_metric != "reward_per_step":
+        return result.default_metric
+    arm = ranking.leaders(result)[-1]
+    ends_often = arm.sums("terminated").sum() >= 10 * len(arm.seeds)
+    return "mean_return" if ends_often and not result.payoff.per_episode else "reward_per_step"
+
+
+def _block_starts(columns: int, points: int) -> Array:
+    count = min(checks.whole("points", points, 1), columns)
+    return np.arange(count) * columns // count
+
+
+@np.errstate(over="ignore", invalid="ignore")  # runs on their way to diverging
+def _blocks(arm: Arm, metric: str, starts: Array) -> Array:
+    """Seeds × blocks: each run's mean there, or NaN."""
+    if metric == "reward_per_step":
+        rewards = arm.rewards
+        weights = np.diff(arm.ends, prepend=0) * ~np.isnan(rewards)
+        sums = np.where(weights, rewards, 0) * weights
+    else:
+        sums, weights = arm.sums(QUANTITIES[metric].column), arm.sums("episodes")
+    return ratio(*(np.add.reduceat(table, starts, axis=1, dtype=float) for table in (sums, weights)))
+
+
+def _band(arm: Arm, runs: Array, band: str | None) -> Array:
+    """The middle, the low and the high line."""
+    if band == "mean":
+        return np.array([Mean.of(column)[:3] for column in runs.T]).T
+    if band == "runs":
+        return np.array([known_mean(runs), *Band.of(runs, lost=np.isnan(runs[arm.diverged]).sum(axis=0))])
+    return np.vstack([known_mean(runs), np.full((2, runs.shape[1]), np.nan)])
+
+
+def _draw_line(axes: Axes, x: Array, line: Array, label: str, dashed: bool = False) -> None:
+    """It goes on across the blocks that have no figure. Its colour follows the lines already there."""
+    known = np.isfinite(line[0])
+    drawn = sum(other.get_gid() == "curve" for other in axes.lines)
+    style: dict[str, Any] = {"marker": "." if known.sum() < 20 else "", "linestyle": ":" if dashed else "-"}
+    middle, low, high = line[:, known]
+    colour = COLOURS[drawn % len(COLOURS)]
+    drawing.banded(axes, x[known], middle, low, high, label, color=colour, gid="curve", **style)
+
+
+def _finish(
+    axes: Axes, x: Array, lines: Array, best: float | None, unit: str, remarks: list[str], first: int = 0
+) -> None:
+    draw_optimum(axes, best)
+    if _look_past_the_start(axes, lines, best):
+        remarks = [*remarks, "Some points lie off the scale."]
+    size = (x[-1] - first) / len(x)
+    blocks = f" (means over blocks of {'about ' * bool(size % 1)}{size:,.0f})" * bool(size > 1)
+    drawing.footnote(axes, unit.removesuffix("s") + blocks, remarks)
+    axes.set_xlim(left=first)
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter(EngFormatter(sep="") if x[-1] >= 10**5 else "{x:,.0f}")
+    drawing.legend(axes)
+
+
+def _look_past_the_start(axes: Axes, lines: Array, best: float | None) -> bool:
+    """The first episodes can be so bad that they flatten all the rest: then the scale leaves them out."""
+    later = lines[..., lines.shape[-1] // 10 :]
+    middles, bands = (part[np.isfinite(part)] for part in (later[:, 0], later))
+    if len(middles) < 10:
+        return False
+    kept = [
+        middles.min(),
+        middles.max(),
+        *np.percentile(bands, [10, 90]),
+        middles[0] if best is None else best,
+    ]
+    low, high, (bottom, top) = min(kept), max(kept), axes.get_ylim()
+    spread = max(high - low, abs(low) / 4)  # no closer, or it would magnify mere noise
+    if not 0 < 4 * spread < top - bottom:
+        return False
+    whole = np.append(lines[np.isfinite(lines)], kept)
+    axes.set_ylim(
+        max(low - spread / 2, whole.min() - spread / 10), min(high + spread / 2, whole.max() + spread / 10)
+    )
+    return True

@@ -1,0 +1,131 @@
+"""`agent.plot()`, `result.plot()` and `--plot FILE`: the kinds of picture, and which suits what."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from tdlab.agents.agent import Agent
+from tdlab.base import checks, files
+from tdlab.experiments.results.arm import Arm
+from tdlab.experiments.results.comparison import Comparison
+from tdlab.views.plots import curves, figures, grid_maps, ranking, slices, states, sweeps
+from tdlab.views.plots.figures import Panel
+from tdlab.views.plots.optimum import optimum
+from tdlab.views.plots.style import COLOURS
+
+Kind = Callable[..., Panel | list[Panel]]
+"""From an agent or a comparison, and options by keyword, to what is drawn."""
+
+
+def _learning(agent: Agent, *, metric: str | None = None, points: int = 100) -> Panel:
+    history, model = agent.history, agent.task.model_at(agent.steps)
+    metric = metric or curves.telling_metric(history)
+    if metric == "goal_share":
+        curves.require_goal(model, bool(history.goals.any()))
+    best = optimum(model, agent.gamma, metric) if len(history) and not agent.average_reward else None
+    forgotten = agent.episodes - len(history)
+    return curves.of_history(history, states.heading(agent), best, forgotten, metric, points)
+
+
+def _policies(result: Comparison) -> list[Panel]:
+    """Of each leading learner, the run whose greedy return is the median."""
+    model = result.arms[0].final_model
+    if model is None or (grid := model.grid) is None or not has_policies(result):
+        raise ValueError(
+            f"policies are drawn on a grid, from runs that did not diverge; {result.envs[0]} has none"
+        )
+
+    def draw(arm: Arm, colour: str, axes: Axes) -> None:
+        run = arm.median_run
+        inks = grid_maps.draw_map(axes, grid)
+        grid_maps.draw_path(axes, model, arm.policies[run], inks, colour)
+        grid_maps.draw_arrows(axes, grid, arm.policies[run], inks)
+        axes.set_title(
+            f"{ranking.labelled(arm.label, [arm])}\nmedian run, seed {arm.seeds[run]}", size="medium"
+        )
+
+    width, height = grid_maps.size_of(grid)
+    return [
+        Panel(functools.partial(draw, arm, colour), (width - 1.2, height + 0.2))
+        for arm, colour in zip(ranking.leaders(result), COLOURS, strict=False)
+        if not arm.diverged.all()
+    ]
+
+
+def has_policies(result: Comparison) -> bool:
+    model = result.arms[0].final_model
+    survive = not all(arm.diverged.all() for arm in ranking.leaders(result))
+    return bool(model and model.grid) and survive and not any(map(slices.is_continuous, result))
+
+
+AGENT_KINDS: dict[str, Kind] = {
+    "learning": _learning,
+    "values": functools.partial(states.by_state, "values"),
+    "policy": functools.partial(states.by_state, "policy"),
+    "visits": functools.partial(states.by_state, "visits"),
+    "surface": functools.partial(states.on_plane, "values"),
+}
+COMPARISON_KINDS: dict[str, Kind] = {
+    "learning": curves.of_comparison,
+    "sensitivity": sweeps.sensitivity,
+    "heatmap": sweeps.heat_maps,
+    "policy": _policies,
+}
+
+
+def plot_agent(agent: Agent, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
+    """Draw one of `AGENT_KINDS` on `ax` or on new axes, and return the axes."""
+    return figures.on_axes(panels_of(agent, kind, **options), ax)
+
+
+def plot_comparison(result: Comparison, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
+    """Draw one of `COMPARISON_KINDS` on `ax` or on new axes, and return the axes: an array, if several."""
+    if kind is None and isinstance(ax, Axes) and len(panels_of(result, **options)) > 1:
+        kind = "sensitivity" if sweeps.varied(result) else "learning"
+    return figures.on_axes(panels_of(result, kind, **options), ax)
+
+
+def panels_of(source: Agent | Comparison, kind: str | None = None, **options: Any) -> list[Panel]:
+    if isinstance(source, Agent):
+        return _panels(AGENT_KINDS, kind or _agent_kind(source), source, options)
+    if isinstance(source, Comparison):
+        usual = ("learning", "sensitivity", "heatmap")[min(len(sweeps.varied(source)), 2)]
+        parts = map(source.of, source.envs)
+        return [panel for part in parts for panel in _panels(COMPARISON_KINDS, kind or usual, part, options)]
+    raise TypeError(f"an agent or a comparison can be drawn, not a {type(source).__name__}")
+
+
+def _agent_kind(agent: Agent) -> str:
+    """Its values where they make a map, or where there is no curve to draw."""
+    has_map = states.grid_of(agent) or slices.has_plane(agent)
+    return "values" if has_map or len(agent.history) < 2 else "learning"
+
+
+def _panels(kinds: Mapping[str, Kind], kind: str, source: Any, options: dict[str, Any]) -> list[Panel]:
+    make = kinds[checks.one_of("kind of picture", kind, kinds)]
+    known = [p.name for p in inspect.signature(make).parameters.values() if p.kind is p.KEYWORD_ONLY]
+    for name in options:
+        if not known:
+            raise ValueError(f"the picture {kind!r} takes no options, so not {name!r}")
+        checks.one_of(f"option of the picture {kind!r}:", name, known)
+    made = make(source, **options)
+    return [made] if isinstance(made, Panel) else made
+
+
+def check_path(path: files.FilePath, gif: bool = True) -> None:
+    """Refuse, before any work, a file that `save` could not write. Only an agent has a `gif`."""
+    figures.check_path(path, [*figures.FORMATS, *["gif"] * gif])
+
+
+def save(source: Agent | Comparison, path: files.FilePath, kind: str | None = None, **options: Any) -> None:
+    """Write a picture as PNG, SVG or PDF, or an agent's episode as a GIF."""
+    check_path(path, isinstance(source, Agent))
+    if isinstance(source, Agent) and figures.format_of(path) == "gif":
+        from tdlab.views.animation.gif import gif
+
+        gif(source, path, **options)
+    else:
+        figures.write(figures.drawn(panels_of(source, kind, **options)), path)

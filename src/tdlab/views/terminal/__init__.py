@@ -1,0 +1,1 @@
+"""Watching an agent learn in the terminal."""

@@ -1,0 +1,107 @@
+"""The update just made, in symbols and with its numbers filled in."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tdlab.agents.agent import Agent
+from tdlab.agents.stepping import Step
+from tdlab.kernel.custom import OwnStep
+from tdlab.kernel.run import NOWHERE
+
+TARGETS = {
+    "sarsa": "Q(S′,A′)",
+    "q-learning": "max Q(S′,·)",
+    "expected-sarsa": "Σ π(a|S′) Q(S′,a)",
+    "double-q-learning": "Q₂(S′, argmax Q₁(S′,·))",
+}
+
+
+def lines(agent: Agent, step: Step) -> list[str]:
+    t = step.transition
+    chosen = f", A′={action_name(agent, t.next_action)}" if t.next_action != NOWHERE else ""
+    if agent.settings.approximates:
+        return [
+            f"A={action_name(agent, t.action)}, R={t.reward:g}, S′={_seen(agent, step)}{chosen}",
+            *_update(agent, step),
+        ]
+    return [
+        f"S={state_name(agent, t.state)}, A={action_name(agent, t.action)}, R={t.reward:g}, "
+        f"S′={state_name(agent, t.next_state)}{' (terminal)' * t.terminated}{chosen}",
+        *_update(agent, step),
+    ]
+
+
+def _seen(agent: Agent, step: Step) -> str:
+    """With features, only the env still has the observation."""
+    env: Any = agent.batch.window if agent.live else agent.batch.job.env
+    vector = env.vector[0] if hasattr(env, "vector") else np.where(env.is_real, env.floats[0], env.words[0])
+    return f"({', '.join(f'{x:.3g}' for x in vector[:12])}){' (terminal)' * step.transition.terminated}"
+
+
+def _update(agent: Agent, step: Step) -> Iterator[str]:
+    u, s = step.update, agent.settings
+    if u.state == NOWHERE:
+        yield (
+            "No error is large enough to update."
+            if s.planning
+            else "No update yet: it waits for later rewards."
+        )
+        return
+    if isinstance(agent.batch.job.learner.credit, OwnStep):
+        yield f"Q(S,A) ← {u.new:.4g} from {u.old:.4g}, by {agent.algo}.new_value"
+        return
+    own, reward, ahead = _symbols(agent, step)
+    old, result = _number(u.old), u.old + u.alpha * (u.reward + u.discount * u.ahead - u.old)
+    if s.approximates:
+        error = u.reward + u.discount * u.ahead - u.old
+        numbers = f"{_number(u.reward)} + {u.discount:.4g} × {_number(u.ahead)} − {old}"
+        yield f"δ = {reward} + γ × {ahead} − {own} = {numbers} = {error:.4g}"
+        yield f"w ← w + α δ {'∇Q' if s.lam is None else 'z'}, with α={u.alpha:.4g}"
+        return
+    yield f"{own} ← {own} + α × [{reward} + γ × {ahead} − {own}]"
+    yield (
+        f"{'=':>{len(own) + 2}} {old} + {u.alpha:.4g} × "
+        f"[{_number(u.reward)} + {u.discount:.4g} × {_number(u.ahead)} − {old}] = {result:.4g}"
+    )
+    if s.lam is not None:
+        more = f", which brings this one to {u.new:.4g}" if f"{u.new:.4g}" != f"{result:.4g}" else ""
+        yield f"Earlier pairs share in the error through their traces{more}."
+    elif s.planning:
+        yield (
+            f"This is the last of at most {s.planning:,} planned updates."
+            if s.planner == "prioritized"
+            else f"Then {s.planning:,} planned updates."
+        )
+
+
+def _symbols(agent: Agent, step: Step) -> tuple[str, str, str]:
+    """For the value that moved, the reward, and what lies ahead."""
+    u, s = step.update, agent.settings
+    pair = f"Q({state_name(agent, u.state)},{action_name(agent, u.action)})"
+    if s.planner == "prioritized":
+        return pair, "mean reward", "mean value ahead"
+    if s.n_step > 1 or s.algo == "monte-carlo":
+        return pair, "its reward", "the return since"
+    own = "Q₁(S,A)" if s.algo == "double-q-learning" else "Q(S,A)"
+    ahead = "0" if step.transition.terminated else TARGETS.get(s.algo, "next_value(S′)")
+    return own, "(R − R̄)" if s.average_reward else "R", ahead
+
+
+def _number(value: float) -> str:
+    return f"({value:.4g})" if value < 0 else f"{value:.4g}"
+
+
+def state_name(agent: Agent, state: int) -> str:
+    model = agent.task.model_at()
+    if model is not None and model.grid is not None:
+        return "({},{})".format(*divmod(state, model.grid.cells.shape[1]))
+    if agent.settings.approximates:
+        return "earlier"  # a slot holds features, and no longer the observation
+    return str(agent.task.states.label(state))
+
+
+def action_name(agent: Agent, action: int) -> str:
+    model = agent.task.model_at()
+    return model.grid.moves[action] if model and model.grid else str(agent.task.actions.label(action))

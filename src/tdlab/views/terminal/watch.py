@@ -1,0 +1,70 @@
+"""`watch`: learning, one step at a time."""
+
+import contextlib
+import time
+from typing import Any
+
+from rich.console import Console
+from rich.live import Live
+
+from tdlab.agents.agent import Agent, make_agent
+from tdlab.agents.stepping import Step, step_by_step
+from tdlab.base import checks
+from tdlab.engine.budget import Budget, default_budget
+from tdlab.views.terminal.frames import frame
+
+DELAY, PAUSE = 0.1, 10
+"""Seconds per step in a terminal, and how many such delays follow an episode."""
+
+
+def watch(
+    env: Any,
+    algo: Any = "q-learning",
+    *,
+    episodes: int | None = None,
+    steps: int | None = None,
+    delay: float | None = None,
+    **settings: Any,
+) -> Agent:
+    """Draw a new agent as it learns, and return it. It learns exactly what it would unwatched.
+
+    Ctrl-C stops early. Where the output is no terminal, frames are plain text and by default not delayed.
+    """
+    agent = make_agent(algo, env, **settings)
+    show_learning(agent, episodes, steps, delay)
+    return agent
+
+
+def show_learning(agent: Agent, episodes: int | None, steps: int | None, delay: float | None) -> bool:
+    """Returns False if Ctrl-C stopped it."""
+    budget, console = Budget.of(steps, episodes, default_budget(agent.task, 1000)), Console()
+    animated = (console.is_terminal and not console.is_dumb_terminal) or console.is_jupyter
+    delay = DELAY * animated if delay is None else checks.number("delay", delay, 0, 3600)
+    agent.prepare(budget)
+    print(f"{agent.settings}, seed {agent.seed}")
+    screen = Live(console=console, auto_refresh=False, redirect_stdout=False)
+    with contextlib.suppress(KeyboardInterrupt), screen if animated else contextlib.nullcontext():
+        for step in step_by_step(agent, budget):
+            if animated:
+                screen.update(frame(agent, step, *console.size), refresh=True)
+                if step.ended:
+                    console.print(_summary(step), markup=False, highlight=False)
+            else:
+                print(
+                    frame(agent, step, 120, 58).plain,
+                    *[_summary(step)] * step.ended,
+                    "",
+                    sep="\n",
+                    flush=True,
+                )
+            time.sleep(delay * PAUSE if step.ended else delay)
+        if agent.history.stopped:
+            console.print(f"Stopped by {agent.history.stopped} after {agent.steps:,} steps.", highlight=False)
+        return True
+    return False
+
+
+def _summary(step: Step) -> str:
+    ending = "" if step.transition.terminated else " (time limit)"
+    steps = f"{step.length:,} step{'s' * (step.length > 1)}"
+    return f"Episode {step.episode:,}: {steps}, total reward {step.total:g}{ending}"
