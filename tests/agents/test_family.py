@@ -11,7 +11,7 @@ import tdlab
 from tdlab.agents.agent import make_agent
 from tdlab.agents.stepping import step_by_step
 from tdlab.engine.budget import Budget
-from tdlab.jit.packing import Pinned, for_run
+from tdlab.jit.packing import Packed, for_run
 
 RULES = [
     ("expected-sarsa", {}, oracle.OneStep, {}),
@@ -321,7 +321,7 @@ def test_a_pair_with_many_outcomes_is_counted_sampled_and_resumed_exactly(rememb
         seen[step.transition.state] *= remember == "counts"
         seen[step.transition.state, step.transition.next_state] += 1
     learned = agent.batch.job.learner.credit.model
-    outcomes, pinned = learned.pool[0, 1 : learned.used["outcomes"][0] + 1], Pinned(learned)
+    outcomes, pinned = learned.pool[0, 1 : learned.used["outcomes"][0] + 1], Packed(learned)
     for state in range(60):
         own = outcomes[outcomes["state"] == state][::-1]
         assert own["count"].tolist() == seen[state, own["next_state"]].tolist()

@@ -11,7 +11,7 @@ from small_envs import Corridor
 
 import tdlab
 from tdlab.envs.make import resolve
-from tdlab.envs.task import LiveTask
+from tdlab.envs.task import GymTask
 from tdlab.spaces import box
 
 
@@ -75,7 +75,7 @@ def test_an_edited_spec_is_not_answered_from_a_twin_or_the_cache(monkeypatch):
     monkeypatch.setitem(gym.spec("Blackjack-v1").kwargs, "sab", False)
     assert tdlab.solve("FrozenLake-v1", gamma=1).start_value == pytest.approx(1)
     assert resolve("MountainCar-v0").max_steps == 7
-    assert isinstance(resolve("Blackjack-v1"), LiveTask)
+    assert isinstance(resolve("Blackjack-v1"), GymTask)
     monkeypatch.undo()
     assert "twin" in resolve("MountainCar-v0").how
     assert "exact" in resolve("Blackjack-v1").how

@@ -7,7 +7,7 @@ from small_envs import Script
 
 import tdlab
 from tdlab.envs.make import resolve
-from tdlab.envs.task import LiveTask, ModelTask
+from tdlab.envs.task import GymTask, ModelTask
 from tdlab.spaces import discrete
 
 
@@ -61,7 +61,7 @@ def patched():
 )
 def test_an_env_that_may_not_follow_its_table_is_stepped_live(make, reason):
     task = resolve(make())
-    assert isinstance(task, LiveTask)
+    assert isinstance(task, GymTask)
     assert reason in task.how
 
 

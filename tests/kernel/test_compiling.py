@@ -11,7 +11,7 @@ import tdlab
 from tdlab.jit import cache
 from tdlab.jit import packing as pinned
 from tdlab.jit.compiler import BARE, dispatcher
-from tdlab.jit.packing import Pinned, for_run
+from tdlab.jit.packing import Packed, for_run
 from tdlab.jit.part import Array, Fixed, Part, shared
 from tdlab.kernel import loop
 
@@ -73,7 +73,7 @@ class Outer(Part):
 
 def test_each_run_sees_its_own_row_and_all_see_what_is_shared():
     rows = np.arange(24.0).reshape(4, 2, 3)
-    part = Pinned(Outer(Inner(Fixed(1), shared(np.array([0, 100]))), rows, 2.0, True))
+    part = Packed(Outer(Inner(Fixed(1), shared(np.array([0, 100]))), rows, 2.0, True))
     assert [part.entry(double)(part.address, run) for run in range(4)] == (2 * (rows[:, 1, 2] + 100)).tolist()
 
 
@@ -82,7 +82,7 @@ def test_a_part_defined_again_runs_its_new_code_and_stays_off_the_disk(tmp_path,
     for answer in (1, 2):
         scope = {"Part": Part, "__name__": "__main__"}
         exec(f"class Cell(Part):\n    def twice(self):\n        return {answer}", scope)
-        part = Pinned(scope["Cell"]())
+        part = Packed(scope["Cell"]())
         assert part.entry(double)(part.address, 0) == answer
     assert not list(tmp_path.iterdir())
 
@@ -165,7 +165,7 @@ def test_the_loop_counts_no_references_and_calls_nothing(tmp_path, monkeypatch):
     layout = tdlab.Sarsa("cliff").batch.pinned._layout
     monkeypatch.setenv("TDLAB_CACHE", str(tmp_path))
     advance = dispatcher(loop.advance, **BARE)
-    advance.compile((pinned.PinnedType(pinned._type(layout)), *[pinned.SCALARS[int]] * 5))
+    advance.compile((pinned.PackedType(pinned._type(layout)), *[pinned.SCALARS[int]] * 5))
     body = next(iter(advance.inspect_llvm().values())).split("\ndefine ")[1].split("\n}\n")[0]
     assert "fcmp" in body
     assert all(name.startswith("llvm.") for name in re.findall(r"call [^@\n]*@\"?([\w.]+)", body))

@@ -18,7 +18,7 @@ from properties.rules import check_model
 import tdlab
 from tdlab.checkpoint import archive
 from tdlab.checkpoint.migrations import MIGRATIONS
-from tdlab.spaces.box import Reals
+from tdlab.spaces.box import Box
 
 OLD = Path(__file__).parents[1] / "agents" / "format_1"
 TABLE = "state,action,reward,next_state\na,go,1,b\nb,go,0,a\nb,quit,2,end\n"
@@ -84,7 +84,7 @@ def load_and_use(write, members):
     if (model := agent.task.model_at()) is not None:
         check_model(model)
     states = agent.task.states
-    seen = [np.zeros(len(states.low))] if isinstance(states, Reals) else agent.states[:2]
+    seen = [np.zeros(len(states.low))] if isinstance(states, Box) else agent.states[:2]
     for observation in seen:
         with clear_errors():
             assert agent.predict(observation) in agent.actions

@@ -10,23 +10,23 @@ from threading import get_ident
 from typing import Any, Self, TypeVar, cast
 
 from tdlab.agents.locking import Locks
-from tdlab.agents.view import Knowledge
+from tdlab.agents.view import AgentView
 from tdlab.base import checks, memory
 from tdlab.base.files import FilePath
 from tdlab.base.progress import Progress
 from tdlab.config.schedules import Ramp
 from tdlab.config.settings import SETTINGS, Settings, algorithm
 from tdlab.engine import bounds, preflight
-from tdlab.engine.act_observe import BETWEEN, ContinuousTurns, Turns
+from tdlab.engine.act_observe import BETWEEN, ActObserve, ContinuousActObserve
 from tdlab.engine.batch import Batch, Tick
 from tdlab.engine.budget import Budget, refuse_endless
 from tdlab.engine.early_stopping import GapWatch
-from tdlab.engine.gym_loop import LiveRun
+from tdlab.engine.gym_loop import GymLoop
 from tdlab.engine.history import History
 from tdlab.engine.learners import Learners
 from tdlab.envs.make import resolve
-from tdlab.envs.simulator.task import CompiledTask
-from tdlab.envs.task import LiveTask, own_loop
+from tdlab.envs.simulator.task import CompiledSimulatorTask
+from tdlab.envs.task import GymTask, own_loop
 from tdlab.evaluation.evaluate import evaluate_agent
 from tdlab.evaluation.result import Evaluation
 from tdlab.kernel.recorders import ADVICE, Episodes
@@ -63,7 +63,7 @@ def exclusive(method: Method) -> Method:
     return cast(Method, locked)
 
 
-class Agent(Knowledge, Plotted):
+class Agent(AgentView, Plotted):
     """A learner on one env. Its settings are attributes: `agent.alpha = 0.05` changes one.
 
     `algo` is for a rule of your own; each known one has its subclass.
@@ -98,8 +98,8 @@ class Agent(Knowledge, Plotted):
         self._locks = Locks()
         self._lock = self._locks.state
         self._batch = Learners(task, chosen, [seed], Episodes.of(1, 1024), tally=True)
-        self._live = LiveRun(self.task, seed) if isinstance(self.task, LiveTask) else None
-        self._turns: Turns | None = None
+        self._live = GymLoop(self.task, seed) if isinstance(self.task, GymTask) else None
+        self._turns: ActObserve | None = None
         self._gap_watch: GapWatch | None = None
         self._can_end = False
 
@@ -179,19 +179,19 @@ class Agent(Knowledge, Plotted):
         with self._locks.work, self._locks.state:
             return self.take_turns().observe(next_observation, reward, terminated, truncated, legal)
 
-    def take_turns(self) -> Turns:
+    def take_turns(self) -> ActObserve:
         """Hand the stepping over to the user's loop."""
         if self._turns is not None:
             return self._turns
-        if isinstance(self.task, CompiledTask) and self.task.grows:
+        if isinstance(self.task, CompiledSimulatorTask) and self.task.grows:
             self._start_over_in(dataclasses.replace(self.task.simulator, compile=False))
         if self.live is not None:
             self.live.let_go()
-        self._turns = Turns(self) if self.batch.window is None else ContinuousTurns(self)
+        self._turns = ActObserve(self) if self.batch.window is None else ContinuousActObserve(self)
         return self._turns
 
     @property
-    def turns(self) -> Turns | None:
+    def turns(self) -> ActObserve | None:
         """Set while the user's loop does the stepping."""
         return self._turns
 
@@ -276,7 +276,7 @@ class Agent(Knowledge, Plotted):
             self.configure(**{name: value})
 
     @property
-    def live(self) -> LiveRun | None:
+    def live(self) -> GymLoop | None:
         return self._live
 
     @property

@@ -11,15 +11,15 @@ from tdlab.engine.history import History
 from tdlab.engine.learners import Learners
 from tdlab.envs.gym.blackjack import naturals
 from tdlab.envs.gym.contract import copied
-from tdlab.envs.simulator.task import CompiledTask
+from tdlab.envs.simulator.task import CompiledSimulatorTask
 from tdlab.envs.task import Task
 from tdlab.jit.part import Array, parts_of, per_run_arrays, shared
-from tdlab.kernel.custom import Own
+from tdlab.kernel.custom import CustomPart
 from tdlab.kernel.recorders import Episodes
 from tdlab.kernel.run import CROWDED, NEAR_OPTIMAL, NOWHERE, STABLE
 from tdlab.kernel.updates.one_step import Differential
 from tdlab.spaces.action_numbers import ActionNumbers
-from tdlab.spaces.labels import Found, legal_mask
+from tdlab.spaces.labels import GrowingLabels, legal_mask
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,7 +44,7 @@ def idle_states(q: Array, task: Task, steps: int) -> Array:
     return idle
 
 
-class Knowledge:
+class AgentView:
     """The half of an agent that changes no value and draws from no random stream."""
 
     _batch: Learners
@@ -67,7 +67,7 @@ class Knowledge:
     def tables(self) -> Mapping[str, Array]:
         """Read-only copies of the tables that the user's own rule and policy declare."""
         with self._lock:
-            owned = (part for part in parts_of(self.batch.job.learner) if isinstance(part, Own))
+            owned = (part for part in parts_of(self.batch.job.learner) if isinstance(part, CustomPart))
             copies = {
                 name: shared(array[0, : self.task.states.count].copy())
                 for part in owned
@@ -179,9 +179,9 @@ class Knowledge:
         try:
             if batch.window:
                 return batch.peek(observation)
-            if not isinstance(states, Found):
+            if not isinstance(states, GrowingLabels):
                 return states.index(observation)
-            if (state := states.find(observation)) is None and isinstance(task, CompiledTask):
+            if (state := states.find(observation)) is None and isinstance(task, CompiledSimulatorTask):
                 task.require_form(observation)
         except ValueError as error:
             raise ValueError(f"not an observation of {task.name}: {error}") from None

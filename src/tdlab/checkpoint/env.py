@@ -14,9 +14,9 @@ from tdlab.envs.builtin.control import TASKS, ControlTask
 from tdlab.envs.gym.task import from_id
 from tdlab.envs.make import resolve
 from tdlab.envs.maze.maze import Maze
-from tdlab.envs.task import ChangingTask, LiveTask, LoopTask, ModelTask, Task
-from tdlab.spaces.box import Reals
-from tdlab.spaces.discrete import Numbering
+from tdlab.envs.task import ChangingTask, GymTask, ModelTask, NoEnvTask, Task
+from tdlab.spaces.box import Box
+from tdlab.spaces.discrete import Space
 from tdlab.spaces.labels import from_description
 
 
@@ -25,7 +25,7 @@ def describe(task: Task) -> tuple[dict[str, Any], Arrays]:
     header |= {"states": task.states.describe(), "actions": task.actions.describe()}
     if isinstance(task, ControlTask):
         return header | {"control": task.name}, {}
-    if isinstance(task, LoopTask):
+    if isinstance(task, NoEnvTask):
         header["loop"] = True
     if isinstance(task, ChangingTask):
         header["change"] = {"at": task.at, "text": task.after.text}
@@ -34,7 +34,7 @@ def describe(task: Task) -> tuple[dict[str, Any], Arrays]:
     if isinstance(task, ModelTask):
         header["model"], arrays = model.describe(task.model)
         return header, arrays
-    if isinstance(task, LiveTask) and task.registered and _is_json(task.registered[1]):
+    if isinstance(task, GymTask) and task.registered and _is_json(task.registered[1]):
         header["gymnasium"] = {"id": task.registered[0].rpartition(":")[2], "args": task.registered[1]}
     return header, {}
 
@@ -54,8 +54,8 @@ def _without_env(header: dict[str, Any]) -> Task:
         gamma = checks.number("gamma", header["gamma"], 0, 1)
         max_steps = None if limit is None else checks.whole("max_steps", limit, 1, checks.LONGEST)
     states, actions = _space(header, "states"), _space(header, "actions")
-    require(actions.count > 0 and not isinstance(actions, Reals), "its list of actions")
-    return (LoopTask if header.get("loop") else Task)(
+    require(actions.count > 0 and not isinstance(actions, Box), "its list of actions")
+    return (NoEnvTask if header.get("loop") else Task)(
         name=entry(header, "name", str),
         how=entry(header, "how", str),
         states=states,
@@ -65,13 +65,13 @@ def _without_env(header: dict[str, Any]) -> Task:
     )
 
 
-def _space(header: dict[str, Any], key: str) -> Numbering:
+def _space(header: dict[str, Any], key: str) -> Space:
     with parsing(f"its {key}"):
         space = from_description(entry(header, key, dict))
         count = checks.whole("their number", space.count)
         if count:
             space.label(count - 1)
-    if isinstance(space, Reals):
+    if isinstance(space, Box):
         require(len(space.low) == len(space.high) > 0, f"the bounds of its {key}")
         require(not np.isnan([space.low, space.high]).any(), f"the bounds of its {key}")
     return space

@@ -9,10 +9,10 @@ from tdlab.base import checks
 from tdlab.checkpoint import parts
 from tdlab.checkpoint.archive import Arrays, entry, parsing, require
 from tdlab.checkpoint.schema import ENV
-from tdlab.engine.act_observe import ContinuousTurns
+from tdlab.engine.act_observe import ContinuousActObserve
 from tdlab.envs.builtin.control import ControlTask
 from tdlab.envs.simulator.simulator import SimulatorEnv, stream_words
-from tdlab.envs.simulator.task import CompiledTask
+from tdlab.envs.simulator.task import CompiledSimulatorTask
 from tdlab.envs.task import ModelTask
 from tdlab.jit.state_codec import to_words
 from tdlab.kernel.run import NOWHERE
@@ -26,7 +26,7 @@ def describe(agent: Agent) -> dict[str, Any]:
         return {"own_loop": {"last": list(map(repr, getattr(agent.turns, "last", None) or ()))}}
     env: Any = agent.batch.job.env if agent.live is None else agent.live.env
     under_way = agent.batch.runs["state"][0] != NOWHERE
-    if isinstance(agent.task, CompiledTask):
+    if isinstance(agent.task, CompiledSimulatorTask):
         stream, states = env.stream[0].tolist(), [agent.task.compiled.state(env.words[0])]
     elif agent.live is None:
         return {}
@@ -44,9 +44,9 @@ def arrays_of(agent: Agent) -> Arrays:
 
 def restore(agent: Agent, header: dict[str, Any], arrays: Arrays) -> None:
     task = agent.task
-    if "own_loop" in header and not (isinstance(task, CompiledTask) and task.grows):
+    if "own_loop" in header and not (isinstance(task, CompiledSimulatorTask) and task.grows):
         (turns := agent.take_turns()).resume()
-        if isinstance(turns, ContinuousTurns):
+        if isinstance(turns, ContinuousActObserve):
             with parsing("its last observation"):
                 turns.last = list(map(float, header["own_loop"]["last"]))
     elif "simulator" in header and hasattr(task, "simulator"):
@@ -59,7 +59,7 @@ def restore(agent: Agent, header: dict[str, Any], arrays: Arrays) -> None:
         model = task.model_at(agent.steps)
         in_new_wall = model.terminal[agent.batch.runs["position"][0]]  # it is left by the old rules
         agent.batch.leave_impossible_episode(task.model if in_new_wall else model)
-    elif isinstance(task, ModelTask | CompiledTask | ControlTask):
+    elif isinstance(task, ModelTask | CompiledSimulatorTask | ControlTask):
         agent.batch.leave_episode()
 
 
@@ -76,7 +76,7 @@ def _restore_simulator(agent: Agent, saved: dict[str, Any]) -> None:
         stream = [checks.whole("a word", word, 0, 2**64 - 1) for word in entry(saved, "stream", list)]
         current = list(map(from_plain, entry(saved, "state", list)))
     require(len(stream) == len(stream_words([0])[0]) and len(current) <= 1, "its simulator")
-    if isinstance(agent.task, CompiledTask):
+    if isinstance(agent.task, CompiledSimulatorTask):
         env: Any = agent.batch.job.env
         env.stream[0] = stream
         with parsing("its simulator's state"):

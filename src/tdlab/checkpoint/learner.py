@@ -21,7 +21,7 @@ from tdlab.config.features import Tiles
 from tdlab.config.settings import EXPLORERS, SETTINGS, Settings, algorithm, name_of, plain_form
 from tdlab.engine.batch import ERRORS
 from tdlab.envs.simulator.task import trial_states
-from tdlab.envs.task import LiveTask, Task
+from tdlab.envs.task import GymTask, Task
 from tdlab.kernel.recorders import ENDLESS, Episodes
 from tdlab.kernel.run import FULL, NOWHERE
 from tdlab.offline.agent import FittedAgent
@@ -54,7 +54,7 @@ def load(
 def reduce(agent: Agent) -> tuple[Any, ...]:
     """For `pickle` and `copy`: compiled parts are known by their addresses, which must not be copied."""
     _write(agent, buffer := io.BytesIO())
-    env = getattr(agent.task, "simulator", agent.task if isinstance(agent.task, LiveTask) else None)
+    env = getattr(agent.task, "simulator", agent.task if isinstance(agent.task, GymTask) else None)
     return _read, (
         buffer,
         "a copied agent",

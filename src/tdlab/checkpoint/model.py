@@ -8,7 +8,7 @@ from tdlab.checkpoint.archive import Arrays, entry, fill, member, require
 from tdlab.envs.task import Task
 from tdlab.mdp.grid import MOVES, Cell, Grid
 from tdlab.mdp.model import OUTCOME, Model
-from tdlab.spaces.discrete import Numbering
+from tdlab.spaces.discrete import Space
 from tdlab.spaces.labels import Labels
 
 
@@ -50,7 +50,7 @@ def restore(saved: Task, header: dict[str, Any], arrays: Arrays) -> Model:
     return model
 
 
-def _labels(numbering: Numbering) -> tuple[Any, ...] | None:
+def _labels(numbering: Space) -> tuple[Any, ...] | None:
     return tuple(numbering.listed()) if isinstance(numbering, Labels) else None
 
 

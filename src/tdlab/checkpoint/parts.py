@@ -8,7 +8,7 @@ from tdlab.checkpoint.schema import ENV, HISTORY, LEARNER, RUN, SCHEMA, columns
 from tdlab.jit.part import parts_of, per_run_arrays, widened, with_arrays
 from tdlab.kernel.learner import Learner
 from tdlab.kernel.loop import Job
-from tdlab.kernel.updates.trace_storage import Listed
+from tdlab.kernel.updates.trace_storage import SparseTraces
 from tdlab.kernel.values.table import row_length
 
 
@@ -32,7 +32,7 @@ def with_saved_learner(job: Job, saved: Arrays, states: int) -> Job:
     for entry, values, _ in columns(job, LEARNER):
         if entry.indexes:
             require(0 <= values.min() <= values.max() < counts[entry.indexes], entry.name)
-    sound = all(part.is_sound() for part in parts_of(learner))
+    sound = all(part.is_valid() for part in parts_of(learner))
     require(sound and not _has_trace_in_padding(learner), "a part of the learner")
     with_room = dataclasses.replace(learner, credit=learner.credit.grown())  # `observe` may be the first call
     return dataclasses.replace(job, learner=with_room)
@@ -56,7 +56,10 @@ def _with_lists_grown(job: Job, saved: Arrays) -> Job:
 
 def _has_trace_in_padding(learner: Learner) -> bool:
     """Of a table's rows, which the list of traces does not know."""
-    actions, lists = learner.values.actions, (part for part in parts_of(learner) if isinstance(part, Listed))
+    actions, lists = (
+        learner.values.actions,
+        (part for part in parts_of(learner) if isinstance(part, SparseTraces)),
+    )
     return learner.values.is_exact() and any(
         (traces.listed["weight"] % row_length(actions)).max() >= actions for traces in lists
     )

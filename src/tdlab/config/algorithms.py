@@ -11,9 +11,13 @@ class Algorithm(NamedTuple):
 
 
 ALGORITHMS = {
-    "sarsa": Algorithm("Sampled", True, "on-policy: learns the value of what it does, exploration included"),
-    "q-learning": Algorithm("Greedy", False, "off-policy: learns the value of acting greedily"),
-    "expected-sarsa": Algorithm("Expected", True, "SARSA that averages over its next action"),
-    "double-q-learning": Algorithm("Greedy", False, "Q-learning without its bias toward noisy rewards"),
-    "monte-carlo": Algorithm("Sampled", True, "learns from whole episodes, with no bootstrap"),
+    "sarsa": Algorithm(
+        "SarsaTarget", True, "on-policy: learns the value of what it does, exploration included"
+    ),
+    "q-learning": Algorithm("QLearningTarget", False, "off-policy: learns the value of acting greedily"),
+    "expected-sarsa": Algorithm("ExpectedSarsaTarget", True, "SARSA that averages over its next action"),
+    "double-q-learning": Algorithm(
+        "QLearningTarget", False, "Q-learning without its bias toward noisy rewards"
+    ),
+    "monte-carlo": Algorithm("SarsaTarget", True, "learns from whole episodes, with no bootstrap"),
 }

@@ -25,7 +25,7 @@ from tdlab.mdp.model import Model
 from tdlab.shown import Shown
 from tdlab.spaces.action_numbers import ActionNumbers
 from tdlab.spaces.by_label import named
-from tdlab.spaces.discrete import Numbering, Range
+from tdlab.spaces.discrete import Discrete, Space
 from tdlab.spaces.labels import Labels
 
 __all__ = ["QUICK", "Solution", "Unbounded", "solve_gain", "solve_model"]
@@ -53,20 +53,20 @@ class Solution(Shown):
     assumed: str | None = None
     """What was taken on trust, where the model is an env's own table P."""
     model: Model = dataclasses.field(kw_only=True)
-    numberings: tuple[Numbering, Numbering] | None = dataclasses.field(default=None, kw_only=True)
+    numberings: tuple[Space, Space] | None = dataclasses.field(default=None, kw_only=True)
     """Of the states and the actions, where the env has labels that its model lacks."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "policy", self.policy.view(ActionNumbers))
 
-    def labelled(self, states: Numbering, actions: Numbering) -> Self:
+    def labelled(self, states: Space, actions: Space) -> Self:
         return dataclasses.replace(self, numberings=(states, actions))
 
     @functools.cached_property
-    def _states(self) -> Numbering:
+    def _states(self) -> Space:
         if self.numberings:
             return self.numberings[0]
-        return Labels(self.model.state_labels) if self.model.state_labels else Range(self.model.states)
+        return Labels(self.model.state_labels) if self.model.state_labels else Discrete(self.model.states)
 
     @property
     def states(self) -> list[Any]:

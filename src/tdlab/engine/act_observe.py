@@ -11,8 +11,8 @@ from tdlab.envs.gym import contract
 from tdlab.kernel import entry_points
 from tdlab.kernel.run import NOWHERE
 from tdlab.kernel.values.masks import SomeLegal, packed
-from tdlab.spaces.discrete import Numbering
-from tdlab.spaces.labels import Found, legal_mask
+from tdlab.spaces.discrete import Space
+from tdlab.spaces.labels import GrowingLabels, legal_mask
 
 if TYPE_CHECKING:
     from tdlab.agents.agent import Agent
@@ -36,7 +36,7 @@ def _check_answer(reward: Any, terminated: Any, truncated: Any) -> None:
 class _Sets:
     """Legal actions as a byte per group, remembered by how they were given."""
 
-    def __init__(self, actions: Numbering) -> None:
+    def __init__(self, actions: Space) -> None:
         self._actions, self.all = actions, packed(np.ones(actions.count, bool)).tobytes()
         self._seen: dict[Any, bytes] = {}
 
@@ -65,13 +65,13 @@ class _Sets:
         return packed(mask).tobytes()
 
 
-class Turns:
+class ActObserve:
     """Each `observe` also chooses the next action, which `act` then only hands out."""
 
     def __init__(self, agent: "Agent") -> None:
         self._agent, self._batch, task = agent, agent.batch, agent.task
         self._states, self._actions = task.states, contract.handed_out(task.actions)
-        self._known: dict[Any, int] = self._states.known if isinstance(self._states, Found) else {}
+        self._known: dict[Any, int] = self._states.known if isinstance(self._states, GrowingLabels) else {}
         self._sets = _Sets(task.actions)
         self._allowed: dict[int, bytes] = {}
         self._state, self._action, self._legal = NOWHERE, NOWHERE, b""
@@ -201,7 +201,9 @@ class Turns:
             return self._known[observation]
         except (KeyError, TypeError):
             states = self._states
-            return states.find(observation) if isinstance(states, Found) else states.index(observation)
+            return (
+                states.find(observation) if isinstance(states, GrowingLabels) else states.index(observation)
+            )
 
     def _arrive(self, observation: Any, legal: Any) -> int:
         """The observation's state, with its legal actions noted."""
@@ -225,7 +227,7 @@ class Turns:
         self._allowed[state] = wanted
 
 
-class ContinuousTurns(Turns):
+class ContinuousActObserve(ActObserve):
     """Observations go through the batch's window."""
 
     def __init__(self, agent: "Agent") -> None:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from tdlab.engine import custom_features
-from tdlab.envs.simulator.task import CompiledTask
+from tdlab.envs.simulator.task import CompiledSimulatorTask
 from tdlab.envs.task import Task
-from tdlab.jit.packing import Pinned
+from tdlab.jit.packing import Packed
 from tdlab.jit.part import Array
 from tdlab.kernel import entry_points, loop
-from tdlab.kernel.dynamics.tabular import Sensed
+from tdlab.kernel.dynamics.tabular import ContinuousEnv
 from tdlab.kernel.loop import Job
 from tdlab.kernel.run import (
     CROWDED,
@@ -21,17 +21,17 @@ from tdlab.kernel.run import (
     EPISODIC,
     FAULT,
     FULL,
+    INVALID_POLICY,
     NAN_OBSERVATION,
     NEAR_OPTIMAL,
     NOWHERE,
     RUNNING,
     STABLE,
-    UNSOUND_POLICY,
 )
 from tdlab.kernel.values.masks import SomeLegal, groups_of, packed
 from tdlab.kernel.values.stability import Stability
 from tdlab.mdp.model import Model
-from tdlab.spaces.box import Reals
+from tdlab.spaces.box import Box
 
 Tick = Callable[[], None]
 """Called between slices of work. It may raise, which stops the work and loses none of it."""
@@ -55,7 +55,7 @@ ERRORS = {
         Diverged,
         "at step {step:,} an observation held NaN. Look in the env for 0/0, or the root of a negative number",
     ),
-    UNSOUND_POLICY: (
+    INVALID_POLICY: (
         ValueError,
         "at step {step:,} the policy's weights were not all finite and at least 0, with one above 0",
     ),
@@ -78,19 +78,19 @@ class Batch:
 
     def __init__(self, task: Task, job: Job, pace: Pace | None = None) -> None:
         self.task, self._pace = task, pace or Pace(1024)
-        self.window: Sensed | None = None
+        self.window: ContinuousEnv | None = None
         """Where Python writes a continuous observation."""
-        if isinstance(task.states, Reals):
+        if isinstance(task.states, Box):
             groups = groups_of(task.actions.count)
-            self.window = Sensed(np.zeros((1, len(task.states.low))), np.zeros((1, groups), np.uint8))
+            self.window = ContinuousEnv(np.zeros((1, len(task.states.low))), np.zeros((1, groups), np.uint8))
         self.use(job)
 
     def use(self, job: Job) -> None:
-        self.pinned = Pinned(job)
-        self.door = self.pinned if self.window is None else Pinned(dataclasses.replace(job, env=self.window))
+        self.pinned = Packed(job)
+        self.door = self.pinned if self.window is None else Packed(dataclasses.replace(job, env=self.window))
         """The job as Python steps it."""
         values = job.learner.values
-        self._values = Pinned(values)
+        self._values = Packed(values)
         self.runs: Array = job.run
         self.q = values.q.reshape(len(job.run), -1, values.groups * values.width)[:, :, : values.actions]
         """Runs × states × actions: a view of the values, which pays no heed to masks."""
@@ -98,7 +98,7 @@ class Batch:
     def peek(self, observation: Any) -> int:
         """The row that holds a continuous observation's values, in a batch of one run."""
         assert self.window is not None
-        assert isinstance(self.task.states, Reals)
+        assert isinstance(self.task.states, Box)
         self.task.states.write(observation, vector := np.empty_like(self.window.vector[0]))
         if np.isnan(vector).any():
             raise ValueError(f"{observation!r} holds NaN")
@@ -151,7 +151,7 @@ class Batch:
     def policies(self) -> Array:
         """Runs × states: the first of the best legal actions."""
         actions = np.empty(self.q.shape[:2], np.int64)
-        pinned = Pinned(entry_points.Policies(self.job.learner.values, actions))
+        pinned = Packed(entry_points.Policies(self.job.learner.values, actions))
         pinned.entry(entry_points.write_policies, nogil=True)(pinned.address, len(actions))
         return actions
 
@@ -217,7 +217,7 @@ class Batch:
             status[run := int(status.argmax())] = FULL
             self.leave_episode(run)
             custom_features.raise_pending()
-            assert isinstance(self.task, CompiledTask)
+            assert isinstance(self.task, CompiledSimulatorTask)
             self.task.repeat_failure(self.job.env, run)
         if not (status == FULL).any():
             return False

@@ -9,10 +9,10 @@ from tdlab.config import initial_values
 from tdlab.config.features import Bins, Features, Network, Tiles
 from tdlab.config.settings import Settings
 from tdlab.envs.as_live import as_live
-from tdlab.envs.simulator.task import CompiledTask, from_simulator
+from tdlab.envs.simulator.task import CompiledSimulatorTask, from_simulator
 from tdlab.envs.task import ModelTask, Task
 from tdlab.spaces import box
-from tdlab.spaces.box import Reals
+from tdlab.spaces.box import Box
 
 ROBOTS_NETWORK = Network(3, "sigmoid", "sigmoid", coding=(3, 3, 3, 3, 3, 5, 6))
 """The 26–3–1 networks of Rummery & Niranjan."""
@@ -20,7 +20,7 @@ ROBOTS_NETWORK = Network(3, "sigmoid", "sigmoid", coding=(3, 3, 3, 3, 3, 5, 6))
 
 def usual_features(task: Task) -> Features | None:
     """For continuous observations, where none are given."""
-    return None if not isinstance(task.states, Reals) else ROBOTS_NETWORK if task.name == "robot" else Tiles()
+    return None if not isinstance(task.states, Box) else ROBOTS_NETWORK if task.name == "robot" else Tiles()
 
 
 def settings_for(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
@@ -34,7 +34,7 @@ def settings_for(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
 
 def seen_by(task: Task, settings: Settings) -> Task:
     """The task under a learner's settings."""
-    if settings.features is None and isinstance(task, CompiledTask) and task.grows:
+    if settings.features is None and isinstance(task, CompiledSimulatorTask) and task.grows:
         task = dataclasses.replace(
             from_simulator(task.simulator, exactly=True), states=task.states, max_steps=task.max_steps
         )
@@ -66,8 +66,8 @@ def per_dimension(name: str, value: Any, dimensions: int) -> Any:
     return np.broadcast_to(listed, dimensions).copy()
 
 
-def _own_bounds(task: Task, given: dict[str, Any]) -> Reals:
-    if isinstance(task.states, Reals):
+def _own_bounds(task: Task, given: dict[str, Any]) -> Box:
+    if isinstance(task.states, Box):
         return task.states
     if simulator := getattr(task, "simulator", None):
         state = simulator.reset(np.random.default_rng(0))

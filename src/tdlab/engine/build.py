@@ -11,34 +11,34 @@ from tdlab.config.features import Network, Tiles
 from tdlab.config.settings import Settings
 from tdlab.engine import build_features
 from tdlab.engine.preflight import may_forbid
-from tdlab.envs.simulator.task import CompiledTask
+from tdlab.envs.simulator.task import CompiledSimulatorTask
 from tdlab.envs.task import Task
 from tdlab.jit.part import Array, Fixed, records, shared
 from tdlab.kernel import targets
-from tdlab.kernel.custom import OwnStep, OwnTarget
+from tdlab.kernel.custom import CustomTarget, CustomUpdate
 from tdlab.kernel.learner import Learner
 from tdlab.kernel.loop import Job
 from tdlab.kernel.observers import Observer
-from tdlab.kernel.policies import Boltzmann, EpsilonGreedy, Policy, UpperBound
+from tdlab.kernel.policies import UCB, Boltzmann, EpsilonGreedy, Policy
 from tdlab.kernel.recorders import Log
 from tdlab.kernel.run import new_runs
 from tdlab.kernel.schedules import Clock, Constant, Exponential, Linear, Schedule, Visits
 from tdlab.kernel.targets import Target
 from tdlab.kernel.updates import traces
 from tdlab.kernel.updates.heap import Heap
-from tdlab.kernel.updates.learned_model import Experience
-from tdlab.kernel.updates.n_step import NStep, WholeEpisode
-from tdlab.kernel.updates.one_step import Average, Credit, Differential, DoubleStep, OneStep
-from tdlab.kernel.updates.planning import Dyna, DynaPlus, Sweeping, Tried
-from tdlab.kernel.updates.trace_storage import Dense, Eligibility, Listed
+from tdlab.kernel.updates.learned_model import LearnedModel
+from tdlab.kernel.updates.n_step import MonteCarloReturn, NStep
+from tdlab.kernel.updates.one_step import TD0, Average, Differential, DoubleQ, UpdateRule
+from tdlab.kernel.updates.planning import Dyna, DynaPlus, PrioritizedSweeping, Tried
+from tdlab.kernel.updates.trace_storage import DenseTraces, SparseTraces, TraceStorage
 from tdlab.kernel.values.approximation import Approximation, Ring
-from tdlab.kernel.values.greedy_cache import Halves, RankedTable
+from tdlab.kernel.values.greedy_cache import DoubleTable, GreedyCachedTable
 from tdlab.kernel.values.linear import Binned, Continuous
 from tdlab.kernel.values.masks import Legal, SomeLegal, groups_of, packed
-from tdlab.kernel.values.stability import Stability, Unwatched
-from tdlab.kernel.values.state_index import Encoder, Finder
+from tdlab.kernel.values.stability import NoStabilityCheck, Stability
+from tdlab.kernel.values.state_index import Encoder, StateIndex
 from tdlab.kernel.values.table import Table, row_length
-from tdlab.spaces.box import Reals
+from tdlab.spaces.box import Box
 
 TRACES: dict[str, type[traces.Traces]] = {
     "replacing": traces.Replacing,
@@ -70,10 +70,10 @@ class _Parts:
 
     def _encoder(self) -> Encoder | None:
         states = self.task.states
-        if not isinstance(states, Reals):
+        if not isinstance(states, Box):
             return (
-                Finder.of(self.runs, self.states, self.task.compiled.width)
-                if isinstance(self.task, CompiledTask)
+                StateIndex.of(self.runs, self.states, self.task.compiled.width)
+                if isinstance(self.task, CompiledSimulatorTask)
                 else None
             )
         box = build_features.box_of(states)
@@ -110,11 +110,13 @@ class _Parts:
         writes_many = s.lam is not None or (s.planning and s.planner != "prioritized")
         if writes_many and not s.until_stable:
             return Table.of(*common)
-        return RankedTable.of(
+        return GreedyCachedTable.of(
             *common,
             greedy=np.zeros((self.runs, self.states * groups_of(self.actions)), np.uint8),
             top=np.zeros((self.runs, self.states)),
-            stability=Stability.of(s.until_stable, self.runs, self.states) if s.until_stable else Unwatched(),
+            stability=Stability.of(s.until_stable, self.runs, self.states)
+            if s.until_stable
+            else NoStabilityCheck(),
         )
 
     def schedule(self, rate: schedules.Rate, *shape: int, ahead: int = 0) -> Schedule:
@@ -136,55 +138,55 @@ class _Parts:
         if s.explore == "boltzmann":
             return Boltzmann(self.schedule(s.temperature, self.states, 1, ahead=1))
         if s.explore == "ucb":
-            return UpperBound(s.ucb_c, np.zeros(self.size[:2], np.int64), np.zeros(self.size, np.int64))
+            return UCB(s.ucb_c, np.zeros(self.size[:2], np.int64), np.zeros(self.size, np.int64))
         policy: Policy = self._own(s.explore)
         return policy
 
     def target(self) -> Target:
         s = self.settings
         if s.rule is not None:
-            return OwnTarget(self._own(s.rule), Fixed(s.on_policy))
+            return CustomTarget(self._own(s.rule), Fixed(s.on_policy))
         target: Target = getattr(targets, ALGORITHMS[s.algo].target)()
         return target
 
     def _own(self, part: Any) -> Any:
         return custom.as_part(part, self.settings.own, *self.size)
 
-    def credit(self) -> Credit:
+    def credit(self) -> UpdateRule:
         s, credit = self.settings, self._discounted_credit()
         if not s.average_reward:
             return credit
         return Differential(Constant(0.0), 1.0, credit, s.beta, records(Average, self.runs))
 
-    def _discounted_credit(self) -> Credit:
+    def _discounted_credit(self) -> UpdateRule:
         s = self.settings
         if s.algo == "double-q-learning":
-            halves = Halves.of(np.repeat(self._initial_q(), 2, axis=1), self.actions, self.legal)
-            return DoubleStep(self.schedule(s.alpha, 2 * self.states, self.actions), s.gamma, halves)
+            halves = DoubleTable.of(np.repeat(self._initial_q(), 2, axis=1), self.actions, self.legal)
+            return DoubleQ(self.schedule(s.alpha, 2 * self.states, self.actions), s.gamma, halves)
         alpha = self.schedule(s.alpha, self.states, self.actions)
         if s.has_own_update:
-            return OwnStep(alpha, s.gamma)
+            return CustomUpdate(alpha, s.gamma)
         if s.algo == "monte-carlo":
-            return WholeEpisode.of(alpha, s.gamma, self.runs, 255)
+            return MonteCarloReturn.of(alpha, s.gamma, self.runs, 255)
         if s.n_step > 1:
             return NStep.of(alpha, s.gamma, self.runs, s.n_step, n=s.n_step)
         if s.lam is not None and s.trace is not None:
             return TRACES[s.trace].of(alpha, s.gamma, s.lam, self._traces(), self.runs)
-        return self._planner(alpha, s.planning) if s.planning else OneStep(alpha, s.gamma)
+        return self._planner(alpha, s.planning) if s.planning else TD0(alpha, s.gamma)
 
-    def _traces(self) -> Eligibility:
+    def _traces(self) -> TraceStorage:
         features = self.settings.features
         if not self.settings.approximates:
-            return Listed.of(self.runs, self.states * row_length(self.actions), Fixed(1))
+            return SparseTraces.of(self.runs, self.states * row_length(self.actions), Fixed(1))
         weights = build_features.sizes(self.task, features)[0]
         if isinstance(features, Tiles):
-            return Listed.of(self.runs, weights, 2 * features.tilings)
-        return Dense(np.zeros((self.runs, weights)))
+            return SparseTraces.of(self.runs, weights, 2 * features.tilings)
+        return DenseTraces(np.zeros((self.runs, weights)))
 
-    def _planner(self, alpha: Schedule, updates: int) -> Credit:
+    def _planner(self, alpha: Schedule, updates: int) -> UpdateRule:
         s = self.settings
-        common = (alpha, s.gamma, updates, Experience.of(s.remember == "last", *self.size))
+        common = (alpha, s.gamma, updates, LearnedModel.of(s.remember == "last", *self.size))
         if s.planner == "prioritized":
-            return Sweeping(*common, s.theta, Heap.of(self.runs, self.states * self.actions))
+            return PrioritizedSweeping(*common, s.theta, Heap.of(self.runs, self.states * self.actions))
         tried = Tried.of(*self.size)
         return DynaPlus(*common, tried, s.kappa) if s.planner == "dyna-plus" else Dyna(*common, tried)

@@ -14,14 +14,14 @@ from tdlab.envs.task import Task
 from tdlab.jit.part import Array, Fixed, fixed_if_small, shared
 from tdlab.kernel.run import WEIGHTS, streams
 from tdlab.kernel.values.approximation import Function
-from tdlab.kernel.values.linear import Box, Bumps, Cosines, Joint, Tiled
-from tdlab.kernel.values.mlp import Layers
-from tdlab.spaces.box import Reals
+from tdlab.kernel.values.linear import Bounds, CustomFeatures, FourierBasis, RbfBasis, TileCoding
+from tdlab.kernel.values.mlp import Mlp
+from tdlab.spaces.box import Box
 
 
-def box_of(states: Reals) -> Box:
+def box_of(states: Box) -> Bounds:
     span = np.where(states.high > states.low, states.high - states.low, 1.0)
-    return Box(fixed_if_small(len(span)), shared(states.low), shared(span))
+    return Bounds(fixed_if_small(len(span)), shared(states.low), shared(span))
 
 
 def sizes(task: Task, features: Any) -> tuple[int, int]:
@@ -46,13 +46,13 @@ def shared_bytes(task: Task, features: Any) -> int:
 
 
 def build(task: Task, features: Any, seeds: Sequence[int], slots: int, initial_q: float) -> Function:
-    assert isinstance(task.states, Reals)
+    assert isinstance(task.states, Box)
     runs, actions, box = len(seeds), fixed_if_small(task.actions.count), box_of(task.states)
     weights = np.zeros((runs, sizes(task, features)[0]))
     if isinstance(features, Tiles):
         if initial_q:
             weights += initial_q / features.tilings
-        return Tiled(
+        return TileCoding(
             weights,
             actions,
             box,
@@ -66,7 +66,7 @@ def build(task: Task, features: Any, seeds: Sequence[int], slots: int, initial_q
             custom_features.compiled(features, task).address,
             np.zeros((runs, slots, actions, weights.shape[1])),
         )
-        return Joint(
+        return CustomFeatures(
             weights, actions, address, np.zeros((runs, box.dimensions)), x, np.zeros((runs, 1), np.int64)
         )
     shape = _grid_shape(task, features)
@@ -74,14 +74,14 @@ def build(task: Task, features: Any, seeds: Sequence[int], slots: int, initial_q
     scratch = np.zeros((runs, box.dimensions)), np.zeros((runs, slots, len(points)))
     if isinstance(features, Fourier):
         heights = np.maximum(np.linalg.norm(points, axis=1), 1) ** -0.5
-        return Cosines(
+        return FourierBasis(
             weights, actions, box, shared(points), float(1 / (heights @ heights)), *scratch, shared(heights)
         )
     spacing = 1 / (np.array(shape) - 1)
     overlap = math.prod(
         np.exp(-(((np.arange(n) - n // 2) / features.width) ** 2)).sum() for n in shape
     )  # ‖x‖² at a centre
-    return Bumps(
+    return RbfBasis(
         weights,
         actions,
         box,
@@ -93,7 +93,7 @@ def build(task: Task, features: Any, seeds: Sequence[int], slots: int, initial_q
 
 
 def _dimensions(task: Task) -> int:
-    assert isinstance(task.states, Reals)
+    assert isinstance(task.states, Box)
     return len(task.states.low)
 
 
@@ -123,7 +123,7 @@ def _displacement(task: Task, features: Tiles) -> list[int]:
 
 
 def _tiling(task: Task, features: Tiles) -> tuple[int, Array, Array, int, int]:
-    """The fields of `Tiled` from `tilings` to `hashed`."""
+    """The fields of `TileCoding` from `tilings` to `hashed`."""
     n, tiles, (rows, hashed) = (
         features.tilings,
         np.array(_each(task, "tiles", features.tiles)),
@@ -152,14 +152,14 @@ def _layer_starts(units: list[int], actions: int) -> Array:
     return np.cumsum([0, *((fan_in + 1) * actions * size for fan_in, size in itertools.pairwise(units))])
 
 
-def _network(task: Task, features: Network, seeds: Sequence[int], slots: int, weights: Array) -> Layers:
-    assert isinstance(task.states, Reals)
+def _network(task: Task, features: Network, seeds: Sequence[int], slots: int, weights: Array) -> Mlp:
+    assert isinstance(task.states, Box)
     runs, actions, units = len(seeds), task.actions.count, _units(task, features)
     starts, depth = _layer_starts(units, actions), len(units) - 1
     limits = features.spread / np.sqrt(np.repeat(units[:-1], np.diff(starts)))
     for row, stream in zip(weights, streams(seeds, WEIGHTS), strict=True):
         row[:] = np.random.default_rng(stream).uniform(-limits, limits)
-    return Layers(
+    return Mlp(
         weights=weights,
         actions=fixed_if_small(actions),
         box=box_of(task.states),

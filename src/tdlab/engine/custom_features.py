@@ -13,7 +13,7 @@ from tdlab.envs.simulator.compiling import jitted, labeller, pointer
 from tdlab.envs.simulator.task import trial_states
 from tdlab.envs.task import Task
 from tdlab.jit import user_functions
-from tdlab.spaces.box import Reals, numbers_in
+from tdlab.spaces.box import Box, numbers_in
 from tdlab.spaces.labels import frozen
 
 SIGNATURE = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)
@@ -23,7 +23,7 @@ SIGNATURE = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)
 class OwnFeatures:
     """Compiled where that gives the same answers; otherwise the loop calls back into Python."""
 
-    def __init__(self, function: Any, states: Reals, actions: list[Any], examples: Any) -> None:
+    def __init__(self, function: Any, states: Box, actions: list[Any], examples: Any) -> None:
         self._function, self._scalar, self._actions = function, states.scalar, actions
         self._dimensions, self.error = len(states.low), None
         points = [point for point in examples if self._takes(point)] or examples[:1]
@@ -107,7 +107,7 @@ _made: dict[Hashable, OwnFeatures] = {}
 
 
 def compiled(function: Any, task: Task) -> OwnFeatures:
-    assert isinstance(task.states, Reals)
+    assert isinstance(task.states, Box)
     actions = task.actions.listed()
     key = (user_functions.fingerprint(function), len(task.states.low), task.states.scalar, frozen(actions))
     if key not in _made:
@@ -115,7 +115,7 @@ def compiled(function: Any, task: Task) -> OwnFeatures:
     return _made[key]
 
 
-def _examples(task: Task, states: Reals) -> list[Any]:
+def _examples(task: Task, states: Box) -> list[Any]:
     """A simulator's own states, or else random ones within the bounds."""
     if simulator := getattr(task, "simulator", None):
         return [np.array(list(numbers_in(state)), float) for state in trial_states(simulator)[:20]]

@@ -12,12 +12,12 @@ from tdlab.engine.batch import Batch, Pace, Tick
 from tdlab.engine.learners import Learners
 from tdlab.envs.gym import contract
 from tdlab.envs.simulator.simulator import SimulatorEnv
-from tdlab.envs.task import LiveTask, Task
+from tdlab.envs.task import GymTask, Task
 from tdlab.kernel import entry_points
 from tdlab.kernel.run import ENV, NOWHERE, streams
 from tdlab.kernel.values.masks import SomeLegal, packed
-from tdlab.spaces.box import Reals
-from tdlab.spaces.labels import Found
+from tdlab.spaces.box import Box
+from tdlab.spaces.labels import GrowingLabels
 
 
 class Reader:
@@ -40,7 +40,7 @@ class Reader:
             return self._number(observation)
 
     def _number(self, observation: Any) -> int:
-        if isinstance(self._task.states, Found):
+        if isinstance(self._task.states, GrowingLabels):
             return self._task.states.meet(observation)
         try:
             return self._task.states.index(observation)
@@ -62,10 +62,10 @@ class Reader:
         return legal
 
 
-class LiveRun:
+class GymLoop:
     """One run on its own env. An env that it made is closed by `close`, or when the run is collected."""
 
-    def __init__(self, task: LiveTask, seed: int) -> None:
+    def __init__(self, task: GymTask, seed: int) -> None:
         self._task, self._first_seed = task, int(streams([seed], ENV)[0])
         self._actions = contract.handed_out(task.actions)
         self._masks_seen: dict[int, bytes] = {}
@@ -154,7 +154,7 @@ class LiveRun:
 
     def _state_reader(self, batch: Batch) -> Callable[[Any], int]:
         """A continuous observation goes through the batch's window, and its state stands for any."""
-        if batch.window is None or not isinstance(states := batch.task.states, Reals):
+        if batch.window is None or not isinstance(states := batch.task.states, Box):
             return self._reader.state
         vector = batch.window.vector[0]
         return lambda observation: states.write(observation, vector) or 0  # type: ignore[func-returns-value]

@@ -11,7 +11,7 @@ from tdlab.base import memory
 from tdlab.config.settings import Settings
 from tdlab.engine import build, preflight
 from tdlab.engine.batch import Batch, Pace
-from tdlab.envs.simulator.task import CompiledTask
+from tdlab.envs.simulator.task import CompiledSimulatorTask
 from tdlab.envs.task import Task
 from tdlab.jit.part import Array, per_run_arrays, with_arrays
 from tdlab.jit.state_codec import from_words, to_words
@@ -19,8 +19,8 @@ from tdlab.kernel import loop
 from tdlab.kernel.observers import LastStep, Observer, Tally
 from tdlab.kernel.recorders import ENDLESS, Log
 from tdlab.kernel.run import CROWDED, FULL
-from tdlab.kernel.values.state_index import Finder
-from tdlab.spaces.labels import Found
+from tdlab.kernel.values.state_index import StateIndex
+from tdlab.spaces.labels import GrowingLabels
 
 MAX_MEMORY = 4000
 """In MB, for the tables of states that are found as they are met."""
@@ -47,7 +47,7 @@ class Learners(Batch):
             preflight.first_rows(task, settings),
         )
         super().__init__(task.fresh(), self._assemble(task, settings, self.rows, log), pace)
-        if isinstance(task, CompiledTask) and task.grows and len(seeds) == 1:
+        if isinstance(task, CompiledSimulatorTask) and task.grows and len(seeds) == 1:
             self.task = dataclasses.replace(task, states=_Mirror(self, task))
         self.refresh()
 
@@ -104,7 +104,7 @@ class Learners(Batch):
 
     def make_room(self) -> None:
         super().make_room()
-        if isinstance(finder := self.job.learner.values.encoder, Finder):
+        if isinstance(finder := self.job.learner.values.encoder, StateIndex):
             self._hold_or_stop(finder.met["count"] + 4)
 
     def spare_steps(self) -> int:
@@ -121,16 +121,16 @@ class Learners(Batch):
             self.runs["status"][(states > self.rows) & (self.runs["status"] <= FULL)] = CROWDED
             warnings.warn(str(error), stacklevel=2)
 
-    def number(self, states: Found, observation: Any) -> int:
+    def number(self, states: GrowingLabels, observation: Any) -> int:
         """For states that Python numbers: a row for one that is new."""
         self.hold(states.count + 1)
         return states.add(observation)
 
 
-class _Mirror(Found):
+class _Mirror(GrowingLabels):
     """The states that compiled code has met, turned into labels only when they are asked for."""
 
-    def __init__(self, batch: Learners, task: CompiledTask) -> None:
+    def __init__(self, batch: Learners, task: CompiledSimulatorTask) -> None:
         super().__init__()
         self._batch, self._shape = batch, task.compiled.shape
         known = to_words(self._shape, task.states.listed())

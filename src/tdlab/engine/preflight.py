@@ -8,7 +8,7 @@ from tdlab.config.settings import Settings, worded
 from tdlab.dp.graph import can_end
 from tdlab.engine import build_features
 from tdlab.envs.builtin.control import ControlTask
-from tdlab.envs.simulator.task import CompiledTask
+from tdlab.envs.simulator.task import CompiledSimulatorTask
 from tdlab.envs.task import Task
 from tdlab.kernel.values.table import row_length
 
@@ -28,7 +28,7 @@ def bytes_per_row(task: Task, settings: Settings) -> int:
     per_pair: int = 9 + 16 * (settings.algo == "double-q-learning") + 54 * bool(settings.planning)
     per_pair += 16 * isinstance(settings.alpha, schedules.Visits) + 8 * (settings.explore != "epsilon-greedy")
     per_pair += 4 * (settings.lam is not None) + 8 * (settings.rule is not None)
-    finding = 40 + 8 * task.compiled.width if isinstance(task, CompiledTask) else 250 * task.grows
+    finding = 40 + 8 * task.compiled.width if isinstance(task, CompiledSimulatorTask) else 250 * task.grows
     return int(per_pair * row_length(task.actions.count) + 16 + finding)
 
 

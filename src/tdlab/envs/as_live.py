@@ -7,22 +7,22 @@ import gymnasium
 from tdlab.envs.builtin.control import ControlEnv, ControlTask
 from tdlab.envs.gym.model_env import ModelEnv
 from tdlab.envs.simulator.simulator import SimulatorEnv
-from tdlab.envs.simulator.task import CompiledTask
-from tdlab.envs.task import LiveTask, ModelTask, Task
+from tdlab.envs.simulator.task import CompiledSimulatorTask
+from tdlab.envs.task import GymTask, ModelTask, Task
 
 
-def as_live(task: Task) -> LiveTask:
-    if isinstance(task, LiveTask):
+def as_live(task: Task) -> GymTask:
+    if isinstance(task, GymTask):
         return task
     task.require_env()
 
     def make() -> Any:
         if isinstance(task, ControlTask):
             return ControlEnv(task)
-        return SimulatorEnv(task.simulator) if isinstance(task, CompiledTask) else _Labelled(task)
+        return SimulatorEnv(task.simulator) if isinstance(task, CompiledSimulatorTask) else _Labelled(task)
 
     shared = ("name", "states", "actions", "gamma", "max_steps", "looks_endless")
-    return LiveTask(**{name: getattr(task, name) for name in shared}, how="stepped live", make=make)
+    return GymTask(**{name: getattr(task, name) for name in shared}, how="stepped live", make=make)
 
 
 class _Labelled(gymnasium.Wrapper[Any, Any, Any, Any]):

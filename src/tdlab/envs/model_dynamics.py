@@ -3,7 +3,7 @@
 import numpy as np
 
 from tdlab.jit.part import Array, fixed_if_small, shared
-from tdlab.kernel.dynamics.tabular import Alias, Lottery, Sampler, Tabular, Weighted
+from tdlab.kernel.dynamics.tabular import Alias, AliasSampler, Sampler, Tabular, UniformSampler
 from tdlab.mdp.model import OUTCOME, Model
 
 MOST_TICKETS, MOST_ROWS = 20, 5 * 10**6
@@ -24,10 +24,10 @@ def _sampler(model: Model) -> tuple[Sampler, Array]:
             outcomes = np.zeros((len(present), tickets), OUTCOME)
             copies = np.rint(model.probability * tickets).astype(np.int64)
             outcomes[present] = np.repeat(model.outcomes, copies).reshape(-1, tickets)
-            return Lottery(fixed_if_small(tickets)), outcomes.ravel()
+            return UniformSampler(fixed_if_small(tickets)), outcomes.ravel()
     counts = np.diff(model.first)
     each = int(counts[0]) if counts.min() == counts.max() else 0
-    return Weighted(Alias.of(model.probability, model.first), shared(model.first), each), model.outcomes
+    return AliasSampler(Alias.of(model.probability, model.first), shared(model.first), each), model.outcomes
 
 
 def _whole(numbers: Array) -> bool:

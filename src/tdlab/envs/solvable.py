@@ -9,9 +9,9 @@ from tdlab.dp.process import Floats
 from tdlab.envs.gym import own_table
 from tdlab.envs.gym.spare import spare_env
 from tdlab.envs.gym.table_check import Trial, misfit
-from tdlab.envs.task import LiveTask, ModelTask, Task
+from tdlab.envs.task import GymTask, ModelTask, Task
 from tdlab.mdp.model import Model
-from tdlab.spaces.box import Reals
+from tdlab.spaces.box import Box
 
 RESETS, RESETS_TO_ESTIMATE = 2000, 20_000
 
@@ -19,15 +19,15 @@ RESETS, RESETS_TO_ESTIMATE = 2000, 20_000
 def solvable(task: Task, mask: bool = True) -> ModelTask:
     if isinstance(task, ModelTask):
         return task
-    why = "its states are continuous" if isinstance(task.states, Reals) else f"it is {task.how}"
-    if isinstance(task, LiveTask) and task.states.count and not task.grows:
+    why = "its states are continuous" if isinstance(task.states, Box) else f"it is {task.how}"
+    if isinstance(task, GymTask) and task.states.count and not task.grows:
         with spare_env(task) as env:
             if own_table.holder(env) is not None:
                 return _from_own_table(env, task, mask)
     raise ValueError(f"{task.name} has no exact model to solve: {why}. Train on it instead")
 
 
-def _from_own_table(env: Any, task: LiveTask, mask: bool) -> ModelTask:
+def _from_own_table(env: Any, task: GymTask, mask: bool) -> ModelTask:
     if env.render_mode == "human":
         raise ValueError(f"solving {task.name} takes trial steps, which it would show; leave out render_mode")
     try:

@@ -13,9 +13,9 @@ from tdlab.envs.model_dynamics import tabular
 from tdlab.jit.part import shared
 from tdlab.kernel.dynamics.tabular import Env, Switching
 from tdlab.mdp.model import Model
-from tdlab.spaces.box import Reals, holds_dicts
-from tdlab.spaces.discrete import Numbering, Range
-from tdlab.spaces.labels import Found, Labels, action_labels
+from tdlab.spaces.box import Box, holds_dicts
+from tdlab.spaces.discrete import Discrete, Space
+from tdlab.spaces.labels import GrowingLabels, Labels, action_labels
 
 DEFAULT_GAMMA = 0.99
 
@@ -25,8 +25,8 @@ class Task:
     """By itself, the states and actions of an env that is not at hand."""
 
     name: str
-    states: Numbering
-    actions: Numbering
+    states: Space
+    actions: Space
     how: str = "not at hand"
     """How it is stepped, for the user to read."""
     gamma: float = DEFAULT_GAMMA
@@ -48,7 +48,7 @@ class Task:
     @property
     def grows(self) -> bool:
         """Whether its states are numbered as they are met."""
-        return isinstance(self.states, Found)
+        return isinstance(self.states, GrowingLabels)
 
     def changed_source(self) -> Any:
         """The env that it was compiled from, if that has changed since. Otherwise None."""
@@ -57,7 +57,9 @@ class Task:
     def fresh(self) -> Self:
         """The task for one more run, which meets states in its own order."""
         return (
-            dataclasses.replace(self, states=self.states.copy()) if isinstance(self.states, Found) else self
+            dataclasses.replace(self, states=self.states.copy())
+            if isinstance(self.states, GrowingLabels)
+            else self
         )
 
     def env_for(self, seeds: Sequence[int]) -> Env:
@@ -70,7 +72,7 @@ class Task:
                 f"the agent numbered its states as it met them, so it cannot move to {other.name}; "
                 "tdlab.evaluate(env, agent) judges it there"
             )
-        to_be_seen = isinstance(self.states, Reals) and not isinstance(other.states, Reals)
+        to_be_seen = isinstance(self.states, Box) and not isinstance(other.states, Box)
         same_states = to_be_seen or (self.grows and other.grows) or other.states == self.states
         if other.actions != self.actions or not same_states:
             sizes = [
@@ -81,7 +83,7 @@ class Task:
     def carried_to(self, other: "Task") -> "Task":
         """The other task, with its observations read as an agent that learned on this one reads them."""
         self.require_same_spaces(other)
-        if other.grows or (isinstance(self.states, Reals) and holds_dicts(other.states)):
+        if other.grows or (isinstance(self.states, Box) and holds_dicts(other.states)):
             return dataclasses.replace(other, states=self.states)
         return other
 
@@ -97,7 +99,7 @@ class Task:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class LoopTask(Task):
+class NoEnvTask(Task):
     """No env at all: the steps come from the user's own loop, or from a log."""
 
     @property
@@ -110,8 +112,10 @@ class LoopTask(Task):
         )
 
 
-def own_loop(actions: Any) -> LoopTask:
-    return LoopTask(name="your loop", states=Found(), actions=action_labels(actions), how="stepped by you")
+def own_loop(actions: Any) -> NoEnvTask:
+    return NoEnvTask(
+        name="your loop", states=GrowingLabels(), actions=action_labels(actions), how="stepped by you"
+    )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -128,8 +132,8 @@ class ModelTask(Task):
         model, maze = (source.model, source) if isinstance(source, Maze) else (source, None)
         return cls(
             name=model.name,
-            states=Labels(model.state_labels) if model.state_labels else Range(model.states),
-            actions=Labels(model.action_labels) if model.action_labels else Range(model.actions),
+            states=Labels(model.state_labels) if model.state_labels else Discrete(model.states),
+            actions=Labels(model.action_labels) if model.action_labels else Discrete(model.actions),
             how=how,
             gamma=DEFAULT_GAMMA if model.gamma is None else model.gamma,
             max_steps=model.max_steps,
@@ -174,7 +178,7 @@ class ChangingTask(ModelTask):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class LiveTask(Task):
+class GymTask(Task):
     """A Gymnasium env that Python steps. It has a function that makes it, or else one instance."""
 
     make: Callable[..., Any] | None = None

@@ -13,7 +13,7 @@ from tdlab.dp.distance import has_goal, steps_to_goal
 from tdlab.dp.solver import QUICK, solve_model
 from tdlab.engine.history import History
 from tdlab.envs.builtin.control import ControlTask
-from tdlab.envs.task import LiveTask, Task
+from tdlab.envs.task import GymTask, Task
 from tdlab.evaluation.result import Evaluation
 from tdlab.mdp.model import Model
 
@@ -71,7 +71,7 @@ def _shortfall(result: Evaluation) -> str | None:
 
 def _below_threshold(result: Evaluation, task: Task) -> str | None:
     """Without an optimum, a Gymnasium env as it is registered may still say what return solves it."""
-    is_plain = isinstance(task, LiveTask) and task.registered is not None and not task.registered[1]
+    is_plain = isinstance(task, GymTask) and task.registered is not None and not task.registered[1]
     spec = gymnasium.registry.get(task.name) if is_plain or isinstance(task, ControlTask) else None
     if spec is None or spec.reward_threshold is None or spec.max_episode_steps != task.max_steps:
         return None

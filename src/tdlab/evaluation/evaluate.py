@@ -18,7 +18,7 @@ from tdlab.engine.budget import is_endless
 from tdlab.engine.history import History
 from tdlab.envs.as_live import as_live
 from tdlab.envs.make import resolve
-from tdlab.envs.task import LiveTask, ModelTask, Task
+from tdlab.envs.task import GymTask, ModelTask, Task
 from tdlab.evaluation import diagnostics, fixed_policy, rollouts
 from tdlab.evaluation.result import Evaluation
 from tdlab.jit.part import Array
@@ -48,7 +48,7 @@ def evaluate(
     task = resolve(env, env_args)
     settings = Settings.of("q-learning", {"gamma": gamma, "max_steps": max_steps}, task.gamma)
     task = task.configured(settings.max_steps, mask=False)
-    sheet, model = _Sheet(task, settings.gamma, checks.whole("seed", seed), episodes), task.model_at()
+    sheet, model = _Evaluator(task, settings.gamma, checks.whole("seed", seed), episodes), task.model_at()
     if model is not None and (table := fixed_policy.as_table(task, model, policy)) is not None:
         sheet.compute(model, table)
     else:
@@ -62,21 +62,21 @@ def evaluate(
 def evaluate_agent(agent: "Agent", episodes: int | None) -> Evaluation:
     task, model = agent.task, agent.task.model_at(agent.steps)
     task.require_env()
-    sheet = _Sheet(task, agent.gamma, agent.seed, episodes, agent.average_reward, agent.history)
+    sheet = _Evaluator(task, agent.gamma, agent.seed, episodes, agent.average_reward, agent.history)
     if model is not None:
         policy = agent.policy
         sheet.compute(model, policy)
         sheet.add_optimum(model)
         if agent.settings.on_policy and (epsilon := agent.current("epsilon")):
             sheet.add_exploring(model, policy, epsilon)
-    elif not isinstance(task, LiveTask):
+    elif not isinstance(task, GymTask):
         sheet.play(lambda limited: rollouts.play_greedily(limited, agent.batch, sheet.episodes)[0])
     else:
         sheet.play(sheet.live(functools.partial(rollouts.greedy_chooser, agent.batch), agent.live))
     return diagnostics.with_remarks(sheet.evaluation(), task, agent)
 
 
-class _Sheet:
+class _Evaluator:
     """Collects the figures, and notes which of them are estimates."""
 
     def __init__(

@@ -11,7 +11,7 @@ from tdlab.jit.part import Array
 from tdlab.readers.categories import plain_value
 from tdlab.spaces import by_label
 from tdlab.spaces.action_numbers import ActionNumbers
-from tdlab.spaces.discrete import Range
+from tdlab.spaces.discrete import Discrete
 from tdlab.spaces.labels import frozen
 
 
@@ -102,7 +102,7 @@ def _columns(task: Task, policy: Any, table: Array | None) -> Array:
     as_columns = np.full(len(policy), -1)
     if table is not None and table.ndim == 1:
         as_columns = np.where(np.isin(table, np.arange(count)), table, -1).astype(np.int64)
-    is_plain = isinstance(task.actions, Range) and task.actions.start == 0 and table is not None
+    is_plain = isinstance(task.actions, Discrete) and task.actions.start == 0 and table is not None
     if isinstance(policy, ActionNumbers) or is_plain:
         as_labels = as_columns
     else:

@@ -11,13 +11,13 @@ import numpy as np
 from tdlab.base import checks
 from tdlab.base.progress import Progress
 from tdlab.engine.batch import Batch
-from tdlab.engine.gym_loop import LiveRun, Reader
+from tdlab.engine.gym_loop import GymLoop, Reader
 from tdlab.engine.learners import Learners
 from tdlab.envs.builtin.control import ControlEnv
 from tdlab.envs.gym import contract, spare
 from tdlab.envs.gym.model_env import ModelEnv
 from tdlab.envs.simulator.simulator import SimulatorEnv
-from tdlab.envs.task import LiveTask, Task
+from tdlab.envs.task import GymTask, Task
 from tdlab.jit.part import Array, fields, per_run_arrays, with_arrays
 from tdlab.kernel.learner import Learner
 from tdlab.kernel.loop import Job
@@ -27,13 +27,13 @@ from tdlab.kernel.recorders import ENDLESS, Episodes
 from tdlab.kernel.rollout import FirstGreedy, Follow, Score
 from tdlab.kernel.run import ENV, EVALUATION, NOWHERE, STABLE, new_runs, streams
 from tdlab.kernel.schedules import Constant
-from tdlab.kernel.targets import Greedy
-from tdlab.kernel.values.greedy_cache import RankedTable
-from tdlab.kernel.values.stability import Unwatched
+from tdlab.kernel.targets import QLearningTarget
+from tdlab.kernel.values.greedy_cache import GreedyCachedTable
+from tdlab.kernel.values.stability import NoStabilityCheck
 from tdlab.kernel.values.state_index import Lookup
 from tdlab.kernel.values.table import Table, row_length
-from tdlab.spaces.box import Reals
-from tdlab.spaces.labels import Found
+from tdlab.spaces.box import Box
+from tdlab.spaces.labels import GrowingLabels
 
 Chooser = Callable[[Any, Any], Any]
 """From an observation and the env's info to an action."""
@@ -92,8 +92,8 @@ def play_greedily(
     values = with_arrays(values, changed)
     if task.grows:
         values = dataclasses.replace(values, encoder=Lookup(**fields(values.encoder)))
-    if isinstance(values, RankedTable):
-        values = dataclasses.replace(values, stability=Unwatched())
+    if isinstance(values, GreedyCachedTable):
+        values = dataclasses.replace(values, stability=NoStabilityCheck())
     return _play(task, values, FirstGreedy(), batch.settings.gamma, batch.seeds, episodes, until_cut)
 
 
@@ -106,13 +106,13 @@ def _play(
     episodes: int | None,
     until_cut: bool = False,
 ) -> list[Rollouts]:
-    allowance = WITH_FEATURES if isinstance(task.states, Reals) else COMPILED
+    allowance = WITH_FEATURES if isinstance(task.states, Box) else COMPILED
     runs, room, seeds = len(seeds), episodes or allowance.more // 2, streams(seeds, EVALUATION).tolist()
     score, log = (
         Score(Constant(0.0), gamma, np.zeros((runs, room)), np.zeros((runs, 1))),
         Episodes.of(runs, room),
     )
-    learner = Learner(values, policy, Greedy(), score, log, Observer(), task.cutoff)
+    learner = Learner(values, policy, QLearningTarget(), score, log, Observer(), task.cutoff)
     batch = Batch(task, Job(task.env_for(seeds), learner, new_runs(seeds)))
     counts = batch.runs
     if episodes is None:
@@ -190,7 +190,11 @@ def greedy_chooser(batch: Learners, env: Any) -> Chooser:
     task, q, mask = batch.task, batch.q[0], batch.settings.mask
     reader = Reader(task, env)
     find = (
-        batch.peek if batch.window else task.states.find if isinstance(task.states, Found) else reader.state
+        batch.peek
+        if batch.window
+        else task.states.find
+        if isinstance(task.states, GrowingLabels)
+        else reader.state
     )
 
     def choose(observation: Any, info: Any) -> Any:
@@ -202,6 +206,6 @@ def greedy_chooser(batch: Learners, env: Any) -> Chooser:
     return choose
 
 
-def spare_env(task: LiveTask, learning: LiveRun | None = None) -> AbstractContextManager[Any]:
+def spare_env(task: GymTask, learning: GymLoop | None = None) -> AbstractContextManager[Any]:
     """An env to evaluate on, so that the one being learned on is left as it is."""
     return spare.spare_env(task) if learning is None else spare.spare_env(task, learning.interrupt)

@@ -27,7 +27,7 @@ from tdlab.jit.user_functions import explaining_errors
 WORD = ir.IntType(64)
 
 
-class Pinned(Generic[AnyPart]):
+class Packed(Generic[AnyPart]):
     """A part laid out for compiled code. It keeps the part's arrays alive."""
 
     def __init__(self, part: AnyPart) -> None:
@@ -87,31 +87,31 @@ def _dispatcher(function: Callable[..., Any], nogil: bool) -> Any:
 @functools.cache
 def _entry(function: Callable[..., Any], layout: Any, nogil: bool) -> Callable[..., Any]:
     names = function.__code__.co_varnames[1 : function.__code__.co_argcount]
-    signature = (PinnedType(_type(layout)), *(SCALARS[function.__annotations__[name]] for name in names))
+    signature = (PackedType(_type(layout)), *(SCALARS[function.__annotations__[name]] for name in names))
     with explaining_errors() if USERS_MARK in str(signature) else contextlib.nullcontext():
         entry_point: Callable[..., Any] = _dispatcher(function, nogil).compile(signature)
     return entry_point
 
 
-class PinnedType(types.Type):  # type: ignore[misc]
+class PackedType(types.Type):  # type: ignore[misc]
     def __init__(self, part: PartType) -> None:
         self.part = part
         super().__init__(f"Pinned_{part}")
 
 
-@register_model(PinnedType)
+@register_model(PackedType)
 class _Address(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, pinned: PinnedType) -> None:
+    def __init__(self, manager: Any, pinned: PackedType) -> None:
         super().__init__(manager, pinned, WORD)
 
 
-@unbox(PinnedType)  # type: ignore[untyped-decorator]
-def _unbox(pinned: PinnedType, address: Any, context: Any) -> Any:
+@unbox(PackedType)  # type: ignore[untyped-decorator]
+def _unbox(pinned: PackedType, address: Any, context: Any) -> Any:
     return NativeValue(context.pyapi.long_as_longlong(address))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def for_run(typing: Any, pinned: PinnedType, index: Any) -> Any:
+def for_run(typing: Any, pinned: PackedType, index: Any) -> Any:
     """In compiled code: a pinned part as the run with this index sees it."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

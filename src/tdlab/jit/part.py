@@ -36,7 +36,7 @@ class Part:
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
 
-    def is_sound(self) -> bool:
+    def is_valid(self) -> bool:
         """In Python, of one run read from a file: whether its counts and links stay within its arrays."""
         return True
 

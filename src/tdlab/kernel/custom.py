@@ -9,7 +9,7 @@ from tdlab.jit.part import Part
 from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import Run, Transition, Update
 from tdlab.kernel.targets import Target
-from tdlab.kernel.updates.one_step import Credit
+from tdlab.kernel.updates.one_step import UpdateRule
 from tdlab.kernel.values.table import Table
 
 
@@ -37,7 +37,7 @@ def table(initial: float = 0.0, *, per_action: bool = True) -> Any:
     return Extra(float(initial), per_action)
 
 
-class Own(Part):
+class CustomPart(Part):
     """Its numbers are settings, with or without an annotation, and its `table`s belong to the run."""
 
     def __init_subclass__(cls) -> None:
@@ -49,7 +49,7 @@ class Own(Part):
         super().__init_subclass__()
 
 
-class Rule(Own):
+class Rule(CustomPart):
     """Subclass it with `next_value`, or with `new_value` to take over the whole update."""
 
     on_policy: ClassVar[bool] = False
@@ -66,14 +66,14 @@ class Rule(Own):
         raise NotImplementedError
 
 
-class Explorer(Own, Policy):
+class Explorer(CustomPart, Policy):
     """Subclass it with `weight`: each legal action is taken in proportion to it."""
 
     def legal_weight(self, values: Table, run: Run, state: int, action: int, best: float) -> float:
         return float(self.weight(values, counts(run), state, action)) if values.allows(state, action) else 0.0
 
 
-class OwnTarget(Target):
+class CustomTarget(Target):
     rule: Rule
     on_policy: int
 
@@ -89,7 +89,7 @@ class OwnTarget(Target):
         )
 
 
-class OwnStep(Credit):
+class CustomUpdate(UpdateRule):
     def update(self, values: Table, policy: Policy, target: Any, run: Run, t: Transition) -> Update:
         self.alpha.visit(t.state, t.action)
         old, alpha = values.recall(t.state, t.action), self.alpha.at(run, t.state, t.action)

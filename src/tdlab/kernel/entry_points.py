@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tdlab.jit.packing import Pinned, for_run
+from tdlab.jit.packing import Packed, for_run
 from tdlab.jit.part import Array, Part
 from tdlab.kernel.dynamics.tabular import Env
 from tdlab.kernel.loop import Job
@@ -13,17 +13,17 @@ HALTED = -2
 """In place of an action: see the run's status."""
 
 
-def refresh(pinned: Pinned[Table], runs: int, first: int, states: int) -> None:
+def refresh(pinned: Packed[Table], runs: int, first: int, states: int) -> None:
     """Take note that Python has changed the values or legal actions of states `first` to `states`."""
     for index in range(runs):
         values = for_run(pinned, index)
         if first == 0:
-            values.encoder.relist()
+            values.encoder.rehash()
         for state in range(first, states):
             values.refresh(state)
 
 
-def first_greedy(pinned: Pinned[Table], state: int) -> int:
+def first_greedy(pinned: Packed[Table], state: int) -> int:
     """Of a single run. NOWHERE if no action is legal."""
     values = for_run(pinned, 0)
     return values.first_greedy(state) if values.count_legal(state) else NOWHERE
@@ -34,14 +34,14 @@ class Policies(Part):
     actions: Array
 
 
-def write_policies(pinned: Pinned[Policies], runs: int) -> None:
+def write_policies(pinned: Packed[Policies], runs: int) -> None:
     for index in range(runs):
         policy = for_run(pinned, index)
         for state in range(len(policy.actions)):
             policy.actions[state] = policy.values.first_greedy(state)
 
 
-def leave(pinned: Pinned[Job], index: int) -> None:
+def leave(pinned: Packed[Job], index: int) -> None:
     job = for_run(pinned, index)
     job.learner.leave(job.run)
 
@@ -49,7 +49,7 @@ def leave(pinned: Pinned[Job], index: int) -> None:
 # An env that Python steps drives a batch of one run through these.
 
 
-def begin(pinned: Pinned[Job], observation: int) -> int:
+def begin(pinned: Packed[Job], observation: int) -> int:
     """Start an episode, giving up any that is under way, and return the first action."""
     job = for_run(pinned, 0)
     job.learner.leave(job.run)
@@ -58,7 +58,7 @@ def begin(pinned: Pinned[Job], observation: int) -> int:
     return action
 
 
-def observe(pinned: Pinned[Job], observation: int, reward: float, terminated: bool, truncated: bool) -> int:
+def observe(pinned: Packed[Job], observation: int, reward: float, terminated: bool, truncated: bool) -> int:
     """Learn from a step. Returns the next action, NOWHERE after the episode's last step, or HALTED."""
     job = for_run(pinned, 0)
     ended = job.learner.observe(
@@ -71,7 +71,7 @@ def observe(pinned: Pinned[Job], observation: int, reward: float, terminated: bo
     return HALTED if job.run.status != RUNNING else NOWHERE if ended else job.run.action
 
 
-def peek(pinned: Pinned[Job]) -> int:
+def peek(pinned: Packed[Job]) -> int:
     """The state of the vector that Python has written. Learning is not disturbed."""
     job = for_run(pinned, 0)
     state: int = job.learner.values.peek(job.env)
@@ -85,12 +85,12 @@ class Alone(Part):
     run: Any
 
 
-def reset_alone(pinned: Pinned[Alone]) -> None:
+def reset_alone(pinned: Packed[Alone]) -> None:
     alone = for_run(pinned, 0)
     alone.env.reset(alone.run)
 
 
-def step_alone(pinned: Pinned[Alone], action: int) -> tuple[float, bool]:
+def step_alone(pinned: Packed[Alone], action: int) -> tuple[float, bool]:
     alone = for_run(pinned, 0)
     outcome = alone.env.step(alone.run, action)
     return outcome.reward, outcome.terminated

@@ -10,7 +10,7 @@ from tdlab.kernel.policies import Policy
 from tdlab.kernel.recorders import Log
 from tdlab.kernel.run import DIVERGED, NOWHERE, STABLE, Outcome, Run, Transition, halt
 from tdlab.kernel.targets import Target
-from tdlab.kernel.updates.one_step import Credit
+from tdlab.kernel.updates.one_step import UpdateRule
 from tdlab.kernel.values.table import Table
 
 
@@ -20,7 +20,7 @@ class Learner(Part):
     values: Table
     policy: Policy
     target: Target
-    credit: Credit
+    credit: UpdateRule
     log: Log
     observer: Observer
     max_steps: int

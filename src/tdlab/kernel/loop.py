@@ -4,7 +4,7 @@ from typing import Any
 
 from tdlab.jit.compiler import inlined
 from tdlab.jit.intrinsics import rarely
-from tdlab.jit.packing import Pinned, for_run, local_copy, write_back
+from tdlab.jit.packing import Packed, for_run, local_copy, write_back
 from tdlab.jit.part import Part
 from tdlab.kernel.dynamics.tabular import Env
 from tdlab.kernel.learner import Learner
@@ -58,7 +58,7 @@ class Job(Part):
         return gained
 
 
-def advance(pinned: Pinned[Job], first: int, runs: int, steps: int, episodes: int, quota: int) -> int:
+def advance(pinned: Packed[Job], first: int, runs: int, steps: int, episodes: int, quota: int) -> int:
     """Bring runs `first` to `runs` up to so many steps or episodes, spending about `quota` steps.
 
     Returns the first run that still wants more.
@@ -77,7 +77,7 @@ def advance(pinned: Pinned[Job], first: int, runs: int, steps: int, episodes: in
 
 
 def advance_in_pairs(
-    pinned: Pinned[Job], first: int, runs: int, steps: int, episodes: int, quota: int
+    pinned: Packed[Job], first: int, runs: int, steps: int, episodes: int, quota: int
 ) -> int:
     """As `advance`, but two runs take turns, so that one works while the other waits for memory.
 
@@ -102,7 +102,7 @@ ROUND = 16
 
 
 def advance_in_rounds(
-    pinned: Pinned[Job], first: int, runs: int, steps: int, episodes: int, quota: int
+    pinned: Packed[Job], first: int, runs: int, steps: int, episodes: int, quota: int
 ) -> int:
     """As `advance`, for a large env: many runs take turns, and each asks for its memory a round ahead."""
     for start in range(first, runs, ROUND):
@@ -123,7 +123,7 @@ def advance_in_rounds(
 
 
 @inlined
-def _take_turns(pinned: Pinned[Job], together: range, episodes: int) -> int:
+def _take_turns(pinned: Packed[Job], together: range, episodes: int) -> int:
     """Until each run has gone as far as it may. Returns the steps taken."""
     taken, before = 0, -1
     while taken > before:

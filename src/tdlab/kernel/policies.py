@@ -4,7 +4,7 @@ import math
 
 from tdlab.jit.intrinsics import below, happens
 from tdlab.jit.part import Array, Part
-from tdlab.kernel.run import UNSOUND_POLICY, Run, agent_bits, halt
+from tdlab.kernel.run import INVALID_POLICY, Run, agent_bits, halt
 from tdlab.kernel.schedules import Schedule
 from tdlab.kernel.values.table import Table
 
@@ -32,7 +32,7 @@ class Policy(Part):
             if weight > 0 and happens(agent_bits(run), weight / total):
                 chosen = action
         if lightest < 0 or not 0 < total < math.inf:
-            halt(run, UNSOUND_POLICY)
+            halt(run, INVALID_POLICY)
         return chosen
 
     def probability(self, values: Table, run: Run, state: int, action: int) -> float:
@@ -103,7 +103,7 @@ class Boltzmann(Policy):
         self.temperature.visit(state, 0)
 
 
-class UpperBound(Policy):
+class UCB(Policy):
     """UCB: the highest Q(s, a) + c √(ln N(s) / N(s, a)), untried actions first (Sutton & Barto §2.7)."""
 
     c: float

@@ -5,7 +5,7 @@ from tdlab.jit.part import Array
 from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import Run, Transition, Update, agent_bits
 from tdlab.kernel.targets import Target
-from tdlab.kernel.updates.one_step import Credit
+from tdlab.kernel.updates.one_step import UpdateRule
 from tdlab.kernel.values.table import Table
 
 
@@ -26,7 +26,7 @@ class FirstGreedy(Policy):
         return values.first_greedy(state)
 
 
-class Score(Credit):
+class Score(UpdateRule):
     """Learns nothing, and adds up each episode's Σ γᵗ R."""
 
     discounted: Array

@@ -13,7 +13,7 @@ NOWHERE = -1
 """The state between two episodes."""
 
 RUNNING, FULL, STABLE, NEAR_OPTIMAL, CROWDED = range(5)
-DIVERGED, EPISODIC, UNSOUND_POLICY, NAN_OBSERVATION, FAULT = range(5, 10)
+DIVERGED, EPISODIC, INVALID_POLICY, NAN_OBSERVATION, FAULT = range(5, 10)
 """A run's status. FULL asks Python to grow a part; three are reasons to stop early; the rest are errors."""
 
 

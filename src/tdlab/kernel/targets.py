@@ -19,7 +19,7 @@ class Target(Part):
         return later
 
 
-class Sampled(Target):
+class SarsaTarget(Target):
     """SARSA's on-policy target, Q(S′, A′) (Rummery & Niranjan 1994; Sutton & Barto §6.4)."""
 
     def samples(self) -> bool:
@@ -29,7 +29,7 @@ class Sampled(Target):
         return values.get(state, action)
 
 
-class Greedy(Target):
+class QLearningTarget(Target):
     """Q-learning's off-policy target, max Q(S′, ·) (Watkins 1989; Sutton & Barto §6.5)."""
 
     def next_value(self, values: Table, policy: Policy, run: Run, state: int, action: int) -> float:
@@ -41,7 +41,7 @@ class Greedy(Target):
         return values.best(state) + values.greedy_share(state, action) * (later - values.get(state, action))
 
 
-class Expected(Target):
+class ExpectedSarsaTarget(Target):
     """Expected SARSA's target, Σ π(a | S′) Q(S′, a) (van Seijen et al. 2009; Sutton & Barto §6.6)."""
 
     def next_value(self, values: Table, policy: Policy, run: Run, state: int, action: int) -> float:

@@ -15,7 +15,7 @@ from tdlab.mdp.build import ROW
 from tdlab.mdp.model import Model
 from tdlab.mdp.start_and_end import complete
 from tdlab.spaces import by_label
-from tdlab.spaces.discrete import Numbering, Range
+from tdlab.spaces.discrete import Discrete, Space
 
 AXES = "axes='sas' for state × action × next state, or axes='ass' for action × state × next state"
 
@@ -69,11 +69,13 @@ def from_arrays(transitions: Any, rewards: Any, axes: str | None, **settings: An
     if axes is None and _is_list_of_sparse(transitions) and chances.shape[1] == chances.shape[2]:
         axes = "ass"
     axes, count = _order(chances.shape, axes), chances.shape[-1]
-    return _model(chances, rewards, axes, Range(count), Range(chances.matrix.shape[0] // count), settings)
+    return _model(
+        chances, rewards, axes, Discrete(count), Discrete(chances.matrix.shape[0] // count), settings
+    )
 
 
 def _model(
-    chances: Stack, rewards: Any, axes: str, states: Numbering, actions: Numbering, settings: dict[str, Any]
+    chances: Stack, rewards: Any, axes: str, states: Space, actions: Space, settings: dict[str, Any]
 ) -> Model:
     lines, next_states = chances.matrix.nonzero()
     rows = np.zeros(len(lines), ROW)
@@ -104,8 +106,8 @@ def _model(
     return complete(rows, _labels(states), _labels(actions), where, **settings)
 
 
-def _labels(numbering: Numbering) -> Sequence[Any]:
-    return range(numbering.count) if isinstance(numbering, Range) else numbering.listed()
+def _labels(numbering: Space) -> Sequence[Any]:
+    return range(numbering.count) if isinstance(numbering, Discrete) else numbering.listed()
 
 
 def _order(shape: tuple[int, ...], axes: str | None) -> str:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tdlab.base import memory
 from tdlab.readers.categories import Labelled, in_order, plain_value
 from tdlab.spaces import by_label
-from tdlab.spaces.discrete import Numbering
+from tdlab.spaces.discrete import Space
 from tdlab.spaces.labels import Labels
 
 
@@ -59,7 +59,7 @@ def _sorted(labels: list[Any]) -> Labels:
     return Labels(ordered.labels)
 
 
-def per_transition(what: str, parts: list[PairRows], states: Numbering, actions: Numbering) -> NDArray[Any]:
+def per_transition(what: str, parts: list[PairRows], states: Space, actions: Space) -> NDArray[Any]:
     """States × actions × states; NaN where there is no entry."""
     memory.require(what, 24 * states.count**2 * actions.count, "give Model.read a row for each transition")
     table = np.full((states.count, actions.count, states.count), np.nan)
@@ -75,7 +75,7 @@ def per_transition(what: str, parts: list[PairRows], states: Numbering, actions:
     return table
 
 
-def _repeating(what: str, kind: str, labels: list[Any], known: Numbering) -> NDArray[np.int64]:
+def _repeating(what: str, kind: str, labels: list[Any], known: Space) -> NDArray[np.int64]:
     by_label.numbers_of(what, kind, list(dict.fromkeys(labels)), known)
     return by_label.find(labels, known)
 
@@ -85,7 +85,7 @@ def _is_flat(given: Any, pairs: int) -> bool:
     return len(given) == pairs and given.index.tolist() == list(range(pairs))
 
 
-def aligned_rewards(rewards: Any, states: Numbering, actions: Numbering) -> NDArray[np.float64] | None:
+def aligned_rewards(rewards: Any, states: Space, actions: Space) -> NDArray[np.float64] | None:
     """Per state, per state and action, or per transition, with NaN for no entry. None if it has no labels."""
     if not by_label.is_pandas(rewards):
         parts = pair_rows(rewards)

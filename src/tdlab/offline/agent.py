@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from tdlab.agents.agent import Agent
-from tdlab.envs.task import LoopTask
+from tdlab.envs.task import NoEnvTask
 from tdlab.jit.part import Array
 from tdlab.offline.fit import fit_log
 from tdlab.offline.summary import FitSummary
-from tdlab.spaces.labels import Found, Labels
+from tdlab.spaces.labels import GrowingLabels, Labels
 
 
 class FittedAgent(Agent):
@@ -54,8 +54,8 @@ class FittedAgent(Agent):
 @functools.wraps(fit_log, assigned=("__doc__",))
 def fit(log: Any, algo: str = "q-learning", **options: Any) -> FittedAgent:
     found = fit_log(log, algo, **options)
-    task = LoopTask(
-        name=found.name, states=Found(found.states), actions=Labels(found.actions), how="from a log"
+    task = NoEnvTask(
+        name=found.name, states=GrowingLabels(found.states), actions=Labels(found.actions), how="from a log"
     )
     agent = FittedAgent(task, found.algo, gamma=found.gamma, seed=0)
     supported = np.isfinite(found.q)

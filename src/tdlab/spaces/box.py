@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.spaces.discrete import Dicts, Numbering, Product, Range
+from tdlab.spaces.discrete import Dicts, Discrete, Product, Space
 
 UNBOUNDED = 1e30
 """Envs write float32's largest number, 3e38, for no bound at all."""
@@ -33,7 +33,7 @@ def numbers_in(observation: Any, keys: Keys = NO_KEYS) -> Iterator[Any]:
 
 
 @dataclass(frozen=True, eq=False)
-class Reals(Numbering):
+class Box(Space):
     """It numbers nothing, unless it is cut into `bins`: then its states are their cells."""
 
     low: Any
@@ -68,15 +68,15 @@ class Reals(Numbering):
         return {**bounds, "bins": list(self.bins), "keys": _listed(self.keys), "scalar": self.scalar}
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Reals) and len(other.low) == len(self.low)
+        return isinstance(other, Box) and len(other.low) == len(self.low)
 
 
-def between(low: Any, high: Any, **more: Any) -> Reals:
+def between(low: Any, high: Any, **more: Any) -> Box:
     low, high = (np.array(bound, float).ravel() for bound in (low, high))
-    return Reals(np.where(low <= -UNBOUNDED, -np.inf, low), np.where(high >= UNBOUNDED, np.inf, high), **more)
+    return Box(np.where(low <= -UNBOUNDED, -np.inf, low), np.where(high >= UNBOUNDED, np.inf, high), **more)
 
 
-def from_description(data: Any) -> Reals:
+def from_description(data: Any) -> Box:
     return between(
         data["low"], data["high"], bins=tuple(data["bins"]), keys=_nested(data["keys"]), scalar=data["scalar"]
     )
@@ -92,13 +92,13 @@ def _nested(listed: list[Any]) -> Keys:
     )
 
 
-def holds_dicts(states: Numbering) -> bool:
-    if isinstance(states, Reals | Dicts):
+def holds_dicts(states: Space) -> bool:
+    if isinstance(states, Box | Dicts):
         return bool(states.keys)
     return isinstance(states, Product) and any(map(holds_dicts, states.parts))
 
 
-def from_space(space: Any) -> Reals:
+def from_space(space: Any) -> Box:
     """Of a Box, or of tuples and dicts that hold one. Raises TypeError for a space without numbers."""
     from gymnasium import spaces
 
@@ -113,9 +113,9 @@ def from_space(space: Any) -> Reals:
     return _joined([from_space(parts[key]) for key in keys or range(len(space))], keys)
 
 
-def from_numbering(states: Numbering) -> Reals:
+def from_numbering(states: Space) -> Box:
     """Whole-number observations as coordinates, each in the middle of its unit."""
-    if isinstance(states, Range):
+    if isinstance(states, Discrete):
         return between(states.start - 0.5, states.start + states.size - 0.5, scalar=True)
     if not isinstance(states, Product):
         raise TypeError("labels")
@@ -123,11 +123,9 @@ def from_numbering(states: Numbering) -> Reals:
     return _joined(list(map(from_numbering, states.parts)), keys)
 
 
-def _joined(parts: list[Reals], keys: tuple[str, ...]) -> Reals:
+def _joined(parts: list[Box], keys: tuple[str, ...]) -> Box:
     """The parts of a dict with these keys, or with none, of a tuple."""
     low, high = (np.concatenate([getattr(part, name) for part in parts]) for name in ("low", "high"))
     inner = [part.keys for part in parts]
     has_dicts = bool(keys) or any(inner)
-    return Reals(
-        low, high, keys=dict(zip(keys or range(len(parts)), inner, strict=True)) if has_dicts else {}
-    )
+    return Box(low, high, keys=dict(zip(keys or range(len(parts)), inner, strict=True)) if has_dicts else {})

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tdlab.spaces.discrete import Dicts, Numbering
+from tdlab.spaces.discrete import Dicts, Space
 
 MOST_NAMED = 8
 
@@ -23,7 +23,7 @@ def named(labels: Sequence[Any], most: int = MOST_NAMED) -> str:
     return ", ".join(map(repr, labels[:most])) + more
 
 
-def find(labels: Iterable[Any], known: Numbering) -> NDArray[np.int64]:
+def find(labels: Iterable[Any], known: Space) -> NDArray[np.int64]:
     """The number of each label, or −1. A label may be written as text, as a file has it."""
     numbers: list[int] = []
     by_text: dict[str, int] = {}
@@ -44,7 +44,7 @@ def _texts(label: Any) -> list[str]:
     return [str(label), json.dumps(label, default=str) if isinstance(label, tuple) else str(label)]
 
 
-def numbers_of(what: str, kind: str, labels: Sequence[Any], known: Numbering) -> NDArray[np.int64]:
+def numbers_of(what: str, kind: str, labels: Sequence[Any], known: Space) -> NDArray[np.int64]:
     """Like `find`, but each label must be known and stand once. `kind` is "state" or "action"."""
     if not known.count:
         raise ValueError(f"{what} cannot be a Series or a DataFrame here: the {kind}s have no labels")
@@ -62,13 +62,13 @@ def numbers_of(what: str, kind: str, labels: Sequence[Any], known: Numbering) ->
     return numbers
 
 
-def require(what: str, kind: str, missing: NDArray[np.bool_], known: Numbering) -> None:
+def require(what: str, kind: str, missing: NDArray[np.bool_], known: Space) -> None:
     if missing.any():
         labels = [known.label(number) for number in np.flatnonzero(missing).tolist()]
         raise ValueError(f"{what} lacks these {kind}s: {named(labels)}")
 
 
-def row_labels(given: Any, states: Numbering) -> list[Any]:
+def row_labels(given: Any, states: Space) -> list[Any]:
     """A frame's column `state`, as `to_frame` and `export` write it; else the index."""
     if given.ndim == 2 and "state" in given.columns:
         return list(given["state"].tolist())
@@ -85,14 +85,14 @@ def floats(what: str, given: Any) -> NDArray[np.float64]:
         raise ValueError(f"{what} must hold only numbers; put its labels in the index") from None
 
 
-def per_label(what: str, kind: str, series: Any, known: Numbering) -> NDArray[np.float64]:
+def per_label(what: str, kind: str, series: Any, known: Space) -> NDArray[np.float64]:
     """A number for each state or action; NaN where the Series has none."""
     values = np.full(known.count, np.nan)
     values[numbers_of(what, kind, row_labels(series, known), known)] = floats(what, series)
     return values
 
 
-def per_pair(what: str, given: Any, states: Numbering, actions: Numbering) -> NDArray[np.float64]:
+def per_pair(what: str, given: Any, states: Space, actions: Space) -> NDArray[np.float64]:
     """States × actions; NaN where there is no entry.
 
     A frame has a row for each state and a column for each action. A Series has an index of such pairs.
@@ -120,7 +120,7 @@ def _action_headers(headers: list[Any]) -> Mapping[int, Any]:
     return {at: header for at, header in enumerate(headers) if header != "state"}
 
 
-def flags(what: str, kind: str, series: Any, known: Numbering) -> NDArray[np.bool_]:
+def flags(what: str, kind: str, series: Any, known: Space) -> NDArray[np.bool_]:
     """True or False for each state or action."""
     values = per_label(what, kind, series, known)
     require(what, kind, np.isnan(values), known)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 
-class Numbering:
+class Space:
     """A two-way map between labels, as the env gives them, and the numbers from 0 to `count`."""
 
     @property
@@ -34,7 +34,7 @@ class Numbering:
 
 
 @dataclass(frozen=True)
-class Range(Numbering):
+class Discrete(Space):
     """Whole numbers from `start`."""
 
     size: int
@@ -62,10 +62,10 @@ class Range(Numbering):
 
 
 @dataclass(frozen=True)
-class Product(Numbering):
+class Product(Space):
     """Tuples, numbered like digits: the last part counts fastest."""
 
-    parts: tuple[Numbering, ...]
+    parts: tuple[Space, ...]
 
     @functools.cached_property
     def count(self) -> int:
@@ -130,16 +130,16 @@ class Dicts(Product):
         return {**super().describe(), "keys": list(self.keys)}
 
 
-def from_description(data: Any) -> Numbering:
+def from_description(data: Any) -> Space:
     if "range" in data:
-        return Range(*map(int, data["range"]))
+        return Discrete(*map(int, data["range"]))
     parts = tuple(map(from_description, data["parts"]))
     if "shape" in data:
         return Arrays(parts, tuple(data["shape"]), data["dtype"])
     return Dicts(parts, tuple(data["keys"])) if "keys" in data else Product(parts)
 
 
-def from_space(space: Any, boxes: bool = False) -> Numbering:
+def from_space(space: Any, boxes: bool = False) -> Space:
     """The numbering of a Gymnasium space. Raises TypeError if it is not finite.
 
     With `boxes`, a bounded Box of whole numbers counts as finite.
@@ -149,15 +149,15 @@ def from_space(space: Any, boxes: bool = False) -> Numbering:
     if boxes and isinstance(space, spaces.Box) and np.dtype(space.dtype).kind in "biu" and space.is_bounded():
         bounds = zip(map(int, space.low.ravel()), map(int, space.high.ravel()), strict=True)
         return Arrays(
-            tuple(Range(high - low + 1, low) for low, high in bounds), space.shape, str(space.dtype)
+            tuple(Discrete(high - low + 1, low) for low, high in bounds), space.shape, str(space.dtype)
         )
     if isinstance(space, spaces.Discrete):
-        return Range(int(space.n), int(space.start))
+        return Discrete(int(space.n), int(space.start))
     if isinstance(space, spaces.MultiDiscrete):
-        parts = map(Range, space.nvec.ravel().tolist(), space.start.ravel().tolist())
+        parts = map(Discrete, space.nvec.ravel().tolist(), space.start.ravel().tolist())
         return Arrays(tuple(parts), space.shape, str(space.dtype))
     if isinstance(space, spaces.MultiBinary):
-        return Arrays((Range(2),) * math.prod(space.shape), space.shape, str(space.dtype))
+        return Arrays((Discrete(2),) * math.prod(space.shape), space.shape, str(space.dtype))
     if isinstance(space, spaces.Tuple):
         return Product(tuple(from_space(part, boxes) for part in space.spaces))
     if isinstance(space, spaces.Dict):

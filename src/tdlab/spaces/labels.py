@@ -10,7 +10,7 @@ import numpy as np
 
 from tdlab.readers.categories import spelling
 from tdlab.spaces import box, by_label, discrete
-from tdlab.spaces.discrete import Numbering, Range
+from tdlab.spaces.discrete import Discrete, Space
 from tdlab.spaces.json_labels import from_plain, to_plain
 
 
@@ -49,7 +49,7 @@ def frozen(label: Any, depth: int = 0) -> Any:
     return copy.deepcopy(label)
 
 
-class Labels(Numbering):
+class Labels(Space):
     """Numbered in the order given. They come back as they were given."""
 
     _spelled: tuple[int, dict[str, int]] | None = None
@@ -99,12 +99,12 @@ class Labels(Numbering):
         return {"labels": list(map(to_plain, self.listed()))}
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Numbering) or other.count != self.count:
+        if not isinstance(other, Space) or other.count != self.count:
             return False
         return all(self.match(other.label(index)) == index for index in range(self.count))
 
 
-class Found(Labels):
+class GrowingLabels(Labels):
     """Numbered as they are met."""
 
     def meet(self, label: Any) -> int:
@@ -116,8 +116,8 @@ class Found(Labels):
         index = self.known[key] = len(self.labels) - 1
         return index
 
-    def copy(self) -> "Found":
-        return Found(self.listed())
+    def copy(self) -> "GrowingLabels":
+        return GrowingLabels(self.listed())
 
     def describe(self) -> Any:
         return {**super().describe(), "growing": True}
@@ -127,20 +127,20 @@ def _as_text(label: Any) -> Any:
     return tuple(map(str, label)) if isinstance(label, tuple) else str(label)
 
 
-def action_labels(actions: Any) -> Numbering:
+def action_labels(actions: Any) -> Space:
     """From a count, or from the labels."""
     if isinstance(actions, bool | str) or not isinstance(actions, int | np.integer | Iterable):
         raise TypeError(f"actions must be a count or a list of labels, not {actions!r}")
     if isinstance(actions, Set):
         raise TypeError("actions must be in an order that a seed can repeat: a list, not a set")
     listed = actions.tolist() if isinstance(actions, np.ndarray) and actions.ndim == 1 else actions
-    numbered = Labels(listed) if isinstance(listed, Iterable) else Range(int(listed))
+    numbered = Labels(listed) if isinstance(listed, Iterable) else Discrete(int(listed))
     if numbered.count < 1:
         raise ValueError("there must be at least one action")
     return numbered
 
 
-def legal_mask(legal: Any, actions: Numbering) -> Any:
+def legal_mask(legal: Any, actions: Space) -> Any:
     """Booleans per action, from the legal actions or from a mask: booleans, or Gymnasium's int8 array."""
     if isinstance(legal, str) or not isinstance(legal, Iterable):
         raise TypeError(f"legal must list the legal actions, or be a mask of booleans; not {legal!r}")
@@ -162,11 +162,11 @@ def legal_mask(legal: Any, actions: Numbering) -> Any:
     return mask
 
 
-def from_description(data: Any) -> Numbering:
+def from_description(data: Any) -> Space:
     """Of any kind of numbering."""
     if "low" in data:
         return box.from_description(data)
     if "labels" not in data:
         return discrete.from_description(data)
     labels = map(from_plain, data["labels"])
-    return Found(map(frozen, labels)) if data.get("growing") else Labels(labels)
+    return GrowingLabels(map(frozen, labels)) if data.get("growing") else Labels(labels)

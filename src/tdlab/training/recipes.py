@@ -8,7 +8,7 @@ from tdlab.config.schedules import Exponential, Linear
 from tdlab.config.settings import Settings
 from tdlab.engine import bounds
 from tdlab.engine.budget import Budget
-from tdlab.envs.task import LiveTask, Task
+from tdlab.envs.task import GymTask, Task
 
 
 class Recipe(NamedTuple):
@@ -72,4 +72,4 @@ def completed(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
 
 def budget(task: Task, settings: Settings) -> Budget:
     steps = _recipe(task, settings, settings.features).steps
-    return Budget("steps", LIVE_STEPS if isinstance(task, LiveTask) else steps)
+    return Budget("steps", LIVE_STEPS if isinstance(task, GymTask) else steps)

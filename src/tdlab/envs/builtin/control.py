@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 
 from tdlab.envs.task import Task
-from tdlab.jit.packing import Pinned
+from tdlab.jit.packing import Packed
 from tdlab.jit.part import shared
 from tdlab.kernel import entry_points
 from tdlab.kernel.dynamics import robot
@@ -17,7 +17,7 @@ from tdlab.kernel.dynamics.classic_control import Acrobot, CartPole, MountainCar
 from tdlab.kernel.dynamics.tabular import Env
 from tdlab.kernel.run import new_runs
 from tdlab.spaces import box
-from tdlab.spaces.discrete import Range
+from tdlab.spaces.discrete import Discrete
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,7 +27,7 @@ class ControlTask(Task):
     """The shape of each array that a run needs beside its observation."""
 
     def env_for(self, seeds: Sequence[int]) -> Env:
-        assert isinstance(self.states, box.Reals)
+        assert isinstance(self.states, box.Box)
         shapes = {"vector": self.states.low.shape, **self.arrays}
         arrays = {name: np.zeros((len(seeds), *shape)) for name, shape in shapes.items()}
         return self.part(legal=shared(np.zeros(1, np.uint8)), **arrays)
@@ -40,7 +40,7 @@ def _task(
     arrays = {"state": (state,), **more.pop("arrays", {})}
     states = box.between(*zip(*bounds, strict=True))
     return ControlTask(
-        name=name, states=states, actions=Range(actions), how=how, part=part, arrays=arrays, **more
+        name=name, states=states, actions=Discrete(actions), how=how, part=part, arrays=arrays, **more
     )
 
 
@@ -75,7 +75,7 @@ class ControlEnv(gymnasium.Env[Any, int]):
 
     def __init__(self, task: ControlTask) -> None:
         self.part: Any = task.env_for([0])
-        self._pinned = Pinned(entry_points.Alone(self.part, new_runs([0])))
+        self._pinned = Packed(entry_points.Alone(self.part, new_runs([0])))
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         if seed is not None:

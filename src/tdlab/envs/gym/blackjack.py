@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from tdlab.mdp.build import ROW, from_rows
 from tdlab.mdp.model import Model
-from tdlab.spaces.discrete import Numbering, Product, Range
+from tdlab.spaces.discrete import Discrete, Product, Space
 
 CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
 STICK, HIT, NATURAL, BUST = 0, 1, 1, 0
@@ -33,24 +33,24 @@ class Hands(Product):
         return isinstance(other, Product) and other.parts == self.parts
 
 
-STATES = Hands((Range(32), Range(11), Range(2)))
+STATES = Hands((Discrete(32), Discrete(11), Discrete(2)))
 
 
-def naturals(states: Numbering) -> list[int]:
+def naturals(states: Space) -> list[int]:
     """The rows whose label another row has too. Only Blackjack has any."""
     if not isinstance(states, Hands):
         return []
     return [states.index((NATURAL, shown, 1)) for shown in range(states.parts[1].count)]
 
 
-def fill_naturals(states: Numbering, table: NDArray[Any]) -> NDArray[Any]:
+def fill_naturals(states: Space, table: NDArray[Any]) -> NDArray[Any]:
     """Give each natural's row the entries of the row that has its label."""
     for row in naturals(states):
         table[row] = table[states.index(states.label(row))]
     return table
 
 
-def distinct_labels(states: Numbering) -> list[Any]:
+def distinct_labels(states: Space) -> list[Any]:
     """A label for each row, none twice: naturals stand under the sum 1."""
     labels = states.listed()
     for row in naturals(states):

@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from tdlab.spaces.discrete import Numbering
+from tdlab.spaces.discrete import Space
 
 SEEDS = 2**31
 """Envs pass their seed on to code that takes a signed 32-bit integer, such as SUMO."""
@@ -99,7 +99,7 @@ def single_reward(env: Any, reward: Any) -> float:
     return float(numbers.item())
 
 
-def handed_out(actions: Numbering) -> Sequence[Any]:
+def handed_out(actions: Space) -> Sequence[Any]:
     """The actions by number. Those that their receiver could change are copied each time."""
     listed = actions.listed()
     return _Copies(listed) if any(map(is_mutable, listed)) else listed

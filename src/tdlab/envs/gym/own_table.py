@@ -13,7 +13,7 @@ from tdlab.envs.task import Task
 from tdlab.mdp.build import ROW, from_rows
 from tdlab.mdp.from_table import FORM
 from tdlab.mdp.model import Model
-from tdlab.spaces.discrete import Numbering, Range
+from tdlab.spaces.discrete import Discrete, Space
 from tdlab.spaces.labels import frozen
 
 
@@ -56,11 +56,11 @@ def declared_start(env: Any, states: int) -> tuple[str, Any] | None:
     return None
 
 
-def _labels(numbering: Numbering) -> tuple[Any, ...] | None:
-    return None if numbering == Range(numbering.count) else tuple(map(frozen, numbering.listed()))
+def _labels(numbering: Space) -> tuple[Any, ...] | None:
+    return None if numbering == Discrete(numbering.count) else tuple(map(frozen, numbering.listed()))
 
 
-def _rows(table: Any, states: Numbering, actions: Numbering) -> Iterator[tuple[Any, ...]]:
+def _rows(table: Any, states: Space, actions: Space) -> Iterator[tuple[Any, ...]]:
     for state, choices in _entries("P", table):
         for action, outcomes in _entries(f"P[{state!r}]", choices):
             place = f"P[{state!r}][{action!r}]"

@@ -8,11 +8,11 @@ from typing import Any
 import gymnasium
 
 from tdlab.envs.gym import toy_text
-from tdlab.envs.task import LiveTask
+from tdlab.envs.task import GymTask
 
 
 @contextlib.contextmanager
-def spare_env(task: LiveTask, interrupt: Callable[[], None] = lambda: None) -> Iterator[Any]:
+def spare_env(task: GymTask, interrupt: Callable[[], None] = lambda: None) -> Iterator[Any]:
     """A new env, a copy or, failing both, the user's instance, in which case `interrupt` is called first.
 
     A copy is not closed, since it may share a handle with the user's instance.

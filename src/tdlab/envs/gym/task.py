@@ -16,9 +16,9 @@ from tdlab.envs.builtin import control
 from tdlab.envs.builtin.registry import BUILTINS, CONTINUOUS
 from tdlab.envs.gym import blackjack, contract, toy_text
 from tdlab.envs.gym.table_watch import TableWatch
-from tdlab.envs.task import DEFAULT_GAMMA, LiveTask, ModelTask, Task
+from tdlab.envs.task import DEFAULT_GAMMA, GymTask, ModelTask, Task
 from tdlab.spaces import box
-from tdlab.spaces.discrete import Numbering, from_space
+from tdlab.spaces.discrete import Space, from_space
 
 TWINNED: dict[str, tuple[str, dict[str, Any], int | None]] = {
     "MountainCar-v0": ("gymnasium.envs.classic_control.mountain_car:MountainCarEnv", {}, 200),
@@ -38,7 +38,7 @@ def from_id(name: str, args: dict[str, Any]) -> Task:
     if name in _compiled and _compiled[name][0] == key:
         return _compiled[name][1]
     task = (None if key is None else _twin(spec)) or _made(spec, name, args)
-    if key is not None and not isinstance(task, LiveTask):
+    if key is not None and not isinstance(task, GymTask):
         _compiled[name] = key, task
     return task
 
@@ -119,7 +119,7 @@ def _task(env: Any, name: str, **source: Any) -> Task:
     own_gamma = (
         getattr(getattr(env.unwrapped, "model", None), "gamma", None) if name.startswith("tdlab/") else None
     )
-    return LiveTask(
+    return GymTask(
         name=name,
         states=_observations(env, name),
         actions=actions,
@@ -130,7 +130,7 @@ def _task(env: Any, name: str, **source: Any) -> Task:
     )
 
 
-def _actions(env: Any, name: str) -> Numbering:
+def _actions(env: Any, name: str) -> Space:
     space = contract.space_of(env, "action_space")
     try:
         return from_space(space, boxes=True)
@@ -146,7 +146,7 @@ def _actions(env: Any, name: str) -> Numbering:
     raise ValueError(f"{name} has {problem}, {space}, and SARSA and its family need a finite set; {mend}")
 
 
-def _observations(env: Any, name: str) -> Numbering:
+def _observations(env: Any, name: str) -> Space:
     space, core = contract.space_of(env, "observation_space"), env.unwrapped
     with contextlib.suppress(TypeError):
         return from_space(space)

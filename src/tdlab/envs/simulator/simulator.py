@@ -10,7 +10,7 @@ import gymnasium
 import numpy as np
 
 from tdlab.base import checks
-from tdlab.spaces.discrete import Numbering
+from tdlab.spaces.discrete import Space
 from tdlab.spaces.labels import action_labels, legal_mask
 
 
@@ -33,7 +33,7 @@ class Simulator:
     compile: bool = True
     policy: Callable[..., Any] | None = dataclasses.field(default=None, repr=False)
     """For a baseline: the only action that it allows in each state."""
-    numbered_actions: Numbering = dataclasses.field(init=False, repr=False)
+    numbered_actions: Space = dataclasses.field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         for name in ("reset", "step", "legal"):
@@ -63,7 +63,7 @@ class Simulator:
         return mask if self.policy is None else only(self.policy(state), state, actions, mask)
 
 
-def only(action: Any, state: Any, actions: Numbering, mask: Any) -> Any:
+def only(action: Any, state: Any, actions: Space, mask: Any) -> Any:
     """The mask that leaves a baseline's choice."""
     try:
         chosen = np.arange(actions.count) == actions.index(action)

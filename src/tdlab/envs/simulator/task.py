@@ -11,17 +11,17 @@ from tdlab.envs.gym.contract import copied
 from tdlab.envs.simulator import verify
 from tdlab.envs.simulator.compiling import Compiled, compile_simulator
 from tdlab.envs.simulator.simulator import Simulator, SimulatorEnv
-from tdlab.envs.task import DEFAULT_GAMMA, LiveTask, Task
+from tdlab.envs.task import DEFAULT_GAMMA, GymTask, Task
 from tdlab.jit import user_functions
 from tdlab.kernel.dynamics.simulator import RESET
 from tdlab.kernel.dynamics.tabular import Env
 from tdlab.kernel.run import ENV, streams
 from tdlab.spaces.box import numbers_in
-from tdlab.spaces.labels import Found, frozen
+from tdlab.spaces.labels import GrowingLabels, frozen
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class CompiledTask(Task):
+class CompiledSimulatorTask(Task):
     simulator: Simulator
     compiled: Compiled
     fingerprint: Hashable
@@ -62,7 +62,7 @@ def from_simulator(simulator: Simulator, exactly: bool = False) -> Task:
     ends = any(call.terminated for call in calls)
     common: dict[str, Any] = {
         "name": simulator.name,
-        "states": Found(),
+        "states": GrowingLabels(),
         "actions": simulator.numbered_actions,
         "gamma": DEFAULT_GAMMA if simulator.gamma is None else simulator.gamma,
         "max_steps": simulator.max_steps,
@@ -70,14 +70,14 @@ def from_simulator(simulator: Simulator, exactly: bool = False) -> Task:
         "looks_endless": not ends,
     }
     if isinstance(compiled, str):
-        return PythonTask(
+        return PythonSimulatorTask(
             **common, how=f"run as Python, since {compiled}", make=lambda: SimulatorEnv(simulator)
         )
-    return CompiledTask(**common, how="compiled", compiled=compiled, fingerprint=fingerprint)
+    return CompiledSimulatorTask(**common, how="compiled", compiled=compiled, fingerprint=fingerprint)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class PythonTask(LiveTask):
+class PythonSimulatorTask(GymTask):
     simulator: Simulator
 
     def configured(self, max_steps: int | None, mask: bool) -> Self:

@@ -14,8 +14,8 @@ import gymnasium
 from gymnasium.envs.registration import load_env_creator
 
 from tdlab.envs.simulator.simulator import Simulator
-from tdlab.envs.simulator.task import CompiledTask, from_simulator
-from tdlab.envs.task import LiveTask, ModelTask, Task
+from tdlab.envs.simulator.task import CompiledSimulatorTask, from_simulator
+from tdlab.envs.task import GymTask, ModelTask, Task
 from tdlab.experiments.store.fingerprint import is_users_module
 
 
@@ -43,7 +43,7 @@ def unpack(payload: bytes) -> Any:
 
 
 def _payload(thing: Any) -> bytes:
-    return _dumps((thing, dict(_registered()) if isinstance(thing, LiveTask) else {}))
+    return _dumps((thing, dict(_registered()) if isinstance(thing, GymTask) else {}))
 
 
 def _registered() -> Iterator[tuple[str, bytes]]:
@@ -64,7 +64,7 @@ def _dumps(thing: Any) -> bytes:
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: Any) -> Any:
-        if isinstance(thing, CompiledTask):  # compiled code is known by its address
+        if isinstance(thing, CompiledSimulatorTask):  # compiled code is known by its address
             return _compiled, (thing.simulator, thing.max_steps, thing.states)
         if isinstance(thing, ModelTask):  # without the tables that it has cached
             fields = {field.name: getattr(thing, field.name) for field in dataclasses.fields(thing)}

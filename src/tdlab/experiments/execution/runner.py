@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from tdlab.base.progress import Progress
-from tdlab.envs.task import LiveTask
+from tdlab.envs.task import GymTask
 from tdlab.experiments.execution import dask_backend, dispatch, processes
 from tdlab.experiments.execution.work_queue import Store, WorkQueue, missing
 from tdlab.experiments.results.arm import Arm
@@ -35,7 +35,7 @@ def run_all(
             return
         for is_live, in_parallel in ((False, _work_in_threads), (True, processes.work)):
             queue.waiting += missing(
-                [arm for arm in arms if isinstance(arm.task, LiveTask) == is_live], workers
+                [arm for arm in arms if isinstance(arm.task, GymTask) == is_live], workers
             )
             if workers > 1 and len(queue.waiting) > 1:
                 in_parallel(queue, workers)

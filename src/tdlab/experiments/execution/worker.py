@@ -10,9 +10,9 @@ from tdlab.engine import preflight
 from tdlab.engine.batch import Batch, Pace
 from tdlab.engine.budget import Budget
 from tdlab.engine.early_stopping import GapWatch
-from tdlab.engine.gym_loop import LiveRun
+from tdlab.engine.gym_loop import GymLoop
 from tdlab.engine.learners import Learners
-from tdlab.envs.task import LiveTask, Task
+from tdlab.envs.task import GymTask, Task
 from tdlab.evaluation import rollouts
 from tdlab.experiments.results.arm import ROLLOUTS, Results, columns_of, log_bytes, new_log
 from tdlab.kernel.run import DIVERGED, FULL, STABLE
@@ -26,7 +26,7 @@ BATCH_STEPS = 2**25
 
 def most_runs(task: Task, settings: Settings, budget: Budget) -> int:
     """How many runs one batch should hold at most."""
-    if isinstance(task, LiveTask):
+    if isinstance(task, GymTask):
         return 1
     if task.grows:  # its table's final size is unknown
         return 2
@@ -46,7 +46,7 @@ def run(
 ) -> Results:
     """`tell` hears, every few tens of milliseconds, how much of the budgets is spent. It may raise."""
     batch = _Tolerant(task, settings, seeds, budget, pace)
-    live = LiveRun(batch.task, seeds[0]) if isinstance(batch.task, LiveTask) else None
+    live = GymLoop(batch.task, seeds[0]) if isinstance(batch.task, GymTask) else None
     gap_watch = None if settings.until_gap is None else GapWatch(task, settings)
     try:
         (live or gap_watch or Batch).advance(
@@ -76,7 +76,7 @@ class _Tolerant(Learners):
         return super().recover()
 
 
-def _results(task: Task, batch: _Tolerant, live: LiveRun | None) -> Results:
+def _results(task: Task, batch: _Tolerant, live: GymLoop | None) -> Results:
     runs = batch.runs
     return columns_of(batch.job.learner.log) | {
         "run.steps": runs["steps"],
@@ -89,7 +89,7 @@ def _results(task: Task, batch: _Tolerant, live: LiveRun | None) -> Results:
     }
 
 
-def _play(batch: _Tolerant, live: LiveRun | None) -> Any:
+def _play(batch: _Tolerant, live: GymLoop | None) -> Any:
     """For each run, its greedy policy's return in rollouts, and whether none of them terminated."""
     task, gamma = batch.task, batch.settings.gamma
     ended = (batch.runs["episodes"] > (0 if task.max_steps else batch.runs["cut"])) & ~batch.diverged

@@ -13,14 +13,14 @@ import numpy as np
 
 from tdlab.envs.as_live import as_live
 from tdlab.envs.simulator.simulator import only
-from tdlab.envs.simulator.task import CompiledTask, PythonTask, from_simulator
-from tdlab.envs.task import ChangingTask, LiveTask, ModelTask, Task
+from tdlab.envs.simulator.task import CompiledSimulatorTask, PythonSimulatorTask, from_simulator
+from tdlab.envs.task import ChangingTask, GymTask, ModelTask, Task
 from tdlab.evaluation import fixed_policy
 
 
 def restricted(task: Task, policy: Any) -> Task:
     policy = fixed_policy.standard(task, policy)
-    if isinstance(task, CompiledTask | PythonTask):
+    if isinstance(task, CompiledSimulatorTask | PythonSimulatorTask):
         function = policy if callable(policy) else fixed_policy.as_function(task, policy)
         return from_simulator(dataclasses.replace(task.simulator, policy=function)).configured(
             task.max_steps, True
@@ -43,7 +43,7 @@ def restricted(task: Task, policy: Any) -> Task:
 
 
 class _Following(gymnasium.Wrapper[Any, Any, Any, Any]):
-    def __init__(self, task: LiveTask, policy: Any) -> None:
+    def __init__(self, task: GymTask, policy: Any) -> None:
         assert task.make is not None
         super().__init__(task.make())
         self._task, self._policy = task, fixed_policy.as_function(task, policy)

@@ -16,7 +16,7 @@ from tdlab.config.schedules import Ramp, Visits
 from tdlab.config.settings import SETTINGS
 from tdlab.envs.maze.maze import Maze
 from tdlab.experiments.spec.request import OPTIONS, Request, as_list
-from tdlab.kernel.custom import Own
+from tdlab.kernel.custom import CustomPart
 
 PUBLIC = importlib.import_module("tdlab").__all__  # by name, since the package stands above every layer
 
@@ -127,7 +127,7 @@ def _as_source(value: Any, otherwise: str) -> str:
             f", {name}={item!r}" for name, item in value.settings.items() if item != usual[name]
         )
         return f"tdlab.Maze({value.text!r}{unusual})"
-    if isinstance(value, Own):
+    if isinstance(value, CustomPart):
         numbers = (f"{name}={item!r}" for name, item in vars(value).items() if isinstance(item, int | float))
         return f"{type(value).__name__}({', '.join(numbers)})"
     if otherwise in SETTINGS and type(value).__name__ in PUBLIC:

@@ -13,11 +13,11 @@ from tdlab.config.settings import SETTINGS, Settings, algorithm, own_settings, w
 from tdlab.engine import bounds, preflight
 from tdlab.engine.budget import Budget, default_budget, is_endless, refuse_endless
 from tdlab.envs.make import resolve
-from tdlab.envs.task import LiveTask, ModelTask, Task
+from tdlab.envs.task import GymTask, ModelTask, Task
 from tdlab.experiments.results.arm import Arm, log_bytes
 from tdlab.experiments.spec.baselines import restricted
 from tdlab.experiments.spec.request import Request
-from tdlab.spaces.box import Reals
+from tdlab.spaces.box import Box
 
 MOST_ARMS = 100_000
 
@@ -61,7 +61,7 @@ def _tasks(request: Request) -> dict[str, Task]:
         if isinstance(env, str) and env in request.envs[:index]:
             raise ValueError(f"{env} is listed twice")
         task = resolve(env, request.env_args)
-        if isinstance(task, LiveTask) and task.make is None:
+        if isinstance(task, GymTask) and task.make is None:
             raise ValueError(
                 f"each run needs its own {task.name}, and a copy would lose any edits; "
                 "pass a function that makes the env: compare(lambda: gymnasium.make(...), ...)"
@@ -115,7 +115,7 @@ def _baselines(request: Request, learners: list[_Plan]) -> Iterator[_Plan]:
             raise ValueError(f"the baseline {name!r} has a learner's name")
         assert first.source is not None
         idle: dict[str, Any] = {"alpha": 0, "epsilon": 0, "max_steps": first.settings.max_steps}
-        if isinstance(first.task.states, Reals) and first.source.model_at() is None:
+        if isinstance(first.task.states, Box) and first.source.model_at() is None:
             idle |= {"features": Bins(1), "low": 0, "high": 1}  # it needs to tell no states apart
         settings = Settings.of("q-learning", idle, first.settings.gamma)
         task = first.source.configured(settings.max_steps, True)

@@ -19,7 +19,7 @@ import numpy as np
 
 from tdlab.envs.builtin.control import ControlTask
 from tdlab.envs.gym import toy_text
-from tdlab.envs.task import LiveTask, ModelTask, Task
+from tdlab.envs.task import GymTask, ModelTask, Task
 from tdlab.jit import user_functions
 from tdlab.kernel.recorders import ENDLESS
 from tdlab.mdp.model import Model
@@ -55,7 +55,7 @@ def of_task(task: Task) -> Fingerprint:
         facts["name"] = task.name
     elif simulator is not None:
         facts["actions"], code = simulator.actions, simulator.functions
-    elif isinstance(task, LiveTask) and task.make is not None:
+    elif isinstance(task, GymTask) and task.make is not None:
         with contextlib.closing(task.make()) as env:
             layers = list(toy_text.layers(env))
             facts["wrappers"] = [type(layer).__name__ for layer in layers]

@@ -7,11 +7,11 @@ import numpy as np
 
 from tdlab.jit.compiler import inlined
 from tdlab.jit.part import Array
-from tdlab.kernel.dynamics.tabular import Sensed
+from tdlab.kernel.dynamics.tabular import ContinuousEnv
 from tdlab.kernel.run import Outcome, Run, uniform
 
 
-class Physical(Sensed):
+class Physical(ContinuousEnv):
     """`state` is exact, and `vector` is what the agent sees of it."""
 
     state: Array

@@ -40,7 +40,7 @@ class Env(Part):
         """Start to fetch what the next step will read first or, asked `again`, what that leads to."""
 
 
-class Sensed(Env):
+class ContinuousEnv(Env):
     """An env that is its own observation, a vector. By itself, Python writes that vector."""
 
     vector: Array
@@ -109,7 +109,7 @@ class Sampler(Part):
         """As `Env.anticipate`, for a draw with these bits."""
 
 
-class Lottery(Sampler):
+class UniformSampler(Sampler):
     """Every pair has so many equally likely rows, among which a likelier outcome is repeated."""
 
     tickets: int
@@ -118,7 +118,7 @@ class Lottery(Sampler):
         return pair if self.tickets == 1 else pair * self.tickets + below(env_bits(run), self.tickets)
 
 
-class Weighted(Sampler):
+class AliasSampler(Sampler):
     """Any probabilities, from an alias table. `each` is how many rows every pair has, or 0 if they differ."""
 
     alias: Alias
@@ -167,7 +167,7 @@ class Tabular(Env):
         return Outcome(run.position, row.reward, row.terminated, row.goal, row.hazard)
 
     def is_large(self) -> bool:
-        return isinstance(self.sampler, Weighted) and self.outcomes.nbytes > NEAR_BYTES
+        return isinstance(self.sampler, AliasSampler) and self.outcomes.nbytes > NEAR_BYTES
 
     def anticipate(self, run: Run, again: bool) -> None:
         self.sampler.fetch(next_env_bits(run), run.position * self.actions + run.action, self.outcomes, again)

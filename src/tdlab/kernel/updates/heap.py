@@ -69,7 +69,7 @@ class Heap(Part):
         self.places[top] = 0
         return top
 
-    def is_sound(self) -> bool:
+    def is_valid(self) -> bool:
         count, queued = self.size["count"][0], np.flatnonzero(self.places[0])
         places = self.places[0, queued]
         in_range = len(queued) == count and ((places > 0) & (places <= count)).all()

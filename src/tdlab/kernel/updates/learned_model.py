@@ -11,12 +11,12 @@ import numpy as np
 from tdlab.jit.intrinsics import below, unsigned
 from tdlab.jit.part import Array, Part, records, widened
 from tdlab.kernel.run import Transition
-from tdlab.kernel.updates.outcome_index import Shortcuts
+from tdlab.kernel.updates.outcome_index import OutcomeIndex
 
 FIRST_ROOM = 256
 
 
-class Seen:
+class ObservedOutcome:
     state: np.uint32
     action: np.uint32
     next_state: np.uint32
@@ -37,7 +37,7 @@ class Used:
     outcomes: int
 
 
-class Experience(Part):
+class LearnedModel(Part):
     """With `last_only` it is the book's deterministic model, which believes whatever happened last."""
 
     last_only: bool
@@ -45,13 +45,13 @@ class Experience(Part):
     arrivals: Array  # per state, the newest outcome that leads to it
     pool: Array
     used: Any
-    shortcuts: Shortcuts
+    shortcuts: OutcomeIndex
 
     @classmethod
     def of(cls, last_only: bool, runs: int, states: int, actions: int) -> Self:
         pairs, arrivals = records(Pair, (runs, states, actions)), np.zeros((runs, states), np.uint32)
-        pool, used = records(Seen, (runs, FIRST_ROOM)), records(Used, runs)
-        return cls(last_only, pairs, arrivals, pool, used, Shortcuts.of(runs, states, actions, FIRST_ROOM))
+        pool, used = records(ObservedOutcome, (runs, FIRST_ROOM)), records(Used, runs)
+        return cls(last_only, pairs, arrivals, pool, used, OutcomeIndex.of(runs, states, actions, FIRST_ROOM))
 
     def pair(self, state: int, action: int) -> Any:
         return self.pairs[unsigned(state), unsigned(action)]
@@ -101,7 +101,7 @@ class Experience(Part):
         pool = self.pool if self.used["outcomes"].max() + 1 < room else widened(self.pool, 2 * room)
         return dataclasses.replace(self, pool=pool, shortcuts=self.shortcuts.with_room(pool.shape[1]))
 
-    def is_sound(self) -> bool:
+    def is_valid(self) -> bool:
         """Every link leads to an older outcome, so no list runs in a circle."""
         used, older = self.used["outcomes"][0], np.maximum(np.arange(self.pool.shape[1]), 1)
         heads = np.concatenate([self.pairs["newest"].ravel(), self.arrivals.ravel()])

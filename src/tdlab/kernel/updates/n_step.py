@@ -9,7 +9,7 @@ from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import NOWHERE, Run, Transition, Update
 from tdlab.kernel.schedules import Schedule
 from tdlab.kernel.targets import Target
-from tdlab.kernel.updates.one_step import Credit, no_update, value_ahead
+from tdlab.kernel.updates.one_step import UpdateRule, bootstrap_value, no_update
 from tdlab.kernel.values.table import Table
 
 
@@ -25,7 +25,7 @@ class Queue:
     count: int
 
 
-class Delayed(Credit):
+class DelayedUpdate(UpdateRule):
     """Keeps the steps that wait for their update, in a ring whose length is a power of two."""
 
     waiting: Array
@@ -53,11 +53,11 @@ class Delayed(Credit):
     def forget(self) -> None:
         self.queue.first = self.queue.count = 0
 
-    def is_sound(self) -> bool:
+    def is_valid(self) -> bool:
         return bool(0 <= self.queue["count"][0] <= self.waiting.shape[1])
 
 
-class NStep(Delayed):
+class NStep(DelayedUpdate):
     """G = R₁ + γ R₂ + … + γⁿ × the target, for the pair n steps back (Sutton & Barto §7.2 and §7.5)."""
 
     n: int
@@ -68,7 +68,7 @@ class NStep(Delayed):
         while self.queue.count >= (1 if t.last else self.n):
             if update.state != NOWHERE:
                 values.renew(t.next_state)
-            ahead = value_ahead(values, policy, target, run, t)
+            ahead = bootstrap_value(values, policy, target, run, t)
             for place in range(self.queue.count - 1, 0, -1):
                 step = self.step(place)
                 ahead = target.through(values, step.state, step.action, step.reward + self.gamma * ahead)
@@ -76,7 +76,7 @@ class NStep(Delayed):
         return update
 
 
-class WholeEpisode(Delayed):
+class MonteCarloReturn(DelayedUpdate):
     """Every-visit Monte Carlo: each pair in turn moves toward the return since (Sutton & Barto §6.1).
 
     A time limit is no end, so there the target stands in for the rest.
@@ -86,7 +86,7 @@ class WholeEpisode(Delayed):
         self.remember(t)
         if not t.last:
             return no_update(t)
-        ahead = value_ahead(values, policy, target, run, t)
+        ahead = bootstrap_value(values, policy, target, run, t)
         for place in range(self.queue.count - 1, -1, -1):
             step = self.step(place)
             step.ahead, ahead = ahead, step.reward + self.gamma * ahead

@@ -10,12 +10,12 @@ from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import EPISODIC, NOWHERE, Run, Transition, Update, agent_bits, halt
 from tdlab.kernel.schedules import Schedule
 from tdlab.kernel.targets import Target
-from tdlab.kernel.values.greedy_cache import Halves
+from tdlab.kernel.values.greedy_cache import DoubleTable
 from tdlab.kernel.values.table import Table
 
 
 @inlined
-def value_ahead(values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> float:
+def bootstrap_value(values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> float:
     """Nothing follows termination. A time limit is no termination: the future goes on, unseen."""
     return 0.0 if t.terminated else target.next_value(values, policy, run, t.next_state, t.next_action)
 
@@ -26,7 +26,7 @@ def no_update(t: Transition) -> Update:
     return Update(NOWHERE, NOWHERE, 0.0, 0.0, t.reward, 0.0, 0.0, t.reward)
 
 
-class Credit(Part):
+class UpdateRule(Part):
     alpha: Schedule
     gamma: float
 
@@ -55,21 +55,21 @@ class Credit(Part):
         return Update(state, action, old, alpha, reward, discount, ahead, new)
 
 
-class OneStep(Credit):
+class TD0(UpdateRule):
     """TD(0): the last pair moves toward R + γ × the target (Sutton & Barto §6.1)."""
 
     def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
-        ahead = value_ahead(values, policy, target, run, t)
+        ahead = bootstrap_value(values, policy, target, run, t)
         return self.move(values, run, t.state, t.action, t.reward, self.gamma, ahead)
 
 
-class DoubleStep(Credit):
+class DoubleQ(UpdateRule):
     """Double Q-learning: one half chooses the next action, and the other values it (van Hasselt 2010).
 
     A coin decides which half learns. The agent acts on their mean.
     """
 
-    halves: Halves
+    halves: DoubleTable
 
     def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
         halves, bits, ahead = self.halves, agent_bits(run), 0.0
@@ -86,10 +86,10 @@ class Average:
     reward: float
 
 
-class Differential(Credit):
+class Differential(UpdateRule):
     """Another rule at γ = 1, on R − R̄, where R̄ ← R̄ + β δ is the mean reward (Sutton & Barto §10.3)."""
 
-    inner: Credit
+    inner: UpdateRule
     beta: float
     average: Any
 

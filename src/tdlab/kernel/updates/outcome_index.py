@@ -27,7 +27,7 @@ class Covered:
     outcomes: int
 
 
-class Shortcuts(Part):
+class OutcomeIndex(Part):
     roots: Array
     nodes: Array  # one for each place in the pool
     covered: Any

@@ -12,14 +12,14 @@ from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import NOWHERE, Run, Transition, Update, agent_bits
 from tdlab.kernel.targets import Target
 from tdlab.kernel.updates.heap import Heap
-from tdlab.kernel.updates.learned_model import Experience
-from tdlab.kernel.updates.one_step import Credit, no_update, value_ahead
+from tdlab.kernel.updates.learned_model import LearnedModel
+from tdlab.kernel.updates.one_step import UpdateRule, bootstrap_value, no_update
 from tdlab.kernel.values.table import Table
 
 
-class Planner(Credit):
+class Planner(UpdateRule):
     updates: int
-    model: Experience
+    model: LearnedModel
 
     def imagined(self, values: Table, policy: Policy, target: Target, run: Run, state: int) -> float:
         """The target's value of a state that the model leads to."""
@@ -66,7 +66,7 @@ class Tried(Part):
         turn = below(bits << unsigned(32), self.counts[state])
         return signed(state), signed(self.action[state, unsigned(turn)])
 
-    def is_sound(self) -> bool:
+    def is_valid(self) -> bool:
         states, actions = self.action.shape[1:]
         places = np.arange(actions)
         listed = np.where(places < self.counts[..., None], self.action, actions + places)
@@ -89,7 +89,7 @@ class Dyna(Planner):
         return 0.0
 
     def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
-        ahead = value_ahead(values, policy, target, run, t)
+        ahead = bootstrap_value(values, policy, target, run, t)
         update = self.move(values, run, t.state, t.action, t.reward, self.gamma, ahead)
         if not self.model.pair(t.state, t.action).count:
             self.admit(values, t)
@@ -122,7 +122,7 @@ class DynaPlus(Dyna):
         return self.kappa * math.sqrt(run.steps - pair.last_tried)
 
 
-class Sweeping(Planner):
+class PrioritizedSweeping(Planner):
     """Prioritized sweeping: the pairs with the largest errors first, then those that lead to them (§8.4).
 
     An update averages over all the outcomes seen, which for a deterministic env is the book's rule.

@@ -15,7 +15,7 @@ FAINT = 1e-8
 """A listed trace that has decayed to this is dropped."""
 
 
-class Eligibility(Part):
+class TraceStorage(Part):
     """A trace z for each of the value store's weights. In a table, each pair's value is a weight."""
 
     def size(self, weight: int) -> float:
@@ -43,7 +43,7 @@ class Eligibility(Part):
         return self
 
 
-class Dense(Eligibility):
+class DenseTraces(TraceStorage):
     """For features that are all active at once, where a list would hold every weight anyway."""
 
     sizes: Array
@@ -59,7 +59,7 @@ class Dense(Eligibility):
         step = alpha.at(run, 0, 0) * error
         for weight in range(len(self.sizes)):
             size = self.size(weight)
-            values.nudge(weight, step * size)
+            values.add_to_weight(weight, step * size)
             # Arithmetic on subnormal numbers is a hundred times slower.
             self.sizes[unsigned(weight)] = decay * size if abs(size) > 1e-100 else 0.0
 
@@ -80,7 +80,7 @@ class Live:
     count: int
 
 
-class Listed(Eligibility):
+class SparseTraces(TraceStorage):
     """A step costs nothing for the weights whose traces are not live. `margin` is what one step can add."""
 
     margin: int
@@ -115,7 +115,7 @@ class Listed(Eligibility):
             trace = self.listed[unsigned(place)]
             weight, size = trace.weight, trace.size
             state, action = values.pair_of(weight)
-            values.nudge(weight, alpha.at(run, state, action) * error * size)
+            values.add_to_weight(weight, alpha.at(run, state, action) * error * size)
             trace.size = size = decay * size
             faintest = min(faintest, size)
         if rarely(faintest <= FAINT):
@@ -144,7 +144,7 @@ class Listed(Eligibility):
         is_full = self.live["count"].max() + self.margin > room
         return dataclasses.replace(self, listed=widened(self.listed, 2 * room)) if is_full else self
 
-    def is_sound(self) -> bool:
+    def is_valid(self) -> bool:
         room, weights = self.listed.shape[1], self.listed["weight"]
         in_range = 0 <= weights.min() <= weights.max() < self.places.shape[1] and self.places.max() < room
         return bool(in_range and 0 <= self.live["count"][0] <= room)

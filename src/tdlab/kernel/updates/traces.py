@@ -12,8 +12,8 @@ from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import Run, Transition, Update
 from tdlab.kernel.schedules import Schedule
 from tdlab.kernel.targets import Target
-from tdlab.kernel.updates.one_step import Credit, value_ahead
-from tdlab.kernel.updates.trace_storage import Eligibility
+from tdlab.kernel.updates.one_step import UpdateRule, bootstrap_value
+from tdlab.kernel.updates.trace_storage import TraceStorage
 from tdlab.kernel.values.table import Table
 
 
@@ -28,20 +28,20 @@ class Visit(NamedTuple):
     weights: int
 
 
-class Promised:
+class QOld:
     value: float  # Q(S, A) as it was when the last step bootstrapped from it
 
 
-class Traces(Credit):
+class Traces(UpdateRule):
     """w ← w + α δ z, then z ← γ λ z. The kinds differ in what a visit does to z, and in δ."""
 
     lam: float
-    traces: Eligibility
+    traces: TraceStorage
     promised: Any
 
     @classmethod
-    def of(cls, alpha: Schedule, gamma: float, lam: float, traces: Eligibility, runs: int) -> Self:
-        return cls(alpha, gamma, lam, traces, records(Promised, runs))
+    def of(cls, alpha: Schedule, gamma: float, lam: float, traces: TraceStorage, runs: int) -> Self:
+        return cls(alpha, gamma, lam, traces, records(QOld, runs))
 
     def mark(self, values: Table, visit: Visit, keep: float, amount: float) -> None:
         """z ← keep × z + amount × x, for this visit's weights. A trace keeps their share of the step size."""
@@ -63,7 +63,7 @@ class Traces(Credit):
     def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
         self.alpha.visit(t.state, t.action)
         old, alpha = values.recall(t.state, t.action), self.alpha.at(run, t.state, t.action)
-        ahead = value_ahead(values, policy, target, run, t)
+        ahead = bootstrap_value(values, policy, target, run, t)
         error, weights = t.reward + self.gamma * ahead - old, values.gradient(t.state, t.action)
         self.assign(values, run, Visit(t.state, t.action, old, alpha, error, weights))
         self.promised.value = ahead
@@ -124,8 +124,8 @@ class TrueOnline(Traces):
     unit: TraceUnit
 
     @classmethod
-    def of(cls, alpha: Schedule, gamma: float, lam: float, traces: Eligibility, runs: int) -> Self:
-        return cls(alpha, gamma, lam, traces, records(Promised, runs), TraceUnit(records(StepSize, runs)))
+    def of(cls, alpha: Schedule, gamma: float, lam: float, traces: TraceStorage, runs: int) -> Self:
+        return cls(alpha, gamma, lam, traces, records(QOld, runs), TraceUnit(records(StepSize, runs)))
 
     def unit_near(self, alpha: float) -> float:
         """u, after converting the traces to a new one if α has moved far from it."""

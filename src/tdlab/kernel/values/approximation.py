@@ -17,7 +17,7 @@ class Function(Part):
 
     weights: Array
 
-    def take_in(self, slot: int, observation: Any) -> None:
+    def featurize(self, slot: int, observation: Any) -> None:
         """Work out and keep what does not depend on the weights."""
         raise NotImplementedError
 
@@ -41,7 +41,7 @@ class Function(Part):
         return False
 
     def has_failed(self) -> bool:
-        """Whether the user's code raised in the last `take_in`."""
+        """Whether the user's code raised in the last `featurize`."""
         return False
 
 
@@ -69,7 +69,7 @@ class Approximation(Table):
         return self.fill(self.slots, observation)  # a spare slot beyond the ring
 
     def fill(self, slot: int, observation: Any) -> int:
-        self.function.take_in(slot, observation)
+        self.function.featurize(slot, observation)
         self.allow(slot, observation.legal)
         self.renew(slot)
         return slot
@@ -99,7 +99,7 @@ class Approximation(Table):
     def share(self, state: int, action: int) -> float:
         return self.function.share(state, action)
 
-    def nudge(self, weight: int, amount: float) -> None:
+    def add_to_weight(self, weight: int, amount: float) -> None:
         self.function.weights[unsigned(weight)] += amount
 
     def is_exact(self) -> bool:
@@ -108,5 +108,5 @@ class Approximation(Table):
     def is_binary(self) -> bool:
         return self.function.is_binary()
 
-    def is_sound(self) -> bool:
+    def is_valid(self) -> bool:
         return bool(0 <= self.ring["last"][0] < self.slots)

@@ -3,18 +3,18 @@
 from tdlab.jit import simd
 from tdlab.jit.intrinsics import signed, unsigned
 from tdlab.jit.part import Array
-from tdlab.kernel.values.stability import Unwatched
+from tdlab.kernel.values.stability import NoStabilityCheck
 from tdlab.kernel.values.table import Table
 
 
-class Halves(Table):
+class DoubleTable(Table):
     """Two tables in one: state s has rows 2s and 2s + 1, with the same legal actions."""
 
     def legal_in(self, state: int, group: int) -> int:
         return self.legal.group(state >> 1, group, self.groups)
 
 
-class RankedTable(Table):
+class GreedyCachedTable(Table):
     """A table that notes a state's best value and greedy actions whenever one of its values changes.
 
     Choosing then waits for one byte instead of a search, which doubles the speed of one-step learning.
@@ -23,7 +23,7 @@ class RankedTable(Table):
 
     greedy: Array
     top: Array
-    stability: Unwatched
+    stability: NoStabilityCheck
 
     def set(self, state: int, action: int, value: float) -> None:
         group = 0 if self.groups == 1 else action >> 3

@@ -11,7 +11,7 @@ from tdlab.kernel.values.approximation import Function
 from tdlab.kernel.values.state_index import Encoder
 
 
-class Box(Part):
+class Bounds(Part):
     dimensions: int
     low: Array
     span: Array
@@ -37,7 +37,7 @@ class Continuous(Encoder):
 class Binned(Continuous):
     """A table's state is the cell of a grid, numbered like digits."""
 
-    box: Box
+    box: Bounds
     bins: Array
 
     def encode(self, values: Any, observation: Any) -> int:
@@ -52,14 +52,14 @@ class Binned(Continuous):
         return state
 
 
-class Tiled(Function):
+class TileCoding(Function):
     """Each of several shifted grids has one active tile. Tiling t is shifted by t × a displacement vector.
 
     With `hashed`, a tiling's tiles share its `rows` by a hash.
     """
 
     actions: int
-    box: Box
+    box: Bounds
     tilings: int
     fine: Array  # for each dimension, how many steps it has: tiles × tilings
     codes: Array  # dimension × step × tiling: what that tile adds to the row's number
@@ -67,7 +67,7 @@ class Tiled(Function):
     hashed: int
     active: Array
 
-    def take_in(self, slot: int, observation: Any) -> None:
+    def featurize(self, slot: int, observation: Any) -> None:
         active = self.active[unsigned(slot)]
         for tiling in range(self.tilings):
             active[tiling] = 0
@@ -98,7 +98,7 @@ class Tiled(Function):
     def is_binary(self) -> bool:
         return True
 
-    def is_sound(self) -> bool:
+    def is_valid(self) -> bool:
         return bool(0 <= self.active.min() <= self.active.max() <= self.weights.shape[1] - self.actions)
 
 
@@ -111,7 +111,7 @@ class Basis(Function):
     """The same features for every action, each with its own weights. `points` has a row per feature."""
 
     actions: int
-    box: Box
+    box: Bounds
     points: Array
     step_share: float
     units: Array
@@ -120,7 +120,7 @@ class Basis(Function):
     def feature(self, k: int) -> float:
         raise NotImplementedError
 
-    def take_in(self, slot: int, observation: Any) -> None:
+    def featurize(self, slot: int, observation: Any) -> None:
         for d in range(self.box.dimensions):
             self.units[d] = self.box.unit(observation, d)
         for k in range(len(self.points)):
@@ -157,7 +157,7 @@ def _dot(weights: Array, first: int, x: Array) -> float:
     return (a + b) + (c + d)
 
 
-class Cosines(Basis):
+class FourierBasis(Basis):
     """cos(π c · s) for whole-number vectors c (Konidaris et al. 2011).
 
     Dividing a feature by √‖c‖ divides its step size by ‖c‖, as they advise.
@@ -172,7 +172,7 @@ class Cosines(Basis):
         return float(self.heights[k] * math.cos(math.pi * angle))
 
 
-class Bumps(Basis):
+class RbfBasis(Basis):
     """Gaussians, exp(−‖s − c‖² / 2σ²), with σ for each dimension."""
 
     widths: Array
@@ -184,7 +184,7 @@ class Bumps(Basis):
         return math.exp(-distance / 2) if distance < 400 else 0.0
 
 
-class Joint(Function):
+class CustomFeatures(Function):
     """The user's own x(s, a), called by its address. It answers 1, with zeros, if it has raised."""
 
     actions: int
@@ -193,7 +193,7 @@ class Joint(Function):
     x: Array
     failures: Array
 
-    def take_in(self, slot: int, observation: Any) -> None:
+    def featurize(self, slot: int, observation: Any) -> None:
         for d in range(len(self.vector)):
             self.vector[d] = observation.coordinate(d)
         self.failures[0] = 0

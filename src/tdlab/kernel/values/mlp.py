@@ -11,7 +11,7 @@ from tdlab.jit.compiler import inlined
 from tdlab.jit.intrinsics import unsigned
 from tdlab.jit.part import Array
 from tdlab.kernel.values.approximation import Function
-from tdlab.kernel.values.linear import Box
+from tdlab.kernel.values.linear import Bounds
 
 LINEAR, SIGMOID, TANH = range(3)
 
@@ -29,9 +29,9 @@ def slope(kind: int, output: float) -> float:
     return 1.0 if kind == LINEAR else output * (1 - output) if kind == SIGMOID else 1 - output * output
 
 
-class Layers(Function):
+class Mlp(Function):
     actions: int
-    box: Box
+    box: Bounds
     bounded: Array  # for each dimension
     coding: Array  # for each dimension, how many sigmoids code it; with 0, it is an input as it stands
     depth: int
@@ -45,7 +45,7 @@ class Layers(Function):
     touched: Array  # the gradient: which weights, and the derivative by each
     partials: Array
 
-    def take_in(self, slot: int, observation: Any) -> None:
+    def featurize(self, slot: int, observation: Any) -> None:
         """n sigmoids turn on one after another as a coordinate falls, each over an n-th of its range."""
         inputs, place = self.inputs[unsigned(slot)], 0
         for d in range(self.box.dimensions):

@@ -11,7 +11,7 @@ class Calm:
     steps: int
 
 
-class Unwatched(Part):
+class NoStabilityCheck(Part):
     def notice(self, values: Any, state: int) -> None:
         """The state's values have changed."""
 
@@ -20,7 +20,7 @@ class Unwatched(Part):
         return False
 
 
-class Stability(Unwatched):
+class Stability(NoStabilityCheck):
     patience: int
     leaders: Array
     calm: Any

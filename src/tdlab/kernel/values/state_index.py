@@ -26,15 +26,15 @@ class Encoder(Part):
     def has_room(self) -> bool:
         return True
 
-    def relist(self) -> None:
+    def rehash(self) -> None:
         """Take note that Python has changed the list of states."""
 
 
-class Met:
+class StateCount:
     count: int
 
 
-class Finder(Encoder):
+class StateIndex(Encoder):
     """Numbers states as they are met, in a hash table with linear probing that is at most half full.
 
     An observation has `words`, which are its state, and `legal`, a byte per group of actions.
@@ -47,7 +47,7 @@ class Finder(Encoder):
     @classmethod
     def of(cls, runs: int, rows: int, words: int) -> Self:
         slots = np.zeros((runs, 1 << (2 * rows - 1).bit_length()), np.uint32)
-        return cls(np.zeros((runs, rows, words), np.int64), slots, records(Met, runs))
+        return cls(np.zeros((runs, rows, words), np.int64), slots, records(StateCount, runs))
 
     def slot(self, words: Array) -> int:
         """Where the state is listed, or else where it would be."""
@@ -84,13 +84,13 @@ class Finder(Encoder):
         """For a step's next state, a new episode's first, and the spare row of `Lookup`."""
         return bool(self.met.count + 4 <= len(self.states))
 
-    def relist(self) -> None:
+    def rehash(self) -> None:
         self.slots[:] = 0
         for state in range(self.met.count):
             self.slots[self.slot(self.states[state])] = state + 1
 
 
-class Lookup(Finder):
+class Lookup(StateIndex):
     """Keeps nothing: every state that was not met while learning gets the first unused row."""
 
     def keep(self, slot: int, words: Array) -> None:

@@ -147,7 +147,7 @@ class Table(Part):
         length = unsigned(self.groups * self.width)
         return signed(unsigned(weight) // length), signed(unsigned(weight) % length)
 
-    def nudge(self, weight: int, amount: float) -> None:
+    def add_to_weight(self, weight: int, amount: float) -> None:
         self.q[unsigned(weight)] += amount
         self.refresh(self.pair_of(weight)[0])
 
@@ -156,7 +156,7 @@ class Table(Part):
         amount *= self.share(state, action)
         for k in range(weights):
             weight, x = self.partial(state, action, k)
-            self.nudge(weight, amount * x)
+            self.add_to_weight(weight, amount * x)
 
     def refresh(self, state: int) -> None:
         """Take note that a state's values or legal actions were changed from outside."""

@@ -9,7 +9,7 @@ import gymnasium
 from tdlab.agents.agent import Agent
 from tdlab.envs.as_live import as_live
 from tdlab.envs.gym import contract
-from tdlab.envs.task import LiveTask, ModelTask
+from tdlab.envs.task import GymTask, ModelTask
 from tdlab.evaluation import rollouts
 from tdlab.spaces.labels import frozen
 
@@ -51,7 +51,7 @@ def _copy(picture: Any) -> Any:
     return None if picture is None else picture.copy()
 
 
-def _stage(agent: Agent) -> LiveTask:
+def _stage(agent: Agent) -> GymTask:
     """The env as it is now, and set to render if it can."""
     task = agent.task
     if isinstance(task, ModelTask):

@@ -7,7 +7,7 @@ import numpy as np
 
 from tdlab.agents.agent import Agent
 from tdlab.agents.stepping import Step
-from tdlab.kernel.custom import OwnStep
+from tdlab.kernel.custom import CustomUpdate
 from tdlab.kernel.run import NOWHERE
 
 TARGETS = {
@@ -49,7 +49,7 @@ def _update(agent: Agent, step: Step) -> Iterator[str]:
             else "No update yet: it waits for later rewards."
         )
         return
-    if isinstance(agent.batch.job.learner.credit, OwnStep):
+    if isinstance(agent.batch.job.learner.credit, CustomUpdate):
         yield f"Q(S,A) ← {u.new:.4g} from {u.old:.4g}, by {agent.algo}.new_value"
         return
     own, reward, ahead = _symbols(agent, step)
