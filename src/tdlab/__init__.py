@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from tdlab.envs.simulator.simulator import Simulator as Simulator
     from tdlab.evaluation.evaluate import evaluate as evaluate
     from tdlab.evaluation.result import Evaluation as Evaluation
+    from tdlab.evaluation.solve import solve as solve
     from tdlab.experiments.compare import compare as compare
     from tdlab.experiments.results.comparison import Comparison as Comparison
     from tdlab.experiments.store.load import load as load
@@ -37,7 +38,6 @@ if TYPE_CHECKING:
     from tdlab.mdp.model import Model as Model
     from tdlab.offline.agent import fit as fit
     from tdlab.reproductions import reproduce as reproduce
-    from tdlab.solve import solve as solve
     from tdlab.training.train import train as train
     from tdlab.views.animation.gif import gif as gif
     from tdlab.views.export.export import export as export
@@ -63,7 +63,7 @@ _HOMES = {
     "evaluation.result": "Evaluation",
     "envs.maze.maze": "Maze",
     "mdp.model": "Model",
-    "solve": "solve",
+    "evaluation.solve": "solve",
     "dp.solver": "Solution",
     "experiments.compare": "compare",
     "experiments.results.comparison": "Comparison",

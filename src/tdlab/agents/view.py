@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.config.settings import Settings
 from tdlab.engine.history import History
 from tdlab.engine.learners import Learners
@@ -13,7 +14,7 @@ from tdlab.envs.gym.blackjack import naturals
 from tdlab.envs.gym.contract import copied
 from tdlab.envs.simulator.task import CompiledSimulatorTask
 from tdlab.envs.task import Task
-from tdlab.jit.part import Array, parts_of, per_run_arrays, shared
+from tdlab.jit.part import parts_of, per_run_arrays, shared
 from tdlab.kernel.custom import CustomPart
 from tdlab.kernel.recorders import Episodes
 from tdlab.kernel.run import CROWDED, NEAR_OPTIMAL, NOWHERE, STABLE

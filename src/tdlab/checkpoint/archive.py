@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from tdlab.base import memory
-from tdlab.jit.part import Array
+from tdlab.base.arrays import Array
 
 FORMAT = 2
 

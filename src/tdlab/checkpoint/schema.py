@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from tdlab.jit.part import Array, per_run_arrays
+from tdlab.base.arrays import Array
+from tdlab.jit.part import per_run_arrays
 from tdlab.kernel.loop import Job
 
 RUN, HISTORY, ENV, LEARNER = "run", "history", "env", "learner"

@@ -34,7 +34,7 @@ def solve(
     """Compute the optimal values and policy exactly."""
     from tdlab.envs.make import resolve
     from tdlab.evaluation.diagnostics import of_model
-    from tdlab.solve import solve
+    from tdlab.evaluation.solve import solve
 
     task = resolve(env, o.env_args(env_arg, legend))
     best = solve(task, gamma, o.number("horizon", horizon), epsilon, average_reward=average_reward, mask=mask)

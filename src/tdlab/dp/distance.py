@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.dp.process import span
 from tdlab.jit.compiler import compiled
-from tdlab.jit.part import Array, shared
+from tdlab.jit.part import shared
 from tdlab.mdp.grid import Cell
 from tdlab.mdp.model import Model
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.engine import custom_features
 from tdlab.envs.simulator.task import CompiledSimulatorTask
 from tdlab.envs.task import Task
 from tdlab.jit.packing import Packed
-from tdlab.jit.part import Array
 from tdlab.kernel import entry_points, loop
 from tdlab.kernel.dynamics.tabular import ContinuousEnv
 from tdlab.kernel.loop import Job

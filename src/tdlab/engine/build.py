@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.config import custom, schedules
 from tdlab.config.algorithms import ALGORITHMS
 from tdlab.config.features import Network, Tiles
@@ -13,7 +14,7 @@ from tdlab.engine import build_features
 from tdlab.engine.preflight import may_forbid
 from tdlab.envs.simulator.task import CompiledSimulatorTask
 from tdlab.envs.task import Task
-from tdlab.jit.part import Array, Fixed, records, shared
+from tdlab.jit.part import Fixed, records, shared
 from tdlab.kernel import targets
 from tdlab.kernel.custom import CustomTarget, CustomUpdate
 from tdlab.kernel.learner import Learner

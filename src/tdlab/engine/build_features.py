@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.config.features import UNITS, Fourier, Network, Rbf, Tiles, default_displacement
 from tdlab.engine import custom_features
 from tdlab.engine.bounds import per_dimension
 from tdlab.envs.task import Task
-from tdlab.jit.part import Array, Fixed, fixed_if_small, shared
+from tdlab.jit.part import Fixed, fixed_if_small, shared
 from tdlab.kernel.run import WEIGHTS, streams
 from tdlab.kernel.values.approximation import Function
 from tdlab.kernel.values.linear import Bounds, CustomFeatures, FourierBasis, RbfBasis, TileCoding

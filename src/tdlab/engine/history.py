@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from tdlab.jit.part import Array
+from tdlab.base.arrays import Array
 from tdlab.shown import Shown
 
 

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from tdlab.base import memory
+from tdlab.base.arrays import Array
 from tdlab.config.settings import Settings
 from tdlab.engine import build, preflight
 from tdlab.engine.batch import Batch, Pace
 from tdlab.envs.simulator.task import CompiledSimulatorTask
 from tdlab.envs.task import Task
-from tdlab.jit.part import Array, per_run_arrays, with_arrays
+from tdlab.jit.part import per_run_arrays, with_arrays
 from tdlab.jit.state_codec import from_words, to_words
 from tdlab.kernel import loop
 from tdlab.kernel.observers import LastStep, Observer, Tally

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tdlab.jit.part import Array, fixed_if_small, shared
+from tdlab.base.arrays import Array
+from tdlab.jit.part import fixed_if_small, shared
 from tdlab.kernel.dynamics.tabular import Alias, AliasSampler, Sampler, Tabular, UniformSampler
 from tdlab.mdp.model import OUTCOME, Model
 

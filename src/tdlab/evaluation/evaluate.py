@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tdlab.base import checks
+from tdlab.base.arrays import Array
 from tdlab.config.settings import Settings
 from tdlab.dp import policy_evaluation
 from tdlab.dp.distance import has_goal
@@ -21,7 +22,6 @@ from tdlab.envs.make import resolve
 from tdlab.envs.task import GymTask, ModelTask, Task
 from tdlab.evaluation import diagnostics, fixed_policy, rollouts
 from tdlab.evaluation.result import Evaluation
-from tdlab.jit.part import Array
 from tdlab.mdp.model import Model
 from tdlab.stats.intervals import Mean, agree
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.envs.gym.blackjack import fill_naturals
 from tdlab.envs.task import Task
-from tdlab.jit.part import Array
 from tdlab.readers.categories import plain_value
 from tdlab.spaces import by_label
 from tdlab.spaces.action_numbers import ActionNumbers

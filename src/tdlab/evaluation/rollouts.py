@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tdlab.base import checks
+from tdlab.base.arrays import Array
 from tdlab.base.progress import Progress
 from tdlab.engine.batch import Batch
 from tdlab.engine.gym_loop import GymLoop, Reader
@@ -18,7 +19,7 @@ from tdlab.envs.gym import contract, spare
 from tdlab.envs.gym.model_env import ModelEnv
 from tdlab.envs.simulator.simulator import SimulatorEnv
 from tdlab.envs.task import GymTask, Task
-from tdlab.jit.part import Array, fields, per_run_arrays, with_arrays
+from tdlab.jit.part import fields, per_run_arrays, with_arrays
 from tdlab.kernel.learner import Learner
 from tdlab.kernel.loop import Job
 from tdlab.kernel.observers import Observer

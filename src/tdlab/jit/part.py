@@ -20,12 +20,11 @@ import numpy as np
 from numba import types
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, lower_getattr_generic, models, overload_method, register_model
-from numpy.typing import NDArray
 
+from tdlab.base.arrays import Array
 from tdlab.jit.cache import USERS_MARK
 from tdlab.jit.compiler import INLINED, USERS, choosing
 
-Array = NDArray[Any]
 AnyArray = TypeVar("AnyArray", bound=Array)
 
 

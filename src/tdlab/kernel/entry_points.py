@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from tdlab.base.arrays import Array
 from tdlab.jit.packing import Packed, for_run
-from tdlab.jit.part import Array, Part
+from tdlab.jit.part import Part
 from tdlab.kernel.dynamics.tabular import Env
 from tdlab.kernel.loop import Job
 from tdlab.kernel.run import FULL, NOWHERE, RUNNING, Outcome, halt

@@ -4,8 +4,9 @@ from typing import Self
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import unsigned
-from tdlab.jit.part import Array, Part
+from tdlab.jit.part import Part
 from tdlab.kernel.run import Transition, Update
 
 

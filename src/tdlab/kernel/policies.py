@@ -2,8 +2,9 @@
 
 import math
 
+from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import below, happens
-from tdlab.jit.part import Array, Part
+from tdlab.jit.part import Part
 from tdlab.kernel.run import INVALID_POLICY, Run, agent_bits, halt
 from tdlab.kernel.schedules import Schedule
 from tdlab.kernel.values.table import Table

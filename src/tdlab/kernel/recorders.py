@@ -6,8 +6,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from tdlab.base import memory
+from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import unsigned
-from tdlab.jit.part import Array, Part, per_run_arrays, records, shared
+from tdlab.jit.part import Part, per_run_arrays, records, shared
 from tdlab.kernel.run import Outcome, Run
 
 ENDLESS = 2**62

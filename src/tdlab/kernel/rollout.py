@@ -1,7 +1,7 @@
 """Parts that make the loop follow a fixed policy and keep score, for estimates by rollout."""
 
+from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import happens
-from tdlab.jit.part import Array
 from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import Run, Transition, Update, agent_bits
 from tdlab.kernel.targets import Target

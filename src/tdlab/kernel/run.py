@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.jit.compiler import inlined
 from tdlab.jit.intrinsics import folded_product, signed, unsigned
-from tdlab.jit.part import Array, records
+from tdlab.jit.part import records
 
 NOWHERE = -1
 """The state between two episodes."""

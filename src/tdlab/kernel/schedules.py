@@ -7,8 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import signed, unsigned
-from tdlab.jit.part import Array, Fixed, Part, shared
+from tdlab.jit.part import Fixed, Part, shared
 from tdlab.kernel.run import Run
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from tdlab.agents.agent import Agent
+from tdlab.base.arrays import Array
 from tdlab.envs.task import NoEnvTask
-from tdlab.jit.part import Array
 from tdlab.offline.fit import fit_log
 from tdlab.offline.summary import FitSummary
 from tdlab.spaces.labels import GrowingLabels, Labels

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.engine.budget import is_endless
 from tdlab.envs.make import resolve
 from tdlab.experiments.compare import compare
 from tdlab.experiments.results import metrics
 from tdlab.experiments.results.arm import known_mean
 from tdlab.experiments.results.metrics import MEASURES, Measure
-from tdlab.jit.part import Array
 from tdlab.playground import messages
 from tdlab.playground.curve import CURVES
 from tdlab.playground.setup import SEEDS, Setup

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tdlab.jit.part import Array
+from tdlab.base.arrays import Array
 
 POINTS = 512
 CURVES = ("returns", "lengths")

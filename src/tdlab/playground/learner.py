@@ -9,8 +9,8 @@ import numpy as np
 
 from tdlab.agents.agent import make_agent
 from tdlab.agents.stepping import Step, step_by_step
+from tdlab.base.arrays import Array
 from tdlab.engine.budget import Budget
-from tdlab.jit.part import Array
 from tdlab.kernel.recorders import ENDLESS
 from tdlab.kernel.run import NOWHERE
 from tdlab.kernel.values.table import row_length

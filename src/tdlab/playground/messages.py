@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.jit.part import Array
+from tdlab.base.arrays import Array
 
 LONGEST_MESSAGE = 2**18
 

@@ -3,10 +3,10 @@
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
+from tdlab.base.arrays import Array
 from tdlab.dp.policy_evaluation import mean_return
 from tdlab.dp.solver import QUICK, Unbounded, solve_model
 from tdlab.envs.maze.maze import Maze
-from tdlab.jit.part import Array
 from tdlab.playground.mazes import REWARDS
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.jit.part import Array
+from tdlab.base.arrays import Array
 from tdlab.stats.intervals import Mean
 
 RESAMPLES = 2000

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from tdlab.base import checks
+from tdlab.base.arrays import Array
 from tdlab.config.settings import Settings
 from tdlab.dp.policy_evaluation import greedy_returns
 from tdlab.dp.work_limit import QUICK
 from tdlab.engine.budget import Budget
 from tdlab.envs.task import Task
-from tdlab.jit.part import Array, per_run_arrays
+from tdlab.jit.part import per_run_arrays
 from tdlab.kernel.recorders import ENDLESS, Blocks, Episodes, Log
 from tdlab.mdp.model import Model
 from tdlab.spaces.action_numbers import ActionNumbers

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tdlab.base import checks, memory
+from tdlab.base.arrays import Array
 from tdlab.base.files import FilePath
 from tdlab.config.settings import SETTINGS, algorithm, name_of, worded
 from tdlab.dp.payoff import Payoff
@@ -13,7 +14,6 @@ from tdlab.experiments.results import default_metric as default_measure
 from tdlab.experiments.results import frames, metrics, selection, text
 from tdlab.experiments.results.arm import Arm
 from tdlab.experiments.results.provenance import Origin
-from tdlab.jit.part import Array
 from tdlab.shown import Plotted
 from tdlab.stats import bootstrap
 from tdlab.stats.intervals import Mean

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.dp.distance import has_goal
 from tdlab.dp.graph import can_end
 from tdlab.dp.payoff import Payoff
 from tdlab.experiments.results.arm import Arm, ratio
-from tdlab.jit.part import Array
 from tdlab.stats.intervals import Mean
 
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tdlab.base import checks
+from tdlab.base.arrays import Array
 from tdlab.experiments.results import metrics
 from tdlab.experiments.results.arm import Arm
 from tdlab.experiments.results.metrics import MEASURES
-from tdlab.jit.part import Array
 from tdlab.stats.intervals import Mean
 
 if TYPE_CHECKING:

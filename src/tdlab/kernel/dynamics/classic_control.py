@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.jit.compiler import inlined
-from tdlab.jit.part import Array
 from tdlab.kernel.dynamics.tabular import ContinuousEnv
 from tdlab.kernel.run import Outcome, Run, uniform
 

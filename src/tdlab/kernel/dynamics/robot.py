@@ -6,7 +6,7 @@ Their report gives no sizes: those below are ours, and were fixed before any com
 import math
 from typing import Any
 
-from tdlab.jit.part import Array
+from tdlab.base.arrays import Array
 from tdlab.kernel.dynamics.classic_control import Physical, wrapped
 from tdlab.kernel.run import Outcome, Run, uniform
 

@@ -5,8 +5,8 @@ It is called through its address, so the loop is compiled and cached once for al
 
 from typing import Any
 
+from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import call, rarely, where_is
-from tdlab.jit.part import Array
 from tdlab.kernel.dynamics.tabular import Env
 from tdlab.kernel.run import FAULT, Outcome, Run, halt
 

@@ -4,9 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.jit.compiler import compiled
 from tdlab.jit.intrinsics import below, low_half, prefetch, select, signed, unsigned
-from tdlab.jit.part import Array, Part, shared
+from tdlab.jit.part import Part, shared
 from tdlab.kernel.run import Outcome, Run, env_bits, next_env_bits
 
 ALIAS = np.dtype([("threshold", "u4"), ("other", "u4")])

@@ -4,8 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import unsigned
-from tdlab.jit.part import Array, Part, records
+from tdlab.jit.part import Part, records
 
 
 class Entry:

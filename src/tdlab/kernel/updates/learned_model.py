@@ -8,8 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import below, unsigned
-from tdlab.jit.part import Array, Part, records, widened
+from tdlab.jit.part import Part, records, widened
 from tdlab.kernel.run import Transition
 from tdlab.kernel.updates.outcome_index import OutcomeIndex
 

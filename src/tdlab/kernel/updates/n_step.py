@@ -3,8 +3,9 @@
 import dataclasses
 from typing import Any, Self
 
+from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import signed, unsigned
-from tdlab.jit.part import Array, records, widened
+from tdlab.jit.part import records, widened
 from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import NOWHERE, Run, Transition, Update
 from tdlab.kernel.schedules import Schedule

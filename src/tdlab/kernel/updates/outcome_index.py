@@ -11,8 +11,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import signed, unsigned
-from tdlab.jit.part import Array, Part, records, widened
+from tdlab.jit.part import Part, records, widened
 
 
 class Node:

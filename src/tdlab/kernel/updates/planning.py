@@ -6,8 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import below, signed, unsigned
-from tdlab.jit.part import Array, Part, records
+from tdlab.jit.part import Part, records
 from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import NOWHERE, Run, Transition, Update, agent_bits
 from tdlab.kernel.targets import Target

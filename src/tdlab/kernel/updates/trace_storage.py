@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import rarely, select, signed, unsigned
-from tdlab.jit.part import Array, Part, records, widened
+from tdlab.jit.part import Part, records, widened
 from tdlab.kernel.run import Run
 from tdlab.kernel.schedules import Schedule
 from tdlab.kernel.values.table import Table

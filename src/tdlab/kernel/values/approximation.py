@@ -6,8 +6,9 @@ observation's features and its row of values, until the ring comes round again.
 
 from typing import Any
 
+from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import unsigned
-from tdlab.jit.part import Array, Part
+from tdlab.jit.part import Part
 from tdlab.kernel.run import FAULT, Run, halt
 from tdlab.kernel.values.table import Table
 

@@ -1,8 +1,8 @@
 """Two variations on the table."""
 
+from tdlab.base.arrays import Array
 from tdlab.jit import simd
 from tdlab.jit.intrinsics import signed, unsigned
-from tdlab.jit.part import Array
 from tdlab.kernel.values.stability import NoStabilityCheck
 from tdlab.kernel.values.table import Table
 

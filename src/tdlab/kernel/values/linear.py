@@ -3,9 +3,10 @@
 import math
 from typing import Any
 
+from tdlab.base.arrays import Array
 from tdlab.jit.compiler import inlined
 from tdlab.jit.intrinsics import below, call, folded_product, rarely, unsigned, where_is
-from tdlab.jit.part import Array, Part
+from tdlab.jit.part import Part
 from tdlab.kernel.run import NAN_OBSERVATION, Run, halt
 from tdlab.kernel.values.approximation import Function
 from tdlab.kernel.values.state_index import Encoder

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import signed, unsigned
-from tdlab.jit.part import Array, Part
+from tdlab.jit.part import Part
 
 
 class Legal(Part):

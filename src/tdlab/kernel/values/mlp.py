@@ -7,9 +7,9 @@ actions share, is one run of vector instructions for all of them.
 import math
 from typing import Any
 
+from tdlab.base.arrays import Array
 from tdlab.jit.compiler import inlined
 from tdlab.jit.intrinsics import unsigned
-from tdlab.jit.part import Array
 from tdlab.kernel.values.approximation import Function
 from tdlab.kernel.values.linear import Bounds
 

@@ -4,7 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from tdlab.jit.part import Array, Part, records
+from tdlab.base.arrays import Array
+from tdlab.jit.part import Part, records
 
 
 class Calm:

@@ -4,8 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import folded_product, signed, unsigned
-from tdlab.jit.part import Array, Part, records
+from tdlab.jit.part import Part, records
 from tdlab.kernel.run import Run
 
 

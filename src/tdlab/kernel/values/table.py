@@ -10,9 +10,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from tdlab.base.arrays import Array
 from tdlab.jit import simd
 from tdlab.jit.intrinsics import below, select, signed, unsigned
-from tdlab.jit.part import Array, Fixed, Part, fixed_if_small, shared
+from tdlab.jit.part import Fixed, Part, fixed_if_small, shared
 from tdlab.kernel.run import Run
 from tdlab.kernel.values.masks import AllLegal, Legal, groups_of
 from tdlab.kernel.values.state_index import Encoder

@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from tdlab.base import checks
+from tdlab.base.arrays import Array
 from tdlab.dp.distance import has_goal
 from tdlab.engine.history import History
 from tdlab.experiments.results.arm import Arm, known_mean, ratio
 from tdlab.experiments.results.comparison import Comparison
 from tdlab.experiments.results.text import ABOUT_MEANS
-from tdlab.jit.part import Array
 from tdlab.mdp.model import Model
 from tdlab.stats.intervals import Band, Mean
 from tdlab.views.plots import ranking

@@ -7,7 +7,7 @@ from matplotlib import patheffects
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
-from tdlab.jit.part import Array
+from tdlab.base.arrays import Array
 from tdlab.mdp import ascii_policy
 from tdlab.mdp.grid import MOVES, Cell, Grid
 from tdlab.mdp.model import Model

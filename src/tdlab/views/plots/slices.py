@@ -8,9 +8,9 @@ import numpy as np
 
 from tdlab.agents.agent import Agent
 from tdlab.base import checks
+from tdlab.base.arrays import Array
 from tdlab.envs.gym.blackjack import naturals
 from tdlab.experiments.results.arm import Arm
-from tdlab.jit.part import Array
 
 SAMPLES, MOST_CELLS = 60, 200
 """Along one side: the observations that are asked for, and the cells of a table's slice."""

@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from tdlab.agents.agent import Agent
-from tdlab.jit.part import Array
+from tdlab.base.arrays import Array
 from tdlab.mdp.grid import Grid
 from tdlab.views.plots import grid_maps, slices, style
 from tdlab.views.plots.figures import Panel
