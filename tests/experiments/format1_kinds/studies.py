@@ -46,6 +46,7 @@ STUDIES = {
     "rule": {"env": "cliff", "algos": Timid},
     "live": {"env": Corridor},
     "live_random": {"env": lake},
+    "model": {"env": tdlab.Model.from_table(gymnasium.make("FrozenLake-v1").unwrapped.P, start=0)},
     "tiles": {"env": "mountain-car", "features": tdlab.Tiles(8)},
     "ten_tilings": {"env": "CartPole-v1", "features": tdlab.Tiles(10)},
     "baseline": {"env": "cliff", "max_steps": 30, "baselines": {"up": lambda state: 0}},

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import os
 import time
 import uuid
 from collections.abc import Iterator, Mapping
@@ -15,10 +14,20 @@ from tdlab.base import files
 from tdlab.checkpoint import archive
 from tdlab.experiments.execution.work_queue import Chunk
 from tdlab.experiments.results import provenance
-from tdlab.experiments.results.arm import Arm, Results, log_bytes
+from tdlab.experiments.results.arm import FACTS, Arm, Results, log_bytes
 
 EVERY_SECONDS, FILE_BYTES = 0.5, 2**24
 SAMPLED_ROWS = 32
+COLUMNS = (
+    "returns",
+    "lengths",
+    "terminated",
+    "goals",
+    "hazards",
+    "stays",
+    *(f"run.{name}" for name in FACTS),
+)
+"""Those that every file of runs has."""
 ADVICE = "run the experiment again to have it written anew"
 
 
@@ -84,16 +93,12 @@ def explaining_errors(folder: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def reading(path: Path) -> Iterator[tuple[dict[str, Any], archive.Arrays]]:
+    if not path.exists():
+        raise ValueError(f"{path} is missing; {ADVICE}")
     try:
         with archive.reading(path, path) as content:
             yield content
-    except archive.Refused:
-        raise
-    except ValueError as error:
-        if not path.exists():
-            raise ValueError(f"{path} is missing; {ADVICE}") from None
-        if not os.access(path, os.R_OK):  # its runs may be sound
-            raise
+    except archive.Damaged as error:
         raise ValueError(f"{path} is damaged; delete it, and {ADVICE}") from error
 
 
@@ -112,34 +117,41 @@ class Sample(NamedTuple):
 
 
 def samples(folder: Path) -> dict[str, Sample]:
-    """By key, for each arm that has any runs: the most varied of its first few in each file."""
+    """By key, for each arm that has any runs: the most varied of its first few in each chunk."""
     found: dict[str, Sample] = {}
-    for path in paths(folder):
-        with reading(path) as (header, arrays):
-            seeds, first = arrays.pop("seeds"), 0
-            for key, count in header["arms"]:
-                returns = arrays["returns"][first : first + min(count, SAMPLED_ROWS)]
-                variety = np.count_nonzero(returns[:, 1:] != returns[:, :-1], axis=1)
-                if key not in found or variety.max() > found[key].variety:
-                    row = first + int(variety.argmax())
-                    results = {name: array[[row]] for name, array in arrays.items()}
-                    found[key] = Sample(int(variety.max()), int(seeds[row]), results, header["versions"])
-                first += count
+    for key, seeds, results, versions in _stored(folder):
+        returns = results["returns"][:SAMPLED_ROWS]
+        variety = np.count_nonzero(returns[:, 1:] != returns[:, :-1], axis=1)
+        row = int(variety.argmax())
+        if key not in found or variety[row] > found[key].variety:
+            run = {name: array[[row]] for name, array in results.items()}
+            found[key] = Sample(int(variety[row]), seeds[row], run, versions)
     return found
 
 
 def fill(folder: Path, arms: Mapping[str, Arm]) -> list[dict[str, str]]:
     """Give these arms, by key, those of their runs that are stored. Returns the versions that did them."""
     rows_of = {seed: row for row, seed in enumerate(next(iter(arms.values())).seeds)}
-    versions = []
+    used = []
+    for key, seeds, results, versions in _stored(folder):
+        rows = np.array([rows_of.get(seed, -1) for seed in seeds])
+        if key in arms and (wanted := rows >= 0).any():
+            arms[key].keep(rows[wanted], {name: array[wanted] for name, array in results.items()})
+            if versions not in used:
+                used.append(versions)
+    return used
+
+
+def _stored(folder: Path) -> Iterator[tuple[str, list[int], Results, dict[str, str]]]:
+    """For each stored chunk: its arm's key, its seeds, their results, and the versions that did them."""
     for path in paths(folder):
-        with reading(path) as (header, arrays):
-            rows, first = np.array([rows_of.get(seed, -1) for seed in arrays.pop("seeds").tolist()]), 0
-            for key, count in header["arms"]:
-                wanted = first + np.flatnonzero(rows[first : first + count] >= 0)
-                first += count
-                if key in arms and len(wanted):
-                    arms[key].keep(rows[wanted], {name: array[wanted] for name, array in arrays.items()})
-                    if header["versions"] not in versions:
-                        versions.append(header["versions"])
-    return versions
+        with reading(path) as (header, arrays), archive.parsing("its runs"):
+            seeds, versions = arrays["seeds"].tolist(), dict(header["versions"])
+            counts = [(str(key), int(count)) for key, count in header["arms"]]
+            archive.require(sum(count for _, count in counts) == len(seeds), "its list of arms")
+            for name in (*COLUMNS, *arrays):
+                archive.require(len(arrays[name]) == len(seeds), name)
+        first = 0
+        for key, count in counts:
+            rows, first = slice(first, first + count), first + count
+            yield key, seeds[rows], {name: arrays[name][rows] for name in arrays if name != "seeds"}, versions
