@@ -16,10 +16,10 @@ from tdlab.views.html import tables as displays
 
 def html(result: Any) -> str:
     """For `_repr_html_`."""
-    return str(tag("div", tag("style", Html(markup.STYLE)), _body(result), class_="tdlab"))
+    return str(tag("div", tag("style", Html(markup.STYLE)), body(result), class_="tdlab"))
 
 
-def _body(result: Any) -> Html:
+def body(result: Any) -> Html:
     match result:
         case Comparison():
             parts = map(result.of, result.envs)
