@@ -23,7 +23,7 @@ from tdlab.kernel.observers import Observer
 from tdlab.kernel.policies import UCB, Boltzmann, EpsilonGreedy, Policy
 from tdlab.kernel.recorders import Log
 from tdlab.kernel.run import new_runs
-from tdlab.kernel.schedules import Clock, Constant, Exponential, Linear, Schedule, Visits
+from tdlab.kernel.schedules import Constant, Schedule
 from tdlab.kernel.targets import Target
 from tdlab.kernel.updates import traces
 from tdlab.kernel.updates.heap import Heap
@@ -121,16 +121,8 @@ class _Parts:
         )
 
     def schedule(self, rate: schedules.Rate, *shape: int, ahead: int = 0) -> Schedule:
-        """`shape` is that of what its visits are counted by."""
-        if isinstance(rate, schedules.Visits):
-            counts, rates = np.zeros((self.runs, *shape), np.int64), np.full((self.runs, *shape), rate.start)
-            return Visits(rate.start, rate.omega, ahead, counts, rates)
-        if not isinstance(rate, schedules.Ramp):
-            return Constant(rate)
-        if rate.span is None:
-            return Constant(rate.start)
-        kind = Linear if isinstance(rate, schedules.Linear) else Exponential
-        return kind.of(Clock(rate.unit == "episodes", rate.origin, rate.span), rate.start, rate.end)
+        """`shape` is that of the table in which visits are counted."""
+        return Constant(rate) if isinstance(rate, float) else rate.part((self.runs, *shape), ahead)
 
     def policy(self) -> Policy:
         s = self.settings

@@ -1,6 +1,6 @@
-"""Numbers that may change as a run goes on: α, ε, the temperature.
+"""Schedules: the step size α, the exploration rate ε and the temperature as a run goes on.
 
-Each is a function of the run's counters, so pausing, saving and resuming cannot make it drift.
+Each is a function of the run's counters, so pausing, saving and resuming cannot change it.
 """
 
 from typing import Self
@@ -9,16 +9,17 @@ import numpy as np
 
 from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import signed, unsigned
-from tdlab.jit.part import Fixed, Part, shared
+from tdlab.jit.part import Part, shared
 from tdlab.kernel.run import Run
 
 
 class Schedule(Part):
     def at(self, run: Run, state: int, action: int) -> float:
+        """The value now, for this state and action."""
         raise NotImplementedError
 
     def visit(self, state: int, action: int) -> None:
-        """Count a visit, before `at` is asked about it."""
+        """Count a visit. Call it before asking `at` about that visit."""
 
 
 class Constant(Schedule):
@@ -29,20 +30,20 @@ class Constant(Schedule):
 
 
 class Clock(Part):
-    """Finished steps or episodes since `origin`, stopping at `span`."""
+    """Counts the steps or episodes that have finished since `origin`, up to `span`."""
 
     by_episode: bool
     origin: int
     span: int
 
     def time(self, run: Run) -> int:
-        # Unsigned, a count before the origin is far beyond the span, so that no table is ever overrun.
+        # As an unsigned number, a time before the origin is beyond the span, so it is never a bad index.
         elapsed = (run.episodes if self.by_episode else run.steps) - self.origin
         return signed(min(unsigned(elapsed), unsigned(self.span)))
 
 
 class Linear(Schedule):
-    """end + slope × the time left, which ends exactly at `end`."""
+    """end + slope × the time left. Written this way, it ends exactly at `end`."""
 
     clock: Clock
     end: float
@@ -57,24 +58,28 @@ class Linear(Schedule):
 
 
 class Exponential(Schedule):
-    """end × ratio ^ the time left. A power costs as much as a step, so two tables hold its factors."""
+    """end × ratio ^ the time left.
+
+    Computing a power would cost as much as a whole step. So the time is split into its high and low bits,
+    and two tables hold the factors for each.
+    """
 
     clock: Clock
-    shift: int
+    low_bits: int
     coarse: Array
     fine: Array
 
     @classmethod
     def of(cls, clock: Clock, start: float, end: float) -> Self:
-        shift = Fixed(8 if clock.span < 2**26 else 20)
+        low_bits = 8 if clock.span < 2**26 else 20
         rate = (np.log(start) - np.log(end)) / clock.span
-        coarse = end * np.exp(rate * np.arange(0, clock.span + 1, 2**shift))
-        fine = np.exp(rate * np.arange(min(2**shift, clock.span + 1)))
-        return cls(clock, shift, shared(coarse), shared(fine))
+        coarse = end * np.exp(rate * np.arange(0, clock.span + 1, 2**low_bits))
+        fine = np.exp(rate * np.arange(min(2**low_bits, clock.span + 1)))
+        return cls(clock, low_bits, shared(coarse), shared(fine))
 
     def at(self, run: Run, state: int, action: int) -> float:
         left = self.clock.span - self.clock.time(run)
-        coarse, fine = unsigned(left >> self.shift), unsigned(left & ((1 << self.shift) - 1))
+        coarse, fine = unsigned(left >> self.low_bits), unsigned(left & ((1 << self.low_bits) - 1))
         value: float = self.coarse[coarse] * self.fine[fine]
         return value
 
@@ -96,3 +101,23 @@ class Visits(Schedule):
         self.counts[state, action] += 1
         n = float(self.counts[state, action] + self.ahead)
         self.rates[state, action] = self.start / (n if self.omega == 1 else n**self.omega)
+
+
+class Harmonic(Schedule):
+    """min(most, c / n) at the n-th visit, where c follows a schedule of its own.
+
+    A pair that is visited at the rate f gets the step size c / (f t). So rare and frequent pairs all learn at
+    the same pace, and as c falls each value comes to average more of its samples.
+    """
+
+    numerator: Exponential
+    most: float
+    ahead: int
+    counts: Array
+
+    def at(self, run: Run, state: int, action: int) -> float:
+        n: int = self.counts[unsigned(state), unsigned(action)] + self.ahead
+        return min(self.most, self.numerator.at(run, state, action) / n)
+
+    def visit(self, state: int, action: int) -> None:
+        self.counts[unsigned(state), unsigned(action)] += 1
