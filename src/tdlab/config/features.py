@@ -17,7 +17,7 @@ Counts = int | Sequence[int]
 
 
 def bounds(name: str, value: Any) -> tuple[float, ...]:
-    """A number for each dimension."""
+    """Read `low` or `high`: a number for each dimension."""
     try:
         listed = np.array(value.split(",") if isinstance(value, str) else value, float).ravel()
     except (TypeError, ValueError, OverflowError):
@@ -29,7 +29,7 @@ def bounds(name: str, value: Any) -> tuple[float, ...]:
 
 @dataclass(frozen=True)
 class Features:
-    """`low` and `high` are by default the env's own bounds."""
+    """A way to represent continuous observations. `low` and `high` are by default the env's own bounds."""
 
     _: KW_ONLY
     low: Any = None
@@ -50,6 +50,7 @@ class Features:
             object.__setattr__(self, name, checks.whole(name, value, low, high))
 
     def plain(self) -> dict[str, Any]:
+        """As JSON can hold it."""
         return {"features": self.name, **dataclasses.asdict(self)}
 
     def __str__(self) -> str:
@@ -93,12 +94,6 @@ class Tiles(Features):
         self._whole("size", self.tilings, 2**31, several=False)
         if self.displacement is not None:
             self._whole("displacement", 0, 10**6)
-
-    def plain(self) -> dict[str, Any]:
-        plain = super().plain()
-        if self.displacement is None:
-            del plain["displacement"]
-        return plain
 
 
 def default_displacement(tilings: int, dimensions: int) -> list[int]:
@@ -150,7 +145,8 @@ class Network(Features):
     """A network for each action, with `hidden` units in each layer.
 
     `coding` is how many shifted sigmoids code each coordinate; with 0 it goes in as it is, scaled to ±1 if
-    it has bounds. Weights start uniform within ±`spread` / √(inputs to the unit).
+    it has bounds. Weights start uniform within ±`spread` / √(inputs to the unit). The output is multiplied
+    by `scale`, which should be about the size of the differences between values.
     """
 
     hidden: Counts = 32
@@ -158,6 +154,7 @@ class Network(Features):
     output: str = "linear"
     coding: Counts = 0
     spread: float = 1.0
+    scale: float = 1.0
     name = "network"
 
     def __post_init__(self) -> None:
@@ -167,6 +164,7 @@ class Network(Features):
         for name in ("activation", "output"):
             checks.one_of(name, getattr(self, name), UNITS)
         object.__setattr__(self, "spread", checks.number("spread", self.spread, 0))
+        object.__setattr__(self, "scale", checks.number("scale", self.scale, 1e-100))
 
 
 KINDS = {kind.name: kind for kind in Features.__subclasses__()}

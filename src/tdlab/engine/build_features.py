@@ -1,4 +1,4 @@
-"""From a choice of features to the part that computes them."""
+"""Building the compiled function approximator for a choice of features."""
 
 import itertools
 import math
@@ -26,7 +26,7 @@ def box_of(states: Box) -> Bounds:
 
 
 def sizes(task: Task, features: Any) -> tuple[int, int]:
-    """How many weights there are, and how many numbers a slot holds. Nothing large is made to find out."""
+    """The number of weights, and of features kept for each observation. It allocates nothing large."""
     actions = task.actions.count
     if isinstance(features, Tiles):
         return features.tilings * _tile_rows(task, features)[0] * actions, features.tilings
@@ -41,56 +41,45 @@ def sizes(task: Task, features: Any) -> tuple[int, int]:
 
 
 def shared_bytes(task: Task, features: Any) -> int:
-    """Of the table that all runs look tiles up in, while it is being made."""
+    """The peak memory of building the lookup table of tiles, which all runs share."""
     is_tiles = isinstance(features, Tiles)
     return 24 * _dimensions(task) * features.tilings**2 * int(np.max(features.tiles)) if is_tiles else 0
 
 
 def build(task: Task, features: Any, seeds: Sequence[int], slots: int, initial_q: float) -> Function:
+    """The function for a run per seed, whose value starts at `initial_q` everywhere."""
     assert isinstance(task.states, Box)
-    runs, actions, box = len(seeds), fixed_if_small(task.actions.count), box_of(task.states)
-    weights = np.zeros((runs, sizes(task, features)[0]))
+    runs, actions, bounds = len(seeds), fixed_if_small(task.actions.count), box_of(task.states)
+    weights, offset = np.zeros((runs, sizes(task, features)[0])), float(initial_q)
     if isinstance(features, Tiles):
-        if initial_q:
-            weights += initial_q / features.tilings
-        return TileCoding(
-            weights,
-            actions,
-            box,
-            *_tiling(task, features),
-            np.zeros((runs, slots, features.tilings), np.int64),
-        )
+        if offset:
+            weights += offset / features.tilings  # as in the textbook, the active tiles add up to it
+        active = np.zeros((runs, slots, features.tilings), np.int64)
+        return TileCoding(weights, 0.0, actions, bounds, *_tiling(task, features), active)
     if isinstance(features, Network):
-        return _network(task, features, seeds, slots, weights)
-    if not isinstance(features, Fourier | Rbf):
-        address, x = (
-            custom_features.compiled(features, task).address,
-            np.zeros((runs, slots, actions, weights.shape[1])),
-        )
-        return CustomFeatures(
-            weights, actions, address, np.zeros((runs, box.dimensions)), x, np.zeros((runs, 1), np.int64)
-        )
-    shape = _grid_shape(task, features)
+        return _network(task, features, seeds, slots, weights, offset)
+    if isinstance(features, Fourier | Rbf):
+        return _basis(task, features, slots, weights, offset)
+    address = custom_features.compiled(features, task).address
+    vector, x = np.zeros((runs, bounds.dimensions)), np.zeros((runs, slots, actions, weights.shape[1]))
+    return CustomFeatures(weights, offset, actions, address, vector, x, np.zeros((runs, 1), np.int64))
+
+
+def _basis(task: Task, features: Fourier | Rbf, slots: int, weights: Array, offset: float) -> Function:
+    assert isinstance(task.states, Box)
+    runs, bounds, shape = len(weights), box_of(task.states), _grid_shape(task, features)
+    common = weights, offset, fixed_if_small(task.actions.count), bounds
     points = np.indices(shape, float).reshape(len(shape), -1).T
-    scratch = np.zeros((runs, box.dimensions)), np.zeros((runs, slots, len(points)))
+    scratch = np.zeros((runs, bounds.dimensions)), np.zeros((runs, slots, len(points)))
     if isinstance(features, Fourier):
         heights = np.maximum(np.linalg.norm(points, axis=1), 1) ** -0.5
         return FourierBasis(
-            weights, actions, box, shared(points), float(1 / (heights @ heights)), *scratch, shared(heights)
+            *common, shared(points), float(1 / (heights @ heights)), *scratch, shared(heights)
         )
     spacing = 1 / (np.array(shape) - 1)
-    overlap = math.prod(
-        np.exp(-(((np.arange(n) - n // 2) / features.width) ** 2)).sum() for n in shape
-    )  # ‖x‖² at a centre
-    return RbfBasis(
-        weights,
-        actions,
-        box,
-        shared(points * spacing),
-        float(1 / overlap),
-        *scratch,
-        shared(features.width * spacing),
-    )
+    squared_norm = math.prod(np.exp(-(((np.arange(n) - n // 2) / features.width) ** 2)).sum() for n in shape)
+    centres, widths = shared(points * spacing), shared(features.width * spacing)
+    return RbfBasis(*common, centres, float(1 / squared_norm), *scratch, widths)
 
 
 def _dimensions(task: Task) -> int:
@@ -109,7 +98,7 @@ def _grid_shape(task: Task, features: Fourier | Rbf) -> list[int]:
 
 
 def _tile_rows(task: Task, features: Tiles) -> tuple[int, bool]:
-    """A tiling's rows of weights, and whether they are hashed. Shifting takes one more tile each way."""
+    """The number of tiles in a tiling, and whether they are hashed. A shifted grid needs one more a side."""
     whole, most = (
         math.prod(tiles + 1 for tiles in _each(task, "tiles", features.tiles)),
         features.size // features.tilings,
@@ -153,7 +142,9 @@ def _layer_starts(units: list[int], actions: int) -> Array:
     return np.cumsum([0, *((fan_in + 1) * actions * size for fan_in, size in itertools.pairwise(units))])
 
 
-def _network(task: Task, features: Network, seeds: Sequence[int], slots: int, weights: Array) -> Mlp:
+def _network(
+    task: Task, features: Network, seeds: Sequence[int], slots: int, weights: Array, offset: float
+) -> Mlp:
     assert isinstance(task.states, Box)
     runs, actions, units = len(seeds), task.actions.count, _units(task, features)
     starts, depth = _layer_starts(units, actions), len(units) - 1
@@ -162,6 +153,7 @@ def _network(task: Task, features: Network, seeds: Sequence[int], slots: int, we
         row[:] = np.random.default_rng(stream).uniform(-limits, limits)
     return Mlp(
         weights=weights,
+        offset=offset,
         actions=fixed_if_small(actions),
         box=box_of(task.states),
         bounded=shared(np.isfinite(task.states.high - task.states.low)),
@@ -171,6 +163,7 @@ def _network(task: Task, features: Network, seeds: Sequence[int], slots: int, we
         starts=shared(starts),
         hidden=Fixed(UNITS.index(features.activation)),
         output=Fixed(UNITS.index(features.output)),
+        scale=features.scale,
         inputs=np.zeros((runs, slots, units[0] + 1)),
         units=np.zeros((runs, depth, actions * max(units[1:]))),
         errors=np.zeros((runs, depth, max(units[1:]))),

@@ -1,7 +1,7 @@
-"""Values that are a function of weights, for observations that never repeat.
+"""Function approximation: action values that are a function of weights, Q(s, a; w).
 
-To the policies and targets this is a small table. A state is a slot in a ring, which holds one
-observation's features and its row of values, until the ring comes round again.
+Policies and targets still see a small table. Each new observation is written to the next slot of a ring
+buffer, with its features and its row of action values. The number of that slot serves as its state.
 """
 
 from typing import Any
@@ -14,12 +14,16 @@ from tdlab.kernel.values.table import Table
 
 
 class Function(Part):
-    """Q(s, a; w). An observation has `coordinate(d)`, and `legal`: a byte per group of actions."""
+    """Q(s, a; w) = offset + a function of the weights.
+
+    An observation has `coordinate(d)`, and `legal`: a bit mask of the legal actions, in bytes.
+    """
 
     weights: Array
+    offset: float
 
     def featurize(self, slot: int, observation: Any) -> None:
-        """Work out and keep what does not depend on the weights."""
+        """Compute the features of an observation, and store them in a slot."""
         raise NotImplementedError
 
     def evaluate(self, slot: int, row: Array) -> None:
@@ -27,18 +31,19 @@ class Function(Part):
         raise NotImplementedError
 
     def gradient(self, slot: int, action: int) -> int:
-        """Get ready for `partial`, and say how many weights this value rests on."""
+        """Compute ∇Q for `partial`, and return the number of weights that this value depends on."""
         raise NotImplementedError
 
     def partial(self, slot: int, action: int, k: int) -> tuple[int, float]:
-        """The k-th of those weights, and the derivative by it."""
+        """The index of the k-th of those weights, and the partial derivative by it."""
         raise NotImplementedError
 
     def share(self, slot: int, action: int) -> float:
-        """Each weight's share of the step size."""
+        """The factor that scales the step size for each weight, so that α = 1 about removes the error."""
         raise NotImplementedError
 
     def is_binary(self) -> bool:
+        """Whether every feature is 0 or 1."""
         return False
 
     def has_failed(self) -> bool:
@@ -51,7 +56,11 @@ class Ring:
 
 
 class Approximation(Table):
-    """With `stale`, the value of the pair just taken is the one stored when it was chosen, as in MCQ-L."""
+    """The ring buffer of recent observations, as a table.
+
+    With `stale`, an update starts from the value that was stored when the action was chosen, as in Rummery
+    and Niranjan's MCQ-L. Otherwise that value is computed again.
+    """
 
     function: Function
     slots: int
@@ -79,7 +88,7 @@ class Approximation(Table):
         start = self.start(state, 0)
         row = self.q[start : start + self.actions]
         for action in range(self.actions):
-            row[action] = 0.0
+            row[action] = self.function.offset
         self.function.evaluate(state, row)
 
     def recall(self, state: int, action: int) -> float:
@@ -88,7 +97,7 @@ class Approximation(Table):
         return self.get(state, action)
 
     def set(self, state: int, action: int, value: float) -> None:
-        """One semi-gradient step, of the size that would bring a table to this value."""
+        """Take one semi-gradient step toward this value."""
         self.descend(state, action, self.gradient(state, action), value - self.get(state, action))
 
     def gradient(self, state: int, action: int) -> int:

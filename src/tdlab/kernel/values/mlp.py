@@ -1,7 +1,7 @@
 """A small multi-layer network for each action (Rummery & Niranjan 1994).
 
-Layer l's weights are (inputs + 1) × actions × units, the bias last. So the first layer, whose inputs all
-actions share, is one run of vector instructions for all of them.
+A layer's weights are stored as (inputs + 1) × actions × units, with the bias last. All actions share the
+first layer's inputs, so this order lets one loop compute that layer for all of them.
 """
 
 import math
@@ -17,15 +17,15 @@ LINEAR, SIGMOID, TANH = range(3)
 
 
 @inlined
-def squash(kind: int, total: float) -> float:
+def activation(kind: int, total: float) -> float:
     if kind == LINEAR:
         return total
     return 1 / (1 + math.exp(-total)) if kind == SIGMOID else 2 / (1 + math.exp(-2 * total)) - 1
 
 
 @inlined
-def slope(kind: int, output: float) -> float:
-    """The derivative of `squash`, from its output."""
+def activation_slope(kind: int, output: float) -> float:
+    """The derivative of `activation`, from its output."""
     return 1.0 if kind == LINEAR else output * (1 - output) if kind == SIGMOID else 1 - output * output
 
 
@@ -39,6 +39,7 @@ class Mlp(Function):
     starts: Array  # where each layer's weights begin
     hidden: int
     output: int
+    scale: float  # the output is multiplied by it
     inputs: Array  # for each slot; the last is always 1
     units: Array  # layer × (actions × units): the outputs of the last pass
     errors: Array  # layer × units: ∂Q by each unit's weighted sum
@@ -46,7 +47,7 @@ class Mlp(Function):
     partials: Array
 
     def featurize(self, slot: int, observation: Any) -> None:
-        """n sigmoids turn on one after another as a coordinate falls, each over an n-th of its range."""
+        """A coordinate is coded by n sigmoids that turn on one after another as it falls."""
         inputs, place = self.inputs[unsigned(slot)], 0
         for d in range(self.box.dimensions):
             n, unit = self.coding[d], self.box.unit(observation, d)
@@ -62,7 +63,7 @@ class Mlp(Function):
         return self.output if layer == self.depth - 1 else self.hidden
 
     def forward(self, slot: int, first: int, last: int) -> None:
-        """The networks of the actions from `first` up to `last`."""
+        """The forward pass through the networks of the actions in `range(first, last)`."""
         for layer in range(self.depth):
             fan_in, size, units = self.sizes[layer], self.sizes[layer + 1], self.units[layer]
             for j in range(first * size, last * size):
@@ -75,12 +76,12 @@ class Mlp(Function):
                 )
             bias = self.starts[layer] + fan_in * self.actions * size
             for j in range(first * size, last * size):
-                units[unsigned(j)] = squash(
+                units[unsigned(j)] = activation(
                     self.kind(layer), units[unsigned(j)] + self.weights[unsigned(bias + j)]
                 )
 
     def feed(self, layer: int, source: Array, offset: int, fan_in: int, first: int, last: int) -> None:
-        """Add the weighted inputs to some units: three at a time, whose sums then stay in registers."""
+        """Add the weighted inputs to some units. Three are summed at a time, which fits in registers."""
         stride, units = self.actions * self.sizes[layer + 1], self.units[layer]
         for j in range(first, last - 2, 3):
             a = b = c = 0.0
@@ -99,13 +100,13 @@ class Mlp(Function):
     def evaluate(self, slot: int, row: Array) -> None:
         self.forward(slot, 0, self.actions)
         for action in range(self.actions):
-            row[action] += self.units[self.depth - 1, action]
+            row[action] += self.scale * self.units[self.depth - 1, action]
 
     def gradient(self, slot: int, action: int) -> int:
         """Backpropagation through one action's network, at the weights as they now are."""
         self.forward(slot, action, action + 1)
         top, count = self.depth - 1, 0
-        self.errors[top, 0] = slope(self.output, self.units[top, action])
+        self.errors[top, 0] = activation_slope(self.output, self.units[top, action])
         for layer in range(top, -1, -1):
             fan_in, size, errors = self.sizes[layer], self.sizes[layer + 1], self.errors[layer]
             source, offset = (self.units[layer - 1], action * fan_in) if layer else (self.inputs[slot], 0)
@@ -120,11 +121,11 @@ class Mlp(Function):
                     back += self.weights[unsigned(first + j)] * errors[j]
                 count += size
                 if layer and i < fan_in:
-                    self.errors[layer - 1, i] = back * slope(self.hidden, x)
+                    self.errors[layer - 1, i] = back * activation_slope(self.hidden, x)
         return count
 
     def partial(self, slot: int, action: int, k: int) -> tuple[int, float]:
         return self.touched[unsigned(k)], self.partials[unsigned(k)]
 
     def share(self, slot: int, action: int) -> float:
-        return 1.0
+        return 1 / self.scale  # errors and the gradient are then both in the units of the output layer
