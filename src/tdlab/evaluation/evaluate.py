@@ -18,6 +18,7 @@ from tdlab.dp.solver import QUICK, Unbounded, solve_gain, solve_model
 from tdlab.engine.budget import is_endless
 from tdlab.engine.history import History
 from tdlab.envs.as_live import as_live
+from tdlab.envs.gym.steps import Chooser
 from tdlab.envs.make import resolve
 from tdlab.envs.task import GymTask, ModelTask, Task
 from tdlab.evaluation import diagnostics, fixed_policy, rollouts
@@ -70,9 +71,13 @@ def evaluate_agent(agent: "Agent", episodes: int | None) -> Evaluation:
         if agent.settings.on_policy and (epsilon := agent.current("epsilon")):
             sheet.add_exploring(model, policy, epsilon)
     elif not isinstance(task, GymTask):
-        sheet.play(lambda limited: rollouts.play_greedily(limited, agent.batch, sheet.episodes)[0])
+        sheet.play(lambda limited: rollouts.greedy_rollouts(limited, agent.batch, sheet.plan)[0])
     else:
-        sheet.play(sheet.live(functools.partial(rollouts.greedy_chooser, agent.batch), agent.live))
+        sheet.play(
+            sheet.live(
+                functools.partial(rollouts.greedy_policy, agent.batch), agent.live, agent.settings.mask
+            )
+        )
     return diagnostics.with_remarks(sheet.evaluation(), task, agent)
 
 
@@ -90,7 +95,9 @@ class _Evaluator:
     ) -> None:
         self.average, self.history = average, history
         self.task, self.gamma, self.seed = task, gamma, seed
-        self.episodes = None if episodes is None else checks.whole("episodes", episodes, 1, 10**7)
+        self.plan = rollouts.Plan(
+            gamma, None if episodes is None else checks.whole("episodes", episodes, 1, 10**7)
+        )
         self.figures: dict[str, Any] = {"cut": 0, "unanimous": ()}
         self.estimates: dict[str, Mean | None] = {}
         self.notes: list[str] = []
@@ -115,10 +122,10 @@ class _Evaluator:
         if agree(samples):
             self.figures["unanimous"] += (name,)
 
-    def live(self, chooser: Callable[[Any], rollouts.Chooser], learning: Any = None) -> Player:
+    def live(self, chooser: Callable[[Any], Chooser], learning: Any = None, masked: bool = False) -> Player:
         def player(task: Task) -> rollouts.Rollouts:
             with rollouts.spare_env(as_live(task), learning) as env:
-                return rollouts.play_live(task, env, chooser(env), self.gamma, self.seed, self.episodes)
+                return rollouts.live_rollouts(task, env, chooser(env), self.plan, self.seed, masked)
 
         return player
 
@@ -197,7 +204,7 @@ class _Evaluator:
             self.estimate(name, self._roll_out(ModelTask.of(model), model, policy).returns)
 
     def _roll_out(self, task: Task, model: Model, policy: Array) -> rollouts.Rollouts:
-        played = rollouts.play_model(task, _chances(model, policy), self.gamma, self.seed, self.episodes)
+        played = rollouts.model_rollouts(task, _chances(model, policy), self.plan, self.seed)
         self.figures["cut"] += played.cut
         return played
 

@@ -1,6 +1,10 @@
-"""Estimating a policy's worth by playing it, where it cannot be computed."""
+"""Rollouts: estimating a policy's value by playing episodes, where it cannot be computed.
+
+There is one loop in compiled code and one in Python. A `Plan` tells both when to stop.
+"""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -15,11 +19,15 @@ from tdlab.engine.batch import Batch
 from tdlab.engine.gym_loop import GymLoop, Reader
 from tdlab.engine.learners import Learners
 from tdlab.envs.builtin.control import ControlEnv
-from tdlab.envs.gym import contract, spare
+from tdlab.envs.gym import spare
 from tdlab.envs.gym.model_env import ModelEnv
-from tdlab.envs.simulator.simulator import SimulatorEnv
+from tdlab.envs.gym.steps import Chooser, episode_seeds, steps
+from tdlab.envs.simulator.simulator import SimulatorEnv, stream_words
 from tdlab.envs.task import GymTask, Task
-from tdlab.jit.part import fields, per_run_arrays, with_arrays
+from tdlab.jit.part import fields, per_run_arrays, shared, with_arrays
+from tdlab.kernel.dynamics.reseeded import Reseeded
+from tdlab.kernel.dynamics.simulator import Simulated
+from tdlab.kernel.dynamics.tabular import Env
 from tdlab.kernel.learner import Learner
 from tdlab.kernel.loop import Job
 from tdlab.kernel.observers import Observer
@@ -36,24 +44,16 @@ from tdlab.kernel.values.table import Table, row_length
 from tdlab.spaces.box import Box
 from tdlab.spaces.labels import GrowingLabels
 
-Chooser = Callable[[Any, Any], Any]
-"""From an observation and the env's info to an action."""
-
 FEWEST_EPISODES, USUAL_EPISODES = 10, 1000
 
 
 class Allowance(NamedTuple):
-    """How far rollouts go unless their number is given. In steps, so that the seed decides the result."""
+    """How long to play if no number of episodes is given. It counts steps, not time, so results repeat."""
 
     usual: int
-    """The steps for up to USUAL_EPISODES."""
+    """The most steps to spend on the first USUAL_EPISODES."""
     more: int
-    """Until so many steps and resets are spent, short episodes go on beyond those."""
-
-    def is_spent(self, played: int, steps: int, cut: int) -> bool:
-        if played < USUAL_EPISODES:
-            return steps >= self.usual and (played >= FEWEST_EPISODES or cut > 0)
-        return steps + played >= self.more
+    """If those episodes were short, more are played until steps and resets add up to this."""
 
 
 COMPILED, WITH_FEATURES = Allowance(2 * 10**7, 2 * 10**6), Allowance(2 * 10**7, 2 * 10**5)
@@ -61,31 +61,66 @@ IN_PYTHON, IN_GYMNASIUM = Allowance(2 * 10**5, 2 * 10**5), Allowance(2 * 10**5, 
 """For tdlab's own envs and simulators, and for other envs, whose steps may cost far more."""
 
 
+class Plan(NamedTuple):
+    """Which rollouts to play, and when to stop. Both loops follow it."""
+
+    gamma: float
+    episodes: int | None = None
+    """How many to play. If None, the loop's `Allowance` decides."""
+    until_cut: bool = False
+    """Whether to stop at the first episode that has no time limit and does not end."""
+    max_steps: int | None = None
+    """A time limit for each episode, in place of the task's."""
+    steps: int = ENDLESS
+    """A hard limit on the steps of all episodes together. An episode that it interrupts is left out."""
+    paired: bool = False
+    """Whether to seed the env in each episode by the episode's number (common random numbers)."""
+
+    def is_done(self, allowance: Allowance, played: int, steps: int, cut: int) -> bool:
+        """Whether to stop after so many episodes and steps. `cut` is as in `Rollouts`."""
+        if steps >= self.steps or (self.until_cut and cut > 0):
+            return True
+        if self.episodes is not None:
+            return played >= self.episodes
+        if played < USUAL_EPISODES:
+            return steps >= allowance.usual and (played >= FEWEST_EPISODES or cut > 0)
+        return steps + played >= allowance.more
+
+
 class Rollouts(NamedTuple):
+    """The results of the episodes played, an entry for each."""
+
     discounted: Array
     returns: Array
     lengths: Array
     terminated: Array
     cut: int
-    """How many had no time limit and would not end."""
+    """How many had no time limit and were stopped because they did not end."""
 
 
 def evaluation_seed(seed: int) -> int:
-    """For the first reset of an env that a run with this seed is judged on."""
+    """The seed for the env on which a run is evaluated. It is independent of the one that it learns on."""
     return int(streams(streams([seed], EVALUATION).tolist(), ENV)[0])
 
 
-def play_model(task: Task, chances: Array, gamma: float, seed: int, episodes: int | None) -> Rollouts:
-    """Follow a policy given as states × actions probabilities."""
-    table = np.zeros((1, len(chances), row_length(task.actions.count)))
-    table[0, :, : task.actions.count] = chances
-    return _play(task, Table.of(table, task.actions.count, None), Follow(), gamma, [seed], episodes)[0]
+def without_limit(task: Task, gamma: float) -> Task:
+    """The task with a time limit so long that the discounted rewards beyond it are negligible."""
+    far = None if gamma == 1 else max(1, math.ceil(math.log(1e-12) / math.log(max(gamma, 1e-12))))
+    return dataclasses.replace(task, max_steps=far and min(far, checks.LONGEST))
 
 
-def play_greedily(
-    task: Task, batch: Learners, episodes: int | None, until_cut: bool = False
-) -> list[Rollouts]:
-    """On a compiled env without a model: each run's greedy policy, on a copy of its values."""
+def model_rollouts(task: Task, probabilities: Array, plan: Plan, seed: int) -> Rollouts:
+    """In compiled code, follow a policy that is given as states × actions probabilities."""
+    table = np.zeros((1, len(probabilities), row_length(task.actions.count)))
+    table[0, :, : task.actions.count] = probabilities
+    return _compiled_rollouts(task, Table.of(table, task.actions.count, None), Follow(), plan, [seed])[0]
+
+
+def greedy_rollouts(task: Task, batch: Learners, plan: Plan, seed: int | None = None) -> list[Rollouts]:
+    """In compiled code, follow each run's greedy policy, on a copy of its values.
+
+    Each run is played under its own seed, unless one `seed` is given for all.
+    """
     values = batch.job.learner.values
     changed = {
         path: array.copy() for path, array in per_run_arrays(values).items() if not path.startswith("encoder")
@@ -95,36 +130,28 @@ def play_greedily(
         values = dataclasses.replace(values, encoder=Lookup(**fields(values.encoder)))
     if isinstance(values, GreedyCachedTable):
         values = dataclasses.replace(values, stability=NoStabilityCheck())
-    return _play(task, values, FirstGreedy(), batch.settings.gamma, batch.seeds, episodes, until_cut)
+    seeds = batch.seeds if seed is None else [seed] * len(batch.seeds)
+    return _compiled_rollouts(task, values, FirstGreedy(), plan, seeds)
 
 
-def _play(
-    task: Task,
-    values: Table,
-    policy: Policy,
-    gamma: float,
-    seeds: Sequence[int],
-    episodes: int | None,
-    until_cut: bool = False,
+def _compiled_rollouts(
+    task: Task, values: Table, policy: Policy, plan: Plan, seeds: Sequence[int]
 ) -> list[Rollouts]:
+    """Run the learning loop with an update rule that only keeps score."""
     allowance = WITH_FEATURES if isinstance(task.states, Box) else COMPILED
-    runs, room, seeds = len(seeds), episodes or allowance.more // 2, streams(seeds, EVALUATION).tolist()
-    score, log = (
-        Score(Constant(0.0), gamma, np.zeros((runs, room)), np.zeros((runs, 1))),
-        Episodes.of(runs, room),
+    runs, room = len(seeds), plan.episodes or allowance.more // 2
+    score = Score(Constant(0.0), plan.gamma, np.zeros((runs, room)), np.zeros((runs, 1)))
+    log = Episodes.of(runs, room)
+    learner = Learner(
+        values, policy, QLearningTarget(), score, log, Observer(), plan.max_steps or task.cutoff
     )
-    learner = Learner(values, policy, QLearningTarget(), score, log, Observer(), task.cutoff)
-    batch = Batch(task, Job(task.env_for(seeds), learner, new_runs(seeds)))
+    run_seeds = streams(seeds, EVALUATION).tolist()
+    env = _reseeded(task.env_for(run_seeds), seeds, room if plan.paired else 0)
+    batch = Batch(task, Job(env, learner, new_runs(run_seeds)))
+    is_unlimited = not (plan.max_steps or task.max_steps)
     counts = batch.runs
-    if episodes is None:
-        _spend(batch, allowance)
-    elif until_cut and task.max_steps is None:
-        for played in range(1, episodes + 1):
-            batch.advance(ENDLESS, played, lambda: None)
-            counts["status"][counts["cut"] > 0] = STABLE
-    else:
-        batch.advance(ENDLESS, episodes, lambda: None)
-    cut = counts["cut"] * (task.max_steps is None)
+    cut = counts["cut"] if is_unlimited else np.zeros(runs, int)
+    _advance(batch, plan._replace(until_cut=plan.until_cut and is_unlimited), allowance, cut)
     columns = (score.discounted, log.returns, log.lengths, log.terminated)
     return [
         Rollouts._make([*(column[run, : counts["episodes"][run]] for column in columns), int(cut[run])])
@@ -132,76 +159,78 @@ def _play(
     ]
 
 
-def _spend(batch: Batch, allowance: Allowance) -> None:
-    """For a single run. The episode under way is always finished, or long ones would count too little."""
-    (run,), unlimited = batch.runs, batch.task.max_steps is None
-    while not allowance.is_spent(run["episodes"], run["steps"], run["cut"] * unlimited):
-        played, steps = int(run["episodes"]), int(run["steps"])
+def _reseeded(env: Env, seeds: Sequence[int], episodes: int) -> Reseeded:
+    """The env, with its first so many episodes seeded as `live_rollouts` seeds them. The runs share those."""
+    starts = episode_seeds(evaluation_seed(seeds[0]), np.arange(episodes))
+    if isinstance(env, Simulated):
+        generator_seeds, generator = stream_words(starts), env.stream
+    else:
+        generator_seeds, generator = np.zeros((episodes, 0), np.uint64), np.zeros((len(seeds), 0), np.uint64)
+    return Reseeded(env, shared(starts.view(np.int64)), shared(generator_seeds), generator)
+
+
+def _advance(batch: Batch, plan: Plan, allowance: Allowance, cut: Array) -> None:
+    """Play until the plan is done, in the longest stretches that cannot pass its end.
+
+    `cut` is a view of each run's count. A plan without a number of episodes is for a single run.
+    """
+
+    def advance(steps: int, episodes: int) -> None:
+        batch.advance(min(steps, plan.steps), episodes, lambda: None)
+
+    run = batch.runs[0]
+    if plan.episodes is not None:
+        for episodes in range(1 if plan.until_cut else plan.episodes, plan.episodes + 1):
+            advance(ENDLESS, episodes)
+            batch.runs["status"][cut > 0] = STABLE  # these runs stop
+        return
+    while not plan.is_done(allowance, played := int(run["episodes"]), steps := int(run["steps"]), cut[0]):
         if played < USUAL_EPISODES:
-            batch.advance(allowance.usual, USUAL_EPISODES, lambda: None)
+            advance(allowance.usual, USUAL_EPISODES)
         else:
-            half = (allowance.more - steps - played) // 2  # each step may also bring a reset
-            batch.advance(steps + half, ENDLESS, lambda: None)
+            advance(steps + (allowance.more - steps - played) // 2, ENDLESS)  # each step may bring a reset
         if run["state"] != NOWHERE or run["episodes"] == played:
-            batch.advance(ENDLESS, int(run["episodes"]) + 1, lambda: None)
+            advance(ENDLESS, int(run["episodes"]) + 1)  # finish it, or long episodes would count too little
 
 
-def without_limit(task: Task, gamma: float) -> Task:
-    """The task with a limit so far off that discounting leaves nothing beyond it."""
-    far = None if gamma == 1 else max(1, math.ceil(math.log(1e-12) / math.log(max(gamma, 1e-12))))
-    return dataclasses.replace(task, max_steps=far and min(far, checks.LONGEST))
-
-
-def play_live(
-    task: Task,
-    env: Any,
-    choose: Chooser,
-    gamma: float,
-    seed: int,
-    episodes: int | None,
-    until_cut: bool = False,
+def live_rollouts(
+    task: Task, env: Any, choose: Chooser, plan: Plan, seed: int, masked: bool = True
 ) -> Rollouts:
-    played: list[tuple[float, float, int, bool]] = []
-    steps = cut = 0
+    """In Python, follow `choose` on a Gymnasium env. Unless `masked`, it is not given the env's masks."""
     is_own = isinstance(env.unwrapped, SimulatorEnv | ModelEnv | ControlEnv)
-    allowance = IN_PYTHON if is_own else IN_GYMNASIUM
-
-    def is_done() -> bool:
-        if episodes is None:
-            return allowance.is_spent(len(played), steps, cut)
-        return len(played) >= episodes or (until_cut and cut > 0)
-
-    with Progress("Evaluating", episodes or USUAL_EPISODES, "rollouts", not until_cut) as bar:
-        while not is_done():
-            observation, info = contract.reset(env, None if played else evaluation_seed(seed))
-            value, total, length, terminated, truncated = 0.0, 0.0, 0, False, False
-            while not (terminated or truncated) and length < task.cutoff:
-                action = contract.copied(choose(observation, info))
-                observation, reward, terminated, truncated, info = contract.step(env, action)
-                value, total, length = value + gamma**length * reward, total + reward, length + 1
-            played.append((value, total, length, bool(terminated)))
-            steps, cut = steps + length, cut + (not (terminated or truncated or task.max_steps))
-            bar.update(min(len(played), episodes or USUAL_EPISODES))
-    discounted, returns, lengths, ended = map(np.array, zip(*played, strict=True))
-    return Rollouts(discounted, returns, lengths, ended, cut)
+    allowance, expected = IN_PYTHON if is_own else IN_GYMNASIUM, plan.episodes or USUAL_EPISODES
+    limit, is_unlimited = plan.max_steps or task.cutoff, not (plan.max_steps or task.max_steps)
+    played: list[tuple[float, float, int, bool]] = []
+    value, total, length, taken, cut = 0.0, 0.0, 0, 0, 0
+    all_steps = steps(env, choose, evaluation_seed(seed), limit, masked=masked, paired=plan.paired)
+    with Progress("Evaluating", expected, "rollouts", not (plan.until_cut or plan.paired)) as bar:
+        for step in itertools.islice(all_steps, plan.steps):
+            value, total, length = value + plan.gamma**length * step.reward, total + step.reward, length + 1
+            if step.terminated or step.truncated:
+                played.append((value, total, length, step.terminated))
+                taken, cut = taken + length, cut + (step.cut and is_unlimited)
+                value, total, length = 0.0, 0.0, 0
+                bar.update(min(len(played), expected))
+                if plan.is_done(allowance, len(played), taken, cut):
+                    break
+    table = np.array(played, "f8, f8, i8, ?")
+    return Rollouts(table["f0"], table["f1"], table["f2"], table["f3"], cut)
 
 
-def greedy_chooser(batch: Learners, env: Any) -> Chooser:
-    """The first best action among those that the env allows at that moment."""
-    task, q, mask = batch.task, batch.q[0], batch.settings.mask
+def greedy_policy(batch: Learners, env: Any) -> Chooser:
+    """Chooses the first best action among those that the env allows at that moment."""
+    task, q, masked = batch.task, batch.q[0], batch.settings.mask
     reader = Reader(task, env)
-    find = (
-        batch.peek
-        if batch.window
-        else task.states.find
-        if isinstance(task.states, GrowingLabels)
-        else reader.state
-    )
+    find: Callable[[Any], int | None] = reader.state
+    if batch.window:
+        find = batch.peek
+    elif isinstance(task.states, GrowingLabels):
+        find = task.states.find
 
-    def choose(observation: Any, info: Any) -> Any:
+    def choose(observation: Any, mask: Any) -> Any:
         values = np.zeros(task.actions.count) if (state := find(observation)) is None else q[state]
-        if mask and (given := reader.mask(info)) is not None:
-            values = np.where(reader.legal(given, observation), values, -np.inf)
+        if masked and mask is not None:
+            values = np.where(reader.legal(mask, observation), values, -np.inf)
         return task.actions.label(int(values.argmax()))
 
     return choose
@@ -210,3 +239,19 @@ def greedy_chooser(batch: Learners, env: Any) -> Chooser:
 def spare_env(task: GymTask, learning: GymLoop | None = None) -> AbstractContextManager[Any]:
     """An env to evaluate on, so that the one being learned on is left as it is."""
     return spare.spare_env(task) if learning is None else spare.spare_env(task, learning.interrupt)
+
+
+def play_greedily(task: Task, batch: Learners, episodes: int, until_cut: bool) -> list[Rollouts]:
+    return greedy_rollouts(task, batch, Plan(batch.settings.gamma, episodes, until_cut))
+
+
+def play_live(
+    task: Task, env: Any, choose: Chooser, gamma: float, seed: int, episodes: int, until_cut: bool
+) -> Rollouts:
+    plan = Plan(gamma, episodes, until_cut)
+    return live_rollouts(task, env, lambda seen, mask: choose(seen, {"action_mask": mask}), plan, seed)
+
+
+def greedy_chooser(batch: Learners, env: Any) -> Chooser:
+    choose, reader = greedy_policy(batch, env), Reader(batch.task, env)
+    return lambda observation, info: choose(observation, reader.mask(info))
