@@ -3,9 +3,10 @@
 import difflib
 import math
 import numbers
-import re
 import sys
 from collections.abc import Iterable
+
+from tdlab.base import from_text
 
 LONGEST = 2**31 - 1
 """The most steps in an episode, since lengths are recorded in 32 bits."""
@@ -45,20 +46,7 @@ def _check_magnitude(name: str, value: object) -> None:
         raise ValueError(f"{name} is too large: it has more than 300 digits")
 
 
-def count(name: str, text: str) -> float:
-    """A number as people type a count: also 1e6, 10M, 50k, 1_000 and 2,500."""
-    plain = text.strip()
-    plain = (
-        plain.replace(",", "") if has_thousands(plain) else re.sub("[kK]$", "e3", re.sub("M$", "e6", plain))
-    )
-    try:
-        return int(plain) if plain.isdigit() else float(plain)
-    except ValueError:
-        raise ValueError(f"{name} must be a number, not {text!r}") from None
-
-
-def has_thousands(text: str) -> bool:
-    return re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", text) is not None
+count, has_thousands = from_text.number, from_text.has_thousands
 
 
 def flag(name: str, value: object) -> bool:

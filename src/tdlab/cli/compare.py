@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tdlab.base import checks
+from tdlab.base import checks, from_text
 from tdlab.cli import options as o
 from tdlab.cli.output import draw, emit
 
@@ -76,8 +76,8 @@ def compare(
     table = checks.one_of("table", table or "runs", frames.TABLES)
     result = compare.compare(
         envs if len(envs) > 1 else envs[0],
-        algo and [name.strip() for name in algo.split(",")],
-        seeds=[o.number("seeds", seed) for seed in o.listed("seeds", seeds or "")]
+        algo and from_text.words(algo),
+        seeds=[o.number("seeds", seed) for seed in from_text.sweep("seeds", seeds or "")]
         or o.number("seeds", seeds),
         steps=o.number("steps", steps),
         episodes=o.number("episodes", episodes),

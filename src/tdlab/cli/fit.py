@@ -1,12 +1,12 @@
 """The commands that bring data in and take a policy away: fit and export."""
 
-import csv
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from tdlab.base import from_text
 from tdlab.cli import options as o
 from tdlab.cli.output import emit
 
@@ -56,7 +56,7 @@ def fit(
     spanning = {"state": state, "action": action, "next_state": next_state, "episode": episode}
     given: dict[str, Any] = {
         **{name: o.number(name, text) for name, text in numbers.items()},
-        **{name: text and _words(text) for name, text in spanning.items()},
+        **{name: text and from_text.words(text) for name, text in spanning.items()},
         **{"reward": reward, "terminated": terminated, "truncated": truncated},
         **{"ends": ends, "terminal": _states(terminal, "," in (state or "")), "decimal": decimal},
     }
@@ -67,15 +67,10 @@ def fit(
     emit(json, lambda: agent.summary, lambda: str(agent.summary))
 
 
-def _words(text: str) -> list[str]:
-    """Commas divide, except between quotes."""
-    return [word.strip() for word in next(csv.reader([text], skipinitialspace=True), [])]
-
-
 def _states(typed: list[str] | None, spanning: bool) -> list[Any] | None:
     if not typed:
         return None
-    return [tuple(_words(text)) for text in typed] if spanning else _words(",".join(typed))
+    return [tuple(from_text.words(text)) for text in typed] if spanning else from_text.words(",".join(typed))
 
 
 def export(

@@ -1,15 +1,14 @@
 """The options that commands share, and reading their text."""
 
-import ast
 import functools
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from tdlab.base import checks, files
+from tdlab.base import files, from_text
 from tdlab.cli import overwriting
 from tdlab.config.algorithms import ALGORITHMS
 from tdlab.config.settings import SETTINGS
@@ -31,9 +30,9 @@ EnvOrAgent = Annotated[
 Algo = Annotated[
     str | None, option(f"{', '.join(ALGORITHMS)} or file.py:Name. By default q-learning.", "NAME")
 ]
-Steps = Annotated[str | None, option("Learn for so many steps, such as 5000, 1e6 or 10M.", "N")]
-Episodes = Annotated[str | None, option("Learn for so many episodes.", "N")]
-Seed = Annotated[int | None, option("Drawn and printed if left out.", "N")]
+Steps = Annotated[str | None, option("Learn for this many steps, such as 5000, 1e6 or 10M.", "N")]
+Episodes = Annotated[str | None, option("Learn for this many episodes.", "N")]
+Seed = Annotated[int | None, option("By default a random seed, which is printed.", "N")]
 Save = Annotated[Path | None, option("Save the agent as one .npz file.", "FILE")]
 Plot = Annotated[
     Path | None, option("Draw the result as PNG, SVG or PDF; an agent's episode also as GIF.", "FILE")
@@ -41,7 +40,9 @@ Plot = Annotated[
 EnvAgain = Annotated[
     str | None, option("The env of a saved agent, if it is not in the file.", "ENV", "--env")
 ]
-RuleAgain = Annotated[str | None, option("If it was saved with one of your own.", "FILE.py:NAME")]
+RuleAgain = Annotated[
+    str | None, option("Your own class or function, if the agent was saved with one.", "FILE.py:NAME")
+]
 EnvArg = Annotated[
     list[str] | None,
     option("A maze's setting or an argument of gymnasium.make. May be repeated.", "KEY=VALUE"),
@@ -58,7 +59,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def wrapper(**values: Any) -> None:
         typed = {name: value for name in SETTINGS if (value := values.pop(name)) is not None}
-        typed |= dict(_pairs("--set", values.pop("own")))
+        typed |= dict(from_text.pair("--set", text) for text in values.pop("own") or [])
         command(**values, settings=typed)
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
@@ -66,9 +67,9 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
         "A setting of your own rule or policy.", "KEY=VALUE", "--set", rich_help_panel="Settings"
     )
     annotations: dict[str, Any] = {}
-    for name, field in SETTINGS.items():
-        is_flag = field.metadata["kind"] is bool
-        details = option(field.metadata["meaning"], None if is_flag else "VALUE", rich_help_panel="Settings")
+    for name, setting in SETTINGS.items():
+        is_flag = setting.kind is bool
+        details = option(setting.meaning, None if is_flag else "VALUE", rich_help_panel="Settings")
         annotations[name] = Annotated[bool | None, details] if is_flag else Annotated[str | None, details]
     annotations["own"] = Annotated[list[str] | None, own_settings]
     flags = [
@@ -81,12 +82,12 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def read_settings(typed: dict[str, Any], sweeps: bool = False) -> dict[str, Any]:
-    """With `sweeps`, commas make a list."""
+    """The values of the typed settings. With `sweeps`, commas separate values to compare."""
     settings: dict[str, Any] = {}
     for name, text in typed.items():
-        if isinstance(text, bool) or name in ("low", "high"):
+        if isinstance(text, bool) or (name in SETTINGS and SETTINGS[name].sequence == "value"):
             settings[name] = text
-        elif sweeps and (words := listed(name, text)):
+        elif sweeps and (words := from_text.sweep(name, text)):
             settings[name] = [_setting(name, word) for word in words]
         else:
             settings[name] = _setting(name, text)
@@ -94,41 +95,24 @@ def read_settings(typed: dict[str, Any], sweeps: bool = False) -> dict[str, Any]
 
 
 def _setting(name: str, text: str) -> Any:
-    if name in SETTINGS and SETTINGS[name].metadata["kind"] is str:
+    if name in SETTINGS and SETTINGS[name].kind is str:
         return text.strip()
-    word = text.strip().lower()
-    return word == "true" if word in ("true", "false") else number(name, text)
-
-
-def listed(name: str, text: str) -> list[str]:
-    """The words between commas, unless the text is one value."""
-    if checks.has_thousands(text) and ",0" not in text:
-        as_one = text.replace(",", "")
-        raise ValueError(f"{name} {text} could be one number or a list; type {as_one}, or {text}, for a list")
-    return [] if "," not in text or checks.has_thousands(text) else [word for word in text.split(",") if word]
+    return from_text.number_or_truth(_flag(name), text)
 
 
 def number(name: str, text: str | None) -> Any:
-    return None if text is None else checks.count(f"--{name.replace('_', '-')}", text)
+    return None if text is None else from_text.number(_flag(name), text)
 
 
-def _pairs(flag: str, pairs: list[str] | None) -> Iterator[tuple[str, str]]:
-    for pair in pairs or []:
-        key, equals, text = (word.strip() for word in pair.partition("="))
-        if not (key and equals):
-            raise ValueError(f"{flag} must look like key=value, not {pair!r}")
-        yield key.replace("-", "_"), text
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def env_args(pairs: list[str] | None, legend: str | None) -> dict[str, Any]:
+    """The env's arguments, from --env-arg and --legend."""
+    typed = dict(from_text.pair("--env-arg", text) for text in pairs or [])
     args: dict[str, Any] = {} if legend is None else {"legend": legend}
-    for key, text in _pairs("--env-arg", pairs):
-        try:
-            value = ast.literal_eval(text.title() if text.lower() in ("true", "false", "none") else text)
-        except (ValueError, SyntaxError):
-            value = text
-        args[key] = value
-    return args
+    return args | {key: from_text.literal(text) for key, text in typed.items()}
 
 
 def check_plot(path: Path | None, gif: bool = True) -> None:
@@ -140,7 +124,7 @@ def check_plot(path: Path | None, gif: bool = True) -> None:
 
 
 def check_output(path: Path | None) -> None:
-    """Call it before anything is read: it refuses a path that cannot be written, or proves to be an input."""
+    """Refuse a path that cannot be written, or that is later read as an input. Call this before reading."""
     if path is not None:
         files.check_writable(path)
         overwriting.watch(path)

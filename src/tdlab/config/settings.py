@@ -1,4 +1,4 @@
-"""A learner's settings, each declared once. Signatures, flags, checks and the saved form follow from here."""
+"""A learner's settings, each declared once. Signatures, flags, checks and the saved form follow."""
 
 import dataclasses
 from collections.abc import Callable, Collection, Mapping
@@ -10,28 +10,46 @@ import numpy as np
 
 from tdlab.base import checks
 from tdlab.config import constraints
-from tdlab.config.algorithms import ALGORITHMS
-from tdlab.config.features import Bins, Features, bounds, features
+from tdlab.config.algorithms import ALGORITHMS, OFF_POLICY_TRACES, ON_POLICY_TRACES, Algorithm, of_custom_rule
+from tdlab.config.declaration import Need, Setting, is_sweep
+from tdlab.config.features import Features, bounds, features
 from tdlab.config.schedules import Ramp, Rate, plain, rate
 
 EXPLORERS = ("epsilon-greedy", "boltzmann", "ucb")
 
 
-def _setting(default: Any, check: Callable[[str, Any], Any], kind: type, meaning: str) -> Any:
-    """`kind` is what the command reads the setting as."""
-    return dataclasses.field(default=default, metadata={"check": check, "kind": kind, "meaning": meaning})
+_EPSILON_GREEDY = Need("explore", "epsilon-greedy")
+_PLANNING = Need("planning", about="the number of updates per step")
+_ONE_WAY = "they are different ways to pass a reward back; choose one"
+_STALE_AVERAGE = "old rewards would be compared with an average that has since moved; use one step or lam"
 
 
-def _choice(default: str | None, known: Collection[str], meaning: str) -> Any:
-    return _setting(default, partial(checks.one_of, known=known), str, f"{meaning}: {', '.join(known)}.")
+def _setting(default: Any, check: Callable[[str, Any], Any], kind: type, meaning: str, **more: Any) -> Any:
+    """A field of `Settings`. The arguments are those of `Setting`."""
+    declared = Setting(default, check, kind, meaning, **more)
+    return dataclasses.field(default=default, metadata={"declared": declared})
 
 
-def _count(default: int | None, low: int, high: int, meaning: str) -> Any:
-    return _setting(default, partial(checks.whole, low=low, high=high), int, meaning)
+def _choice(default: str | None, known: Collection[str], meaning: str, **more: Any) -> Any:
+    check = partial(checks.one_of, known=known)
+    return _setting(default, check, str, f"{meaning}: {', '.join(known)}.", **more)
 
 
-def _number(default: float | None, high: float, meaning: str) -> Any:
-    return _setting(default, partial(checks.number, low=0, high=high), float, meaning)
+def _count(default: int | None, low: int, high: int, meaning: str, **more: Any) -> Any:
+    return _setting(default, partial(checks.whole, low=low, high=high), float, meaning, **more)
+
+
+def _number(default: float | None, low: float, high: float, meaning: str, **more: Any) -> Any:
+    return _setting(default, partial(checks.number, low=low, high=high), float, meaning, **more)
+
+
+def _rate(default: float, high: float, meaning: str, **more: Any) -> Any:
+    return _setting(default, partial(rate, high=high), str, meaning, may_change=True, **more)
+
+
+def _bound(which: str) -> Any:
+    meaning = f"For features: the {which} bound of each dimension, with commas."
+    return _setting(None, bounds, str, meaning, needs=(Need("features"),), sequence="value")
 
 
 def _initial(name: str, value: Any) -> Any:
@@ -46,6 +64,7 @@ def _initial(name: str, value: Any) -> Any:
 
 
 def explorer(name: str, value: Any) -> Any:
+    """A known name, or an instance of the user's `Explorer`."""
     return _known_or_own(name, value, EXPLORERS, "Explorer")
 
 
@@ -62,7 +81,7 @@ def _gap(name: str, value: Any) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Settings:
-    """A setting that does not apply to this learner is None."""
+    """A learner's checked settings. One that does not apply to this learner is None."""
 
     algo: str
     rule: Any
@@ -70,24 +89,41 @@ class Settings:
     own: dict[str, Any]
     """The settings that the user's own rule and policy declare."""
     given: dict[str, Any]
+    """The settings that the user gave, as opposed to defaults."""
 
-    alpha: Rate = _setting(
-        0.1, partial(rate, high=np.inf), str, "Step size: a number or a schedule, such as linear:0.5:0."
+    alpha: Rate = _rate(0.1, np.inf, "Step size: a number or a schedule, such as linear:0.5:0.")
+    gamma: float = _number(None, 0, 1, "Discount. By default the env's own, else 0.99.", may_change=True)
+    epsilon: Rate = _rate(
+        0.1, 1, "Probability of a random action: a number or a schedule.", needs=(_EPSILON_GREEDY,)
     )
-    gamma: float = _number(None, 1, "Discount. By default the env's own, else 0.99.")
-    epsilon: Rate = _setting(0.1, rate, str, "Chance of a random action: a number or a schedule.")
-    ties: str = _choice("random", ("random", "first"), "Which of several best actions to take")
-    initial_q: Any = _setting(0.0, _initial, float, "The value that every action starts with.")
+    ties: str = _choice(
+        "random",
+        ("random", "first"),
+        "Which of several best actions to take",
+        may_change=True,
+        needs=(_EPSILON_GREEDY,),
+        shown_at_default=False,
+    )
+    initial_q: Any = _setting(
+        0.0, _initial, float, "The initial value of every action.", sequence="table", shown_at_default=False
+    )
     max_steps: int | None = _count(
         None, 1, checks.LONGEST, "Time limit of an episode. By default the env's own."
     )
-    mask: bool = _setting(True, checks.flag, bool, "Honour the env's action masks.")
+    mask: bool = _setting(True, checks.flag, bool, "Honour the env's action masks.", shown_at_default=False)
 
-    explore: Any = _setting(EXPLORERS[0], explorer, str, f"{', '.join(EXPLORERS)}, or file.py:Name.")
-    temperature: Rate = _setting(
-        1.0, partial(rate, high=np.inf), str, "Of boltzmann: a number or a schedule."
+    explore: Any = _setting(
+        EXPLORERS[0], explorer, str, f"{', '.join(EXPLORERS)}, or file.py:Name.", shown_at_default=False
     )
-    ucb_c: float = _number(2.0, np.inf, "Of ucb: the weight of the bonus.")
+    temperature: Rate = _rate(
+        1.0,
+        np.inf,
+        "For boltzmann: a number or a schedule.",
+        needs=(Need("explore", "boltzmann", is_implied=True),),
+    )
+    ucb_c: float = _number(
+        2.0, 0, np.inf, "For ucb: the weight of the bonus.", may_change=True, needs=(Need("explore", "ucb"),)
+    )
 
     features: Any = _setting(
         None,
@@ -95,52 +131,119 @@ class Settings:
         str,
         "For continuous states: bins, tiles, fourier, rbf, network or file.py:name. Also tiles:tilings=16.",
     )
-    low: Any = _setting(None, bounds, tuple, "Of features: the lower bound of each dimension, with commas.")
-    high: Any = _setting(None, bounds, tuple, "Of features: the upper bound of each dimension, with commas.")
+    low: Any = _bound("lower")
+    high: Any = _bound("upper")
 
-    n_step: int = _count(1, 1, 10_000, "How many rewards to wait for before bootstrapping.")
-    lam: float | None = _number(None, 1, "Decay of eligibility traces, λ.")
-    trace: str | None = _choice(None, list(constraints.TRACES), "The kind of trace")
+    n_step: int = _count(
+        1,
+        1,
+        10_000,
+        "How many rewards to wait for before bootstrapping.",
+        off=1,
+        excludes={"lam": _ONE_WAY, "planning": _ONE_WAY},
+        depends_on_algorithm=True,
+        shown_at_default=False,
+    )
+    lam: float | None = _number(
+        None, 0, 1, "Decay of eligibility traces, λ.", may_change=True, excludes={"planning": _ONE_WAY}
+    )
+    trace: str | None = _choice(
+        None,
+        ON_POLICY_TRACES + OFF_POLICY_TRACES,
+        "The kind of trace",
+        needs=(Need("lam", about="the decay of the traces"),),
+    )
 
-    planning: int | None = _count(None, 0, 10**6, "Updates from a learned model after each real step.")
-    planner: str = _choice("dyna", ("dyna", "dyna-plus", "prioritized"), "How to plan")
-    remember: str = _choice("counts", ("counts", "last"), "What the learned model keeps of outcomes")
-    kappa: float = _number(1e-3, np.inf, "Of dyna-plus: the bonus for a pair long untried.")
-    theta: float = _number(1e-4, np.inf, "Of prioritized: the smallest error that is queued.")
+    planning: int | None = _count(
+        None,
+        0,
+        10**6,
+        "Updates from a learned model after each real step.",
+        off=0,
+        needs_table=True,
+        depends_on_algorithm=True,
+    )
+    planner: str = _choice("dyna", ("dyna", "dyna-plus", "prioritized"), "How to plan", needs=(_PLANNING,))
+    remember: str = _choice(
+        "counts",
+        ("counts", "last"),
+        "What the learned model keeps of outcomes",
+        needs=(_PLANNING,),
+        shown_at_default=False,
+    )
+    kappa: float = _number(
+        1e-3,
+        0,
+        np.inf,
+        "For dyna-plus: the bonus for a pair that has not been tried for long.",
+        may_change=True,
+        needs=(_PLANNING, Need("planner", "dyna-plus", is_implied=True)),
+    )
+    theta: float = _number(
+        1e-4,
+        0,
+        np.inf,
+        "For prioritized: the smallest error that is queued.",
+        may_change=True,
+        needs=(_PLANNING, Need("planner", "prioritized", is_implied=True)),
+    )
 
     average_reward: bool = _setting(
-        False, checks.flag, bool, "Maximise the reward per step, with no discount."
+        False,
+        checks.flag,
+        bool,
+        "Maximise the reward per step, with no discount.",
+        off=False,
+        excludes={"n_step": _STALE_AVERAGE, "planning": _STALE_AVERAGE},
+        depends_on_algorithm=True,
+        shown_at_default=False,
     )
-    beta: float = _number(0.01, 1, "Step size of the average reward.")
+    beta: float = _number(
+        0.01, 0, 1, "Step size of the average reward.", may_change=True, needs=(Need("average_reward", True),)
+    )
 
     until_stable: int | None = _count(
-        None, 1, 10**12, "Stop once the greedy policy has kept for so many steps."
-    )
-    until_gap: Any = _setting(None, _gap, str, "Stop this near the optimal value, such as 0.5 or 2%.")
-    max_memory: float | None = _setting(
         None,
-        partial(checks.number, low=1),
-        float,
-        "In MB, the most that a growing table may take: by default 4000.",
+        1,
+        10**12,
+        "Stop once the greedy policy has not changed for this many steps.",
+        may_change=True,
+        needs_table=True,
+    )
+    until_gap: Any = _setting(
+        None, _gap, str, "Stop within this distance of the optimal value, such as 0.5 or 2%.", may_change=True
+    )
+    max_memory: float | None = _number(
+        None,
+        1,
+        np.inf,
+        "The most memory that a growing table may take, in MB. By default 4000.",
+        may_change=True,
     )
 
     @classmethod
     def of(cls, algo: Any, given: Mapping[str, Any], gamma: float) -> Self:
-        """Checked settings. `gamma` is the env's own. None stands for a setting's default."""
+        """Check the given settings and fill in the rest. `gamma` is the env's own. None means the default."""
         algo, given = algorithm(algo), {name: value for name, value in given.items() if value is not None}
         if "explore" in given:
             given["explore"] = explorer("explore", given["explore"])
-        own = own_settings([algo, given.get("explore")], given)
+        parts = [algo, given.get("explore")]
+        own = own_settings(parts, given)
         for name in given:
             checks.one_of("setting", name, [*SETTINGS, *own])
-        known = {
-            name: SETTINGS[name].metadata["check"](name, given[name]) for name in given if name not in own
-        }
-        rule = None if isinstance(algo, str) else algo
-        settings = cls(
-            name_of(algo), rule, own, given | known, **{"gamma": checks.number("gamma", gamma, 0, 1), **known}
-        )
-        return dataclasses.replace(settings, **constraints.implied(settings, known))
+        known = {name: SETTINGS[name].check(name, given[name]) for name in given if name not in own}
+        declared, gamma = _declaration(algo), checks.number("gamma", gamma, 0, 1)
+        values = constraints.complete(SETTINGS, known, declared)
+        if values["gamma"] is None:
+            values["gamma"] = gamma
+        settings = cls(name_of(algo), None if isinstance(algo, str) else algo, own, given | known, **values)
+        for name in own:
+            if getattr(settings, name, None) is not None:
+                raise ValueError(f"{name} is a setting of tdlab's; give the one in your class another name")
+        constraints.check(SETTINGS, values, settings.algo, declared)
+        if settings.approximates and any(map(_has_table, parts)):
+            raise constraints.needs_table("tdlab.table")
+        return settings
 
     def replace(self, **changes: Any) -> Self:
         return self.of(self.rule or self.algo, self.given | changes, self.gamma)
@@ -149,28 +252,36 @@ class Settings:
         return self.own[name] if name in self.own else getattr(self, name)
 
     @property
-    def on_policy(self) -> bool:
-        return bool((self.rule or ALGORITHMS[self.algo]).on_policy)
+    def algorithm(self) -> Algorithm:
+        """What the algorithm, or the user's own rule, declares."""
+        return _declaration(self.rule or self.algo)
 
     @property
-    def has_own_update(self) -> bool:
-        """Whether the user's rule takes over the whole update."""
-        if self.rule is None:
-            return False
-        from tdlab.config import custom as own
-
-        return own.defines(type(self.rule), "new_value")
+    def on_policy(self) -> bool:
+        return self.algorithm.on_policy
 
     @property
     def approximates(self) -> bool:
-        """Whether the values are a function of weights, and no table."""
-        return self.features is not None and not isinstance(self.features, Bins)
+        """Whether the values are a function of weights, and not a table."""
+        return constraints.approximates(self.features)
+
+    @property
+    def delays_updates(self) -> bool:
+        """Whether a pair's update waits for later rewards."""
+        return self.n_step > 1 or self.algorithm.waits_for_episode
+
+    def check_may_change(self, name: str) -> None:
+        """Refuse a name that is not a setting, or whose setting cannot change in the middle of a run."""
+        checks.one_of("setting", name, [*SETTINGS, *self.own])
+        if name not in self.own and not SETTINGS[name].may_change:
+            changeable = ", ".join(key for key, setting in SETTINGS.items() if setting.may_change)
+            raise ValueError(f"{name} cannot change once the agent is made; {changeable} can")
 
     def ramps(self) -> dict[str, Ramp]:
         return {name: value for name, value in self.given.items() if isinstance(value, Ramp)}
 
     def starting(self, counts: Mapping[str, int], names: Collection[str] | None = None) -> Self:
-        """With these schedules, or all, starting at the given counts of steps and episodes."""
+        """A copy whose schedules (all, or those in `names`) start at these counts of steps and episodes."""
         moved = {
             name: dataclasses.replace(ramp, origin=counts.get(ramp.unit, 0))
             for name, ramp in self.ramps().items()
@@ -179,34 +290,55 @@ class Settings:
         return self.replace(**moved) if moved else self
 
     def spanning(self, unit: str, span: int, origin: int = 0) -> Self:
-        """With each schedule that has no length stretched over this budget."""
+        """A copy in which each schedule that has no length is stretched over this budget."""
         stretched = {
             name: ramp.over(unit, span, origin) for name, ramp in self.ramps().items() if not ramp.span
         }
         return self.replace(**stretched) if stretched else self
 
     def in_force(self) -> dict[str, Any]:
+        """The settings that apply to this learner, with their values."""
         found = {name: value for name in SETTINGS if (value := getattr(self, name)) is not None}
         return {
             name: value for name, value in found.items() if name != "gamma" or not self.average_reward
         } | self.own
 
     def plain(self) -> dict[str, Any]:
-        """As JSON can hold them. A table or a class of the user's stands there by name only."""
+        """The settings in a form that JSON can hold. A table or a user's class appears by name only."""
         return {name: plain_form(value) for name, value in self.in_force().items()}
 
     def worded(self, leave_out: Collection[str] = ()) -> str:
-        """All but the switches that are as by default."""
-        quiet = ("ties", "initial_q", "mask", "explore", "n_step", "remember", "average_reward")
+        """The settings in one line, without those that are not shown at their default."""
         shown = {name: worded(value) for name, value in self.in_force().items() if name not in leave_out}
-        usual = {name: worded(SETTINGS[name].default) for name in quiet}
+        usual = {name: worded(s.default) for name, s in SETTINGS.items() if not s.shown_at_default}
         return ", ".join(f"{name} {text}" for name, text in shown.items() if text != usual.get(name))
 
     def __str__(self) -> str:
         return self.worded()
 
 
-SETTINGS = {field.name: field for field in dataclasses.fields(Settings) if field.metadata}
+SETTINGS: dict[str, Setting] = {
+    field.name: field.metadata["declared"] for field in dataclasses.fields(Settings) if field.metadata
+}
+
+
+def split_sweeps(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, list[Any]]]:
+    """The given settings that have one value, and those that list several values to compare."""
+    swept = {name: list(value) for name, value in given.items() if is_sweep(SETTINGS.get(name), value)}
+    return {name: value for name, value in given.items() if name not in swept}, swept
+
+
+def _declaration(algo: Any) -> Algorithm:
+    if isinstance(algo, str):
+        return ALGORITHMS[algo]
+    from tdlab.config import custom
+
+    return of_custom_rule(name_of(algo), bool(algo.on_policy), custom.defines(type(algo), "new_value"))
+
+
+def _has_table(part: Any) -> bool:
+    """Whether a user's rule or policy has a field made by `tdlab.table`."""
+    return any(hasattr(field, "per_action") for field in getattr(part, "__dict__", {}).values())
 
 
 def algorithm(given: Any) -> Any:
@@ -217,19 +349,21 @@ def algorithm(given: Any) -> Any:
 def _known_or_own(what: str, given: Any, known: Collection[str], kind: str) -> Any:
     if isinstance(given, str) and ".py:" not in given:
         return checks.one_of(what, given.lower(), known)
-    from tdlab.config import custom as own  # only now, since it needs Numba
+    from tdlab.config import custom  # imported late, because it loads Numba
 
-    return own.find(given, getattr(own, kind))
+    return custom.find(given, getattr(custom, kind))
 
 
 def own_settings(parts: list[Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that the user's own rule and policy declare, with the given values in place."""
     found: dict[str, Any] = {}
     for part in parts:
         if not isinstance(part, str | None):
-            from tdlab.config import custom as own
+            from tdlab.config import custom
 
-            for name in found.keys() & (declared := own.settings_of(part, given)):
-                raise ValueError(f"your rule and your policy both have a setting {name}; rename one")
+            declared = custom.settings_of(part, given)
+            if shared := found.keys() & declared:
+                raise ValueError(f"your rule and your policy both have a setting {min(shared)}; rename one")
             found |= declared
     return found
 
@@ -239,6 +373,7 @@ def name_of(part: Any) -> str:
 
 
 def plain_form(value: Any) -> Any:
+    """One setting's value in a form that JSON can hold."""
     if isinstance(value, Features):
         return value.plain()
     return (
@@ -249,6 +384,7 @@ def plain_form(value: Any) -> Any:
 
 
 def worded(value: Any) -> str:
+    """One setting's value as short text."""
     if isinstance(value, np.ndarray):
         return "table"
     if callable(value) or hasattr(value, "weight"):

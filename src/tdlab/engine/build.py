@@ -1,13 +1,12 @@
-"""Choosing the parts that make up a learner."""
+"""Building the compiled parts of a learner from its settings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from tdlab.base.arrays import Array
 from tdlab.config import custom, schedules
-from tdlab.config.algorithms import ALGORITHMS
 from tdlab.config.features import Network, Tiles
 from tdlab.config.settings import Settings
 from tdlab.engine import build_features
@@ -53,15 +52,17 @@ TRACES: dict[str, type[traces.Traces]] = {
 def assemble(
     task: Task, settings: Settings, seeds: Sequence[int], rows: int, log: Log, observer: Observer
 ) -> Job:
-    """A fresh run for each seed, with tables of so many rows."""
+    """A fresh run for each seed, with tables of `rows` rows."""
     parts = _Parts(task, settings, seeds, rows)
     learner = Learner(
-        parts.values(), parts.policy(), parts.target(), parts.credit(), log, observer, task.cutoff
+        parts.values(), parts.policy(), parts.target(), parts.update_rule(), log, observer, task.cutoff
     )
     return Job(task.env_for(seeds), learner, new_runs(seeds))
 
 
 class _Parts:
+    """Builds each part of a learner, with arrays for all of its runs."""
+
     def __init__(self, task: Task, settings: Settings, seeds: Sequence[int], rows: int) -> None:
         self.settings, self.runs, self.states, self.actions = settings, len(seeds), rows, task.actions.count
         self.size = (self.runs, self.states, self.actions)
@@ -103,7 +104,7 @@ class _Parts:
         common = (self._initial_q(), self.actions, self.legal, self._encoder(), self.checked)
         if s.approximates:
             function = build_features.build(self.task, s.features, self.seeds, self.states, s.initial_q)
-            stale = isinstance(s.features, Network) and s.n_step == 1 and s.algo != "monte-carlo"
+            stale = isinstance(s.features, Network) and not s.delays_updates
             ring = records(Ring, self.runs)
             return Approximation.of(
                 *common, function=function, slots=self.states - 1, stale=Fixed(stale), ring=ring
@@ -139,28 +140,35 @@ class _Parts:
         s = self.settings
         if s.rule is not None:
             return CustomTarget(self._own(s.rule), Fixed(s.on_policy))
-        target: Target = getattr(targets, ALGORITHMS[s.algo].target)()
+        target: Target = getattr(targets, s.algorithm.target)()
+        if s.n_step > 1 and not s.on_policy and type(target).through is Target.through:
+            raise ValueError(
+                f"{s.algo} is off-policy, and {s.algorithm.target} does not correct an n-step return "
+                "for the actions taken; leave out n_step"
+            )
         return target
 
     def _own(self, part: Any) -> Any:
         return custom.as_part(part, self.settings.own, *self.size)
 
-    def credit(self) -> UpdateRule:
-        s, credit = self.settings, self._discounted_credit()
-        if not s.average_reward:
-            return credit
-        return Differential(Constant(0.0), 1.0, credit, s.beta, records(Average, self.runs))
-
-    def _discounted_credit(self) -> UpdateRule:
+    def update_rule(self) -> UpdateRule:
         s = self.settings
-        if s.algo == "double-q-learning":
-            halves = DoubleTable.of(np.repeat(self._initial_q(), 2, axis=1), self.actions, self.legal)
-            return DoubleQ(self.schedule(s.alpha, 2 * self.states, self.actions), s.gamma, halves)
-        alpha = self.schedule(s.alpha, self.states, self.actions)
-        if s.has_own_update:
-            return CustomUpdate(alpha, s.gamma)
-        if s.algo == "monte-carlo":
-            return MonteCarloReturn.of(alpha, s.gamma, self.runs, 255)
+        rule = UPDATE_RULES[s.algorithm.update](self)
+        if not s.average_reward:
+            return rule
+        return Differential(Constant(0.0), 1.0, rule, s.beta, records(Average, self.runs))
+
+    def alpha(self) -> Schedule:
+        return self.schedule(self.settings.alpha, self.states, self.actions)
+
+    def double_q(self) -> UpdateRule:
+        s = self.settings
+        halves = DoubleTable.of(np.repeat(self._initial_q(), 2, axis=1), self.actions, self.legal)
+        return DoubleQ(self.schedule(s.alpha, 2 * self.states, self.actions), s.gamma, halves)
+
+    def td(self) -> UpdateRule:
+        """One-step TD, or the n-step, trace or planning rule that the settings ask for."""
+        s, alpha = self.settings, self.alpha()
         if s.n_step > 1:
             return NStep.of(alpha, s.gamma, self.runs, s.n_step, n=s.n_step)
         if s.lam is not None and s.trace is not None:
@@ -183,3 +191,12 @@ class _Parts:
             return PrioritizedSweeping(*common, s.theta, Heap.of(self.runs, self.states * self.actions))
         tried = Tried.of(*self.size)
         return DynaPlus(*common, tried, s.kappa) if s.planner == "dyna-plus" else Dyna(*common, tried)
+
+
+UPDATE_RULES: dict[str, Callable[[_Parts], UpdateRule]] = {
+    "td": _Parts.td,
+    "double-q": _Parts.double_q,
+    "episode-return": lambda parts: MonteCarloReturn.of(parts.alpha(), parts.settings.gamma, parts.runs, 255),
+    "custom": lambda parts: CustomUpdate(parts.alpha(), parts.settings.gamma),
+}
+"""How to build each update rule that an algorithm may declare."""

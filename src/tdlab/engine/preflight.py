@@ -19,22 +19,28 @@ FIRST_ROWS = 512
 def first_rows(task: Task, settings: Settings) -> int:
     """With features: a slot for each step that may wait for its update, and three more."""
     if settings.approximates:
-        return 3 + (task.cutoff if settings.algo == "monte-carlo" else settings.n_step)
+        return 3 + (task.cutoff if settings.algorithm.waits_for_episode else settings.n_step)
     return max(task.states.count, FIRST_ROWS * task.grows)
 
 
 def bytes_per_row(task: Task, settings: Settings) -> int:
     """Roughly."""
-    per_pair: int = 9 + 16 * (settings.algo == "double-q-learning") + 54 * bool(settings.planning)
-    per_pair += 16 * isinstance(settings.alpha, schedules.Visits) + 8 * (settings.explore != "epsilon-greedy")
-    per_pair += 4 * (settings.lam is not None) + 8 * (settings.rule is not None)
+    per_pair = 9 + settings.algorithm.bytes_per_pair
+    if settings.planning:
+        per_pair += 54
+    if schedules.by_visits(settings.alpha):
+        per_pair += 16
+    if settings.explore != "epsilon-greedy":
+        per_pair += 8
+    if settings.lam is not None:
+        per_pair += 4
     finding = 40 + 8 * task.compiled.width if isinstance(task, CompiledSimulatorTask) else 250 * task.grows
     return int(per_pair * row_length(task.actions.count) + 16 + finding)
 
 
 def bytes_per_run(task: Task, settings: Settings) -> int:
     """Roughly, before anything has grown."""
-    has_lists = settings.lam is not None or bool(settings.planning) or settings.algo == "monte-carlo"
+    has_lists = settings.lam is not None or bool(settings.planning) or settings.algorithm.waits_for_episode
     weights, per_slot = build_features.sizes(task, settings.features) if settings.approximates else (0, 0)
     rows = first_rows(task, settings) * (bytes_per_row(task, settings) + 8 * per_slot)
     return rows + (8 + 8 * has_lists) * weights + 2**14 * has_lists + 64 * settings.n_step
@@ -44,7 +50,7 @@ def check(task: Task, settings: Settings) -> None:
     """Refuse settings that do not suit this task."""
     shape, model = (task.states.count, task.actions.count), task.model_at()
     what = "a table of {:,} states × {:,} actions".format(*shape)
-    if settings.approximates and settings.algo == "monte-carlo" and not task.max_steps:
+    if settings.approximates and settings.algorithm.waits_for_episode and not task.max_steps:
         raise ValueError("with features, monte-carlo keeps each step's until the episode ends; set max_steps")
     if settings.features is None:
         memory.require(what, 2 * bytes_per_run(task, settings), "use fewer states")

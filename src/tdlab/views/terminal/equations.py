@@ -7,15 +7,7 @@ import numpy as np
 
 from tdlab.agents.agent import Agent
 from tdlab.agents.stepping import Step
-from tdlab.kernel.custom import CustomUpdate
 from tdlab.kernel.run import NOWHERE
-
-TARGETS = {
-    "sarsa": "Q(S′,A′)",
-    "q-learning": "max Q(S′,·)",
-    "expected-sarsa": "Σ π(a|S′) Q(S′,a)",
-    "double-q-learning": "Q₂(S′, argmax Q₁(S′,·))",
-}
 
 
 def lines(agent: Agent, step: Step) -> list[str]:
@@ -49,7 +41,7 @@ def _update(agent: Agent, step: Step) -> Iterator[str]:
             else "No update yet: it waits for later rewards."
         )
         return
-    if isinstance(agent.batch.job.learner.credit, CustomUpdate):
+    if s.algorithm.update == "custom":
         yield f"Q(S,A) ← {u.new:.4g} from {u.old:.4g}, by {agent.algo}.new_value"
         return
     own, reward, ahead = _symbols(agent, step)
@@ -82,11 +74,10 @@ def _symbols(agent: Agent, step: Step) -> tuple[str, str, str]:
     pair = f"Q({state_name(agent, u.state)},{action_name(agent, u.action)})"
     if s.planner == "prioritized":
         return pair, "mean reward", "mean value ahead"
-    if s.n_step > 1 or s.algo == "monte-carlo":
+    if s.delays_updates:
         return pair, "its reward", "the return since"
-    own = "Q₁(S,A)" if s.algo == "double-q-learning" else "Q(S,A)"
-    ahead = "0" if step.transition.terminated else TARGETS.get(s.algo, "next_value(S′)")
-    return own, "(R − R̄)" if s.average_reward else "R", ahead
+    next_value = "0" if step.transition.terminated else s.algorithm.formula
+    return s.algorithm.updated, "(R − R̄)" if s.average_reward else "R", next_value
 
 
 def _number(value: float) -> str:

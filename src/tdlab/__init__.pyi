@@ -1,0 +1,44 @@
+# The public names. Type checkers read this file, and `__init__.py` imports each name from where it says.
+
+from tdlab.agents.agent import Agent as Agent
+from tdlab.config.features import Bins as Bins
+from tdlab.config.features import Fourier as Fourier
+from tdlab.config.features import Network as Network
+from tdlab.config.features import Rbf as Rbf
+from tdlab.config.features import Tiles as Tiles
+from tdlab.config.schedules import Exponential as Exponential
+from tdlab.config.schedules import Harmonic as Harmonic
+from tdlab.config.schedules import Linear as Linear
+from tdlab.config.schedules import Visits as Visits
+from tdlab.dp.solver import Solution as Solution
+from tdlab.engine.batch import Diverged as Diverged
+from tdlab.engine.history import History as History
+from tdlab.engine.learners import TableFull as TableFull
+from tdlab.envs.maze.maze import Maze as Maze
+from tdlab.envs.simulator.simulator import Simulator as Simulator
+from tdlab.evaluation.evaluate import evaluate as evaluate
+from tdlab.evaluation.result import Evaluation as Evaluation
+from tdlab.evaluation.solve import solve as solve
+from tdlab.experiments.compare import compare as compare
+from tdlab.experiments.results.comparison import Comparison as Comparison
+from tdlab.experiments.store.load import load as load
+from tdlab.kernel.custom import Explorer as Explorer
+from tdlab.kernel.custom import Rule as Rule
+from tdlab.kernel.custom import table as table
+from tdlab.mdp.model import Model as Model
+from tdlab.offline.agent import fit as fit
+from tdlab.reproductions import reproduce as reproduce
+from tdlab.training.train import train as train
+from tdlab.views.animation.gif import gif as gif
+from tdlab.views.export.export import export as export
+from tdlab.views.html.report import report as report
+from tdlab.views.terminal.watch import watch as watch
+
+__version__: str
+
+# At run time these are made from the declarations in config/algorithms.py.
+class Sarsa(Agent): ...
+class QLearning(Agent): ...
+class ExpectedSarsa(Agent): ...
+class DoubleQLearning(Agent): ...
+class MonteCarlo(Agent): ...

@@ -1,0 +1,3 @@
+"""The version of tdlab."""
+
+VERSION = "0.1.0"
