@@ -105,6 +105,6 @@ def test_tables_are_tidy_and_names_stay_text(command):
 
 def test_a_wide_sweep_prints_its_leaders():
     result = tdlab.compare("cliff", "sarsa", alpha=np.linspace(0.01, 0.7, 70), **SMALL)
-    assert "These lead among 70 learners" in str(result)
+    assert "These are the best of 70 learners" in str(result)
     assert str(result).count("alpha=0.01 ") == 0
     assert len(result.summary()) == 70

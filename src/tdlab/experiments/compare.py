@@ -9,6 +9,7 @@ from tdlab.base.files import FilePath
 from tdlab.experiments.execution import dask_backend, runner
 from tdlab.experiments.results import selection
 from tdlab.experiments.results.comparison import Comparison
+from tdlab.experiments.results.metrics import Metric
 from tdlab.experiments.results.provenance import Origin, versions
 from tdlab.experiments.spec import command, grid, toml_file
 from tdlab.experiments.spec.request import Request
@@ -23,7 +24,7 @@ def compare(
     steps: int | None = None,
     baselines: Mapping[str, Any] | None = None,
     last: int | None = None,
-    metric: selection.Metric | None = None,
+    metric: Metric | None = None,
     env_args: Mapping[str, Any] | None = None,
     out: FilePath | None = None,
     workers: int | None = None,

@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from typing import Any
 
 from tdlab.experiments.execution.work_queue import Chunk, WorkQueue
-from tdlab.experiments.results.arm import Results
+from tdlab.experiments.results.arm import RunData
 
 JOB_SECONDS, JOB_BYTES = 0.5, 2**24
 """Chunks are grouped into jobs that take about this long, or that bring back about this much."""
@@ -61,7 +61,7 @@ def _has_failed(job: Future[Any]) -> bool:
     return job.cancelled() or job.exception() is not None
 
 
-def _next_size(chunks: int, results: list[Results], seconds: float) -> int:
+def _next_size(chunks: int, results: list[RunData], seconds: float) -> int:
     """How many chunks the next job should have: at most four times as many as the last."""
     size = sum(array.nbytes for result in results for array in result.values())
     return int(chunks / max(seconds / JOB_SECONDS, size / JOB_BYTES, 0.25))

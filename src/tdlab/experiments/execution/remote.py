@@ -9,7 +9,7 @@ from tdlab.engine.batch import Pace
 from tdlab.engine.budget import Budget
 from tdlab.experiments.execution import pickling, worker
 from tdlab.experiments.execution.work_queue import Chunk, WorkQueue
-from tdlab.experiments.results.arm import Results
+from tdlab.experiments.results.arm import RunData
 from tdlab.experiments.results.provenance import VERSION
 
 
@@ -32,7 +32,7 @@ class Payloads:
 # The rest runs in the other process.
 
 
-def _run_chunks(chunks: list[list[Any]], version: str) -> list[Results]:
+def _run_chunks(chunks: list[list[Any]], version: str) -> list[RunData]:
     if version != VERSION:
         raise ValueError(f"a worker has tdlab {VERSION}, and this is {version}; install the same")
     pace = Pace(1024)
@@ -49,6 +49,6 @@ def warm_up(arguments: list[Any]) -> None:
         _run(arguments, Pace(1), give_up)
 
 
-def _run(arguments: list[Any], pace: Pace, tell: Callable[[int], None]) -> Results:
+def _run(arguments: list[Any], pace: Pace, tell: Callable[[int], None]) -> RunData:
     task, settings, seeds, *budget = arguments
     return worker.run(pickling.unpack(task), pickling.unpack(settings), seeds, Budget(*budget), pace, tell)

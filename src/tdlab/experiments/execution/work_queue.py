@@ -12,7 +12,7 @@ import numpy as np
 from tdlab.base.progress import Progress
 from tdlab.engine.batch import Pace
 from tdlab.experiments.execution import worker
-from tdlab.experiments.results.arm import Arm, Results
+from tdlab.experiments.results.arm import Arm, RunData
 
 
 class Chunk(NamedTuple):
@@ -75,7 +75,7 @@ class WorkQueue:
                 taken.append(self.waiting.popleft())
         return taken
 
-    def finish(self, chunks: Iterable[Chunk], results: Iterable[Results]) -> None:
+    def finish(self, chunks: Iterable[Chunk], results: Iterable[RunData]) -> None:
         for chunk, result in zip(chunks, results, strict=True):
             chunk.arm.keep(chunk.rows, result)
             if self._store is not None:

@@ -14,7 +14,7 @@ from tdlab.engine.gym_loop import GymLoop
 from tdlab.engine.learners import Learners
 from tdlab.envs.task import GymTask, Task
 from tdlab.evaluation import rollouts
-from tdlab.experiments.results.arm import ROLLOUTS, Results, columns_of, log_bytes, new_log
+from tdlab.experiments.results.arm import ROLLOUTS, RunData, columns_of, log_bytes, new_log
 from tdlab.kernel.run import DIVERGED, FULL, STABLE
 
 BATCH_BYTES = 2**23
@@ -43,7 +43,7 @@ def run(
     budget: Budget,
     pace: Pace,
     tell: Callable[[int], None],
-) -> Results:
+) -> RunData:
     """`tell` hears, every few tens of milliseconds, how much of the budgets is spent. It may raise."""
     batch = _Tolerant(task, settings, seeds, budget, pace)
     live = GymLoop(batch.task, seeds[0]) if isinstance(batch.task, GymTask) else None
@@ -76,7 +76,7 @@ class _Tolerant(Learners):
         return super().recover()
 
 
-def _results(task: Task, batch: _Tolerant, live: GymLoop | None) -> Results:
+def _results(task: Task, batch: _Tolerant, live: GymLoop | None) -> RunData:
     runs = batch.runs
     return columns_of(batch.job.learner.log) | {
         "run.steps": runs["steps"],

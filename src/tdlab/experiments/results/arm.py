@@ -29,7 +29,7 @@ ROLLOUTS = 10
 """Per run, where there is no model. The mean over seeds needs few from each."""
 _keeping = threading.Lock()
 
-Results = dict[str, Array]
+RunData = dict[str, Array]
 """What some runs did, with a row for each: the columns of their log, and FACTS as "run.name"."""
 
 
@@ -46,7 +46,7 @@ def new_log(runs: int, budget: Budget) -> Log:
     return Blocks.of(runs, block_ends(budget), by_steps=budget.unit == "steps")
 
 
-def columns_of(log: Log) -> Results:
+def columns_of(log: Log) -> RunData:
     if isinstance(log, Blocks):
         return {name: log.sums[name] for name in log.sums.dtype.names or ()}
     return per_run_arrays(log)
@@ -99,7 +99,7 @@ class Arm:
         self.played = np.full((len(seeds), 2), np.nan)
         """Without a model: each greedy policy's return in rollouts, and whether none of them terminated."""
 
-    def keep(self, rows: slice | Array, results: Results) -> None:
+    def keep(self, rows: slice | Array, results: RunData) -> None:
         """Take over what some finished runs wrote down. Counts stay in 16 bits for as long as they fit."""
         with _keeping:
             for name in self._sums:
@@ -111,7 +111,7 @@ class Arm:
             getattr(self, name)[rows] = results[f"run.{name}"]
         self.done[rows] = True
 
-    def results(self, rows: slice | Array) -> Results:
+    def results(self, rows: slice | Array) -> RunData:
         """What `keep` took."""
         held = self._sums | {f"run.{name}": getattr(self, name) for name in FACTS}
         return {name: array[rows] for name, array in held.items()}

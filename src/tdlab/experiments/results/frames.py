@@ -1,24 +1,52 @@
 """A comparison as tidy tables: a column for each variable, and a row for each observation."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tdlab.base import checks, files
+from tdlab.base import files
+from tdlab.experiments.results import selection
 from tdlab.experiments.results.arm import CURVES, Arm
+from tdlab.experiments.results.metrics import Metric
+from tdlab.experiments.results.results import Results
+from tdlab.stats import bootstrap
+from tdlab.stats.intervals import Mean
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from tdlab.experiments.results.comparison import Comparison
 
 TABLES = ("runs", "summary", "curves", "bootstrap")
 ROWS_AT_ONCE = 2**18
 
 
-def runs(result: "Comparison") -> "pd.DataFrame":
+def summary_rows(result: Results) -> list[dict[str, Any]]:
+    rows = []
+    for arm, means in zip(result.arms, result.means, strict=True):
+        counts = {"seeds": len(result.seeds), "cut": int(arm.cut.sum()), "diverged": int(arm.diverged.sum())}
+        rows.append(result.keys_of(arm) | counts | _with_intervals(means))
+    return rows
+
+
+def bootstrap_rows(result: Results, metric: Metric | None) -> list[dict[str, Any]]:
+    rows = []
+    for part in map(result.of, result.envs):
+        name, scores = selection.shown_scores(part, metric)
+        for arm, means in zip(part.arms, bootstrap.intervals(scores), strict=True):
+            counts = {"runs": means["mean"].count, "diverged": int(arm.diverged.sum())}
+            rows.append(result.keys_of(arm) | {"metric": name} | counts | _with_intervals(means))
+    return rows
+
+
+def _with_intervals(means: dict[str, Mean]) -> dict[str, float]:
+    columns = {}
+    for name, mean in means.items():
+        columns |= {name: mean.value, f"{name}_low": mean.low, f"{name}_high": mean.high}
+    return columns
+
+
+def runs(result: Results) -> "pd.DataFrame":
     import pandas as pd
 
     seeds = _seeds(result)
@@ -31,8 +59,8 @@ def runs(result: "Comparison") -> "pd.DataFrame":
     return pd.concat(frames, ignore_index=True)
 
 
-def curves(result: "Comparison") -> Iterator["pd.DataFrame"]:
-    """In parts that all have the same columns, since the whole may not fit in memory."""
+def curves(result: Results) -> Iterator["pd.DataFrame"]:
+    """The learning curves, in parts with the same columns, since the whole table may not fit in memory."""
     import pandas as pd
 
     seeds, units = _seeds(result), dict.fromkeys(arm.budget.unit[:-1] for arm in result)
@@ -53,15 +81,13 @@ def _by_steps(arm: Arm) -> bool:
     return arm.budget.unit == "steps"
 
 
-def _seeds(result: "Comparison") -> Any:
+def _seeds(result: Results) -> Any:
     return np.array(result.seeds, np.int64 if max(result.seeds) < 2**63 else np.uint64)
 
 
-def write_csv(result: "Comparison", path: files.FilePath, table: str) -> None:
-    checks.one_of("table", table, TABLES)
-    files.check_writable(path)
+def write_csv(path: files.FilePath, parts: Iterable["pd.DataFrame"]) -> None:
     with files.replacing(path) as file:
-        for part, frame in enumerate(curves(result) if table == "curves" else [getattr(result, table)()]):
+        for part, frame in enumerate(parts):
             for name in frame.select_dtypes(exclude=["number", "bool"]):
                 frame[name] = frame[name].replace(
                     {text: as_text_cell(text) for text in frame[name].unique() if isinstance(text, str)}
@@ -70,6 +96,6 @@ def write_csv(result: "Comparison", path: files.FilePath, table: str) -> None:
 
 
 def as_text_cell(text: str) -> str:
-    """A spreadsheet runs text that starts like a formula, even in quotes, unless an apostrophe leads it."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula, even in quotes."""
     is_formula = re.match(r"[\t\r\n]|\s*[-=+@＝＋－＠]", text) and not re.fullmatch(r"[-+]\d+(\.\d+)?", text)
     return f"'{text}" if is_formula else text

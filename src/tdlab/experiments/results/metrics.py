@@ -1,16 +1,20 @@
-"""What is measured of each run. Averaging within a run first keeps the stuck runs from hiding."""
+"""The measures of a run. Each is averaged within the run first, so that stuck runs are not hidden."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from tdlab.base.arrays import Array
 from tdlab.dp.distance import has_goal
 from tdlab.dp.graph import can_end
-from tdlab.dp.payoff import Payoff
+from tdlab.dp.payoff import Payoff, payoff_of
 from tdlab.experiments.results.arm import Arm, ratio
 from tdlab.stats.intervals import Mean
+
+Metric = str | Callable[[Arm], Any]
+"""A measure's name, or a function from an arm to a number for each of its runs."""
 
 
 @dataclass(frozen=True)
@@ -36,23 +40,23 @@ MEASURES = {
     "steps": Measure("Steps taken", is_cost=True),
 }
 YES_OR_NO = ("greedy_loops", "greedy_endless", "stopped", "diverged")
-"""What either happens in a run or does not."""
+"""The measures that are true or false for a run. Their means get Wilson's interval."""
 
 
 def more_is_better(name: str, payoff: Payoff) -> bool:
-    """`name` may also be that of the user's own metric."""
-    if name == "mean_length":  # where steps pay, or only the end costs, lasting is the aim
+    """Whether higher values of a measure are better. They are for a metric of the user's own."""
+    if name == "mean_length":  # where steps pay, or only the end costs, longer is better
         return payoff.per_step > 0 if payoff.per_step else payoff.per_episode < 0
     return name not in MEASURES or not MEASURES[name].is_cost
 
 
 def mean(name: str, runs: Array) -> Mean:
-    """Over runs, with the interval that suits the measure."""
+    """The mean over runs, with the interval that suits the measure."""
     return Mean.of_share(runs) if name in YES_OR_NO else Mean.of(runs)
 
 
 def is_share(name: str) -> bool:
-    """`name` may also be that of the user's own metric."""
+    """Whether a measure is a fraction, shown as a percentage. A metric of the user's own is not."""
     return name in MEASURES and MEASURES[name].is_share
 
 
@@ -60,7 +64,7 @@ def is_share(name: str) -> bool:
 def per_run(arm: Arm, payoff: Payoff, last: int | None = None) -> dict[str, Array]:
     """A number per run for each measure that applies; NaN where a run has none.
 
-    `last` keeps to the columns that lie in the last so many episodes or steps.
+    With `last`, only the columns within that many final episodes or steps count.
     """
     skipped = 0 if last is None else int(np.searchsorted(arm.ends, arm.budget.amount - last, side="right"))
 
@@ -101,7 +105,7 @@ def per_run(arm: Arm, payoff: Payoff, last: int | None = None) -> dict[str, Arra
 
 
 def _of_greedy_policies(arm: Arm, ends: bool) -> dict[str, Array]:
-    """A policy that loses without bound has no figure, so that it leaves the others' mean standing."""
+    """The measures of the final greedy policies. A return of −∞ becomes NaN, to keep the mean finite."""
     (returns, loops), model = arm.greedy, arm.final_model
     if arm.diverged.any():  # they have no policy
         loops = np.where(arm.diverged, np.nan, loops)
@@ -116,3 +120,34 @@ def _of_greedy_policies(arm: Arm, ends: bool) -> dict[str, Array]:
 def leaves_out_loops(arms: Iterable[Arm]) -> bool:
     """Whether some run has no greedy return because its policy loops at a loss for ever."""
     return any((arm.greedy[0] == -np.inf).any() for arm in arms)
+
+
+def default_metric(unit: str, payoff: Payoff) -> str:
+    """The measure that a comparison is about by default. It never depends on which learner wins.
+
+    It is the reward per unit of the budget, unless the env gives the same reward for every such unit.
+    """
+    if unit == "steps":
+        return "mean_return" if payoff.per_step else "reward_per_step"
+    return "mean_length" if payoff.per_episode and not payoff.per_step else "mean_return"
+
+
+def payoff(arms: Sequence[Arm]) -> Payoff:
+    """The env's fixed rewards, read from its model or, without one, from the episodes of all runs."""
+    model = arms[-1].final_model  # baselines come first, and their models allow only their own actions
+    if model is not None:
+        return payoff_of(model)
+    return Payoff(_rate(arms, "terminated"), _rate(arms, "lengths"))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _rate(arms: Sequence[Arm], count: str) -> float:
+    """The number c for which every return is c times the column `count`, or 0 if there is no such number."""
+    rate = None
+    for arm in arms:
+        returns, counts = (arm.sums(column)[~arm.diverged] for column in ("returns", count))
+        if rate is None and counts.any():
+            rate = float(returns.flat[counts.argmax()] / counts.max())
+        if not np.allclose(returns, (rate or 0.0) * counts, rtol=1e-9, atol=0):
+            return 0.0
+    return rate or 0.0

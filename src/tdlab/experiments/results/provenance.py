@@ -21,9 +21,9 @@ def versions() -> dict[str, str]:
 @dataclass
 class Origin:
     commands: list[str] = field(default_factory=list)
-    """More than one for a folder that none of them fills alone."""
+    """The commands that repeat it. There are several if no single one fills the whole folder."""
     versions: list[dict[str, str]] = field(default_factory=list)
-    """Each set that some runs were done with."""
+    """Each set of versions that some of the runs used."""
 
     def last(self, count: int) -> "Origin":
         more = (

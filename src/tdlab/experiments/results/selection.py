@@ -1,35 +1,35 @@
-"""The best setting. The winner of many was also lucky, so it is scored on seeds that did not choose it."""
+"""Choosing the best arm.
 
-from collections.abc import Callable, Sequence
+The winner among many arms was partly lucky, so it is chosen on half of the seeds and scored on the others.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from tdlab.base import checks
 from tdlab.base.arrays import Array
-from tdlab.experiments.results import metrics
+from tdlab.experiments.results import metrics, sentences
 from tdlab.experiments.results.arm import Arm
-from tdlab.experiments.results.metrics import MEASURES
+from tdlab.experiments.results.metrics import MEASURES, Metric
+from tdlab.experiments.results.results import Results
 from tdlab.stats.intervals import Mean
-
-if TYPE_CHECKING:
-    from tdlab.experiments.results.comparison import Comparison
-
-Metric = str | Callable[[Arm], Any]
-"""A measure's name, or a function from an arm to a number for each of its runs."""
 
 FEWEST_SEEDS = 4
 
 
 @dataclass(frozen=True, repr=False)
 class Best:
+    """The arm that did best on the seeds `chosen_on`, with its score on the seeds `scored_on`."""
+
     arm: Arm
     settings: dict[str, Any]
     """Its algorithm and the swept settings."""
     metric: str
     score: Mean
-    """On `scored_on` alone. Its `count` is lower if some of those runs have no figure."""
+    """The mean over `scored_on` alone. Its `count` is lower if some of those runs have no result."""
     chosen_on: Sequence[int]
     scored_on: Sequence[int]
     rival: Arm | None
@@ -37,13 +37,20 @@ class Best:
     lead: Mean | None
     """The score minus the rival's, seed by seed."""
 
-    def __repr__(self) -> str:
-        from tdlab.experiments.results import conclusion
+    def sentences(self) -> Iterator[str]:
+        yield (
+            f"The best on {len(self.chosen_on):,} seeds is {self.arm.label}, which on the other "
+            f"{len(self.scored_on):,} has {sentences.score(self.metric, self.score, self.scored_on)}."
+        )
+        if self.rival is not None and self.lead is not None:
+            yield sentences.difference(self.arm, self.rival, self.metric, self.lead, self.scored_on)
 
-        return " ".join(conclusion.of_best(self))
+    def __repr__(self) -> str:
+        return " ".join(self.sentences())
 
 
 def check(metric: Any, arms: Sequence[Arm]) -> None:
+    """Refuse, before any run starts, a metric that these arms will not measure."""
     if not (metric is None or callable(metric)):
         checks.one_of("metric", metric, MEASURES)
     if metric == "reward_per_step" and any(arm.budget.unit != "steps" for arm in arms):
@@ -53,8 +60,8 @@ def check(metric: Any, arms: Sequence[Arm]) -> None:
         raise ValueError(f"{metric} is measured only with until_stable or until_gap")
 
 
-def scores(result: "Comparison", metric: Metric | None) -> tuple[str, list[Array]]:
-    """The metric's name and, for each arm, its figure for each run."""
+def scores(result: Results, metric: Metric | None) -> tuple[str, list[Array]]:
+    """The metric's name and, for each arm, the metric's value in each run."""
     metric = metric or result.metric or result.default_metric
     if callable(metric):
         found = [np.asarray(metric(arm), float) for arm in result]
@@ -65,11 +72,11 @@ def scores(result: "Comparison", metric: Metric | None) -> tuple[str, list[Array
     if checks.one_of("metric", metric, MEASURES) not in measured:
         raise Unanswerable(f"{metric} is not measured here; choose from {', '.join(measured)}")
     absent = np.full(len(result.seeds), np.nan)
-    return metric, [1.0 * arm.get(metric, absent) for arm in result.per_run]
+    return metric, [arm.get(metric, absent).astype(float) for arm in result.per_run]
 
 
-def shown_scores(result: "Comparison", metric: Metric | None = None) -> tuple[str, list[Array]]:
-    """As `scores`, but where the comparison's own metric is not measured, of the default one."""
+def shown_scores(result: Results, metric: Metric | None = None) -> tuple[str, list[Array]]:
+    """Like `scores`, but fall back on the default metric if the comparison's own is not measured."""
     try:
         return scores(result, metric)
     except Unanswerable:
@@ -79,13 +86,11 @@ def shown_scores(result: "Comparison", metric: Metric | None = None) -> tuple[st
 
 
 class Unanswerable(ValueError):
-    """These runs cannot tell."""
+    """The runs do not hold enough data to answer the question."""
 
 
-def ranked(
-    result: "Comparison", name: str, runs: list[Array], rows: slice, maximize: bool | None
-) -> list[int]:
-    """Arms, best first. A run that diverged or has no figure counts as worse than any that has one."""
+def ranked(result: Results, name: str, runs: list[Array], rows: slice, maximize: bool | None) -> list[int]:
+    """The arms' indices, best first. A run that diverged or has no result counts as worse than any other."""
     if maximize is None:
         maximize = metrics.more_is_better(name, result.payoff)
     figures = np.array([arm[rows] for arm in runs]) * (-1 if maximize else 1)
@@ -97,7 +102,9 @@ def ranked(
     return order
 
 
-def best(result: "Comparison", metric: Metric | None, algo: str | None, maximize: bool | None) -> Best:
+def best(
+    result: Results, metric: Metric | None = None, algo: str | None = None, maximize: bool | None = None
+) -> Best:
     name, runs = scores(result, metric)
     if len(result.seeds) < FEWEST_SEEDS:
         raise Unanswerable(f"too few seeds: choosing a setting and scoring it on others takes {FEWEST_SEEDS}")

@@ -1,32 +1,29 @@
-"""A comparison in words."""
+"""A comparison as text: its table, remarks and policy pictures, as the terminal shows them."""
 
 import math
 import shutil
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tdlab.experiments.results import conclusion, metrics, selection
+from tdlab.experiments.results import conclusion, metrics, selection, sentences
 from tdlab.experiments.results.arm import ROLLOUTS, Arm
 from tdlab.experiments.results.metrics import MEASURES
+from tdlab.experiments.results.results import Results
 from tdlab.mdp import ascii_policy
 from tdlab.stats.bootstrap import intervals
 from tdlab.stats.intervals import Mean, agree, missable
 
-if TYPE_CHECKING:
-    from tdlab.experiments.results.comparison import Comparison
-
 MOST_ROWS, MOST_SENTENCES = 60, 12
-"""Of a larger sweep, only the leaders are shown, and no sentence for each learner."""
+"""A sweep with more arms than these shows only the best rows, and no sentence for each learner."""
 ABOUT_MEANS = "Means over runs, with 95% intervals."
 
 
-def report(result: "Comparison", bootstrap: bool = False) -> str:
+def report(result: Results, bootstrap: bool = False) -> str:
     return "\n\n".join("\n".join(_section(result.of(env), bootstrap)) for env in result.envs)
 
 
-def _section(result: "Comparison", bootstrap: bool) -> list[str]:
+def _section(result: Results, bootstrap: bool) -> list[str]:
     width, shown = shutil.get_terminal_size((100, 24)).columns, arms_shown(result)
     return [
         scope(result),
@@ -40,22 +37,24 @@ def _section(result: "Comparison", bootstrap: bool) -> list[str]:
     ]
 
 
-def size(result: "Comparison") -> str:
-    return f"{len(result.seeds):,} seed{'s' * (len(result.seeds) > 1)} × {result.budget}"
+def size(result: Results) -> str:
+    return f"{len(result.seeds):,} {'seeds' if len(result.seeds) > 1 else 'seed'} × {result.budget}"
 
 
-def scope(result: "Comparison") -> str:
+def scope(result: Results) -> str:
+    """The heading of one env's results: the env, the seeds, the budget and the part that is measured."""
     window = f", measured over the last {result.window:,}" if result.window else ""
     return f"{result.envs[0]} ({result.task.how}): {size(result)}{window}"
 
 
-def shared_settings(result: "Comparison") -> list[str]:
-    """Those that are not swept, once for all the learners that have them."""
+def shared_settings(result: Results) -> list[str]:
+    """The settings that are not swept, as one line for each distinct set."""
     learners = (arm for arm in result if not arm.is_baseline)
     return list(dict.fromkeys(arm.settings.worded(leave_out=result.swept) for arm in learners))
 
 
-def arms_shown(result: "Comparison") -> list[int]:
+def arms_shown(result: Results) -> list[int]:
+    """The indices of the arms in the table: all or, in a large sweep, the baselines and the best 20."""
     if len(result) <= MOST_ROWS:
         return list(range(len(result)))
     name, runs = selection.shown_scores(result)
@@ -63,24 +62,26 @@ def arms_shown(result: "Comparison") -> list[int]:
     return list(dict.fromkeys(baselines + selection.ranked(result, name, runs, slice(None), None)[:20]))
 
 
-def table_cells(result: "Comparison", shown: list[int]) -> list[list[str]]:
-    """Measures down the page for a pair of learners; for more, learners down the page."""
+def table_cells(result: Results, shown: list[int]) -> list[list[str]]:
+    """The table's rows. Up to three learners get a column each; more learners get a row each."""
     names = [name for name in MEASURES if any(name in runs for runs in result.per_run)]
-    some_diverge = any(arm.diverged.any() for arm in result)
-    columns = [["", *(_title(result, name) for name in names), *["Runs that diverge"] * some_diverge]]
+    columns = [["", *(_title(result, name) for name in names)]]
     for index in shown:
-        arm, runs = result.arms[index], result.per_run[index]
+        runs = result.per_run[index]
         cells = [_cell(metrics.mean(name, runs[name]), name) if name in runs else "none" for name in names]
-        columns.append([arm.label, *cells, *[f"{arm.diverged.sum():,} of {len(arm.seeds):,}"] * some_diverge])
+        columns.append([result.arms[index].label, *cells])
     if len(result) == 2:
-        differs = [_differs(result.differences[0].get(name)) for name in names]
-        columns.append(["Differ?", *differs, *[""] * some_diverge])
+        columns.append(["Differ?", *(_differs(result.differences[0].get(name)) for name in names)])
+    if any(arm.diverged.any() for arm in result):
+        counts = [f"{result.arms[index].diverged.sum():,} of {len(result.seeds):,}" for index in shown]
+        for column, cell in zip(columns, ["Runs that diverge", *counts, ""], strict=False):
+            column.append(cell)
     if len(result) <= 3:
         return [list(row) for row in zip(*columns, strict=True)]
     return columns
 
 
-def _bootstrapped(result: "Comparison", shown: list[int], width: int) -> list[str]:
+def _bootstrapped(result: Results, shown: list[int], width: int) -> list[str]:
     name, runs = selection.shown_scores(result)
     rows = [[f"Bootstrap of {name}", "Mean", "Interquartile mean"]]
     for index, means in zip(shown, intervals([runs[index] for index in shown]), strict=True):
@@ -88,7 +89,7 @@ def _bootstrapped(result: "Comparison", shown: list[int], width: int) -> list[st
     return [*_aligned(rows, width), ""]
 
 
-def _title(result: "Comparison", name: str) -> str:
+def _title(result: Results, name: str) -> str:
     if name == "greedy_return" and metrics.leaves_out_loops(result):
         return "Greedy return, if no loop"
     return MEASURES[name].title
@@ -117,15 +118,16 @@ def _differs(difference: Mean | None) -> str:
     return "yes" if difference.excludes_zero else "not shown"
 
 
-def remarks_on(result: "Comparison", shown: list[int]) -> Iterator[str]:
+def remarks_on(result: Results, shown: list[int]) -> Iterator[str]:
+    """The sentences below the table."""
     if len(shown) < len(result):
-        yield f"These lead among {len(result):,} learners; summary(), --json and --csv hold them all."
+        yield f"These are the best of {len(result):,} learners; summary(), --json and --csv hold them all."
     if len(result.seeds) > 1:
         yield ABOUT_MEANS
     if len(result.seeds) > 1 and 2 < len(result) <= MOST_SENTENCES:
         first, name = result.arms[0], result.default_metric
         for arm, differences in zip(result.arms[1:], result.differences, strict=True):
-            yield conclusion.difference(arm, first, name, differences.get(name, Mean.of([])))
+            yield sentences.difference(arm, first, name, differences.get(name, Mean.of([])))
     yield from conclusion.of(result)
     for index in shown:
         arm = result.arms[index]
@@ -144,14 +146,14 @@ def remarks_on(result: "Comparison", shown: list[int]) -> Iterator[str]:
 
 
 def _on_agreement(arm: Arm) -> Iterator[str]:
-    """Where greedy returns come from rollouts and are all the same, which may be luck."""
+    """A caution if the greedy returns come from rollouts and are all equal, which may be luck."""
     returns = arm.played[:, 0]
     if agree(returns):
         yield f"{arm.label}: the greedy returns of all runs agree; {missable(ROLLOUTS * len(returns))}."
 
 
-def _pictures(result: "Comparison", width: int) -> list[str]:
-    """Of each learner, the run whose greedy return is the median, and its policy."""
+def _pictures(result: Results, width: int) -> list[str]:
+    """For each learner, a picture of the policy of the run with the median greedy return."""
     model = result.arms[0].final_model
     if model is None or not ascii_policy.can_draw(model) or len(result) > 6:
         return []

@@ -16,7 +16,7 @@ from tdlab.engine import bounds
 from tdlab.engine.budget import Budget
 from tdlab.envs.builtin.control import ControlTask
 from tdlab.envs.task import ModelTask
-from tdlab.experiments.results.arm import Arm, Results
+from tdlab.experiments.results.arm import Arm, RunData
 from tdlab.experiments.results.comparison import Comparison
 from tdlab.experiments.results.provenance import VERSION
 from tdlab.experiments.spec.grid import label_of
@@ -133,7 +133,7 @@ def _repeats_itself(arm: Arm, run: Runner) -> bool:
     return True
 
 
-def _difference(stored: Results, arm: Arm) -> str | None:
+def _difference(stored: RunData, arm: Arm) -> str | None:
     """The first figure in which the arm's one run differs, in words.
 
     The rollouts after learning are left out: they estimate the same return however many there are.

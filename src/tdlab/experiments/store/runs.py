@@ -14,7 +14,7 @@ from tdlab.base import files
 from tdlab.checkpoint import archive
 from tdlab.experiments.execution.work_queue import Chunk
 from tdlab.experiments.results import provenance
-from tdlab.experiments.results.arm import FACTS, Arm, Results, log_bytes
+from tdlab.experiments.results.arm import FACTS, Arm, RunData, log_bytes
 
 EVERY_SECONDS, FILE_BYTES = 0.5, 2**24
 SAMPLED_ROWS = 32
@@ -112,7 +112,7 @@ class Sample(NamedTuple):
     variety: int
     """How often its return differs from the one before. The more it varies, the more of its env it shows."""
     seed: int
-    results: Results
+    results: RunData
     versions: dict[str, str]
 
 
@@ -142,7 +142,7 @@ def fill(folder: Path, arms: Mapping[str, Arm]) -> list[dict[str, str]]:
     return used
 
 
-def _stored(folder: Path) -> Iterator[tuple[str, list[int], Results, dict[str, str]]]:
+def _stored(folder: Path) -> Iterator[tuple[str, list[int], RunData, dict[str, str]]]:
     """For each stored chunk: its arm's key, its seeds, their results, and the versions that did them."""
     for path in paths(folder):
         with reading(path) as (header, arrays), archive.parsing("its runs"):

@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection
 from tdlab.experiments.results import metrics, selection, text
 from tdlab.experiments.results.arm import Arm
 from tdlab.experiments.results.comparison import Comparison
-from tdlab.experiments.results.metrics import MEASURES
+from tdlab.experiments.results.metrics import MEASURES, Metric
 from tdlab.stats.intervals import Mean
 from tdlab.views.plots.style import COLOURS, FAINT, literal
 
@@ -19,9 +19,7 @@ from tdlab.views.plots.style import COLOURS, FAINT, literal
 class Scores:
     """Each arm's figures for one metric, which is by default the comparison's own."""
 
-    def __init__(
-        self, result: Comparison, metric: selection.Metric | None = None, judges: int | None = None
-    ) -> None:
+    def __init__(self, result: Comparison, metric: Metric | None = None, judges: int | None = None) -> None:
         """So many of the first seeds are the `judges` of rank: by default all."""
         self.metric, runs = selection.shown_scores(result, metric)
         self.result, self._runs = result, dict(zip(result, runs, strict=True))

@@ -13,7 +13,7 @@ from matplotlib.ticker import NullLocator
 from tdlab.base import checks
 from tdlab.experiments.results.arm import Arm
 from tdlab.experiments.results.comparison import Comparison
-from tdlab.experiments.results.selection import Metric
+from tdlab.experiments.results.metrics import Metric
 from tdlab.experiments.results.text import ABOUT_MEANS, size
 from tdlab.stats.intervals import Mean
 from tdlab.views.plots import ranking
