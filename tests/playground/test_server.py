@@ -16,7 +16,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import tdlab
-from tdlab.playground.learner import Pupil
+from tdlab.playground.learner import DisplayedLearner
 from tdlab.playground.server import Playground
 
 
@@ -116,7 +116,9 @@ def test_a_walled_in_goal_can_be_paused_and_is_not_compared(tab):
     tab.send("episode")
     assert not tab.send("pause")["running"]
     tab.send("compare")
-    assert "out of reach" in tab.until(lambda frame: not frame["trial"]["running"])["trial"]["problem"]
+    assert (
+        "out of reach" in tab.until(lambda frame: not frame["comparison"]["running"])["comparison"]["problem"]
+    )
 
 
 def test_a_downloaded_maze_opens_as_it_was(tab):
@@ -134,7 +136,7 @@ def test_a_closed_tab_stops_its_work_and_frees_its_memory(tab):
     def what_is_left():
         gc.collect()
         threads = [thread for thread in threading.enumerate() if thread.name.startswith("tdlab-")]
-        return threads + [thing for thing in gc.get_objects() if type(thing) is Pupil]
+        return threads + [thing for thing in gc.get_objects() if type(thing) is DisplayedLearner]
 
     others = set(multiprocessing.active_children())
     tab.send("run")

@@ -1,4 +1,4 @@
-"""The comparison over many seeds. It has a process of its own, which can be stopped at any moment."""
+"""Running the comparison over many seeds in a separate process, so that it can be stopped at any moment."""
 
 import contextlib
 import dataclasses
@@ -13,24 +13,26 @@ from tdlab.playground.methods import METHODS
 from tdlab.playground.setup import SEEDS, Setup
 
 
-class Trial:
+class ComparisonProcess:
+    """A comparison of the page's two methods, and its latest report."""
+
     def __init__(self, setup: Setup) -> None:
         context = multiprocessing.get_context("spawn")
-        self._reports, outlet = context.Pipe(duplex=False)
+        self._reports, sender = context.Pipe(duplex=False)
         bare = dataclasses.replace(setup, maze=setup.maze.replace())  # without its model, which is large
-        self._process = context.Process(target=_work, args=(bare, outlet), daemon=True)
+        self._process = context.Process(target=_work, args=(bare, sender), daemon=True)
         with interrupts.hidden_from_children():
             self._process.start()
-        outlet.close()
-        self._question = _question(setup)
+        sender.close()
+        self._inputs = _inputs(setup)
         self.report = _heading(setup) | {"seeds": 0, "running": True}
 
     def report_for(self, setup: Setup) -> Report:
-        """It is stale while the page's setup would give other runs."""
-        return self.report | {"stale": _question(setup) != self._question}
+        """The latest report, marked stale if this setup would give different runs."""
+        return self.report | {"stale": _inputs(setup) != self._inputs}
 
     def poll(self) -> bool:
-        """Take in the next report, and say whether there was one."""
+        """Receive the next report, if one has arrived. Returns whether one had."""
         if not (self.report["running"] and self._reports.poll()):
             return False
         try:
@@ -48,8 +50,8 @@ class Trial:
         self._reports.close()
 
 
-def _question(setup: Setup) -> tuple[object, ...]:
-    """All that the runs depend on, which leaves out the seed."""
+def _inputs(setup: Setup) -> tuple[object, ...]:
+    """Everything that the comparison's runs depend on. The page's seed is not part of it."""
     learners = [setup.learner(side) for side in range(len(setup.methods))]
     return setup.maze.text, setup.maze.settings, learners, setup.episodes
 
@@ -70,11 +72,11 @@ def _heading(setup: Setup) -> Report:
     }
 
 
-def _work(setup: Setup, outlet: Connection) -> None:
+def _work(setup: Setup, sender: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then stops this
     with contextlib.suppress(BrokenPipeError):
         try:
             for report in reports(setup):
-                outlet.send(report)
+                sender.send(report)
         except (ValueError, TypeError) as error:
-            outlet.send({"problem": str(error)})
+            sender.send({"problem": str(error)})

@@ -28,15 +28,15 @@ SHOWN = {
     "diverged": Measure("Runs that diverged", is_share=True),
 }
 STAGES = (0, 10, 50, *range(100, SEEDS + 1, 100))
-"""The counts of seeds after which there is a report."""
+"""The numbers of seeds after which a report is sent."""
 
 Report = dict[str, Any]
 Runs = dict[str, Array]
-"""Of one learner: each measure and curve, with a row for each seed."""
+"""One learner's measures and curves by name, each with a row per seed."""
 
 
 def reports(setup: Setup) -> Iterator[Report]:
-    """The figures so far, after each stage."""
+    """Run the comparison in stages, and yield the results so far after each."""
     if is_endless(resolve(setup.maze)):
         raise ValueError(
             f"no episode of {setup.maze.name} can end: its goal is missing or out of reach. "
@@ -67,7 +67,7 @@ def _report(sides: list[Runs], episodes: Array) -> Report:
 
 
 def _row(name: str, left: Array, right: Array) -> Report:
-    """As in `compare`: they differ if the interval of their difference, seed by seed, excludes 0."""
+    """One row of the table. As in `compare`, learners differ if the paired interval excludes 0."""
     means = [metrics.mean(name, runs) for runs in (left, right)]
     difference = Mean.of_difference(right, left)
     return {

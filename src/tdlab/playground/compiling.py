@@ -6,7 +6,7 @@ from numba.core import event
 
 
 class _Compilations(event.Listener):  # type: ignore[misc]
-    """They nest, and Numba's lock keeps them to one thread at a time."""
+    """Counts the compilations in progress. They nest, and Numba's lock allows only one thread at a time."""
 
     depth = 0
 

@@ -1,4 +1,4 @@
-"""A learning curve that takes the same room however long the run."""
+"""A learning curve that takes a fixed amount of memory, however long the run."""
 
 import numpy as np
 
@@ -10,22 +10,22 @@ CURVES = ("returns", "lengths")
 
 
 class Curve:
-    """Means over equal blocks of episodes. When the points run out, the blocks double."""
+    """Means over equal blocks of episodes. When all points are in use, the blocks double in width."""
 
     def __init__(self) -> None:
         self.episodes, self._width = 0, 1
         self._sums = np.zeros(POINTS)
 
-    def add(self, figures: Array) -> None:
-        if not len(figures):
+    def add(self, values: Array) -> None:
+        if not len(values):
             return
-        while self.episodes + len(figures) > POINTS * self._width:
+        while self.episodes + len(values) > POINTS * self._width:
             self._sums = np.pad(self._sums.reshape(-1, 2).sum(axis=1), (0, POINTS // 2))
             self._width *= 2
         block, filled = divmod(self.episodes, self._width)
-        sums = np.add.reduceat(figures, np.arange(-filled, len(figures), self._width).clip(0))
+        sums = np.add.reduceat(values, np.arange(-filled, len(values), self._width).clip(0))
         self._sums[block : block + len(sums)] += sums
-        self.episodes += len(figures)
+        self.episodes += len(values)
 
     def points(self) -> tuple[Array, Array]:
         """Each block's last episode, and its mean."""

@@ -1,11 +1,11 @@
-"""What the page is given to draw."""
+"""The data that is sent to the page: its menus once, and then a frame for each redraw."""
 
 from typing import Any
 
 import numpy as np
 
 from tdlab.playground import messages
-from tdlab.playground.learner import Pupil
+from tdlab.playground.learner import DisplayedLearner
 from tdlab.playground.methods import METHODS
 from tdlab.playground.optimum import Optimum
 from tdlab.playground.presets import PRESETS
@@ -33,25 +33,25 @@ def of_optimum(optimum: Optimum | None) -> dict[str, Any] | None:
     }
 
 
-def of_pupil(pupil: Pupil, view: str, optimum: Optimum | None) -> dict[str, Any]:
-    agent, path = pupil.agent, pupil.greedy_path()
+def of_learner(learner: DisplayedLearner, view: str, optimum: Optimum | None) -> dict[str, Any]:
+    agent, path = learner.agent, learner.greedy_path()
     return {
         "steps": agent.steps,
         "episodes": agent.episodes,
         "onPolicy": agent.settings.on_policy,
         "q": messages.floats(agent.q),
-        "overlay": _overlay(pupil, view, optimum),
+        "overlay": _overlay(learner, view, optimum),
         "path": path,
-        "trail": list(pupil.trail) or path[:1],
-        "traces": pupil.traces(),
-        "curves": {name: messages.curve(*curve.points()) for name, curve in pupil.curves.items()},
-        "step": _step(pupil),
+        "trail": list(learner.trail) or path[:1],
+        "traces": learner.traces(),
+        "curves": {name: messages.curve(*curve.points()) for name, curve in learner.curves.items()},
+        "step": _step(learner),
     }
 
 
-def _overlay(pupil: Pupil, view: str, optimum: Optimum | None) -> str | None:
-    """Visits by state, or by state and action the distance from the values that this learner approaches."""
-    agent = pupil.agent
+def _overlay(learner: DisplayedLearner, view: str, optimum: Optimum | None) -> str | None:
+    """The numbers for the chosen view: visits per state, or Q minus the exact values that Q approaches."""
+    agent = learner.agent
     if view == "visits":
         return messages.floats(agent.visits)
     exact = optimum and (optimum.exploring_q if agent.settings.on_policy else optimum.q)
@@ -61,12 +61,12 @@ def _overlay(pupil: Pupil, view: str, optimum: Optimum | None) -> str | None:
         return messages.floats(agent.q - exact)
 
 
-def _step(pupil: Pupil) -> dict[str, Any] | None:
-    if (step := pupil.step) is None:
+def _step(learner: DisplayedLearner) -> dict[str, Any] | None:
+    if (step := learner.step) is None:
         return None
     return {
-        "lines": pupil.lines,
-        "choice": pupil.choice,
+        "lines": learner.lines,
+        "choice": learner.choice,
         "updated": [step.update.state, step.update.action],
         "ended": step.ended,
         "length": step.length,

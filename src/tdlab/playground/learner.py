@@ -1,4 +1,4 @@
-"""One of the two learners: an agent, and what is noted down so that it can be shown."""
+"""One of the page's two learners."""
 
 import collections
 import tempfile
@@ -18,20 +18,22 @@ from tdlab.playground.curve import CURVES, Curve
 from tdlab.playground.setup import Setup
 from tdlab.views.terminal import equations
 
-WATCHED = 16
-"""How many of a stretch's last steps are taken one by one. The others run at the engine's speed."""
+DETAILED_STEPS = 16
+"""How many of the last steps of a time slice are recorded one by one. The others run at full speed."""
 
 TRAIL, KEPT_EPISODES = 200, 100_000
 
 
-class Pupil:
+class DisplayedLearner:
+    """An agent, with the curves, the trail and the last step that the page shows for it."""
+
     def __init__(self, setup: Setup, side: int) -> None:
         algo, settings = setup.learner(side)
         self.agent = make_agent(algo, setup.maze, seed=setup.seed, **settings)
         self.maze, self._side = setup.maze, side
         self.curves = {name: Curve() for name in CURVES}
         self.trail: collections.deque[int] = collections.deque(maxlen=TRAIL)
-        """The states of the episode's latest steps, as far as they were watched."""
+        """The latest states of the current episode, from the steps that were recorded one by one."""
         self.step: Step | None = None
         self.lines: list[str] = []
         self.choice = ""
@@ -39,7 +41,7 @@ class Pupil:
         self._next_choice = ""
 
     def follow(self, setup: Setup) -> None:
-        """Take on another maze and other numbers, keeping what was learned."""
+        """Apply the setup's maze and settings, keeping what was learned."""
         self.agent.configure(**setup.changeable(self._side))
         if setup.maze != self.maze:
             self.agent.move_to(setup.maze)
@@ -48,21 +50,21 @@ class Pupil:
                 self.trail.clear()
 
     def learn(self, steps: int) -> None:
-        self._hurry(steps - WATCHED, ENDLESS)
-        self._watch(min(steps, WATCHED), ENDLESS)
+        self._learn_fast(steps - DETAILED_STEPS, ENDLESS)
+        self._learn_in_detail(min(steps, DETAILED_STEPS), ENDLESS)
 
     def learn_until(self, episodes: int, steps: int) -> int:
-        """Until it has so many episodes, for at most so many steps. Returns how many it took.
+        """Learn until the agent has finished `episodes` episodes, or for `steps` steps if that is sooner.
 
-        A short episode is watched whole.
+        Returns the number of steps taken. Every step of a short episode is recorded.
         """
         before = self.agent.steps
         if self.agent.batch.runs["length"][0] >= TRAIL:
-            self._hurry(steps - WATCHED, episodes)
-        self._watch(min(steps, WATCHED), episodes)
+            self._learn_fast(steps - DETAILED_STEPS, episodes)
+        self._learn_in_detail(min(steps, DETAILED_STEPS), episodes)
         return self.agent.steps - before
 
-    def _hurry(self, steps: int, episodes: int) -> None:
+    def _learn_fast(self, steps: int, episodes: int) -> None:
         if steps > 0 and self.agent.episodes < episodes:
             self.step, self._next_choice = None, ""
             self.trail.clear()
@@ -70,7 +72,7 @@ class Pupil:
             self.agent.advance(self.agent.steps + steps, episodes, lambda: None)
             self._note_episodes()
 
-    def _watch(self, steps: int, episodes: int) -> None:
+    def _learn_in_detail(self, steps: int, episodes: int) -> None:
         if self.agent.episodes >= episodes:
             return
         self.agent.prepare(budget := Budget("steps", steps))
@@ -84,7 +86,7 @@ class Pupil:
         self._note_episodes()
 
     def _note_step(self, step: Step, before: Array) -> None:
-        """An action is judged by the values that chose it. SARSA chooses before its previous update."""
+        """Classify the action by the values it was chosen from. SARSA chooses before its last update."""
         t = step.transition
         chosen_early = self._next_choice if step.length > 1 else ""
         self.step, self.choice = step, chosen_early or choice(before[t.state], t.action)
@@ -112,7 +114,7 @@ class Pupil:
         return [(*divmod(weight, length), size) for weight, size in live[live["size"] > 0.01].tolist()]
 
     def greedy_path(self) -> list[int]:
-        """Where the best actions most likely lead, until they end, loop, or have nothing to choose by."""
+        """The likeliest path of the greedy policy, up to a terminal state, a loop or a tie of all actions."""
         model, q = self.maze.model, self.agent.q
         path = dict.fromkeys([state := int(model.start.argmax())])
         policy, decided = q.argmax(axis=1), (q != q[:, :1]).any(axis=1)
@@ -132,5 +134,8 @@ class Pupil:
 
 
 def choice(values: Array, action: int) -> str:
+    """For the last step: its update as text, and whether its action was greedy, tied or exploratory."""
     best = values == values.max()
-    return "exploratory" if not best[action] else "greedy" if np.count_nonzero(best) == 1 else "tied"
+    if not best[action]:
+        return "exploratory"
+    return "greedy" if np.count_nonzero(best) == 1 else "tied"

@@ -1,4 +1,4 @@
-"""Mazes as the page opens, paints and downloads them."""
+"""Opening, painting and downloading mazes for the page."""
 
 import base64
 import json
@@ -26,11 +26,11 @@ ADVICE = {
     ", or add --legend '=floor'": "",
     "name it with --legend": "use S for a start, G for a goal, # for a wall and . for floor",
 }
-"""The page has no flags, so it says these in place of what a terminal would."""
+"""Advice in error messages that names a command-line flag, and what the page says in its place."""
 
 
 def check(maze: Maze) -> None:
-    """Refuse what the page could not show, or not answer promptly."""
+    """Refuse a maze that is too large for the page to show, or to respond to quickly."""
     cells = maze.grid.cells
     if max(cells.shape) > LONGEST_SIDE:
         size = "{:,}×{:,}".format(*cells.shape)
@@ -44,7 +44,7 @@ def check(maze: Maze) -> None:
 
 
 def named(env: str, env_args: Mapping[str, Any] | None = None) -> Maze:
-    """A built-in maze or a file. No text from the page may come here unchecked."""
+    """Load a built-in maze or a maze file. Text from the page must be checked before it is passed here."""
     task = resolve(env, env_args)
     if type(task) is not ModelTask or task.maze is None:
         raise ValueError(f"{task.name} is not a fixed maze; try tdlab play cliff, or a maze's file")
@@ -52,13 +52,13 @@ def named(env: str, env_args: Mapping[str, Any] | None = None) -> Maze:
 
 
 def original(maze: Maze) -> Maze | None:
-    """The built-in maze with this one's name and map."""
+    """The built-in maze with the same name and map, if there is one."""
     builtin = BUILTINS[maze.name].make() if maze.name in BUILTINS else None
     return builtin if isinstance(builtin, Maze) and builtin.text == maze.text else None
 
 
 def uploaded(content: object, toml: object) -> Maze:
-    """From a file's bytes in base64. They are read under a name of ours, as any maze's file is."""
+    """Read a maze from a file's bytes in base64, through a temporary file whose name we choose."""
     if not isinstance(content, str):
         raise TypeError("a file's content must be base64 text")
     with tempfile.TemporaryDirectory() as folder:
@@ -85,7 +85,7 @@ def painted(maze: Maze, states: object, kind: object) -> Maze:
 
 
 def as_toml(maze: Maze) -> str:
-    """JSON's numbers, flags, lists and strings are also TOML's."""
+    """The maze as a TOML file. Values are written as JSON, which for these types is also valid TOML."""
     settings = [
         f"{name} = {json.dumps(value, ensure_ascii=False)}"
         for name, value in maze.settings.items()

@@ -1,4 +1,4 @@
-"""How messages are written: strict JSON objects, with arrays and files in base64."""
+"""The format of messages to and from the page: strict JSON objects, with arrays and files in base64."""
 
 import base64
 import json
@@ -39,7 +39,7 @@ def content(data: bytes) -> str:
 
 
 def floats(array: Array) -> str:
-    """Every bit of them, so that the page sees the same ties as the agent."""
+    """An array as base64 of float64. Nothing is rounded, so the page sees the same ties as the agent."""
     return content(np.ascontiguousarray(array, "<f8").tobytes())
 
 

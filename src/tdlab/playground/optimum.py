@@ -1,4 +1,4 @@
-"""The exact answers that the learners are held against, worked out beside the learning."""
+"""The exact solution that the learners are compared with, computed in the background."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
@@ -13,12 +13,12 @@ from tdlab.playground.mazes import REWARDS
 class Optimum(NamedTuple):
     q: Array | None = None
     exploring_q: Array | None = None
-    """Of the best ε-greedy policy, which on-policy learners approach."""
+    """The action values of the best ε-greedy policy, which on-policy learners approach."""
     mean_return: float | None = None
     mean_length: float | None = None
-    """Of an episode under the optimal policy."""
+    """The mean return and length of an episode under the optimal policy."""
     note: str = ""
-    """Why there is none."""
+    """Why no optimum is known, if none is."""
 
 
 def solve(maze: Maze, epsilon: float) -> Optimum:
@@ -28,25 +28,25 @@ def solve(maze: Maze, epsilon: float) -> Optimum:
     except Unbounded as error:
         return Optimum(note=f"There is no optimum: {error}.")
     if not (best.exact and exploring.exact):
-        return Optimum(note="The optimum would take too long to work out.")
+        return Optimum(note="The optimum would take too long to compute.")
     counting = maze.replace(**dict.fromkeys(REWARDS, 1))  # where the return is the number of steps
     means = [mean_return(each.model, best.policy, QUICK) for each in (maze, counting)]
     return Optimum(best.q, exploring.q, means[0], means[1])
 
 
-class Solver:
-    """Solves one question at a time on a thread, and skips those that were replaced meanwhile."""
+class BackgroundSolver:
+    """Solves one maze at a time on a thread, and skips any that a newer request has replaced."""
 
     def __init__(self) -> None:
         self._pool = ThreadPoolExecutor(1, "tdlab-solver")
-        self._question: tuple[Maze, float] | None = None
+        self._inputs: tuple[Maze, float] | None = None
         self._answer: Future[Optimum] = Future()
 
     def answer(self, maze: Maze, epsilon: float) -> Optimum | None:
-        """None until it is known. Ask again."""
-        if self._question != (maze, epsilon):
+        """The optimum, or None while it is being computed. Call again to get it."""
+        if self._inputs != (maze, epsilon):
             self._answer.cancel()
-            self._question, self._answer = (maze, epsilon), self._pool.submit(solve, maze, epsilon)
+            self._inputs, self._answer = (maze, epsilon), self._pool.submit(solve, maze, epsilon)
         if not self._answer.done():
             return None
         error = self._answer.exception()

@@ -1,4 +1,4 @@
-"""Only the playground's own page may talk to it."""
+"""Refusing requests that do not come from the playground's own page."""
 
 import re
 
@@ -15,7 +15,10 @@ HEADERS = {
 
 
 def is_local(headers: Headers) -> bool:
-    """Another site's page sends its own origin, or its own host if that name leads to this machine."""
+    """Whether a request comes from the playground's own page.
+
+    A page of another site sends its own Origin header or, if its name resolves to this machine, its own Host.
+    """
     host = headers.get("host", "")
     own_origin = f"http://{host}"
     named_locally = re.fullmatch(r"(127\.0\.0\.1|localhost)(:\d+)?", host) is not None
@@ -23,6 +26,8 @@ def is_local(headers: Headers) -> bool:
 
 
 class LocalOnly:
+    """ASGI middleware that refuses other sites' requests, and adds security headers to the responses."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

@@ -1,17 +1,17 @@
-"""How many steps to take now: enough for the chosen speed, and few enough that controls answer at once."""
+"""How many steps to take at a time: enough for the chosen speed, and few enough to keep controls quick."""
 
 import time
 
-STRETCH = 0.015
-"""The seconds that the learners may work before the page is listened to again."""
+SLICE_SECONDS = 0.015
+"""How long the learners may work before the page's messages are read again."""
 
-FEWEST, MOST = 64, 2**22
+FEWEST_STEPS, MOST_STEPS = 64, 2**22
 
 
 class Pace:
     def __init__(self) -> None:
         self.speed: int | None = 300
-        """Steps a second; None is as many as the engine can."""
+        """Steps per second, or None for full speed."""
         self.restart()
 
     def restart(self) -> None:
@@ -19,21 +19,24 @@ class Pace:
         self.forget_cost()
 
     def forget_cost(self) -> None:
-        """A change of settings can make a step a thousand times dearer."""
-        self.most = FEWEST
+        """Go back to a small slice, since a new setting can make a step a thousand times slower."""
+        self.most = FEWEST_STEPS
 
     def note_cost(self, steps: int, seconds: float) -> None:
-        if steps == self.most or seconds > STRETCH:
-            self.most = min(max(int(steps * min(STRETCH / max(seconds, 1e-6), 4)), FEWEST), MOST)
+        """Adjust `most`, the limit on steps in a slice, to the time that the last slice took."""
+        if steps == self.most or seconds > SLICE_SECONDS:
+            self.most = min(
+                max(int(steps * min(SLICE_SECONDS / max(seconds, 1e-6), 4)), FEWEST_STEPS), MOST_STEPS
+            )
 
-    def rest(self) -> float:
+    def wait_seconds(self) -> float:
         """The seconds until the next step is due."""
         return max(self._due - time.monotonic(), 0.0) if self.speed else 0.0
 
     def take(self) -> int:
-        """The steps for one stretch. Time lost to a stall is not made up for."""
+        """The number of steps for the next slice. Time lost to a stall is not made up for."""
         if self.speed is None:
             return self.most
-        steps = min(max(round(self.speed * 2 * STRETCH), 1), self.most)
-        self._due = max(self._due, time.monotonic() - STRETCH) + steps / self.speed
+        steps = min(max(round(self.speed * 2 * SLICE_SECONDS), 1), self.most)
+        self._due = max(self._due, time.monotonic() - SLICE_SECONDS) + steps / self.speed
         return steps

@@ -1,4 +1,4 @@
-"""Mazes to begin with, each with what to look for."""
+"""The mazes that the page offers, each with a hint on what to look for."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +14,7 @@ class Preset:
     look_for: str
     choices: dict[str, Any] = field(default_factory=dict)
     curve: str = "returns"
-    """The one that tells the learners apart."""
+    """The learning curve that best shows the difference between the learners."""
 
 
 PRESETS = {
@@ -37,8 +37,8 @@ PRESETS = {
     ),
     "dyna-maze": Preset(
         "Dyna maze",
-        "Only the goal pays, so Q-learning learns about one more cell an episode, while Dyna-Q replays "
-        "what it has seen. Press Episode three times, then run, and paint a wall across the path.",
+        "Only the goal gives a reward, so Q-learning learns one more cell per episode, while Dyna-Q "
+        "replays what it has seen. Press Episode three times, then run, and paint a wall across the path.",
         {"methods": ("q-learning", "dyna-q"), "alpha": 0.5, "episodes": 50},
         curve="lengths",
     ),
@@ -46,7 +46,7 @@ PRESETS = {
 
 
 def setup_for(maze: Maze) -> Setup:
-    """With a preset's choices, if this is its maze."""
+    """The setup for a maze, with the preset's settings if the maze is a preset's."""
     if maze.name not in PRESETS or mazes.original(maze) is None:
         return Setup(maze)
     return Setup(maze, preset=maze.name, **PRESETS[maze.name].choices)

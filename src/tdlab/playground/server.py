@@ -1,4 +1,4 @@
-"""The page's files, and a WebSocket with a session behind it for each tab."""
+"""The web server. It serves the page's files, and gives each tab a WebSocket and a session."""
 
 import asyncio
 import contextlib
@@ -27,7 +27,10 @@ STATIC = Path(__file__).parent / "static"
 
 
 class Playground:
-    """It listens from when it is made, so a browser can be sent to `url` before it serves. Port 0 is any."""
+    """The server. It listens as soon as it is made, so a browser may open `url` before `serve` is called.
+
+    With port 0, the system chooses a free port.
+    """
 
     def __init__(self, setup: Setup, port: int = 0) -> None:
         try:
@@ -39,7 +42,7 @@ class Playground:
         self._setup, self.url = setup, f"http://{HOST}:{self._socket.getsockname()[1]}"
         mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, which stops modules
         routes = [
-            WebSocketRoute("/session", self._attend),
+            WebSocketRoute("/session", self._serve_tab),
             Mount("/", StaticFiles(directory=STATIC, html=True)),
         ]
         config = uvicorn.Config(
@@ -54,7 +57,7 @@ class Playground:
         self._server = uvicorn.Server(config)
 
     def serve(self) -> None:
-        """Until Ctrl-C."""
+        """Serve until Ctrl-C."""
         self._server.run([self._socket])
 
     @contextlib.contextmanager
@@ -68,7 +71,7 @@ class Playground:
             self._server.should_exit = True
             thread.join()
 
-    async def _attend(self, tab: WebSocket) -> None:
+    async def _serve_tab(self, tab: WebSocket) -> None:
         await tab.accept()
         loop, outbox = asyncio.get_running_loop(), asyncio.Queue[str]()
 

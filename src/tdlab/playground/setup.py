@@ -1,4 +1,4 @@
-"""All that the user chooses: the maze, the two methods and their numbers."""
+"""Everything that the user chooses on the page: the maze, the two methods and their settings."""
 
 import dataclasses
 import shlex
@@ -13,7 +13,7 @@ from tdlab.playground.methods import METHODS
 
 SEEDS = 1000
 RATES = ("alpha", "epsilon", "lam")
-OF_THE_MAZE = ("gamma", "slip", *mazes.REWARDS)
+MAZE_SETTINGS = ("gamma", "slip", *mazes.REWARDS)
 
 
 @dataclass(frozen=True)
@@ -25,15 +25,15 @@ class Setup:
     lam: float = 0.0
     seed: int = 0
     episodes: int = 500
-    """Of each run in a comparison."""
+    """The episodes of each run in the comparison over many seeds."""
     preset: str = ""
 
     def __post_init__(self) -> None:
         mazes.check(self.maze)
 
     def with_number(self, name: object, value: Any) -> Self:
-        name = checks.one_of("setting", name, [*RATES, *OF_THE_MAZE, "seed"])
-        if name in OF_THE_MAZE:
+        name = checks.one_of("setting", name, [*RATES, *MAZE_SETTINGS, "seed"])
+        if name in MAZE_SETTINGS:
             return dataclasses.replace(self, maze=self.maze.replace(**{name: value}))
         number: Any = (
             checks.number(name, value, 0, 1) if name in RATES else checks.whole(name, value, 0, 2**32)
@@ -46,17 +46,17 @@ class Setup:
         return dataclasses.replace(self, methods=tuple(methods))
 
     def changeable(self, side: int) -> dict[str, Any]:
-        """The settings that a learner takes on while it learns."""
+        """The settings of one side that can change while it learns."""
         return METHODS[self.methods[side]].settings(self.alpha, self.maze.gamma, self.epsilon, self.lam)
 
     def learner(self, side: int) -> tuple[str, dict[str, Any]]:
-        """Its algorithm and all its settings."""
+        """The algorithm of one side, and all its settings."""
         method = METHODS[self.methods[side]]
         given = {name: value for name, value in self.changeable(side).items() if value is not None}
         return method.algo, given | method.fixed
 
     def command(self) -> str:
-        """What runs the page's comparison in a terminal: a line each, if the learners' settings differ."""
+        """The command that runs the page's comparison, or two commands if the learners' settings differ."""
         algos_by_flags: dict[tuple[str, ...], dict[str, None]] = {}
         for algo, settings in map(self.learner, range(len(self.methods))):
             given = settings | {"seeds": SEEDS, "episodes": self.episodes}
@@ -76,10 +76,10 @@ class Setup:
         return [self.maze.name, *(word for pair in changed for word in ("--env-arg", pair))]
 
     def plain(self) -> dict[str, Any]:
-        """For the page."""
+        """The setup as JSON data for the page."""
         maze = self.maze
         numbers = {name: getattr(self, name) for name in (*RATES, "seed")}
-        numbers |= {name: getattr(maze, name) for name in OF_THE_MAZE}
+        numbers |= {name: getattr(maze, name) for name in MAZE_SETTINGS}
         numbers["hole_reward"] = maze.rewards[Cell.HOLE]
         return {
             "name": maze.name,

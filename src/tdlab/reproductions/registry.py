@@ -1,4 +1,4 @@
-"""The programs by name: each file of `programs` is one."""
+"""Finding the reproductions by name. Each file in `programs` is one."""
 
 import importlib
 import inspect

@@ -1,4 +1,4 @@
-"""One of our figures beside its reference, and whether the two agree."""
+"""One of our results beside its published reference, and whether the two agree."""
 
 import math
 from dataclasses import dataclass
@@ -9,16 +9,16 @@ import numpy as np
 from tdlab.stats.intervals import Mean
 
 STANDARD_ERRORS = 4
-"""Wider than a 95% interval, which one sound row in twenty would miss."""
+"""The tolerance, in standard errors. With a 95% interval, one correct row in twenty would fail."""
 READING_ERROR = 0.05
-"""Of a figure read off a plot, as a share of it."""
+"""The relative error of a number that is read off a plot."""
 
 
 @dataclass(frozen=True)
 class Reference:
-    """`slack` is what rounding or reading may have lost.
+    """A number to compare with. `slack` is the error from rounding it, or from reading it off a plot.
 
-    Its own sampling error is `error`, or else follows from our spread and its number of `runs`.
+    Its sampling error is `error`, or is estimated from our runs' spread and its own number of `runs`.
     """
 
     value: float
@@ -30,22 +30,22 @@ class Reference:
 
 
 def computed(text: str, *, error: float = 0.0, runs: float = math.inf) -> Reference:
-    """By an independent program. As text, since its digits say how it was rounded."""
+    """A reference computed by an independent program. It is text, so that its digits show the rounding."""
     return Reference(float(text), text, "computed", _rounding(text), error, runs)
 
 
 def book(text: str, *, runs: float = math.inf) -> Reference:
-    """As the publication prints it."""
+    """A reference as it is printed in the publication."""
     return Reference(float(text), text, "book", _rounding(text), runs=runs)
 
 
 def plotted(value: float, *, runs: float = math.inf) -> Reference:
-    """Read off the publication's plot."""
+    """A reference read off a plot in the publication."""
     return Reference(value, f"~{value:g}", "book's plot", READING_ERROR * abs(value), runs=runs)
 
 
 def theory(value: float) -> Reference:
-    """From a closed form."""
+    """A reference from a closed-form expression."""
     return Reference(value, f"{value:.4f}", "theory", 1e-9)
 
 
@@ -54,7 +54,7 @@ def _rounding(text: str) -> float:
 
 
 class Row:
-    """`ours` is an exact number, or a number for each independent run."""
+    """Our result beside a reference. `ours` is an exact number, or a number for each independent run."""
 
     def __init__(self, label: str, ours: Any, reference: Reference) -> None:
         runs = np.atleast_1d(np.asarray(ours, float))
@@ -72,7 +72,7 @@ class Row:
         return "agrees" if self.agrees else "does not reproduce"
 
     def cells(self) -> tuple[str, ...]:
-        """For a table. Ours has one decimal more than the reference."""
+        """The row's cells in the printed table. Our result has one more decimal than the reference."""
         decimals = len(self.reference.text.partition(".")[2]) + 1
         value, low, high, tolerance = (f"{x:.{decimals}f}" for x in (*self.ours[:3], self.tolerance))
         interval = "exact" if self.ours.count == 1 else f"[{low}, {high}]"

@@ -16,7 +16,7 @@ ALIGNMENTS = "<><>><<"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reproduction:
-    """Our figures beside the references. `plot` is where `figure` was written, if it was."""
+    """Our results beside the references. `plot` is the file that `figure` was written to, if any."""
 
     title: str
     notes: str

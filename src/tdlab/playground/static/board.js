@@ -46,7 +46,7 @@ export class Board {
     return inside ? row * this.maze.width + column : null;
   }
 
-  /** A cell's centre, or the point so many cells down and to the right of it. */
+  /** A cell's centre, or a point offset from it by a number of cells down and to the right. */
   point(state, down = 0, right = 0) {
     const { width } = this.maze;
     return [
@@ -169,7 +169,7 @@ export class Board {
     pen.globalAlpha = 1;
   }
 
-  /** None where all the actions tie. */
+  /** Draws no arrow where all the actions tie. */
   drawArrows() {
     const { maze, size, pen } = this;
     const reach = size >= ROOM.numbers ? 0.135 : 0.28;

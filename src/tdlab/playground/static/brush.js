@@ -36,7 +36,7 @@ function stroke(from, to, width) {
   return Array.from({ length }, (_, i) => along(row, down, i) * width + along(column, right, i));
 }
 
-/** `point` is told of the cell that the user points at, or null. */
+/** `point` is called with the cell that the user points at, or null. */
 export function followPointer(board, point) {
   const { canvas } = board;
   let painted = null;

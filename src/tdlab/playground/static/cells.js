@@ -18,7 +18,7 @@ function letter(pen, x, y, size, text, colour) {
   pen.fillText(text, x + size / 2, y + size * 0.53);
 }
 
-/** A frame and a corner tag, which leave the values in sight. A small cell is all tag. */
+/** Draws a border and a corner label, so the values stay visible. A small cell shows only the label. */
 function tagged(pen, x, y, size, text, colour) {
   const tag = size < 28 ? size : size * 0.3;
   Object.assign(pen, { strokeStyle: colour, lineWidth: size / 22 });

@@ -8,7 +8,7 @@ import { colours, sideColour } from "./theme.js";
 /** Which curve the user has chosen: "returns" or "lengths". */
 export const plotted = () => byId("plotted").querySelector(":checked").value;
 
-/** Round numbers from `low` to `high`, about so many. */
+/** Axis ticks: roughly the requested number of round values from `low` to `high`. */
 function ticks(low, high, wanted) {
   const unit = 10 ** Math.floor(Math.log10((high - low) / wanted));
   const step = unit * [1, 2, 5, 10].find((times) => (high - low) / (unit * times) <= wanted * 1.3);
@@ -16,7 +16,7 @@ function ticks(low, high, wanted) {
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
 }
 
-/** The mean of each point and its neighbours. Early points have few, since they change fast. */
+/** The mean of each point and its neighbours. Early points use fewer, since the curve changes fast there. */
 function smoothed(means) {
   return means.map((_, i) => {
     const reach = Math.min(Math.floor(i / 5), 20);
@@ -48,7 +48,7 @@ function drawAxes(pen, { x, y, box, low, high, last }) {
   }
 }
 
-/** It has a gap wherever a value is missing, and a dot for one that stands alone. */
+/** The line has a gap wherever a value is missing, and a dot for one that stands alone. */
 function drawLine(pen, { x, y }, episodes, values, style) {
   Object.assign(pen, style).beginPath();
   const has = (i) => Number.isFinite(values[i]);

@@ -8,7 +8,7 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-/** Leaves equal text alone, which keeps a selection and spares a screen reader. */
+/** Skips unchanged text, so that a selection stays and a screen reader does not repeat it. */
 export function setText(target, text) {
   if (target.textContent !== text) target.textContent = text;
 }

@@ -1,6 +1,6 @@
 // The connection to the engine, which does all the learning.
 
-/** In milliseconds: how long frames may be passed over while a slider or the brush is dragged. */
+/** In milliseconds: how long frames may be skipped while a slider or the brush is dragged. */
 const LONGEST_STILL = 150;
 
 const socket = new WebSocket(`ws://${location.host}/session`);
@@ -33,10 +33,10 @@ export function send(type, fields = {}) {
   if (breather !== null) askForFrame();
 }
 
-/** Whether a frame takes in all that was sent. An older one must not move a control back. */
+/** Whether a frame reflects every message sent. An older frame must not move a control back. */
 export const isCurrent = (frame) => frame.done === sent;
 
-/** Controls come first: the page rests after a slow frame, and passes over one that a control has outdated. */
+/** To keep controls quick, the page waits after a slow frame, and skips one that is out of date. */
 export function onFrame(draw) {
   const show = (frame) => {
     const started = performance.now();

@@ -11,7 +11,7 @@ import { unpack } from "./scene.js";
 import { showSettings } from "./settings.js";
 import { followTheme, shade } from "./theme.js";
 import { showTransport } from "./transport.js";
-import { showTrial } from "./trial.js";
+import { showComparison } from "./comparison.js";
 
 const SCALE_TITLES = { values: "Action values", visits: "Visits", error: "Error" };
 let menus, cards, scene, shownPreset;
@@ -67,7 +67,7 @@ function draw() {
   showScale(scene);
   showTransport(scene);
   showSettings(scene, menus.methods);
-  showTrial(scene.trial);
+  showComparison(scene.comparison);
   setText(byId("command"), scene.setup.command);
 }
 

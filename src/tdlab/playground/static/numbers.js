@@ -8,7 +8,7 @@ const formatter = (options) => {
 const HUGE = 1e15;
 const scientific = formatter({ notation: "scientific", maximumSignificantDigits: 3 });
 
-/** Values on their way to diverging have hundreds of digits. */
+/** Keeps huge numbers short: values that are diverging can have hundreds of digits. */
 const bounded = (format) => (value) => (Math.abs(value) >= HUGE ? scientific : format)(value);
 
 export const count = formatter({});

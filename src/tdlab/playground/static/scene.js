@@ -22,7 +22,7 @@ export function rowOf(maze, numbers, state) {
   return numbers.subarray(state * length, (state + 1) * length);
 }
 
-/** One scale for both boards. It is bent, so that small numbers still show beside a fall from a cliff. */
+/** One colour scale for both boards. It is not linear, so that small values show beside large ones. */
 function scaleOf(maze, learners, view) {
   let [low, high] = [0, 0];
   for (const { shown } of learners.filter((learner) => learner.shown)) {

@@ -1,4 +1,4 @@
-// The numbers that change while it learns.
+// The settings that can change during learning.
 
 import { byId, element, setText } from "./dom.js";
 import { isCurrent, send } from "./link.js";
@@ -8,7 +8,7 @@ const RATES = {
   gamma: { symbol: "γ", meaning: "discount" },
   epsilon: { symbol: "ε", meaning: "exploration" },
   lam: { symbol: "λ", meaning: "trace decay" },
-  // Some values need other compiled code, so those that a drag only passes are not sent.
+  // Some values trigger compiling, so the values that a drag only passes through are not sent.
   slip: { symbol: "↔", meaning: "slip, each side", max: 0.5, sentOn: "change" },
 };
 const FIELDS = {
@@ -20,7 +20,7 @@ const FIELDS = {
   seed: "Seed",
 };
 
-/** The inputs that hold something which is not sent yet. */
+/** The inputs whose values have not been sent yet. */
 const edited = new Set();
 
 function numberInput(id, properties, sentOn) {

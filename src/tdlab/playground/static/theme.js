@@ -11,7 +11,7 @@ let shades = [];
 export const colours = {};
 export const sideColour = (side) => [colours.left, colours.right][side];
 
-/** From −1, through the floor's colour at 0, to 1. */
+/** The colour for a number from −1 to 1. Zero has the floor's colour. */
 export const shade = (level) => shades[Math.round(SHADES * (1 + level))] ?? colours.floor;
 
 function mix(from, to, share) {

@@ -4,7 +4,7 @@ import { byId, setText } from "./dom.js";
 import { isCurrent, send } from "./link.js";
 import { compact } from "./numbers.js";
 
-/** Steps a second. The last is all that the engine can do. */
+/** Steps per second. The last entry is full speed. */
 const SPEEDS = [1, 3, 10, 30, 100, 300, 1000, 3000, 10_000, 100_000, 1_000_000, null];
 const [run, speed] = [byId("run"), byId("speed")];
 let running = false;

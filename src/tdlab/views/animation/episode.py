@@ -1,4 +1,4 @@
-"""One episode of an agent's greedy policy, played apart from its learning."""
+"""Playing one episode of an agent's greedy policy, without affecting its learning."""
 
 import contextlib
 import dataclasses
@@ -15,19 +15,21 @@ from tdlab.spaces.labels import frozen
 
 
 class Moment(NamedTuple):
+    """One frame of an episode."""
+
     observation: Any
     action: Any
-    """The one that led here."""
+    """The action that led to this observation."""
     total: float
     ending: str
-    """Why nothing follows, if so."""
+    """Why the animation ends here, or "" if it goes on."""
     picture: Any
-    """The env's own, if it renders."""
+    """The env's rendered image, if it has one."""
 
 
 def play(agent: Agent, steps: int, seed: int) -> list[Moment]:
-    """The start, and what follows each of at most so many steps."""
-    task = _stage(agent)
+    """Play at most `steps` steps. Returns the start, and the moment after each step."""
+    task = _task_to_play(agent)
     with rollouts.spare_env(task, agent.live) as env:
         choose = rollouts.greedy_chooser(agent.batch, env)
         render = env.render if getattr(env, "render_mode", None) == "rgb_array" else lambda: None
@@ -51,8 +53,8 @@ def _copy(picture: Any) -> Any:
     return None if picture is None else picture.copy()
 
 
-def _stage(agent: Agent) -> GymTask:
-    """The env as it is now, and set to render if it can."""
+def _task_to_play(agent: Agent) -> GymTask:
+    """A live version of the agent's env in its current form, set to render if it can."""
     task = agent.task
     if isinstance(task, ModelTask):
         task = dataclasses.replace(task, model=task.model_at(agent.steps))

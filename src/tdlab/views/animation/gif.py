@@ -14,12 +14,11 @@ from tdlab.agents.agent import Agent
 from tdlab.base import checks, files
 from tdlab.views.animation import episode
 from tdlab.views.animation.episode import Moment
-from tdlab.views.plots import figures, grid_maps
-from tdlab.views.plots import states as state_plots
+from tdlab.views.plots import figures, grid_maps, states
 from tdlab.views.plots.style import literal, styled
 
 Mover = Callable[[int], Artist]
-"""Sets what moves to the moment of that number, and returns it."""
+"""A function that updates the moving artist to the given step, and returns it."""
 LAST_FRAME = 1500
 """Milliseconds before the animation starts again."""
 
@@ -27,7 +26,7 @@ LAST_FRAME = 1500
 def gif(
     agent: Agent, path: files.FilePath, *, steps: int = 200, fps: float | None = None, seed: int | None = None
 ) -> None:
-    """Write at most so many steps of an episode of the greedy policy. Another `seed` gives another one.
+    """Write one episode of the greedy policy, up to `steps` steps. Another `seed` gives another episode.
 
     By default it plays for about ten seconds, at 4 to 30 steps a second.
     """
@@ -45,14 +44,14 @@ def gif(
 
 
 def _frames(agent: Agent, moments: list[Moment]) -> Iterator[Image.Image]:
-    """What stands still is drawn once, and what moves is drawn over it."""
+    """The GIF's frames. The background is drawn once, and the moving parts are drawn over it."""
     figure = Figure(layout="compressed", dpi=90, figsize=(6.4, 4.4))
     canvas: Any = FigureCanvasAgg(figure)
-    on_grid = state_plots.grid_of(agent) is not None
+    on_grid = states.grid_of(agent) is not None
     scene = _on_grid if on_grid else _as_chart if moments[0].picture is None else _as_rendered
     axes = styled(figure.add_subplot())
     move = scene(axes, agent, moments)
-    axes.set_title(state_plots.heading(agent))
+    axes.set_title(states.heading(agent))
     caption = figure.supxlabel(_caption(1, moments[1], not on_grid), size="medium")
     for _ in range(2):  # a colour bar finds its room only once the map has settled
         figure.draw_without_rendering()
@@ -72,9 +71,13 @@ def _frames(agent: Agent, moments: list[Moment]) -> Iterator[Image.Image]:
 
 
 def _caption(step: int, moment: Moment, with_state: bool) -> str:
-    progress = f"step {step:,}, total reward {moment.total:.5g}" + f": {moment.ending}" * bool(moment.ending)
+    progress = f"step {step:,}, total reward {moment.total:.5g}"
+    if moment.ending:
+        progress += f": {moment.ending}"
+    if not with_state:
+        return progress
     cause = f"action {literal(_short(moment.action), 20)} led to" if step else "starts in"
-    return progress + f"\n{cause} {literal(_short(moment.observation), 44)}" * with_state
+    return f"{progress}\n{cause} {literal(_short(moment.observation), 44)}"
 
 
 def _short(label: Any) -> str:
@@ -101,13 +104,13 @@ def _trail(axes: Axes, x: Any, y: Any, size: float) -> Mover:
 
 
 def _on_grid(axes: Axes, agent: Agent, moments: list[Moment]) -> Mover:
-    panel, grid = state_plots.on_grid("values", agent, path=False), state_plots.grid_of(agent)
+    panel, grid = states.on_grid("values", agent, path=False), states.grid_of(agent)
     assert grid is not None
     assert isinstance(axes.figure, Figure)
     axes.figure.set_size_inches(panel.size[0], panel.size[1] + 0.3)
     panel.draw(axes)
-    states = [agent.task.states.index(moment.observation) for moment in moments]
-    return _trail(axes, *grid_maps.places(grid, states), size=min(max(220 / max(grid.cells.shape), 7), 22))
+    visited = [agent.task.states.index(moment.observation) for moment in moments]
+    return _trail(axes, *grid_maps.places(grid, visited), size=min(max(220 / max(grid.cells.shape), 7), 22))
 
 
 def _as_chart(axes: Axes, agent: Agent, moments: list[Moment]) -> Mover:

@@ -74,7 +74,7 @@ def as_header(table: PolicyTable) -> str:
 
 
 def _literal(text: str) -> str:
-    """UTF-8, with all but harmless bytes in octal: no quote, trigraph, comment or line break survives."""
+    """A C string of UTF-8, with unsafe bytes in octal so that no quote, trigraph or comment can form."""
     escaped = re.sub(rb"[^\w .,:+=()\[\]{}-]", lambda byte: b"\\%03o" % ord(byte[0]), text.encode())
     return f'"{escaped.decode()}"'
 

@@ -1,4 +1,4 @@
-"""An agent's policy and values, for use without tdlab."""
+"""Exporting an agent's policy and values, for use without tdlab."""
 
 import csv
 import io

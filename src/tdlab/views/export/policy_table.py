@@ -1,4 +1,4 @@
-"""What every export holds, as plain data."""
+"""An agent's policy and values as plain data, from which every export format is written."""
 
 import json
 import math
@@ -20,7 +20,7 @@ class PolicyTable(NamedTuple):
     actions: list[Any]
     q: NDArray[np.float64]
     policy: NDArray[np.int64]
-    """−1 where there is no action to take."""
+    """The greedy action in each state, or −1 where there is no action to take."""
 
     @classmethod
     def of(cls, agent: Any) -> "PolicyTable":
@@ -40,14 +40,14 @@ class PolicyTable(NamedTuple):
         return cls(task.name, agent.algo, float(agent.gamma), states, actions, q, policy)
 
     def rows(self) -> Iterator[tuple[Any, Any, float, list[float | None]]]:
-        """For each state with an action: both labels, its value, and that of each action or None."""
+        """For each state with an action: the state, the action, its value, and all values (None if illegal)."""
         for state, action, q in zip(self.states, self.policy.tolist(), self.q.tolist(), strict=True):
             if action >= 0:
                 yield state, self.actions[action], q[action], [None if v == -math.inf else v for v in q]
 
 
 def plain(label: Any) -> Any:
-    """As JSON can hold it."""
+    """Convert a label to types that JSON can hold."""
     if isinstance(label, np.ndarray | np.generic):
         label = label.tolist()
     if isinstance(label, Mapping):

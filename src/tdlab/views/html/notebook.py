@@ -1,4 +1,4 @@
-"""How results display in a notebook. Displaying starts no learning, solving or evaluating."""
+"""How agents, histories and comparisons display in a notebook. This starts no learning or evaluating."""
 
 from typing import Any
 
@@ -43,5 +43,5 @@ def body(result: Any) -> Html:
 def _curve(history: History) -> Html:
     from tdlab.views.plots import curves, figures
 
-    panel = curves.of_history(history, metric=curves.telling_metric(history))._replace(size=(6, 3.2))
+    panel = curves.of_history(history, metric=curves.history_metric(history))._replace(size=(6, 3.2))
     return markup.image(figures.drawn([panel]), "Learning curve")

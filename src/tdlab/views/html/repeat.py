@@ -17,7 +17,7 @@ from tdlab.training.recipes import TABLE
 
 
 def command(agent: Agent) -> str:
-    """A command line or, where none can name its env or its parts, a Python call."""
+    """A command line, or a Python call if the env or a setting cannot be written on a command line."""
     maze = None if isinstance(agent.task, ChangingTask) else getattr(agent.task, "maze", None)
     env = _env_name(agent) or maze or agent.task
     options = {"steps": agent.steps, "seed": agent.seed, **_settings(agent)}
@@ -30,7 +30,7 @@ def fit_command(agent: FittedAgent) -> str:
 
 
 def _settings(agent: Agent) -> dict[str, Any]:
-    """Those that `train` would not choose by itself. With features it would add traces, unless λ is 0."""
+    """The settings that `train` would not choose by default. With features it adds traces unless λ is 0."""
     chosen = agent.settings
     untraced = chosen.approximates and chosen.n_step == 1 and chosen.algo != "monte-carlo"
     return ({"lam": 0} if untraced else {}) | {
@@ -41,7 +41,7 @@ def _settings(agent: Agent) -> dict[str, Any]:
 
 
 def _env_name(agent: Agent) -> str | None:
-    """The env's name, if that alone makes the same env."""
+    """The env's name, if the name alone is enough to make the same env again."""
     task = agent.task
     if registered := getattr(task, "registered", None):
         return None if registered[1] else str(registered[0])

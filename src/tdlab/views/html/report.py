@@ -26,17 +26,18 @@ figure img { display: block; margin-bottom: 0.4em }
 pre { background: #f3f3f3; padding: 0.8em 1em; white-space: pre-wrap; overflow-wrap: anywhere }
 .finding { font-size: 1.2em; background: #eef5fa; border-left: 4px solid #0072b2; padding: 0.7em 1em }
 """
-ONLY_ITSELF = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+CONTENT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 AGENT_CAPTIONS = {
-    "values": "What the agent expects from each state. States in which it never acted are left blank.",
-    "policy": "The action that it recommends in each state.",
-    "learning": "What it did while it learned, exploration included.",
-    "visits": "How many steps it took from each state.",
+    "values": "The agent's estimated value of each state. States in which it never acted are left blank.",
+    "policy": "The agent's greedy action in each state.",
+    "learning": "The agent's performance during learning, exploration included.",
+    "visits": "How many steps the agent took from each state.",
 }
 COMPARISON_CAPTIONS = {
-    "heatmap": "On all seeds, where the best cell was also lucky; the finding chooses on half of them.",
+    "heatmap": "Means over all seeds. The best cell is slightly flattered by luck, so the finding "
+    "chooses the best setting on half of the seeds and scores it on the others.",
     "sensitivity": "How much the result depends on the setting.",
-    "learning": "What the learners did while they learned, exploration included.",
+    "learning": "The learners' performance during learning, exploration included.",
     "policy": "The final greedy policy of a median run, with its likeliest path.",
 }
 
@@ -67,7 +68,7 @@ def _page(title: str, parts: Iterator[Html]) -> str:
     head = [
         tag("meta", charset="utf-8"),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("meta", **{"http-equiv": "Content-Security-Policy", "content": ONLY_ITSELF}),
+        tag("meta", **{"http-equiv": "Content-Security-Policy", "content": CONTENT_POLICY}),
         tag("title", title),
         tag("style", Html(markup.STYLE + STYLE)),
     ]
@@ -88,11 +89,11 @@ def _of_comparison(result: Comparison) -> Iterator[Html]:
         }
         yield from (_figure(part, kind, COMPARISON_CAPTIONS[kind]) for kind in wanted if wanted[kind])
         yield tables.measures_table(part)
-    yield _repeating(result.command, _versions("Run with", result.versions))
+    yield _command_section(result.command, _versions("Run with", result.versions))
 
 
 def _of_agent(agent: Agent) -> Iterator[Html]:
-    yield from _judged(agent)
+    yield from _finding(agent)
     wanted = {
         "values": agent.steps or isinstance(agent, FittedAgent),
         "policy": agent.steps and slices.has_plane(agent),
@@ -101,26 +102,30 @@ def _of_agent(agent: Agent) -> Iterator[Html]:
     }
     for kind in filter(wanted.get, wanted):
         on_grid = kind == "values" and states.grid_of(agent) is not None
-        arrows = " Arrows are its greedy moves, and the ribbon is their likeliest path." * on_grid
-        yield _figure(agent, kind, AGENT_CAPTIONS[kind] + arrows)
+        arrows = " Arrows are its greedy moves, and the broad line is their likeliest path."
+        yield _figure(agent, kind, AGENT_CAPTIONS[kind] + (arrows if on_grid else ""))
     written = _versions("Written with", provenance.versions())
     if isinstance(agent, FittedAgent):
-        yield _repeating(
-            repeat.fit_command(agent), "Add the options that named its columns and its ends.", written
+        yield _command_section(
+            repeat.fit_command(agent),
+            "Add any options that you used to name the columns and the ends of episodes.",
+            written,
         )
         return
     yield joined(tag("h2", "The agent"), tables.about_agent(agent))
     if agent.steps and not isinstance(agent.task, NoEnvTask):
-        caveat = "This gives the same agent, unless its settings or its env were changed on the way."
-        yield _repeating(repeat.command(agent), caveat, written)
+        caveat = "This gives the same agent, unless its settings or its env were changed during learning."
+        yield _command_section(repeat.command(agent), caveat, written)
 
 
-def _judged(agent: Agent) -> Iterator[Html]:
-    """The finding, and the figures behind it."""
+def _finding(agent: Agent) -> Iterator[Html]:
+    """The finding about an agent, and the evaluation that it is based on."""
     if isinstance(agent, FittedAgent):
         value = agent.summary.held_out_value
-        worth = "has no value" if value is None else f"is worth {value:.4g}"
-        yield tag("p", f"On rows of the log that it was not fitted to, the policy {worth}.", class_="finding")
+        outcome = "could not be evaluated" if value is None else f"has a value of {value:.4g}"
+        yield tag(
+            "p", f"On rows of the log that it was not fitted to, the policy {outcome}.", class_="finding"
+        )
         yield tables.verdict(agent.summary)
         return
     try:
@@ -129,17 +134,19 @@ def _judged(agent: Agent) -> Iterator[Html]:
         yield tag("p", f"The policy was not evaluated: {reason}.", class_="finding")
         return
     evaluation = agent.evaluate()
-    yield tag("p", f"After {agent.steps:,} steps, the greedy policy {_worth(evaluation)}.", class_="finding")
+    yield tag(
+        "p", f"After {agent.steps:,} steps, the greedy policy {_performance(evaluation)}.", class_="finding"
+    )
     yield tables.verdict(evaluation)
 
 
-def _worth(result: Evaluation) -> str:
+def _performance(result: Evaluation) -> str:
     own, best, noun = result.value, result.optimal_value, "a value from the start"
     if result.gain is not None:
         own, best, noun = result.gain, result.optimal_gain, "a reward per step"
     elif best is None:
         own, noun = result.mean_return, "a return per episode"
-    figure = f"{noun} of {'about ' * (not result.exact)}{own:.4g}"
+    figure = f"{noun} of {own:.4g}" if result.exact else f"{noun} of about {own:.4g}"
     if best is None:
         return f"has {figure}; no optimum is known to compare it with"
     if result.exact and not result.loops_at_a_loss and own >= best - 1e-9 * abs(best):
@@ -153,7 +160,7 @@ def _figure(source: Any, kind: str, caption: str) -> Html:
     return tag("figure", picture, tag("figcaption", caption, class_="quiet"))
 
 
-def _repeating(command: str, *remarks: str) -> Html:
+def _command_section(command: str, *remarks: str) -> Html:
     return joined(tag("h2", "To repeat it"), tag("pre", command), markup.paragraphs(remarks, class_="quiet"))
 
 

@@ -15,8 +15,7 @@ from tdlab.experiments.results.comparison import Comparison
 from tdlab.experiments.results.text import ABOUT_MEANS
 from tdlab.mdp.model import Model
 from tdlab.stats.intervals import Band, Mean
-from tdlab.views.plots import ranking
-from tdlab.views.plots import style as drawing
+from tdlab.views.plots import ranking, style
 from tdlab.views.plots.figures import Panel
 from tdlab.views.plots.optimum import draw_optimum, shared_optimum
 from tdlab.views.plots.style import COLOURS
@@ -24,7 +23,7 @@ from tdlab.views.plots.style import COLOURS
 
 class Quantity(NamedTuple):
     column: str
-    """Of an arm or a history."""
+    """The name of its array in an `Arm` or a `History`."""
     title: str
 
 
@@ -85,7 +84,7 @@ def of_history(
     metric: str = "mean_return",
     points: int = 100,
 ) -> Panel:
-    """One run, whose `first` episodes were forgotten."""
+    """The learning curve of one run. `first` is the number of early episodes that are no longer kept."""
     kept = [name for name, quantity in QUANTITIES.items() if hasattr(history, quantity.column)]
     column, ylabel = QUANTITIES[checks.one_of("metric", metric, kept)]
     if not len(history):
@@ -95,20 +94,22 @@ def of_history(
     blocks = np.split(getattr(history, column), _block_starts(len(history), points)[1:])
     x = first + np.cumsum([len(block) for block in blocks])
     line = np.array([Mean.of(block)[:3] for block in blocks]).T
-    if len(blocks[0]) < 10:  # so few say little about their spread
+    if len(blocks[0]) < 10:  # too few episodes for a useful interval
         line[1:] = np.nan
 
     def draw(axes: Axes) -> None:
         _draw_line(axes, x, line, "while learning")
         axes.set(title=title, ylabel=ylabel)
-        remarks = ["One run, with the 95% interval of each block's mean."] * bool(np.isfinite(line[1]).any())
+        remarks = (
+            ["One run, with the 95% interval of each block's mean."] if np.isfinite(line[1]).any() else []
+        )
         _finish(axes, x, line[None], best, "episodes", remarks, first)
 
     return Panel(draw)
 
 
-def telling_metric(history: History) -> str:
-    """The return, unless it is always the same and only the episodes' length tells of progress."""
+def history_metric(history: History) -> str:
+    """The default metric for a history: the return or, if that never varies, the episode's length."""
     is_level = len(history) and not np.ptp(history.returns) and np.ptp(history.lengths)
     return "length" if is_level else "mean_return"
 
@@ -119,7 +120,10 @@ def require_goal(model: Model | None, reached: bool) -> None:
 
 
 def _usual_metric(result: Comparison) -> str:
-    """The default measure, but the return for the reward per step where it varies and episodes end often."""
+    """The comparison's default metric, except that a varying return replaces the reward per step.
+
+    It does so only if episodes end often enough to give a curve.
+    """
     if result.default_metric != "reward_per_step":
         return result.default_metric
     arm = ranking.leaders(result)[-1]
@@ -134,7 +138,7 @@ def _block_starts(columns: int, points: int) -> Array:
 
 @np.errstate(over="ignore", invalid="ignore")  # runs on their way to diverging
 def _blocks(arm: Arm, metric: str, starts: Array) -> Array:
-    """Seeds × blocks: each run's mean there, or NaN."""
+    """Each run's mean in each block, as seeds × blocks. A block without data is NaN."""
     if metric == "reward_per_step":
         rewards = arm.rewards
         weights = np.diff(arm.ends, prepend=0) * ~np.isnan(rewards)
@@ -145,7 +149,7 @@ def _blocks(arm: Arm, metric: str, starts: Array) -> Array:
 
 
 def _band(arm: Arm, runs: Array, band: str | None) -> Array:
-    """The middle, the low and the high line."""
+    """Three rows: the mean, and the lower and upper edge of the band."""
     if band == "mean":
         return np.array([Mean.of(column)[:3] for column in runs.T]).T
     if band == "runs":
@@ -154,32 +158,32 @@ def _band(arm: Arm, runs: Array, band: str | None) -> Array:
 
 
 def _draw_line(axes: Axes, x: Array, line: Array, label: str, dashed: bool = False) -> None:
-    """It goes on across the blocks that have no figure. Its colour follows the lines already there."""
+    """Draw a curve in the next unused colour, joining the points on both sides of any missing ones."""
     known = np.isfinite(line[0])
     drawn = sum(other.get_gid() == "curve" for other in axes.lines)
-    style: dict[str, Any] = {"marker": "." if known.sum() < 20 else "", "linestyle": ":" if dashed else "-"}
+    look: dict[str, Any] = {"marker": "." if known.sum() < 20 else "", "linestyle": ":" if dashed else "-"}
     middle, low, high = line[:, known]
     colour = COLOURS[drawn % len(COLOURS)]
-    drawing.banded(axes, x[known], middle, low, high, label, color=colour, gid="curve", **style)
+    style.banded(axes, x[known], middle, low, high, label, color=colour, gid="curve", **look)
 
 
 def _finish(
     axes: Axes, x: Array, lines: Array, best: float | None, unit: str, remarks: list[str], first: int = 0
 ) -> None:
     draw_optimum(axes, best)
-    if _look_past_the_start(axes, lines, best):
+    if _zoom_to_later_episodes(axes, lines, best):
         remarks = [*remarks, "Some points lie off the scale."]
     size = (x[-1] - first) / len(x)
-    blocks = f" (means over blocks of {'about ' * bool(size % 1)}{size:,.0f})" * bool(size > 1)
-    drawing.footnote(axes, unit.removesuffix("s") + blocks, remarks)
+    blocks = f" (means over blocks of {'about ' if size % 1 else ''}{size:,.0f})" if size > 1 else ""
+    style.footnote(axes, unit.removesuffix("s") + blocks, remarks)
     axes.set_xlim(left=first)
     axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(EngFormatter(sep="") if x[-1] >= 10**5 else "{x:,.0f}")
-    drawing.legend(axes)
+    style.legend(axes)
 
 
-def _look_past_the_start(axes: Axes, lines: Array, best: float | None) -> bool:
-    """The first episodes can be so bad that they flatten all the rest: then the scale leaves them out."""
+def _zoom_to_later_episodes(axes: Axes, lines: Array, best: float | None) -> bool:
+    """Fit the y axis to the later episodes if the first would flatten the curve. Returns whether it did."""
     later = lines[..., lines.shape[-1] // 10 :]
     middles, bands = (part[np.isfinite(part)] for part in (later[:, 0], later))
     if len(middles) < 10:

@@ -1,4 +1,4 @@
-"""Where pictures go: on new or given axes, and into files. Only `on_axes` ever touches pyplot."""
+"""Putting panels on new or given axes, and writing them to files. Only `on_axes` uses pyplot."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -14,18 +14,18 @@ from tdlab.views.plots.style import styled
 
 FORMATS = ("png", "svg", "pdf")
 PAGE = 13.0
-"""The width in inches beyond which panels go on in another row."""
+"""The width in inches beyond which panels wrap to another row."""
 
 
 class Panel(NamedTuple):
-    """What goes on one pair of axes, and the inches that it would like."""
+    """A function that draws on one pair of axes, and its preferred size in inches."""
 
     draw: Callable[[Axes], None]
     size: tuple[float, float] = (7.0, 4.4)
 
 
 def blank() -> Figure:
-    """A figure that no window and no notebook knows of."""
+    """A figure made without pyplot, so that it opens no window and does not show in a notebook."""
     return Figure(layout="compressed", dpi=120)
 
 
@@ -52,7 +52,7 @@ def on_axes(panels: Sequence[Panel], ax: Any) -> Any:
     if not all(isinstance(axes, Axes) for axes in given):
         raise TypeError(f"ax must be Matplotlib axes, or a list of them, not {type(ax).__name__}")
     if len(given) != len(panels):
-        raise ValueError(f"this picture takes {len(panels)} axes, not {len(given)}; pass so many, or none")
+        raise ValueError(f"this picture takes {len(panels)} axes, not {len(given)}; pass that many, or none")
     for panel, axes in zip(panels, given, strict=True):
         panel.draw(axes)
     return ax
@@ -65,9 +65,8 @@ def format_of(path: files.FilePath) -> str:
 def check_path(path: files.FilePath, formats: Sequence[str] = FORMATS) -> None:
     files.check_writable(path)
     if format_of(path) not in formats:
-        raise ValueError(
-            f"cannot write {path}: end its name in {'one of ' * (len(formats) > 1)}.{', .'.join(formats)}"
-        )
+        choice = "one of " if len(formats) > 1 else ""
+        raise ValueError(f"cannot write {path}: end its name in {choice}.{', .'.join(formats)}")
 
 
 def write(figure: Figure, path: files.FilePath) -> None:

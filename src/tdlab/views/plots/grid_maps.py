@@ -1,4 +1,4 @@
-"""A grid world from above: amounts as shades, a policy as arrows, and its path."""
+"""Drawing a grid world: values as shades, a policy as arrows, and the policy's path."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from tdlab.base.arrays import Array
 from tdlab.mdp import ascii_policy
 from tdlab.mdp.grid import MOVES, Cell, Grid
 from tdlab.mdp.model import Model
-from tdlab.views.plots import style as drawing
+from tdlab.views.plots import style
 from tdlab.views.plots.style import COLOURS, INK
 
 FLOOR, PATH = "#F2F2F2", COLOURS[1]
@@ -22,36 +22,34 @@ LETTERS: dict[Cell, str] = {
     if kind != Cell.WALL
 }
 MOST_MARKED, MOST_TRACED = 50, 40_000
-"""The longest side with letters and arrows, and the most cells through which a path is sought."""
+"""The longest side that gets letters and arrows, and the most cells for which a path is drawn."""
 
 
 def size_of(grid: Grid) -> tuple[float, float]:
-    """In inches, with room for a title and a colour bar."""
+    """The panel's size in inches, with room for a title and a colour bar."""
     rows, columns = grid.cells.shape
     cell = min(0.7, 5.2 / columns, 5 / rows) if max(rows, columns) <= 20 else 7 / max(rows, columns)
-    return max(columns * cell + 1.6, 4.5), max(rows * cell, 1) + 0.6 + 0.5 * bool(grid.wind)
+    return max(columns * cell + 1.6, 4.5), max(rows * cell, 1) + 0.6 + (0.5 if grid.wind else 0)
 
 
 def acted_in(grid: Grid) -> Array:
-    """For each state, whether anybody ever chooses there."""
+    """For each state, whether an agent can stand there and choose an action."""
     return ~np.isin(grid.cells.ravel(), list(ascii_policy.SOLID))
 
 
 def draw_map(
     axes: Axes, grid: Grid, amounts: Array | None = None, label: str = "", norm: Any = None
 ) -> Array:
-    """The cells, shaded by an amount per state unless it is NaN. Returns the ink that shows on each."""
+    """Draw the cells, shaded by `amounts` unless NaN. Returns a text colour that is readable on each."""
     fills = np.array([to_rgba(FILLS.get(kind, FLOOR)) for kind in Cell])
     axes.imshow(fills[grid.cells], interpolation="nearest")
     inks = np.full(grid.cells.size, INK)
     if amounts is not None:
         shown = np.where(acted_in(grid), amounts, np.nan)
         if np.isfinite(shown).any():
-            image = axes.imshow(
-                shown.reshape(grid.cells.shape), drawing.SHADES, norm, interpolation="nearest"
-            )
-            drawing.colour_bar(axes, image, label)
-            inks = drawing.inks(image, shown)
+            image = axes.imshow(shown.reshape(grid.cells.shape), style.SHADES, norm, interpolation="nearest")
+            style.colour_bar(axes, image, label)
+            inks = style.inks(image, shown)
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set_visible(False)
     if max(grid.cells.shape) <= MOST_MARKED:
@@ -60,7 +58,7 @@ def draw_map(
 
 
 def _mark_cells(axes: Axes, grid: Grid, inks: Array) -> None:
-    """Borders, the wind, and letters. Where an arrow may stand, the letter keeps to a corner."""
+    """Draw borders, the wind and letters. In a cell that may hold an arrow, the letter is in a corner."""
     rows, columns = grid.cells.shape
     axes.hlines(np.arange(1, rows) - 0.5, -0.5, columns - 0.5, "white", linewidth=0.6)
     axes.vlines(np.arange(1, columns) - 0.5, -0.5, rows - 0.5, "white", linewidth=0.6)
@@ -68,8 +66,8 @@ def _mark_cells(axes: Axes, grid: Grid, inks: Array) -> None:
     for state in np.flatnonzero(np.isin(grid.cells, list(LETTERS))).tolist():
         kind, (row, column) = Cell(int(grid.cells.flat[state])), divmod(state, columns)
         shift, ink, scale = (0, "black", 1) if kind in FILLS else (0.35, inks[state], 0.8)
-        style = {"color": ink, "size": size * scale, "weight": "bold", "in_layout": False, "zorder": 5}
-        axes.text(column - shift, row - shift, LETTERS[kind], style, ha="center", va="center_baseline")
+        font = {"color": ink, "size": size * scale, "weight": "bold", "in_layout": False, "zorder": 5}
+        axes.text(column - shift, row - shift, LETTERS[kind], font, ha="center", va="center_baseline")
     if grid.wind:
         axes.set_xticks(range(columns), [str(push or "") for push in grid.wind])
         axes.tick_params(length=0)
@@ -77,7 +75,7 @@ def _mark_cells(axes: Axes, grid: Grid, inks: Array) -> None:
 
 
 def draw_arrows(axes: Axes, grid: Grid, policy: Array, inks: Array, decided: Any = True) -> None:
-    """Each cell's move, where it is `decided`."""
+    """Draw the policy's move in each cell where `decided` is true."""
     states = np.flatnonzero(acted_in(grid) & decided)
     if len(states) and max(grid.cells.shape) <= MOST_MARKED:
         down, right = 0.45 * np.array([MOVES[move] for move in grid.moves])[policy[states]].T
@@ -93,9 +91,9 @@ def draw_arrows(axes: Axes, grid: Grid, policy: Array, inks: Array, decided: Any
 
 
 def draw_path(axes: Axes, model: Model, policy: Array, inks: Array, colour: str = PATH) -> None:
-    """The policy's likeliest way to a goal or, if there is none, the farthest way that it goes.
+    """Draw the policy's likeliest path to a goal or, if there is none, its longest path.
 
-    It is a pale ribbon, so it darkens the `inks` of the arrows that will lie on it.
+    The path is a pale, broad line, so this sets `inks` to black for the arrows that will lie on it.
     """
     grid = model.grid
     if grid is not None and grid.cells.size <= MOST_TRACED:

@@ -1,4 +1,4 @@
-"""`agent.plot()`, `result.plot()` and `--plot FILE`: the kinds of picture, and which suits what."""
+"""The kinds of picture behind `agent.plot()`, `result.plot()` and `--plot FILE`, and their defaults."""
 
 import functools
 import inspect
@@ -17,12 +17,12 @@ from tdlab.views.plots.optimum import optimum
 from tdlab.views.plots.style import COLOURS
 
 Kind = Callable[..., Panel | list[Panel]]
-"""From an agent or a comparison, and options by keyword, to what is drawn."""
+"""A function from an agent or a comparison, and keyword options, to the panels to draw."""
 
 
 def _learning(agent: Agent, *, metric: str | None = None, points: int = 100) -> Panel:
     history, model = agent.history, agent.task.model_at(agent.steps)
-    metric = metric or curves.telling_metric(history)
+    metric = metric or curves.history_metric(history)
     if metric == "goal_share":
         curves.require_goal(model, bool(history.goals.any()))
     best = optimum(model, agent.gamma, metric) if len(history) and not agent.average_reward else None
@@ -31,7 +31,7 @@ def _learning(agent: Agent, *, metric: str | None = None, points: int = 100) -> 
 
 
 def _policies(result: Comparison) -> list[Panel]:
-    """Of each leading learner, the run whose greedy return is the median."""
+    """For each highlighted learner, the policy of the run with the median greedy return."""
     model = result.arms[0].final_model
     if model is None or (grid := model.grid) is None or not has_policies(result):
         raise ValueError(
@@ -89,6 +89,7 @@ def plot_comparison(result: Comparison, kind: str | None = None, ax: Any = None,
 
 
 def panels_of(source: Agent | Comparison, kind: str | None = None, **options: Any) -> list[Panel]:
+    """The panels of one kind of picture, or of the default kind."""
     if isinstance(source, Agent):
         return _panels(AGENT_KINDS, kind or _agent_kind(source), source, options)
     if isinstance(source, Comparison):
@@ -99,7 +100,7 @@ def panels_of(source: Agent | Comparison, kind: str | None = None, **options: An
 
 
 def _agent_kind(agent: Agent) -> str:
-    """Its values where they make a map, or where there is no curve to draw."""
+    """The default picture: the values if they form a map or there is no curve, otherwise the curve."""
     has_map = states.grid_of(agent) or slices.has_plane(agent)
     return "values" if has_map or len(agent.history) < 2 else "learning"
 
@@ -109,15 +110,15 @@ def _panels(kinds: Mapping[str, Kind], kind: str, source: Any, options: dict[str
     known = [p.name for p in inspect.signature(make).parameters.values() if p.kind is p.KEYWORD_ONLY]
     for name in options:
         if not known:
-            raise ValueError(f"the picture {kind!r} takes no options, so not {name!r}")
+            raise ValueError(f"the picture {kind!r} takes no options, but got {name!r}")
         checks.one_of(f"option of the picture {kind!r}:", name, known)
     made = make(source, **options)
     return [made] if isinstance(made, Panel) else made
 
 
 def check_path(path: files.FilePath, gif: bool = True) -> None:
-    """Refuse, before any work, a file that `save` could not write. Only an agent has a `gif`."""
-    figures.check_path(path, [*figures.FORMATS, *["gif"] * gif])
+    """Refuse, before any work, a file that `save` could not write. `gif` says whether a GIF is allowed."""
+    figures.check_path(path, [*figures.FORMATS, "gif"] if gif else figures.FORMATS)
 
 
 def save(source: Agent | Comparison, path: files.FilePath, kind: str | None = None, **options: Any) -> None:

@@ -1,4 +1,4 @@
-"""The optimum, as a line across a picture."""
+"""The optimal policy's score, drawn as a horizontal line."""
 
 import functools
 import math
@@ -13,12 +13,12 @@ from tdlab.mdp.model import Model
 from tdlab.views.plots.style import INK
 
 EFFORT = QUICK / 10
-"""A picture goes without its line sooner than keep the user waiting."""
+"""The solver's work limit. If it is not enough, the line is left out, so that the user does not wait."""
 
 
 @functools.lru_cache(maxsize=4)
 def optimum(model: Model | None, gamma: float, metric: str) -> float | None:
-    """What the optimal policy gets, as in an evaluation. None where that is not known exactly."""
+    """The optimal policy's value of the metric, as `evaluate` gives it, or None if that is not exact."""
     found = None
     if model is not None and metric == "reward_per_step" and model.max_steps is None:
         best = solve_gain(model, effort=EFFORT)
@@ -33,7 +33,7 @@ def optimum(model: Model | None, gamma: float, metric: str) -> float | None:
 
 
 def shared_optimum(arms: Iterable[Arm], metric: str) -> float | None:
-    """That of the most far-sighted learner. Learners on different tasks have none in common."""
+    """The optimum at the learners' largest γ, or None if their time limits or masks differ."""
     learners = [arm for arm in arms if not arm.is_baseline]
     if len({(arm.task.max_steps, arm.settings.mask) for arm in learners}) != 1:
         return None

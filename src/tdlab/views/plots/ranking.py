@@ -1,4 +1,4 @@
-"""The number by which a picture sets a comparison's learners apart, and which of them stand out."""
+"""Ranking a comparison's learners by a metric, to decide which are drawn in colour."""
 
 import re
 from collections.abc import Sequence
@@ -17,13 +17,15 @@ from tdlab.views.plots.style import COLOURS, FAINT, literal
 
 
 class Scores:
-    """Each arm's figures for one metric, which is by default the comparison's own."""
+    """Each arm's scores on one metric, by default the comparison's own."""
 
-    def __init__(self, result: Comparison, metric: Metric | None = None, judges: int | None = None) -> None:
-        """So many of the first seeds are the `judges` of rank: by default all."""
+    def __init__(
+        self, result: Comparison, metric: Metric | None = None, ranking_seeds: int | None = None
+    ) -> None:
+        """The arms are ranked on the first `ranking_seeds` seeds, or by default on all."""
         self.metric, runs = selection.shown_scores(result, metric)
         self.result, self._runs = result, dict(zip(result, runs, strict=True))
-        order = selection.ranked(result, self.metric, runs, slice(judges), None)
+        order = selection.ranked(result, self.metric, runs, slice(ranking_seeds), None)
         self._places = {result.arms[index]: place for place, index in enumerate(order)}
 
     @property
@@ -31,7 +33,7 @@ class Scores:
         if self.metric not in MEASURES:
             return literal(self.metric)
         measure, window = MEASURES[self.metric], self.result.window
-        title = "share of " * measure.is_share + measure.title.lower()
+        title = f"share of {measure.title.lower()}" if measure.is_share else measure.title.lower()
         if self.metric == "greedy_return" and metrics.leaves_out_loops(self.result):
             return f"{title}, if no loop"
         is_final = self.metric.startswith(("greedy", "stopped", "steps"))
@@ -41,11 +43,11 @@ class Scores:
         return metrics.mean(self.metric, self._runs[arm])
 
     def rank(self, arm: Arm) -> tuple[bool, int]:
-        """Sorts the baselines first, and then from the best to the worst."""
+        """A sort key that puts the baselines first, and then the learners from best to worst."""
         return not arm.is_baseline, self._places[arm]
 
     def leading(self, groups: Sequence[Sequence[Arm]]) -> list[int]:
-        """The places of the groups that get a colour: all, or else the best of each algorithm."""
+        """The indices of the groups that get a colour: all if they fit, else each algorithm's best."""
         if len(groups) <= len(COLOURS):
             return list(range(len(groups)))
         best: dict[str, int] = {}
@@ -55,9 +57,9 @@ class Scores:
 
 
 def leaders(result: Comparison) -> list[Arm]:
-    """They are chosen on the same seeds as the best one that the finding names."""
+    """The arms to highlight. They are ranked on the same seeds as the winner that the finding names."""
     seeds = len(result.seeds)
-    scored = Scores(result, judges=seeds // 2 if seeds >= selection.FEWEST_SEEDS else None)
+    scored = Scores(result, ranking_seeds=seeds // 2 if seeds >= selection.FEWEST_SEEDS else None)
     return [result.arms[place] for place in scored.leading([[arm] for arm in result])]
 
 
@@ -66,10 +68,10 @@ def diverged(arms: Sequence[Arm]) -> int:
 
 
 def labelled(name: str, arms: Sequence[Arm]) -> str:
-    """For a legend, which owns up to the runs that diverged."""
+    """A legend entry, with the number of runs that diverged if any did."""
     lost, runs = diverged(arms), sum(len(arm.seeds) for arm in arms)
     name = re.sub(r"(?<==)\d+\.\d{7,}(?= |$)", lambda number: f"{float(number[0]):.4g}", name)
-    return literal(name) + f" ({lost:,} of {runs:,} diverged)" * (lost > 0)
+    return f"{literal(name)} ({lost:,} of {runs:,} diverged)" if lost else literal(name)
 
 
 def heading(result: Comparison) -> str:
@@ -77,9 +79,9 @@ def heading(result: Comparison) -> str:
 
 
 def draw_others(axes: Axes, lines: Sequence[tuple[Any, Any]], arms: Sequence[Arm]) -> None:
-    """In grey, behind those that stand out."""
+    """Draw the lines that are not highlighted, in grey behind the rest."""
     if lines:
-        label = labelled(f"{len(lines):,} other{'s' * (len(lines) > 1)}", arms)
+        label = labelled(f"{len(lines):,} others" if len(lines) > 1 else "1 other", arms)
         style: dict[str, Any] = {
             "color": FAINT,
             "linewidth": 0.7,

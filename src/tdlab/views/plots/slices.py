@@ -1,4 +1,4 @@
-"""A slice through states that are several numbers: two of them vary, and the others are held."""
+"""A 2-D slice through states of several numbers: two dimensions vary, and the others are fixed."""
 
 import numbers
 from collections.abc import Mapping, Sequence
@@ -13,19 +13,19 @@ from tdlab.envs.gym.blackjack import naturals
 from tdlab.experiments.results.arm import Arm
 
 SAMPLES, MOST_CELLS = 60, 200
-"""Along one side: the observations that are asked for, and the cells of a table's slice."""
+"""Along one side of a slice: the number of sampled observations, and the most cells for a table."""
 FALLBACK = 3.0
-"""What stands in for an infinite bound."""
+"""The value that replaces an infinite bound."""
 
 
 class Plane(NamedTuple):
-    """Its tables are y × x, with NaN where the agent knows nothing."""
+    """A slice of an agent's values and policy. Its tables are y × x, with NaN for unknown states."""
 
     x: Array
     y: Array
     names: tuple[str, str]
     held: str
-    """The other dimensions' values, in words."""
+    """The values of the fixed dimensions, as text."""
     values: Array
     policy: Array
     visits: Array | None = None
@@ -36,7 +36,7 @@ def is_continuous(learner: Agent | Arm) -> bool:
 
 
 def has_tuples(agent: Agent) -> bool:
-    """Whether the rows of its table stand for two or more numbers each."""
+    """Whether each state of the agent's table consists of two or more numbers."""
     return agent.task.states.count > 0 and len(_numbers(agent.task.states.label(0))) >= 2
 
 
@@ -45,13 +45,13 @@ def has_plane(agent: Agent) -> bool:
 
 
 def known_states(agent: Agent, values: Array) -> Array:
-    """Those that it has acted in or, if it has never acted, all that have a value."""
+    """The states in which the agent has acted or, if it has never acted, all that have a value."""
     visits = agent.visits
     return np.flatnonzero(np.isfinite(values) & ((visits > 0) | ~visits.any()))
 
 
 def sampled(agent: Agent, dims: Any, at: Any, limits: Any) -> Plane:
-    """Continuous observations, asked for all over a grid. With one dimension, y is one row."""
+    """Slice continuous observations by querying the agent on a grid. With one dimension, y has one row."""
     low, high = _bounds(agent)
     dims = _checked(dims, len(low))
     for dim, ends in _by_dimension("limits", limits, len(low)).items():
@@ -70,7 +70,7 @@ def sampled(agent: Agent, dims: Any, at: Any, limits: Any) -> Plane:
 
 
 def tabled(agent: Agent, dims: Any, at: Any) -> Plane:
-    """A table's states. Dimensions that `at` leaves open are held where the agent has been most."""
+    """Slice a table's states. Dimensions that `at` omits are fixed at their most visited values."""
     q, visits = agent.q, agent.visits
     states = known_states(agent, q.max(axis=1))
     states = states[~np.isin(states, naturals(agent.task.states))]
@@ -78,7 +78,7 @@ def tabled(agent: Agent, dims: Any, at: Any) -> Plane:
     labels = [agent.task.states.label(state) for state in states.tolist()]
     rows = list(map(_numbers, labels))
     if len(set(map(len, rows))) != 1 or len(rows[0]) < 2:
-        raise ValueError(f"a surface needs states of two or more numbers, which {agent.task.name} has not")
+        raise ValueError(f"a surface needs states of two or more numbers, which {agent.task.name} lacks")
     points, names = np.array(rows, float), _names(labels[0], len(rows[0]))
     dims = _checked(dims, len(names))
     inside = _slice(points, visits[states], dims, _by_dimension("at", at, len(names)))
@@ -125,7 +125,7 @@ def _names(label: Any, count: int) -> list[str]:
 
 
 def _bounds(agent: Agent) -> tuple[Array, Array]:
-    """A dimension without bounds is shown around 0."""
+    """The lower and upper bounds of the observations. An unbounded dimension is shown around 0."""
     states: Any = agent.task.states
     low, high = np.nan_to_num([states.low, states.high], neginf=-FALLBACK, posinf=FALLBACK)
     return low, np.where(high > low, high, low + 2 * FALLBACK)
@@ -141,7 +141,7 @@ def _checked(dims: Any, count: int) -> list[int]:
 
 
 def _by_dimension(name: str, given: Any, count: int) -> dict[int, Any]:
-    """From a dict by dimension, or from an entry for each."""
+    """An option as a dict by dimension. It may be given as such a dict, or with an entry per dimension."""
     if given is None or isinstance(given, Mapping):
         return {
             checks.whole(f"a key of {name}", dim, 0, count - 1): entry for dim, entry in (given or {}).items()

@@ -1,4 +1,4 @@
-"""What an agent knows of each state: on its grid, on a plane of two numbers, or along a row."""
+"""Pictures of an agent's values, policy or visits: on a grid, on a plane, or as a dot per state."""
 
 import numbers
 from typing import Any
@@ -34,13 +34,13 @@ def has_visits(agent: Agent) -> bool:
 
 
 def by_state(shown: str, agent: Agent, *, dims: Any = None, at: Any = None, limits: Any = None) -> Panel:
-    """One of `TITLES`, in the form that suits the agent's states."""
+    """Draw the quantity `shown`, a key of `TITLES`, in the form that suits the agent's states."""
     if shown == "visits" and not has_visits(agent):
         raise ValueError("this agent has counted no visits: it has not acted, or it keeps no table")
     if slices.has_tuples(agent) if shown == "visits" else slices.has_plane(agent):
         return on_plane(shown, agent, dims=dims, at=at, limits=limits)
     if any(option is not None for option in (dims, at, limits)):
-        raise ValueError("dims, at and limits are for states of several numbers, which these are not")
+        raise ValueError("dims, at and limits are only for states that consist of several numbers")
     return on_grid(shown, agent) if grid_of(agent) else Panel(lambda axes: _in_row(axes, shown, agent))
 
 
@@ -75,7 +75,9 @@ def on_plane(shown: str, agent: Agent, *, dims: Any = None, at: Any = None, limi
 
     def draw(axes: Axes) -> None:
         axes.set_title(heading(agent))
-        style.footnote(axes, literal(plane.names[0]), [f"At {literal(plane.held, 90)}."] * bool(plane.held))
+        style.footnote(
+            axes, literal(plane.names[0]), [f"At {literal(plane.held, 90)}."] if plane.held else []
+        )
         if plane.names[0] == plane.names[1]:  # there is only one dimension
             axes.plot(plane.x, getattr(plane, shown)[0], color=COLOURS[0])
             axes.set_ylabel(TITLES[shown])
@@ -91,7 +93,7 @@ def on_plane(shown: str, agent: Agent, *, dims: Any = None, at: Any = None, limi
 
 
 def _shade(axes: Any, shown: str, agent: Agent, plane: Plane) -> None:
-    """Flat, or as a landscape on 3-D axes. A few actions have a colour each."""
+    """Draw the plane as a colour map, or as a surface on 3-D axes. Up to six actions get a colour each."""
     table = getattr(plane, shown)
     if axes.name == "3d":
         axes.plot_surface(*np.meshgrid(plane.x, plane.y), table, cmap=style.SHADES)
@@ -114,7 +116,7 @@ def _shade(axes: Any, shown: str, agent: Agent, plane: Plane) -> None:
 
 
 def _in_row(axes: Axes, shown: str, agent: Agent) -> None:
-    """A dot for each state, which tells its greedy action where those are few."""
+    """Draw a dot per state. If there are few greedy actions, a dot's colour and shape show its action."""
     q = agent.q
     states = slices.known_states(agent, q.max(axis=1))
     x, policy = _places(axes, agent, states), q[states].argmax(axis=1)
@@ -142,7 +144,7 @@ def _in_row(axes: Axes, shown: str, agent: Agent) -> None:
 
 
 def _places(axes: Axes, agent: Agent, states: Array) -> Array:
-    """States that are numbers stand at their number, and others in order under their names."""
+    """The x positions: a numeric state is at its own number, and other states are in order, by name."""
     labels = list(map(agent.task.states.label, states.tolist()))
     labels = [label[0] if isinstance(label, tuple) and len(label) == 1 else label for label in labels]
     if all(isinstance(label, numbers.Real) for label in labels):

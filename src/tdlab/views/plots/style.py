@@ -1,4 +1,4 @@
-"""The style that all pictures share, and the strokes that they are made of."""
+"""The colours and the small drawing functions that all pictures share."""
 
 import math
 from collections.abc import Sequence
@@ -15,10 +15,10 @@ from tdlab.base.arrays import Array
 from tdlab.stats.intervals import Mean
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-"""Okabe and Ito's, which colour-blind readers can tell apart."""
+"""Okabe and Ito's palette, which colour-blind readers can tell apart."""
 MARKERS = "osD^vP"
 SHADES = "cividis"
-"""For amounts: it grows lighter throughout, so it reads in grey too."""
+"""The colour map for values. Its lightness rises steadily, so it is also readable in greyscale."""
 INK, FAINT = "#333333", "#C8C8C8"
 
 
@@ -29,34 +29,36 @@ def styled(axes: Axes) -> Axes:
 
 
 def panels(figure: Figure, count: int) -> list[Axes]:
-    """Axes side by side."""
+    """Add `count` axes to the figure, side by side."""
     figure.set_size_inches(3 + 4 * count, 4.5)
     return [styled(figure.add_subplot(1, count, place + 1)) for place in range(count)]
 
 
 def literal(name: Any, most: int = 60) -> str:
-    """A name that Matplotlib shows as it is: `$` would start a formula, and `_` hide it from a legend."""
+    """Shorten and escape a name. To Matplotlib, `$` starts a formula and a leading `_` hides a label."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(name))
     text = text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
-    return "\N{ZERO WIDTH SPACE}" * text.startswith("_") + text.replace("$", r"\$")
+    if text.startswith("_"):
+        text = "\N{ZERO WIDTH SPACE}" + text
+    return text.replace("$", r"\$")
 
 
 def banded(axes: Axes, x: Any, middle: Any, low: Any, high: Any, label: str, **style: Any) -> Line2D:
-    """A line in a band of its own colour."""
+    """Draw a line, and a band from `low` to `high` in the same colour."""
     (line,) = axes.plot(x, middle, label=label, **style)
     axes.fill_between(x, low, high, color=line.get_color(), alpha=0.25, linewidth=0)
     return line
 
 
 def curve(axes: Axes, x: Any, runs: Any, label: str, **style: Any) -> None:
-    """The mean of runs × points, in the band of its 95% interval."""
+    """Draw the mean of `runs`, an array of runs × points, with its 95% interval as a band."""
     mean, low, high, _ = zip(*map(Mean.of, np.transpose(runs)), strict=True)
     banded(axes, x, mean, low, high, label, **style)
     axes.legend(frameon=False)
 
 
 def legend(axes: Axes) -> None:
-    """Within the axes while there is room, and otherwise beside them."""
+    """Add a legend: inside the axes if there is room, and otherwise beside them."""
     labels = axes.get_legend_handles_labels()[1]
     is_crowded = any(isinstance(drawn, LineCollection) for drawn in axes.collections)
     if is_crowded or len(labels) > 4 or (len(labels) > 2 and max(map(len, labels)) > 30):
@@ -75,7 +77,7 @@ def footnote(axes: Axes, xlabel: str, remarks: Sequence[str]) -> None:
 
 
 def name_ticks(axis: Any, names: Sequence[Any], most: int = 12) -> None:
-    """Name the places 0, 1, 2 and so on, or so many of them."""
+    """Label the positions 0, 1, 2 and so on with these names, skipping some if there are over `most`."""
     places = range(0, len(names), math.ceil(len(names) / most) or 1)
     words = [f"{names[at]:.4g}" if isinstance(names[at], float) else literal(names[at], 24) for at in places]
     axis.set_ticks(places, words)
@@ -84,12 +86,12 @@ def name_ticks(axis: Any, names: Sequence[Any], most: int = 12) -> None:
 
 
 def colour_bar(axes: Axes, shaded: Any, label: str) -> None:
-    """Beside the axes, and as tall as they are."""
+    """Add a colour bar beside the axes, as tall as they are."""
     axes.figure.colorbar(shaded, cax=axes.inset_axes((1.03, 0, 0.035, 1)), label=label)
 
 
 def inks(image: AxesImage, values: Any) -> Array:
-    """Black or white, whichever shows on each value's shade. A blank cell takes black."""
+    """For each value, black or white, whichever is readable on its shade. A blank cell gets black."""
     shades = np.ma.filled(image.norm(np.ma.masked_invalid(values)), 1)
     return np.where(shades > 0.5, "black", "white")
 
@@ -102,7 +104,7 @@ def write_in_cells(axes: Axes, image: AxesImage, values: Any, form: str, **style
 
 
 def grid(axes: Axes, values: Any, title: str, form: str = ".1f") -> None:
-    """Rows × columns of values, each written in its cell. NaN leaves a cell blank."""
+    """Draw a table of values as shaded cells, each with its number. NaN leaves a cell blank."""
     write_in_cells(axes, axes.imshow(values, cmap=SHADES), values, form)
     rows, columns = np.shape(values)
     axes.set(title=title, xlabel="column", ylabel="row", xticks=range(columns), yticks=range(rows))

@@ -16,8 +16,7 @@ from tdlab.experiments.results.comparison import Comparison
 from tdlab.experiments.results.metrics import Metric
 from tdlab.experiments.results.text import ABOUT_MEANS, size
 from tdlab.stats.intervals import Mean
-from tdlab.views.plots import ranking
-from tdlab.views.plots import style as drawing
+from tdlab.views.plots import ranking, style
 from tdlab.views.plots.figures import Panel
 from tdlab.views.plots.optimum import draw_optimum, shared_optimum
 from tdlab.views.plots.ranking import Scores
@@ -25,7 +24,7 @@ from tdlab.views.plots.style import COLOURS, INK, MARKERS, literal
 
 
 def varied(result: Comparison) -> dict[str, list[Any]]:
-    """The values of each setting that has several, numbers in order. Those with the most come first."""
+    """The values of each swept setting, with numbers sorted. The setting with the most comes first."""
     keys = [result.keys_of(arm) for arm in result]
     found = {name: list({key[name]: 0 for key in keys if key.get(name) is not None}) for name in result.swept}
     return {
@@ -40,7 +39,7 @@ def _are_numbers(values: Sequence[Any]) -> bool:
 
 
 def _settings(result: Comparison, *asked: str | None) -> list[str]:
-    """The settings along the axes: those asked for, and others in place of None."""
+    """The settings for the axes: those asked for, with each None replaced by another swept setting."""
     known = list(varied(result))
     if len(known) < len(asked):
         needed = "a swept setting" if len(asked) == 1 else "two swept settings"
@@ -52,7 +51,10 @@ def _settings(result: Comparison, *asked: str | None) -> list[str]:
 
 
 def sensitivity(result: Comparison, *, x: str | None = None, metric: Metric | None = None) -> Panel:
-    """A line for each algorithm and each choice of the other settings. It is level where x does not apply."""
+    """The metric against the setting `x`, with a line for each algorithm and choice of other settings.
+
+    A learner that does not have this setting gets a horizontal line.
+    """
     (setting,), scored = _settings(result, x), Scores(result, metric)
     values, lines = varied(result)[setting], _lines(result, setting)
     places = np.array(values if _are_numbers(values) else range(len(values)))
@@ -65,8 +67,8 @@ def sensitivity(result: Comparison, *, x: str | None = None, metric: Metric | No
             arms = [line.get(value) or line.get(None) for value in values]
             mean, low, high, _ = np.transpose([scored.mean(arm) if arm else Mean.of([]) for arm in arms])
             if place in leaders:
-                style = _style(leaders.index(place), level=None in line)
-                drawing.banded(axes, places, mean, low, high, ranking.labelled(name, groups[place]), **style)
+                look = _look(leaders.index(place), level=None in line)
+                style.banded(axes, places, mean, low, high, ranking.labelled(name, groups[place]), **look)
             else:
                 others.append((places, mean))
                 other_arms += groups[place]
@@ -77,15 +79,15 @@ def sensitivity(result: Comparison, *, x: str | None = None, metric: Metric | No
         axes.update_datalim(np.column_stack([places, places]), updatey=False)  # also where all is NaN
         _scale(axes, values)
         axes.set(title=ranking.heading(result), ylabel=scored.title)
-        remarks = [ABOUT_MEANS] * (len(result.seeds) > 1)
-        drawing.footnote(axes, literal(setting), remarks + _about_crosses(result.arms))
-        drawing.legend(axes)
+        remarks = [ABOUT_MEANS] if len(result.seeds) > 1 else []
+        style.footnote(axes, literal(setting), remarks + _about_crosses(result.arms))
+        style.legend(axes)
 
     return Panel(draw, (7.0 if len(lines) < 4 else 9.5, 4.4))
 
 
 def _lines(result: Comparison, setting: str) -> dict[str, dict[Any, Arm]]:
-    """By each line's name, its arm at each value of the setting."""
+    """For each line's name, the arm at each value of the setting."""
     lines: dict[str, dict[Any, Arm]] = {}
     for arm in result:
         keys = result.keys_of(arm)
@@ -96,15 +98,15 @@ def _lines(result: Comparison, setting: str) -> dict[str, dict[Any, Arm]]:
     return lines
 
 
-def _style(place: int, level: bool) -> dict[str, Any]:
+def _look(place: int, level: bool) -> dict[str, Any]:
     marks = {"linestyle": ":"} if level else {"marker": MARKERS[place], "markersize": 4}
     return {"color": COLOURS[place], **marks}
 
 
 def _scale(axes: Axes, values: list[Any]) -> None:
-    """Names in a row, or numbers: on a log scale if they are spaced by factors."""
+    """Set up the x axis: evenly spaced names, or numbers, on a log scale if they grow by factors."""
     if not _are_numbers(values):
-        drawing.name_ticks(axes.xaxis, values)
+        style.name_ticks(axes.xaxis, values)
     elif values[0] > 0 and np.median(values) < (values[0] + values[-1]) / 4:
         axes.set_xscale("log")
         if len(values) <= 12:
@@ -112,20 +114,20 @@ def _scale(axes: Axes, values: list[Any]) -> None:
             axes.xaxis.set_minor_locator(NullLocator())
 
 
-def _cross(axes: Axes, x: Any, y: Any, **style: Any) -> None:
+def _cross(axes: Axes, x: Any, y: Any, **placement: Any) -> None:
     look: dict[str, Any] = {"marker": "X", "color": INK, "markeredgecolor": "white", "markersize": 9}
-    axes.plot(x, y, linestyle="", gid="diverged", **look, **style)
+    axes.plot(x, y, linestyle="", gid="diverged", **look, **placement)
 
 
 def _about_crosses(arms: Sequence[Arm]) -> list[str]:
     lost = ranking.diverged(arms)
-    return [f"Crosses mark the settings at which {lost:,} runs diverged."] * (lost > 0)
+    return [f"Crosses mark the settings at which {lost:,} runs diverged."] if lost else []
 
 
 def heat_maps(
     result: Comparison, *, x: str | None = None, y: str | None = None, metric: Metric | None = None
 ) -> list[Panel]:
-    """One for each algorithm, on one scale. A cell shows the best over any further settings."""
+    """A heat map per algorithm, all on one scale. A cell shows the best over any further settings."""
     settings, scored = _settings(result, x, y), Scores(result, metric)
     maps: dict[str, dict[tuple[Any, ...], Arm]] = {}
     for arm in sorted(result, key=scored.rank):
@@ -145,18 +147,18 @@ def heat_maps(
 def _heat_map(
     scored: Scores, settings: list[str], cells: dict[tuple[Any, ...], Arm], norm: Normalize, axes: Axes
 ) -> None:
-    """`cells` has the best first."""
+    """Draw one algorithm's heat map. The first entry of `cells` is the best, and gets a frame."""
     values = varied(scored.result)
     across, up = (values[name] for name in settings)
     table = np.array(
         [[scored.mean(cells[x, y]).value if (x, y) in cells else np.nan for x in across] for y in up]
     )
     table[~np.isfinite(table)] = np.nan
-    image = axes.imshow(table, drawing.SHADES, norm, origin="lower", aspect="auto", interpolation="nearest")
-    drawing.colour_bar(axes, image, scored.title)
+    image = axes.imshow(table, style.SHADES, norm, origin="lower", aspect="auto", interpolation="nearest")
+    style.colour_bar(axes, image, scored.title)
     if max(len(across), len(up)) <= 10:
         form = ".0f" if (np.abs(table) >= 1000).any() else ".3g"
-        drawing.write_in_cells(axes, image, table, form, size=min(10, 70 / len(across)))
+        style.write_in_cells(axes, image, table, form, size=min(10, 70 / len(across)))
     (best_x, best_y), best = next(iter(cells.items()))
     corner = across.index(best_x) - 0.5, up.index(best_y) - 0.5
     axes.add_patch(
@@ -164,10 +166,11 @@ def _heat_map(
     )
     if lost := [(across.index(x), up.index(y)) for (x, y), arm in cells.items() if arm.diverged.any()]:
         _cross(axes, *(np.transpose(lost) + 0.3))
-    drawing.name_ticks(axes.xaxis, across, most=10)
-    drawing.name_ticks(axes.yaxis, up)
+    style.name_ticks(axes.xaxis, across, most=10)
+    style.name_ticks(axes.yaxis, up)
     axes.set(title=f"{literal(best.name, 30)} on {literal(best.env, 30)}", ylabel=literal(settings[1]))
     rest = ", ".join(name for name in values if name not in settings)
     remarks = [f"Means of {size(scored.result)}; the best is framed."]
-    remarks += [f"Each cell is the best over {literal(rest)}."] * bool(rest)
-    drawing.footnote(axes, literal(settings[0]), remarks + _about_crosses(list(cells.values())))
+    if rest:
+        remarks.append(f"Each cell is the best over {literal(rest)}.")
+    style.footnote(axes, literal(settings[0]), remarks + _about_crosses(list(cells.values())))

@@ -5,23 +5,23 @@ import { byId, element, setText } from "./dom.js";
 import { send } from "./link.js";
 import { count, counted, figure } from "./numbers.js";
 
-const [button, result] = [byId("compare"), byId("trial-result")];
-const invitation = button.textContent;
+const [button, result] = [byId("compare"), byId("comparison-result")];
+const startLabel = button.textContent;
 let shown = null;
 
 button.addEventListener("click", () => send(shown?.running ? "stop_comparing" : "compare"));
 
-function verdict(trial) {
-  if (!trial) return "One run can be luck. Repeat it from scratch, with these settings, for many seeds.";
-  const stale = trial.stale ? "This is for earlier settings. " : "";
-  return `${stale}${divergence(trial)}${finding(trial)}`;
+function verdict(comparison) {
+  if (!comparison) return "One run can be luck. Repeat it from scratch, with these settings, for many seeds.";
+  const stale = comparison.stale ? "This is for earlier settings. " : "";
+  return `${stale}${divergence(comparison)}${finding(comparison)}`;
 }
 
 function divergence({ diverged = [], seeds, titles }) {
   const parts = diverged.flatMap((runs, side) =>
     runs ? [`${titles[side]} diverged in ${count(runs)} of ${count(seeds)} runs`] : [],
   );
-  return parts.length ? `${parts.join(", and ")}, which count only their episodes until then. ` : "";
+  return parts.length ? `${parts.join(", and ")}. Such runs count only their episodes until then. ` : "";
 }
 
 function finding({ problem, seeds, of, running, titles, rows, diverged }) {
@@ -40,7 +40,7 @@ function finding({ problem, seeds, of, running, titles, rows, diverged }) {
   return `${answer}While learning, ${higher} ${more} per episode than ${lower} (${interval}).`;
 }
 
-/** `runs` is how many of the `seeds` have this figure. */
+/** `runs` is how many of the `seeds` have a value for this measure. */
 function meanCell([value, low, high], share, runs, seeds) {
   const text = (number) =>
     share ? `${(100 * Math.min(Math.max(number, 0), 1)).toFixed(1)}%` : figure(number);
@@ -59,22 +59,22 @@ function fillTable({ titles, rows, seeds, about }) {
   ]);
   result.querySelector("thead").replaceChildren(element("tr", {}, ...headings));
   result.querySelector("tbody").replaceChildren(...lines.map((cells) => element("tr", {}, ...cells)));
-  setText(byId("trial-about"), `Means and 95% intervals over ${count(seeds)} seeds: ${about}.`);
+  setText(byId("comparison-about"), `Means and 95% intervals over ${count(seeds)} seeds: ${about}.`);
 }
 
-export function showTrial(trial) {
-  const isNew = trial?.seeds !== shown?.seeds || trial?.about !== shown?.about;
-  const appears = result.hidden && trial?.rows;
-  shown = trial;
-  setText(button, trial?.running ? "Stop" : invitation);
-  setText(byId("verdict"), verdict(trial));
-  Object.assign(byId("trial-progress"), {
-    hidden: !trial?.running,
-    value: trial ? trial.seeds / trial.of : 0,
+export function showComparison(comparison) {
+  const isNew = comparison?.seeds !== shown?.seeds || comparison?.about !== shown?.about;
+  const appears = result.hidden && comparison?.rows;
+  shown = comparison;
+  setText(button, comparison?.running ? "Stop" : startLabel);
+  setText(byId("verdict"), verdict(comparison));
+  Object.assign(byId("comparison-progress"), {
+    hidden: !comparison?.running,
+    value: comparison ? comparison.seeds / comparison.of : 0,
   });
-  result.hidden = !trial?.rows;
+  result.hidden = !comparison?.rows;
   if (result.hidden) return;
-  if (isNew || appears) fillTable(trial);
+  if (isNew || appears) fillTable(comparison);
   if (appears) result.scrollIntoView({ block: "nearest" });
-  drawChart(byId("mean-curves"), { sides: trial.curves, titles: trial.titles });
+  drawChart(byId("mean-curves"), { sides: comparison.curves, titles: comparison.titles });
 }

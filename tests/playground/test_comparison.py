@@ -27,15 +27,15 @@ def test_runs_that_diverge_are_counted_and_leave_the_means_standing(cliff):
 def test_a_verdict_is_stale_once_its_runs_would_differ(tab):
     tab.send("compare")
     tab.send("stop_comparing")
-    assert not tab.send("set", name="seed", value=7)["trial"]["stale"]
+    assert not tab.send("set", name="seed", value=7)["comparison"]["stale"]
     for kind, fields in [
         ("method", {"side": 0, "name": "expected-sarsa"}),
         ("set", {"name": "alpha", "value": 0.123}),
         ("set", {"name": "step_reward", "value": -2}),
         ("paint", {"cells": [0], "kind": "wall"}),
     ]:
-        assert tab.send(kind, **fields)["trial"]["stale"]
-        assert not tab.send("compare")["trial"]["stale"]
+        assert tab.send(kind, **fields)["comparison"]["stale"]
+        assert not tab.send("compare")["comparison"]["stale"]
 
 
 @pytest.mark.parametrize(

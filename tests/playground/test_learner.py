@@ -8,11 +8,11 @@ import pytest
 
 from tdlab.config.algorithms import ALGORITHMS
 from tdlab.config.settings import Settings
-from tdlab.playground import learner as pupil
+from tdlab.playground import learner as learner_module
 from tdlab.playground import mazes, pace
 from tdlab.playground.compiling import is_compiling
 from tdlab.playground.curve import POINTS, Curve
-from tdlab.playground.learner import Pupil
+from tdlab.playground.learner import DisplayedLearner
 from tdlab.playground.methods import METHODS
 
 
@@ -23,11 +23,11 @@ def choices(learner, steps):
 @pytest.mark.parametrize("side", [0, 1], ids=["sarsa", "q-learning"])
 def test_without_exploration_no_action_is_called_exploratory(cliff, side):
     # A step into the edge lowers the value of an action that SARSA has already chosen again.
-    assert set(choices(Pupil(cliff.with_number("epsilon", 0), side), 500)) == {"greedy", "tied"}
+    assert set(choices(DisplayedLearner(cliff.with_number("epsilon", 0), side), 500)) == {"greedy", "tied"}
 
 
 def test_an_action_below_the_best_is_exploratory(cliff):
-    learner = Pupil(cliff.with_number("epsilon", 1), 1)
+    learner = DisplayedLearner(cliff.with_number("epsilon", 1), 1)
     learner.learn(5000)
     for _ in range(50):
         q = learner.agent.q
@@ -37,7 +37,7 @@ def test_an_action_below_the_best_is_exploratory(cliff):
 
 
 def test_changes_keep_what_was_learned(cliff):
-    learner = Pupil(cliff, 0)
+    learner = DisplayedLearner(cliff, 0)
     learner.learn(1000)
     q, here = learner.agent.q, learner.trail[-1]
     changed = dataclasses.replace(cliff, maze=mazes.painted(cliff.maze, [here], "wall"))
@@ -49,7 +49,7 @@ def test_changes_keep_what_was_learned(cliff):
 
 
 def test_traces_come_and_go_with_lambda(cliff):
-    learner = Pupil(cliff, 0)
+    learner = DisplayedLearner(cliff, 0)
     learner.follow(cliff.with_number("lam", 0.5))
     learner.learn(1)
     assert learner.traces() == [(36, learner.step.transition.action, 0.5)]
@@ -59,8 +59,8 @@ def test_traces_come_and_go_with_lambda(cliff):
 
 
 def test_a_long_run_forgets_its_history_and_keeps_its_curve(cliff, monkeypatch):
-    monkeypatch.setattr(pupil, "KEPT_EPISODES", 100)
-    learner = Pupil(cliff, 1)
+    monkeypatch.setattr(learner_module, "KEPT_EPISODES", 100)
+    learner = DisplayedLearner(cliff, 1)
     for _ in range(30):
         learner.learn(1000)
     ends, means = learner.curves["lengths"].points()
@@ -92,15 +92,15 @@ def test_the_command_names_what_differs(cliff):
     assert painted.command().startswith("tdlab compare maze.toml --algo sarsa,q-learning")
 
 
-def test_the_pace_keeps_to_its_speed_and_to_short_stretches(monkeypatch):
+def test_the_pace_keeps_to_its_speed_and_to_short_slices(monkeypatch):
     monkeypatch.setattr(pace.time, "monotonic", lambda: 0.0)
     steady = pace.Pace()
     steady.speed = 1
-    assert (steady.rest(), steady.take(), steady.rest()) == (0, 1, 1)
+    assert (steady.wait_seconds(), steady.take(), steady.wait_seconds()) == (0, 1, 1)
     steady.speed = None
     for _ in range(20):
         steady.note_cost(steps := steady.take(), seconds=steps * 1e-6)
-    assert steady.take() == pytest.approx(pace.STRETCH / 1e-6, abs=1)
+    assert steady.take() == pytest.approx(pace.SLICE_SECONDS / 1e-6, abs=1)
 
 
 def test_compiling_is_noticed():
