@@ -21,7 +21,7 @@ STATE_BOUNDS = {
 def test_a_twin_steps_as_gymnasium_does(name):
     real, twin, rng = (
         gym.make(name).unwrapped,
-        control.ControlEnv(control.TASKS[name]),
+        control.TASKS[name].gym_env(),
         np.random.default_rng(0),
     )
     bounds, ends = np.array(STATE_BOUNDS[name]), 0
@@ -40,7 +40,7 @@ def test_a_twin_steps_as_gymnasium_does(name):
 
 @pytest.mark.parametrize("name", TWINS)
 def test_a_twin_starts_as_gymnasium_does(name):
-    real, twin = gym.make(name), control.ControlEnv(control.TASKS[name])
+    real, twin = gym.make(name), control.TASKS[name].gym_env()
     real.reset(seed=0)
     ours, theirs = (np.array([env.reset()[0] for _ in range(2000)]) for env in (twin, real))
     assert stats.ks_2samp(ours, theirs).pvalue.min() > 1e-4
@@ -70,7 +70,7 @@ def crossing(start, direction, edges):
 
 
 def test_the_robots_senses_and_payoffs():
-    env, rng, endings = control.ControlEnv(control.TASKS["robot"]), np.random.default_rng(0), set()
+    env, rng, endings = control.TASKS["robot"].gym_env(), np.random.default_rng(0), set()
     for trial in range(30):
         seen, terminated = env.reset()[0], False
         while not terminated:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -10,11 +11,11 @@ import numpy as np
 from tdlab.base import checks
 from tdlab.checkpoint import model
 from tdlab.checkpoint.archive import Arrays, entry, parsing, refusing, require
-from tdlab.envs.builtin.control import TASKS, ControlTask
+from tdlab.envs.builtin.control import TASKS
 from tdlab.envs.gym.task import from_id
 from tdlab.envs.make import resolve
 from tdlab.envs.maze.maze import Maze
-from tdlab.envs.task import ChangingTask, GymTask, ModelTask, NoEnvTask, Task
+from tdlab.envs.task import ChangingTask, Header, MissingEnvTask, ModelTask, NoEnvTask, Task
 from tdlab.spaces.box import Box
 from tdlab.spaces.discrete import Space
 from tdlab.spaces.labels import from_description
@@ -23,29 +24,18 @@ from tdlab.spaces.labels import from_description
 def describe(task: Task) -> tuple[dict[str, Any], Arrays]:
     header: dict[str, Any] = {name: getattr(task, name) for name in ("name", "how", "gamma", "max_steps")}
     header |= {"states": task.states.describe(), "actions": task.actions.describe()}
-    if isinstance(task, ControlTask):
-        return header | {"control": task.name}, {}
-    if isinstance(task, NoEnvTask):
-        header["loop"] = True
-    if isinstance(task, ChangingTask):
-        header["change"] = {"at": task.at, "text": task.after.text}
-    if isinstance(task, ModelTask) and task.maze is not None:
-        return header | {"maze": {"text": task.maze.text, **task.maze.settings}}, {}
-    if isinstance(task, ModelTask):
-        header["model"], arrays = model.describe(task.model)
-        return header, arrays
-    if isinstance(task, GymTask) and task.registered and _is_json(task.registered[1]):
-        header["gymnasium"] = {"id": task.registered[0].rpartition(":")[2], "args": task.registered[1]}
-    return header, {}
+    own, arrays = task.describe()
+    return header | own, arrays
 
 
-def restore(header: dict[str, Any], arrays: Arrays, env: Any) -> Task:
+def restore(header: Header, arrays: Arrays, env: Any) -> Task:
     """The saved task or, if `env` is given, that one after checking that the agent fits it."""
-    saved, registered = _without_env(header), _registered(header)
-    if env is None and registered is None:
-        return _from_data(saved, header, arrays)
-    with refusing():
-        return saved.carried_to(from_id(*registered) if env is None and registered else resolve(env))
+    saved = _without_env(header)
+    if env is not None:
+        with refusing():
+            return saved.carried_to(resolve(env))
+    kind = next((key for key in KINDS if key in header), None)
+    return saved if kind is None else KINDS[kind](saved, header, arrays)
 
 
 def _without_env(header: dict[str, Any]) -> Task:
@@ -55,7 +45,7 @@ def _without_env(header: dict[str, Any]) -> Task:
         max_steps = None if limit is None else checks.whole("max_steps", limit, 1, checks.LONGEST)
     states, actions = _space(header, "states"), _space(header, "actions")
     require(actions.count > 0 and not isinstance(actions, Box), "its list of actions")
-    return (NoEnvTask if header.get("loop") else Task)(
+    return (NoEnvTask if header.get("loop") else MissingEnvTask)(
         name=entry(header, "name", str),
         how=entry(header, "how", str),
         states=states,
@@ -77,38 +67,49 @@ def _space(header: dict[str, Any], key: str) -> Space:
     return space
 
 
-def _from_data(saved: Task, header: dict[str, Any], arrays: Arrays) -> Task:
-    if "control" in header:
-        require(entry(header, "control", str) in TASKS, "the name of its env")
-        return TASKS[header["control"]]
-    if "change" in header:
-        change = entry(header, "change", dict)
-        with parsing("its maze"):
-            before, after = Maze(**header["maze"]), Maze(**header["maze"] | {"text": change["text"]})
-            at = checks.whole("at", change["at"])
-        require(before.grid.cells.shape == after.grid.cells.shape, "the changed maze")
-        return ChangingTask.of(before, after=after, at=at)
-    if "maze" in header:
-        with parsing("its maze"):
-            maze = Maze(**header["maze"])
-        return ModelTask.of(maze)
-    if "model" in header:
-        task = ModelTask.of(model.restore(saved, entry(header, "model", dict), arrays), how=saved.how)
-        return dataclasses.replace(task, states=saved.states)
-    return saved
-
-
-def _registered(header: dict[str, Any]) -> tuple[str, dict[str, Any]] | None:
-    """The id and arguments of the saved Gymnasium env, if this process already knows that id."""
-    if "gymnasium" not in header:
-        return None
+def _gymnasium(saved: Task, header: Header, arrays: Arrays) -> Task:
+    """The env is made only if this process already knows its id."""
     named = entry(header, "gymnasium", dict)
     name, args = entry(named, "id", str), entry(named, "args", dict)
-    return (name, json.loads(json.dumps(args))) if name in gymnasium.registry else None  # as plain dicts
+    if name not in gymnasium.registry:
+        return saved
+    with refusing():
+        return saved.carried_to(from_id(name, json.loads(json.dumps(args))))  # as plain dicts
 
 
-def _is_json(args: dict[str, Any]) -> bool:
-    try:
-        return bool(json.loads(json.dumps(args, allow_nan=False)) == args)
-    except (TypeError, ValueError):
-        return False
+def _control(saved: Task, header: Header, arrays: Arrays) -> Task:
+    require(entry(header, "control", str) in TASKS, "the name of its env")
+    return TASKS[header["control"]]
+
+
+def _changing_maze(saved: Task, header: Header, arrays: Arrays) -> Task:
+    change = entry(header, "change", dict)
+    with parsing("its maze"):
+        before, after = Maze(**header["maze"]), Maze(**header["maze"] | {"text": change["text"]})
+        at = checks.whole("at", change["at"])
+    require(before.grid.cells.shape == after.grid.cells.shape, "the changed maze")
+    return ChangingTask.of(before, after=after, at=at)
+
+
+def _maze(saved: Task, header: Header, arrays: Arrays) -> Task:
+    with parsing("its maze"):
+        maze = Maze(**header["maze"])
+    return ModelTask.of(maze)
+
+
+def _model(saved: Task, header: Header, arrays: Arrays) -> Task:
+    task = ModelTask.of(model.restore(saved, entry(header, "model", dict), arrays), how=saved.how)
+    return dataclasses.replace(task, states=saved.states)
+
+
+KINDS: dict[str, Callable[[Task, Header, Arrays], Task]] = {
+    "gymnasium": _gymnasium,
+    "control": _control,
+    "change": _changing_maze,
+    "maze": _maze,
+    "model": _model,
+}
+"""How each kind of task is restored, by the key that its `describe` writes. The first key found decides.
+
+Each function gets the saved name, spaces, gamma and time limit as a task, then the header and the arrays.
+"""

@@ -12,17 +12,6 @@ from tdlab.spaces.discrete import Space
 from tdlab.spaces.labels import Labels
 
 
-def describe(model: Model) -> tuple[dict[str, Any], Arrays]:
-    grid = model.grid
-    arrays = {
-        **{name: getattr(model, name) for name in ("first", "probability", "start", "mask")},
-        **{name: model.outcomes[name] for name in OUTCOME.names or ()},
-        "cells": grid and grid.cells,
-    }
-    header = {"moves": grid and grid.moves, "wind": grid and grid.wind}
-    return header, {f"model.{name}": array for name, array in arrays.items() if array is not None}
-
-
 def restore(saved: Task, header: dict[str, Any], arrays: Arrays) -> Model:
     states, actions = shape = saved.states.count, saved.actions.count
     require(states > 0, "the model's size")

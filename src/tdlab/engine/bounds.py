@@ -6,21 +6,17 @@ from typing import Any
 import numpy as np
 
 from tdlab.config import initial_values
-from tdlab.config.features import Bins, Features, Network, Tiles
+from tdlab.config.features import Bins, Features, Network
+from tdlab.config.features import features as as_features
 from tdlab.config.settings import Settings
-from tdlab.envs.as_live import as_live
-from tdlab.envs.simulator.task import CompiledSimulatorTask, from_simulator
-from tdlab.envs.task import ModelTask, Task
+from tdlab.envs.task import Task
 from tdlab.spaces import box
 from tdlab.spaces.box import Box
 
-ROBOTS_NETWORK = Network(3, "sigmoid", "sigmoid", coding=(3, 3, 3, 3, 3, 5, 6))
-"""The 26–3–1 networks of Rummery & Niranjan."""
 
-
-def usual_features(task: Task) -> Features | None:
-    """For continuous observations, where none are given."""
-    return None if not isinstance(task.states, Box) else ROBOTS_NETWORK if task.name == "robot" else Tiles()
+def usual_features(task: Task) -> Any:
+    """The features that are used where none are given. Discrete states need none."""
+    return as_features("features", task.default_features) if isinstance(task.states, Box) else None
 
 
 def settings_for(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
@@ -34,10 +30,8 @@ def settings_for(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
 
 def seen_by(task: Task, settings: Settings) -> Task:
     """The task under a learner's settings."""
-    if settings.features is None and isinstance(task, CompiledSimulatorTask) and task.grows:
-        task = dataclasses.replace(
-            from_simulator(task.simulator, exactly=True), states=task.states, max_steps=task.max_steps
-        )
+    if settings.features is None:
+        task = task.for_table()
     task, features = task.configured(settings.max_steps, settings.mask), settings.features
     if features is None:
         return task
@@ -51,8 +45,7 @@ def seen_by(task: Task, settings: Settings) -> Task:
     bins = (
         tuple(per_dimension("bins", features.bins, len(low)).tolist()) if isinstance(features, Bins) else ()
     )
-    states = dataclasses.replace(own, low=low, high=high, bins=bins)
-    return dataclasses.replace(as_live(task) if isinstance(task, ModelTask) else task, states=states)
+    return task.for_features(dataclasses.replace(own, low=low, high=high, bins=bins))
 
 
 def needs_bounds(features: Any) -> bool:
@@ -69,9 +62,8 @@ def per_dimension(name: str, value: Any, dimensions: int) -> Any:
 def _own_bounds(task: Task, given: dict[str, Any]) -> Box:
     if isinstance(task.states, Box):
         return task.states
-    if simulator := getattr(task, "simulator", None):
-        state = simulator.reset(np.random.default_rng(0))
-        dimensions, scalar = len(list(box.numbers_in(state))), np.isscalar(state)
+    if examples := task.example_states():
+        dimensions, scalar = len(list(box.numbers_in(examples[0]))), np.isscalar(examples[0])
     elif task.grows and not task.states.count:
         dimensions = max(len(bound or ()) for bound in given.values())
         scalar = dimensions == 1

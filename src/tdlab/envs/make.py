@@ -65,10 +65,8 @@ def resolve(env: Any, env_args: Mapping[str, Any] | None = None) -> Task:
 
 
 def _from_object(env: Any) -> Task:
-    if isinstance(env, ModelTask) and (edited := env.changed_source()) is not None:
-        return task.from_instance(edited)
     if isinstance(env, Task):
-        return env
+        return env if (edited := env.changed_source()) is None else _from_object(edited)
     if isinstance(env, Model):
         return ModelTask.of(env)
     if isinstance(env, Simulator):

@@ -28,6 +28,20 @@ class Space:
         """All the labels, in order."""
         return list(map(self.label, range(self.count)))
 
+    def aliases(self) -> list[int]:
+        """The numbers whose label stands for another number too, such as Blackjack's naturals."""
+        return []
+
+    def distinct_labels(self) -> list[Any]:
+        """Like `listed`, but each alias has a label of its own."""
+        return self.listed()
+
+    def fill_aliases(self, table: Any) -> Any:
+        """Copy into each alias's row the row that its label finds, and return the table."""
+        for row in self.aliases():
+            table[row] = table[self.index(self.label(row))]
+        return table
+
     def describe(self) -> Any:
         """Plain data from which `from_description` makes the same numbering."""
         raise NotImplementedError

@@ -5,23 +5,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import gymnasium
 import numpy as np
 
-from tdlab.envs.task import Task
-from tdlab.jit.packing import Packed
+from tdlab.base.arrays import Array
+from tdlab.envs.gym.part_env import PartEnv
+from tdlab.envs.task import Attributes, Definition, Header, Task
 from tdlab.jit.part import shared
-from tdlab.kernel import entry_points
 from tdlab.kernel.dynamics import robot
 from tdlab.kernel.dynamics.classic_control import Acrobot, CartPole, MountainCar
 from tdlab.kernel.dynamics.tabular import Env
-from tdlab.kernel.run import new_runs
 from tdlab.spaces import box
 from tdlab.spaces.discrete import Discrete
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ControlTask(Task):
+    """A built-in task whose observations are vectors. `part` makes its compiled env."""
+
     part: Callable[..., Env]
     arrays: dict[str, tuple[int, ...]]
     """The shape of each array that a run needs beside its observation."""
@@ -31,6 +31,16 @@ class ControlTask(Task):
         shapes = {"vector": self.states.low.shape, **self.arrays}
         arrays = {name: np.zeros((len(seeds), *shape)) for name, shape in shapes.items()}
         return self.part(legal=shared(np.zeros(1, np.uint8)), **arrays)
+
+    @property
+    def env_id(self) -> str:
+        return self.name
+
+    def describe(self) -> tuple[Header, dict[str, Array]]:
+        return {"control": self.name}, {}
+
+    def definition(self, attributes: Attributes) -> Definition:
+        return Definition({"kind": (False, False), "name": self.name}, {})
 
 
 def _task(
@@ -57,9 +67,17 @@ def _around_zero(*sizes: float) -> list[tuple[float, float]]:
 
 _ROOM = {"circles": (robot.OBSTACLES, 3), "edges": (4, robot.EDGES), "hits": (robot.EDGES,)}
 _SENSES = [*[(0.0, robot.SIGHT)] * 5, (0.0, robot.SIDE), (-math.pi, math.pi)]
+_NETWORK = {
+    "features": "network",
+    "hidden": 3,
+    "activation": "sigmoid",
+    "output": "sigmoid",
+    "coding": (3, 3, 3, 3, 3, 5, 6),
+}
+"""The 26–3–1 networks of Rummery & Niranjan."""
 _ALL = (
     _car("mountain-car", 0.5, gamma=1.0),
-    _task("robot", robot.Robot, _SENSES, 6, 6, arrays=_ROOM),
+    _task("robot", robot.Robot, _SENSES, 6, 6, arrays=_ROOM, default_features=_NETWORK),
     _car("MountainCar-v0", 0.6, max_steps=200),
     # Its own speeds have no bounds, and its other bounds are twice those at which it terminates.
     _task("CartPole-v1", CartPole, _around_zero(2.4, 3, math.radians(12), 3.5), 2, 4, max_steps=500),
@@ -67,22 +85,4 @@ _ALL = (
 )
 TASKS = {task.name: task for task in _ALL}
 
-
-class ControlEnv(gymnasium.Env[Any, int]):
-    """Steps such a task from Python."""
-
-    takes_any_seed = True
-
-    def __init__(self, task: ControlTask) -> None:
-        self.part: Any = task.env_for([0])
-        self._pinned = Packed(entry_points.Alone(self.part, new_runs([0])))
-
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        if seed is not None:
-            self._pinned.part.run["env_stream"] = np.uint64(seed).view(np.int64)
-        self._pinned.entry(entry_points.reset_alone)(self._pinned.address)
-        return self.part.vector[0].copy(), {}
-
-    def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        reward, terminated = self._pinned.entry(entry_points.step_alone)(self._pinned.address, action)
-        return self.part.vector[0].copy(), reward, terminated, False, {}
+ControlEnv = PartEnv

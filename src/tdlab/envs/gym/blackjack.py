@@ -29,6 +29,12 @@ class Hands(Product):
         total, shown, ace = super().label(index)
         return (21 if (total, ace) == (NATURAL, 1) else total), shown, ace
 
+    def aliases(self) -> list[int]:
+        return [self.index((NATURAL, shown, 1)) for shown in range(self.parts[1].count)]
+
+    def distinct_labels(self) -> list[Any]:
+        return [Product.label(self, index) for index in range(self.count)]
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Product) and other.parts == self.parts
 
@@ -37,25 +43,15 @@ STATES = Hands((Discrete(32), Discrete(11), Discrete(2)))
 
 
 def naturals(states: Space) -> list[int]:
-    """The rows whose label another row has too. Only Blackjack has any."""
-    if not isinstance(states, Hands):
-        return []
-    return [states.index((NATURAL, shown, 1)) for shown in range(states.parts[1].count)]
+    return states.aliases()
 
 
-def fill_naturals(states: Space, table: NDArray[Any]) -> NDArray[Any]:
-    """Give each natural's row the entries of the row that has its label."""
-    for row in naturals(states):
-        table[row] = table[states.index(states.label(row))]
-    return table
+def fill_naturals(states: Space, table: NDArray[Any]) -> Any:
+    return states.fill_aliases(table)
 
 
 def distinct_labels(states: Space) -> list[Any]:
-    """A label for each row, none twice: naturals stand under the sum 1."""
-    labels = states.listed()
-    for row in naturals(states):
-        labels[row] = (NATURAL, *labels[row][1:])
-    return labels
+    return states.distinct_labels()
 
 
 def _plus(hand: Hand, card: int) -> Hand:

@@ -22,6 +22,11 @@ def fitted_seed(env: Any, seed: int) -> int:
     return seed if getattr(env, "takes_any_seed", False) else seed % SEEDS
 
 
+def is_quick(env: Any) -> bool:
+    """Whether it is one of tdlab's own Python envs, whose steps are known to be cheap."""
+    return bool(getattr(env.unwrapped, "is_quick", False))
+
+
 def name_of(env: Any) -> str:
     spec = env.unwrapped.spec
     return str(spec.id if spec else type(env.unwrapped).__name__)

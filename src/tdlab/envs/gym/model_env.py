@@ -14,6 +14,7 @@ from tdlab.envs.builtin.registry import BUILTINS
 from tdlab.envs.maze import parse
 from tdlab.envs.maze.maze import Changing, Maze
 from tdlab.mdp.model import Model
+from tdlab.spaces.discrete import Space
 
 Transition = tuple[float, int, float, bool]
 """Probability, next state, reward, terminated: an entry of Gymnasium's `P`."""
@@ -24,6 +25,8 @@ class ModelEnv(gymnasium.Env[int, int]):
 
     Gymnasium lets an agent take any action, so a missing one leaves the state as it is and pays nothing.
     """
+
+    is_quick = True
 
     def __init__(self, model: Model, render_mode: str | None = None) -> None:
         if render_mode is not None and model.grid is None:
@@ -107,6 +110,24 @@ class ModelEnv(gymnasium.Env[int, int]):
 
     def _info(self) -> dict[str, Any]:
         return {"action_mask": self.model.legal[self._state].astype(np.int8)} if self._masked else {}
+
+
+class LabelledModelEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """A `ModelEnv` whose observations and actions are the labels of these spaces."""
+
+    takes_any_seed = True
+
+    def __init__(self, model: Model, states: Space, actions: Space) -> None:
+        super().__init__(ModelEnv(model))
+        self._label, self._index = states.label, actions.index
+
+    def reset(self, **options: Any) -> Any:
+        state, info = self.env.reset(**options)
+        return self._label(state), info
+
+    def step(self, action: Any) -> Any:
+        state, reward, terminated, truncated, info = self.env.step(self._index(action))
+        return self._label(state), reward, terminated, truncated, info
 
 
 def make(name: str, render_mode: str | None = None, **args: Any) -> ModelEnv:

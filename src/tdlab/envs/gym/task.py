@@ -38,7 +38,7 @@ def from_id(name: str, args: dict[str, Any]) -> Task:
     if name in _compiled and _compiled[name][0] == key:
         return _compiled[name][1]
     task = (None if key is None else _twin(spec)) or _made(spec, name, args)
-    if key is not None and not isinstance(task, GymTask):
+    if key is not None and not task.is_live:
         _compiled[name] = key, task
     return task
 

@@ -95,7 +95,7 @@ def _named_like(state: Any, example: Any) -> Any:
 class SimulatorEnv(gymnasium.Env[Any, Any]):
     """Runs a simulator as Python, on the stream that it would have had compiled."""
 
-    takes_any_seed = True
+    takes_any_seed = is_quick = True
 
     def __init__(self, simulator: Simulator) -> None:
         self.simulator, self.rng = simulator, np.random.Generator(np.random.SFC64(0))
