@@ -39,7 +39,7 @@ def compare(
     `seeds=n` means 0 to n − 1, and a list names them. A list given for a setting is swept.
     By default SARSA and Q-learning get 100 seeds of 500 episodes (200 on the treasure mazes), on all cores.
     `baselines` names policies that do not learn, such as `{"current rule": function}`.
-    `last` keeps the statistics to the last so many episodes or steps, and `metric` picks the best setting.
+    `last` limits the statistics to that many final episodes or steps, and `metric` picks the best setting.
     `out` is a folder that keeps the runs as they finish. A later call redoes one stored run, to check that
     nothing has changed, and then does only those that are missing.
     `scheduler`, an address, or `client` moves the work to Dask.

@@ -1,4 +1,4 @@
-"""Running on Dask distributed, which reruns what a lost worker held."""
+"""Running on a Dask cluster. If a worker is lost, Dask gives its runs to another."""
 
 import contextlib
 import functools
@@ -56,7 +56,7 @@ def work(queue: WorkQueue, arms: Sequence[Arm], client: Any, progress: bool) -> 
 
     @functools.lru_cache(1)
     def threads(second: int) -> int:
-        """Asked once a second, since workers come and go."""
+        """The cluster's thread count, cached for a second at a time since workers come and go."""
         if client.status != "running":
             raise CommClosedError
         return sum(client.nthreads().values())
@@ -72,7 +72,7 @@ def work(queue: WorkQueue, arms: Sequence[Arm], client: Any, progress: bool) -> 
         raise ValueError("the same runs killed several Dask workers: give each more memory") from None
     except (CommClosedError, CancelledError, OSError) as error:
         if client.status == "running" and not isinstance(error, CommClosedError | CancelledError):
-            raise  # the user's own
+            raise  # it comes from the user's code
         raise ConnectionError(
             "lost the Dask scheduler. An output folder keeps the finished runs: run again for the rest"
         ) from None

@@ -20,7 +20,7 @@ from tdlab.experiments.store.fingerprint import is_users_module
 
 
 def pack(things: Iterable[Any]) -> dict[Any, bytes]:
-    """A payload for each, which holds the user's code if it can. If not, the other side must import that."""
+    """Pickle each object, with the user's code if possible. Otherwise the receiver must import that code."""
     things = list(dict.fromkeys(things))
     with contextlib.suppress(Exception), _users_modules_by_value():  # pickling may raise anything
         return {thing: _payload(thing) for thing in things}
@@ -64,7 +64,7 @@ def _dumps(thing: Any) -> bytes:
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: Any) -> Any:
-        if isinstance(thing, CompiledSimulatorTask):  # compiled code is known by its address
+        if isinstance(thing, CompiledSimulatorTask):  # its compiled code is valid only in this process
             return _compiled, (thing.simulator, thing.max_steps, thing.states)
         if isinstance(thing, ModelTask):  # without the tables that it has cached
             fields = {field.name: getattr(thing, field.name) for field in dataclasses.fields(thing)}

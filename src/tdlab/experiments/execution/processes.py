@@ -14,12 +14,12 @@ from tdlab.base import interrupts
 from tdlab.experiments.execution import dispatch
 from tdlab.experiments.execution.work_queue import WorkQueue
 
-JUDGED_AFTER, WORTH_HELP = 0.2, 2.0
-"""In seconds: how long the speed is measured, and how much work must then remain for helpers to start."""
+MEASURE_SECONDS, MIN_REMAINING_SECONDS = 0.2, 2.0
+"""How long the speed is measured, and how much work must then remain for helpers to start."""
 
 
 def work(queue: WorkQueue, workers: int) -> None:
-    """Chunks that the helpers could not do are left waiting."""
+    """Run chunks here and in helpers. Any that the helpers could not do stay in the queue."""
     helpers = threading.Thread(target=_call_helpers, args=(queue, workers - 1), daemon=True)
     goal = queue.spent + sum(chunk.amount for chunk in queue.waiting)
     first: tuple[float, int] | None = None
@@ -29,7 +29,7 @@ def work(queue: WorkQueue, workers: int) -> None:
         queue.report()
         first = first or (time.monotonic(), queue.spent)  # by the first tick, compiling is over
         took, gained = time.monotonic() - first[0], queue.spent - first[1]
-        is_long = took >= JUDGED_AFTER and took * (goal - queue.spent) >= WORTH_HELP * gained
+        is_long = took >= MEASURE_SECONDS and took * (goal - queue.spent) >= MIN_REMAINING_SECONDS * gained
         if is_long and queue.waiting and helpers.ident is None:
             helpers.start()
 
@@ -46,7 +46,7 @@ def work(queue: WorkQueue, workers: int) -> None:
 
 
 def _call_helpers(queue: WorkQueue, count: int) -> None:
-    """If they fail, this process does their chunks, and so an error in the user's env is raised here."""
+    """Run the helpers. If they fail, this process does their chunks, and raises any error of the env."""
     try:
         with interrupts.hidden_from_children():
             _use_helpers(queue, count)

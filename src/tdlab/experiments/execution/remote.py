@@ -21,7 +21,7 @@ class Payloads:
         self.of: dict[Any, Any] = pickling.pack(thing for arm in arms for thing in (arm.task, arm.settings))
 
     def arguments(self, chunk: Chunk) -> list[Any]:
-        """In a plain list, where Dask replaces a future by its value."""
+        """A chunk's arguments, as a plain list so that Dask replaces any future in it by its value."""
         arm = chunk.arm
         return [self.of[arm.task], self.of[arm.settings], chunk.seeds, *arm.budget]
 

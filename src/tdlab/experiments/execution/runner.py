@@ -1,4 +1,4 @@
-"""Doing the runs that a comparison lacks. No result depends on how they are shared out."""
+"""Running a comparison's missing runs. No result depends on which worker does which run."""
 
 import os
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ def run_all(
     store: Store | None = None,
     doing: str = "Comparing",
 ) -> None:
-    """On the cluster if there is a client. Otherwise compiled envs use threads, and live ones processes."""
+    """Use the cluster if there is a client. Otherwise compiled envs use threads, and live ones processes."""
     total = sum(len(arm.seeds) * arm.budget.amount for arm in arms)
     spent = sum(int(arm.done.sum()) * arm.budget.amount for arm in arms)
     units = " and ".join(dict.fromkeys(arm.budget.unit for arm in arms))

@@ -1,4 +1,4 @@
-"""The runs that are still to do, in chunks, and what becomes of those that are finished."""
+"""The queue of runs still to do, in chunks. It also passes finished runs to their arms and the store."""
 
 import collections
 import contextlib
@@ -106,6 +106,6 @@ class WorkQueue:
             note_progress(0)
 
     def one_by_one(self) -> Iterator[Chunk]:
-        """Takes each chunk only when it is asked for, so that other workers can take the rest."""
+        """Yield chunks one at a time, leaving the rest in the queue for other workers."""
         while chunks := self.take(1):
             yield chunks[0]

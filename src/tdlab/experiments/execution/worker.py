@@ -18,10 +18,10 @@ from tdlab.experiments.results.arm import ROLLOUTS, RunData, columns_of, log_byt
 from tdlab.kernel.run import DIVERGED, FULL, STABLE
 
 BATCH_BYTES = 2**23
-"""A batch's tables: large enough to spread Python's work over many runs, small enough to stay in cache."""
+"""The most memory for a batch: enough to spread Python's overhead, but little enough to stay in cache."""
 
 BATCH_STEPS = 2**25
-"""So that a batch ends soon: none of its runs is stored, and no other worker can help, until it does."""
+"""The most steps in a batch. Until it ends, none of its runs is stored and no other worker can help."""
 
 
 def most_runs(task: Task, settings: Settings, budget: Budget) -> int:
@@ -45,7 +45,7 @@ def run(
     tell: Callable[[int], None],
 ) -> RunData:
     """`tell` hears, every few tens of milliseconds, how much of the budgets is spent. It may raise."""
-    batch = _Tolerant(task, settings, seeds, budget, pace)
+    batch = _DivergenceTolerant(task, settings, seeds, budget, pace)
     live = GymLoop(batch.task, seeds[0]) if isinstance(batch.task, GymTask) else None
     gap_watch = None if settings.until_gap is None else GapWatch(task, settings)
     try:
@@ -58,8 +58,8 @@ def run(
             live.close()
 
 
-class _Tolerant(Learners):
-    """A run that diverges is noted and stopped, and the rest of its batch goes on."""
+class _DivergenceTolerant(Learners):
+    """A batch in which a run that diverges is marked and stopped, while the others go on."""
 
     def __init__(
         self, task: Task, settings: Settings, seeds: Sequence[int], budget: Budget, pace: Pace
@@ -76,12 +76,12 @@ class _Tolerant(Learners):
         return super().recover()
 
 
-def _results(task: Task, batch: _Tolerant, live: GymLoop | None) -> RunData:
+def _results(task: Task, batch: _DivergenceTolerant, live: GymLoop | None) -> RunData:
     runs = batch.runs
     return columns_of(batch.job.learner.log) | {
         "run.steps": runs["steps"],
         "run.episodes": runs["episodes"],
-        "run.cut": runs["cut"] * (not task.max_steps),
+        "run.cut": np.zeros_like(runs["cut"]) if task.max_steps else runs["cut"],
         "run.stopped": (runs["status"] > FULL) & ~batch.diverged,
         "run.diverged": batch.diverged,
         "run.policies": batch.policies() if task.states.count else np.zeros((len(runs), 0), np.uint8),
@@ -89,7 +89,7 @@ def _results(task: Task, batch: _Tolerant, live: GymLoop | None) -> RunData:
     }
 
 
-def _play(batch: _Tolerant, live: GymLoop | None) -> Any:
+def _play(batch: _DivergenceTolerant, live: GymLoop | None) -> Any:
     """For each run, its greedy policy's return in rollouts, and whether none of them terminated."""
     task, gamma = batch.task, batch.settings.gamma
     ended = (batch.runs["episodes"] > (0 if task.max_steps else batch.runs["cut"])) & ~batch.diverged
@@ -105,5 +105,5 @@ def _play(batch: _Tolerant, live: GymLoop | None) -> Any:
 
 
 def _return(played: rollouts.Rollouts) -> float:
-    """A rollout that was cut is the last. It counts with what it had earned, unless that is a loss."""
+    """The mean return, or NaN if the last rollout was cut off with a negative return."""
     return np.nan if played.cut and played.returns[-1] < 0 else float(played.returns.mean())

@@ -1,4 +1,4 @@
-"""One learner at one setting, over many seeds: what each of its runs did."""
+"""An arm: one learner with one choice of settings, and the results of its runs over many seeds."""
 
 import functools
 import itertools
@@ -26,15 +26,15 @@ MOST_COLUMNS = {"episodes": 2000, "steps": 200}
 CURVES = ("returns", "lengths", "terminated", "goals", "hazards", "stays", "rewards")
 FACTS = ("policies", "cut", "steps", "episodes", "stopped", "diverged", "played")
 ROLLOUTS = 10
-"""Per run, where there is no model. The mean over seeds needs few from each."""
+"""The greedy rollouts per run where there is no model. A few suffice, since seeds are averaged."""
 _keeping = threading.Lock()
 
 RunData = dict[str, Array]
-"""What some runs did, with a row for each: the columns of their log, and FACTS as "run.name"."""
+"""Arrays with a row per run: the columns of the runs' log, and each of FACTS as "run.name"."""
 
 
 def block_ends(budget: Budget) -> Array:
-    """Where each column of the results ends. Blocks are equal where a divisor allows, else within one."""
+    """The episode or step at which each column ends. Blocks are equal, or differ by at most one."""
     most = min(MOST_COLUMNS[budget.unit], budget.amount)
     count = next((count for count in range(most, most // 5, -1) if budget.amount % count == 0), most)
     return np.arange(1, count + 1) * budget.amount // count
@@ -53,12 +53,12 @@ def columns_of(log: Log) -> RunData:
 
 
 def log_bytes(budget: Budget) -> int:
-    """At most, for one run."""
+    """The most memory that the log of one run takes."""
     return sum(column.nbytes for column in columns_of(new_log(1, budget)).values())
 
 
 class Arm:
-    """Its arrays are seeds × episodes, or seeds × blocks holding the mean of the episodes that end there."""
+    """One learner's runs. Curves are seeds × episodes, or seeds × blocks with the means of each block."""
 
     def __init__(
         self,
@@ -100,7 +100,7 @@ class Arm:
         """Without a model: each greedy policy's return in rollouts, and whether none of them terminated."""
 
     def keep(self, rows: slice | Array, results: RunData) -> None:
-        """Take over what some finished runs wrote down. Counts stay in 16 bits for as long as they fit."""
+        """Store the results of finished runs in these rows. Counts use 16 bits for as long as they fit."""
         with _keeping:
             for name in self._sums:
                 column = results[name]
@@ -112,7 +112,7 @@ class Arm:
         self.done[rows] = True
 
     def results(self, rows: slice | Array) -> RunData:
-        """What `keep` took."""
+        """These rows' results, in the form that `keep` takes."""
         held = self._sums | {f"run.{name}": getattr(self, name) for name in FACTS}
         return {name: array[rows] for name, array in held.items()}
 
@@ -216,12 +216,12 @@ class Arm:
         return f"<Arm {self.label}: {len(self.seeds):,} seeds × {self.budget}>"
 
 
-def known_mean(figures: Array, axis: int = 0) -> Array:
-    """Without NaN, which stands where a run had stopped or diverged."""
-    return ratio(np.nansum(figures, axis=axis), (~np.isnan(figures)).sum(axis=axis))
+def known_mean(values: Array, axis: int = 0) -> Array:
+    """The mean that ignores NaN, which marks where a run had stopped or diverged."""
+    return ratio(np.nansum(values, axis=axis), (~np.isnan(values)).sum(axis=axis))
 
 
 def ratio(amount: Any, count: Any) -> Array:
-    """NaN where there is nothing to divide by."""
+    """`amount / count`, or NaN where the count is 0."""
     quotient: Array = np.divide(amount, count, out=np.full(np.shape(amount), np.nan), where=count > 0)
     return quotient

@@ -1,7 +1,7 @@
-"""What the user does today, as an arm of a comparison.
+"""Baselines: fixed policies that run as arms of a comparison.
 
-A baseline is a learner that learns nothing, on a task that allows only the baseline's action. So it
-meets the same seeds, on the same loop.
+A baseline is run as a learner with α = 0, on a task whose only legal action is the baseline's. So it uses the
+same loop and the same seeds as the real learners.
 """
 
 import dataclasses
@@ -19,6 +19,7 @@ from tdlab.evaluation import fixed_policy
 
 
 def restricted(task: Task, policy: Any) -> Task:
+    """The task in which the only legal action in each state is the one that `policy` takes."""
     policy = fixed_policy.standard(task, policy)
     if isinstance(task, CompiledSimulatorTask | PythonSimulatorTask):
         function = policy if callable(policy) else fixed_policy.as_function(task, policy)
@@ -43,11 +44,13 @@ def restricted(task: Task, policy: Any) -> Task:
 
 
 class _Following(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """A wrapper whose action mask allows only the baseline's action."""
+
     def __init__(self, task: GymTask, policy: Any) -> None:
         assert task.make is not None
         super().__init__(task.make())
         self._task, self._policy = task, fixed_policy.as_function(task, policy)
-        self._chances = np.asarray(policy, float) if np.ndim(policy) == 2 else None
+        self._probabilities = np.asarray(policy, float) if np.ndim(policy) == 2 else None
         self._generator = np.random.default_rng(0)
         self._observation: Any = None
 
@@ -63,11 +66,11 @@ class _Following(gymnasium.Wrapper[Any, Any, Any, Any]):
         return result
 
     def action_masks(self) -> Any:
-        """The env's own mask is advice, which a baseline may ignore as it does today."""
+        """Allow only the baseline's action, even if the env's own mask forbids it."""
         return only(self._choose(), self._observation, self._task.actions, None)
 
     def _choose(self) -> Any:
-        if self._chances is None:
+        if self._probabilities is None:
             return self._policy(self._observation)
-        row = self._chances[self._task.states.index(self._observation)]
+        row = self._probabilities[self._task.states.index(self._observation)]
         return self._task.actions.label(int(self._generator.choice(len(row), p=row / row.sum())))

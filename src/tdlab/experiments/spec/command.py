@@ -1,4 +1,4 @@
-"""What repeats a result, as the user would type it: a command line or, where none can say it, Python."""
+"""Writing the command line that repeats a result, or the Python call if no command line can."""
 
 import ast
 import contextlib
@@ -12,7 +12,7 @@ import numpy as np
 
 from tdlab.base import checks
 from tdlab.config.features import Features, bounds
-from tdlab.config.schedules import Ramp, Visits
+from tdlab.config.schedules import Schedule
 from tdlab.config.settings import SETTINGS
 from tdlab.envs.maze.maze import Maze
 from tdlab.experiments.spec.request import OPTIONS, Request, as_list
@@ -22,11 +22,11 @@ PUBLIC = importlib.import_module("tdlab").__all__  # by name, since the package 
 
 
 class _NeedsPython(Exception):
-    """No command line can say this."""
+    """This value cannot be written on a command line."""
 
 
 def of_request(request: Request) -> str:
-    """Where the work was done and kept is left out, since no result depends on it."""
+    """The command for a comparison. It omits the workers and the folder, which affect no result."""
     seeds = len(request.seeds) if isinstance(request.seeds, range) else request.seeds
     options = {"seeds": seeds, **{name: getattr(request, name) for name in OPTIONS}, **request.settings}
     env = request.envs if len(request.envs) > 1 else request.envs[0]
@@ -34,7 +34,7 @@ def of_request(request: Request) -> str:
 
 
 def written(verb: str, env: Any, algo: Any, options: Mapping[str, Any], swept: Collection[str] = ()) -> str:
-    """`tdlab VERB ...`, or `tdlab.VERB(...)`. `options` are by their names in Python, settings included."""
+    """`tdlab VERB ...`, or `tdlab.VERB(...)`. `options` has Python's names, and includes the settings."""
     given = {name: value for name, value in options.items() if _is_given(value)}
     try:
         words = [f"./{word}" if word.startswith("-") else word for word in map(_as_word, as_list(env))]
@@ -89,11 +89,8 @@ def _listed(values: Any) -> str:
 def _as_word(value: Any) -> str:
     if isinstance(value, Features):
         return str(value)
-    if isinstance(value, Visits):
-        return f"visits:{value.omega}:{value.start}"
-    if isinstance(value, Ramp):
-        span = f":{value.span}{value.unit}" if value.span else ""
-        return f"{value.name}:{value.start}:{value.end}{span}"
+    if isinstance(value, Schedule):
+        return value.text()
     value = value.item() if isinstance(value, np.generic) else value
     if not isinstance(value, str | int | float | os.PathLike):
         raise _NeedsPython
@@ -112,7 +109,7 @@ def _is_given(value: Any) -> bool:
 
 
 def _as_source(value: Any, otherwise: str) -> str:
-    """An object of the user's stands there by its name, or else by the name of its argument."""
+    """A value as Python source. A user's object is written as its own name, or else as `otherwise`."""
     if isinstance(value, np.generic | np.ndarray) and value.size <= 10_000:
         value = value.tolist()
     if isinstance(value, list | tuple):
@@ -133,4 +130,6 @@ def _as_source(value: Any, otherwise: str) -> str:
     if otherwise in SETTINGS and type(value).__name__ in PUBLIC:
         return f"tdlab.{value!r}"
     name = getattr(value, "__name__", "")
-    return otherwise if not name.isidentifier() else f"tdlab.{name}" if name in PUBLIC else name
+    if not name.isidentifier():
+        return otherwise
+    return f"tdlab.{name}" if name in PUBLIC else name

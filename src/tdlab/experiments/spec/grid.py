@@ -1,4 +1,4 @@
-"""From a request to its arms, refusing whatever would fail later."""
+"""Expanding a request into its arms. Anything that would fail later is refused here."""
 
 import dataclasses
 import itertools
@@ -23,7 +23,7 @@ MOST_ARMS = 100_000
 
 
 class _Plan(NamedTuple):
-    """An arm before it takes any memory."""
+    """The description of an arm, before memory is allocated for its results."""
 
     task: Task
     settings: Settings
@@ -35,7 +35,7 @@ class _Plan(NamedTuple):
 
 
 def arms_of(request: Request, workers: int) -> list[Arm]:
-    """Env by env, and in each the baselines first, so that the learners are set against one of them."""
+    """The arms, env by env. Each env's baselines come first, so that learners are compared with one."""
     count = len(request.envs) * len(request.algos) * math.prod(map(len, request.swept.values()))
     if not 1 <= count <= MOST_ARMS:
         raise ValueError(f"a comparison takes from 1 to {MOST_ARMS:,} learners and settings, not {count:,}")
@@ -49,13 +49,13 @@ def arms_of(request: Request, workers: int) -> list[Arm]:
 
 
 def label_of(settings: Settings, swept: Collection[str]) -> str:
-    """Another rule's own settings are left out."""
+    """The algorithm and its swept settings, leaving out those that belong to another custom rule."""
     held = (name for name in swept if name in SETTINGS or name in settings.own)
     return " ".join([settings.algo, *(f"{name}={worded(settings.get(name))}" for name in held)])
 
 
 def _tasks(request: Request) -> dict[str, Task]:
-    """By name. Of two envs with one name, the second is numbered."""
+    """The tasks by name. If two envs have the same name, the second gets a number."""
     tasks: dict[str, Task] = {}
     for index, env in enumerate(request.envs):
         if isinstance(env, str) and env in request.envs[:index]:
@@ -116,7 +116,7 @@ def _baselines(request: Request, learners: list[_Plan]) -> Iterator[_Plan]:
         assert first.source is not None
         idle: dict[str, Any] = {"alpha": 0, "epsilon": 0, "max_steps": first.settings.max_steps}
         if isinstance(first.task.states, Box) and first.source.model_at() is None:
-            idle |= {"features": Bins(1), "low": 0, "high": 1}  # it needs to tell no states apart
+            idle |= {"features": Bins(1), "low": 0, "high": 1}  # it learns nothing, so one bin is enough
         settings = Settings.of("q-learning", idle, first.settings.gamma)
         task = first.source.configured(settings.max_steps, True)
         task = restricted(task, python_object(policy) if isinstance(policy, str) else policy)
@@ -124,11 +124,15 @@ def _baselines(request: Request, learners: list[_Plan]) -> Iterator[_Plan]:
 
 
 def _check(plans: list[_Plan], seeds: int, workers: int) -> None:
+    """Refuse runs that would never end, or that would not fit in memory."""
     counted = [plan for plan in plans if plan.budget.unit == "episodes"]
     for task in {plan.task for plan in counted if not plan.is_baseline}:
         refuse_endless(task)
-    for plan in (plan for plan in counted if plan.is_baseline and is_endless(plan.task)):
-        raise ValueError(f"the baseline {plan.label!r} never ends an episode of {plan.env}; set max_steps")
+    for plan in counted:
+        if plan.is_baseline and is_endless(plan.task):
+            raise ValueError(
+                f"the baseline {plan.label!r} never ends an episode of {plan.env}; set max_steps"
+            )
     tables = 2 * workers * max(preflight.bytes_per_run(plan.task, plan.settings) for plan in plans)
     logs = {budget: log_bytes(budget) for budget in {plan.budget for plan in plans}}
     kept = seeds * sum(logs[plan.budget] + plan.task.states.count + 100 for plan in plans)

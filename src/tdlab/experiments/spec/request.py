@@ -1,4 +1,4 @@
-"""What the user asked `compare` for, as far as it decides the results."""
+"""The arguments of `compare` that affect its results."""
 
 import dataclasses
 from collections.abc import Collection, Mapping, Sequence
@@ -27,7 +27,7 @@ class Request:
 
     @classmethod
     def of(cls, env: Any, algos: Any = ALGOS, seeds: Any = SEEDS, **given: Any) -> Self:
-        """Whatever it has no field for is a setting."""
+        """Sort the arguments. Any that is not a field of this class is a setting."""
         own = {name: given.pop(name) for name in OPTIONS if name in given}
         if "seed" in given:
             raise ValueError("compare takes seeds, not seed: a count or a list")

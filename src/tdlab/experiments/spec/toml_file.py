@@ -14,7 +14,7 @@ from tdlab.experiments.spec.request import OPTIONS, as_list
 KEYS = ["env", "algo", "seeds", *OPTIONS, "out", "workers", "scheduler", "settings", *SETTINGS]
 SPELLINGS = {"envs": "env", "algos": "algo"}
 ALTERNATIVES = [{"episodes", "steps"}, {"workers", "scheduler", "client"}]
-"""An argument overrides the file's key, and those that it is an alternative to."""
+"""Groups of keys that exclude each other. An argument overrides the whole of its group in the file."""
 
 
 def merged(env: Any, given: dict[str, Any]) -> dict[str, Any]:
@@ -29,7 +29,7 @@ def merged(env: Any, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _table(env: Any) -> dict[str, Any] | None:
-    """A maze can be TOML too: it has a map."""
+    """The content of the experiment file that `env` names, if any. A TOML file with a `map` is a maze."""
     if not (isinstance(env, str | os.PathLike) and Path(env).suffix.lower() == ".toml"):
         return None
     table = files.parse_toml(env, files.read_text(env, maze_file.MAX_BYTES))
@@ -37,7 +37,7 @@ def _table(env: Any) -> dict[str, Any] | None:
 
 
 def _check_kind(table: dict[str, Any]) -> None:
-    """A file with no map, and no key that only an experiment has, may have been meant as either."""
+    """Explain a file that is neither clearly a maze nor clearly an experiment."""
     if table.keys() & {*KEYS, *SPELLINGS} - maze.SETTINGS.keys():
         return
     for key, value in table.items():
@@ -65,7 +65,7 @@ def _arguments(table: dict[str, Any], home: Path) -> dict[str, Any]:
 
 
 def _flattened(table: dict[str, Any]) -> dict[str, Any]:
-    """The keys at the top and those under [settings] together, each in its one spelling."""
+    """The top-level keys and those under [settings] in one dict, under their standard spellings."""
     found: dict[str, Any] = {}
     entries = list(table.items())
     for key, value in entries:
@@ -81,7 +81,7 @@ def _flattened(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def _beside(home: Path, named: Any) -> Any:
-    """Files are found from the experiment's own folder."""
+    """Make file names relative to the folder of the experiment's file."""
     if isinstance(named, list):
         return [_beside(home, item) for item in named]
     if isinstance(named, dict):

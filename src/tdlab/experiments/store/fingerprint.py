@@ -68,7 +68,7 @@ def of_task(task: Task) -> Fingerprint:
 
 
 def of_code(roots: Mapping[str, Any]) -> Fingerprint:
-    """Of these values, and of the helpers and constants that the user's functions among them name."""
+    """Hash these values, and the helpers and constants that any user functions among them refer to."""
     found: Fingerprint = {}
     waiting = list(roots.items())
     seen: dict[int, Any] = {}
@@ -89,12 +89,12 @@ def of_code(roots: Mapping[str, Any]) -> Fingerprint:
 
 
 def is_variable(place: str) -> bool:
-    """Whether a run could write to it, as it cannot to code or to a model."""
+    """Whether a run could change what is at this place. It cannot change code or a model."""
     return not (place.endswith("()") or place.startswith("its "))
 
 
 def without_written(before: Fingerprint, after: Fingerprint) -> Fingerprint:
-    """A variable that changed while runs were done is the env's own, such as a counter or a cache."""
+    """Drop the hashes of variables that changed during the runs, such as an env's counter or cache."""
     return {
         place: None if is_variable(place) and after.get(place) != hashed else hashed
         for place, hashed in before.items()
@@ -102,12 +102,12 @@ def without_written(before: Fingerprint, after: Fingerprint) -> Fingerprint:
 
 
 def changed(old: Fingerprint, new: Fingerprint) -> list[str]:
-    """A place that only one of them has follows from a change in the code that leads to it."""
+    """The places whose hash differs. One that only one side has is skipped: its parent's hash differs too."""
     return [place for place, hashed in new.items() if hashed and old.get(place) not in (None, hashed)]
 
 
 def _inside(value: Any, place: str) -> dict[str, Any]:
-    """What counts of an object: its class and, unless it is an attribute itself, its attributes."""
+    """The parts of an object to hash: its class and, unless it is itself an attribute, its attributes."""
     if isinstance(value, functools.partial):
         arguments = [*enumerate(value.args), *value.keywords.items()]
         return {place: value.func} | {f"{place}: {key}": item for key, item in arguments}

@@ -21,7 +21,7 @@ from tdlab.experiments.store.runs import data_file
 
 @contextlib.contextmanager
 def opened(out: files.FilePath, result: Comparison, run: redo.Runner) -> Iterator[stored_runs.Writer]:
-    """Fills in the runs that the folder holds, and stores the new ones however the block ends."""
+    """Lock the folder and load its runs into `result`. New runs are stored even if the block fails."""
     if out == "":
         raise ValueError("out must name a folder")
     folder = Path(out).expanduser()
@@ -45,17 +45,17 @@ def opened(out: files.FilePath, result: Comparison, run: redo.Runner) -> Iterato
 
 
 def _note_written_variables(folder: Path, saved: Manifest, result: Comparison) -> None:
-    """If this fails, say because the env cannot be made again, the runs and their own error matter more."""
+    """Record which variables the runs changed. An error here is ignored, so that it hides no other."""
     with contextlib.suppress(Exception):
         if (code := manifest.without_written(saved["code"], result)) != saved["code"]:
             manifest.write(folder, saved | {"code": code})
 
 
 def _enter(folder: Path, result: Comparison, entries: list[Entry], run: redo.Runner) -> Manifest:
-    """Put the comparison into the manifest, unless it is another experiment than the stored runs are of."""
+    """Add the comparison to the manifest, or refuse it if the stored runs are of another experiment."""
     old = saved = manifest.read(folder) if (folder / manifest.NAME).exists() else None
     if old is None and stored_runs.paths(folder):
-        raise ValueError(f"{folder} has runs, but no {manifest.NAME} to say of what; name a new folder")
+        raise ValueError(f"{folder} has runs, but no {manifest.NAME} that describes them; name a new folder")
     code = manifest.fingerprints(result)
     if old is not None:
         samples = stored_runs.samples(folder)
@@ -78,7 +78,7 @@ def _check(
     code: dict[str, Fingerprint],
     run: redo.Runner,
 ) -> dict[str, Fingerprint]:
-    """Refuse another experiment, by the quick checks first. Returns `code` without what the redo wrote to."""
+    """Refuse a changed experiment, quick checks first. Returns `code` without variables that runs change."""
     fixed = {
         name: {place: hashed for place, hashed in places.items() if not is_variable(place)}
         for name, places in code.items()
@@ -119,7 +119,7 @@ def _other_software(stored: redo.Stored) -> str:
 
 @contextlib.contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """The system lets go of the lock when its process ends, however that happens."""
+    """Hold the folder's lock. The operating system releases it if the process dies."""
     import filelock
 
     lock = filelock.FileLock(folder / ".lock", blocking=False)

@@ -30,7 +30,7 @@ NAMED = 20
 def load(path: files.FilePath, env: Any = None, **own: Any) -> Any:
     """An `Agent` from its file, or a `Comparison` from its folder. Nothing that they name is imported.
 
-    For an agent, an `env`, `algo` or `explore` of your own is passed again. A folder needs none of them.
+    For an agent, pass any `env`, `algo` or `explore` of your own again. A folder needs none of them.
     """
     if not (isinstance(path, str | os.PathLike) and os.path.isdir(path)):
         return learner.load(path, env, **own)
@@ -74,7 +74,7 @@ def _task(folder: Path, name: str, settings: Settings) -> Task:
 
 
 def _finished(folder: Path, arms: list[Arm]) -> list[Arm]:
-    """The learners on the seeds that all have done, without any that would leave fewer than two."""
+    """The arms, on the seeds that all have finished. An arm that would leave fewer than two is dropped."""
     done, total = sum(int(arm.done.sum()) for arm in arms), len(arms) * len(arms[0].seeds)
     if done == total:
         return arms

@@ -1,4 +1,4 @@
-"""`experiment.json`: what a folder's runs are runs of. An experiment may grow, and may not change."""
+"""`experiment.json`, which describes a folder's runs. An experiment may be extended, but not changed."""
 
 import json
 from collections.abc import Collection, Iterator, Sequence
@@ -44,7 +44,7 @@ def write(folder: Path, manifest: Manifest) -> None:
 
 
 def entry_of(arm: Arm) -> Entry:
-    """`task` and `initial_q` name files, and `key` names the arm in the files of runs."""
+    """An arm's entry. `task` and `initial_q` name data files, and `key` names the arm in files of runs."""
     entry: dict[str, Any] = {"env": arm.env, "baseline": arm.label if arm.is_baseline else None}
     entry |= settings.describe(arm.settings)
     entry["initial_q"] = digest(arm.settings.initial_q) if np.ndim(arm.settings.initial_q) else None
@@ -68,7 +68,7 @@ def _own_code(arm: Arm) -> list[Any]:
 
 
 def _task_name(arm: Arm) -> str:
-    """Equal for the arms that share a task."""
+    """A name that is equal for all arms that share a task."""
     seen = f", {arm.task.states.describe()}" if arm.settings.features is not None else ""
     return f"{_env_name(arm)}, {arm.settings.max_steps}, {arm.settings.mask}{seen}"
 
@@ -104,7 +104,7 @@ def grown(
 
 
 def only(old: Manifest, keys: Collection[str]) -> Manifest | None:
-    """With these arms, and what they need."""
+    """The manifest reduced to these arms and what they need, or None if it has none of them."""
     arms = [entry for entry in old["arms"] if entry["key"] in keys]
     envs = {entry["env"]: old["envs"][entry["env"]] for entry in arms}
     code = {name: old["code"][name] for entry in arms for name in entry["code"]}
@@ -126,7 +126,7 @@ def parts_of(result: Comparison) -> dict[str, Any]:
 
 
 def tasks_of(result: Comparison) -> dict[str, Task]:
-    """Likewise the envs and baselines. Envs come first, so that no baseline is blamed for their changes."""
+    """The envs and baselines by name. Envs come first, so that a changed env is reported as such."""
     return {_env_name(arm): arm.source for arm in sorted(result, key=lambda arm: arm.is_baseline)}
 
 

@@ -26,13 +26,13 @@ from tdlab.experiments.store.manifest import Entry, Manifest
 from tdlab.experiments.store.runs import Sample
 
 ROUNDING = 1e-12
-"""Relative to a run's largest return: how far apart the arithmetic of two machines may be."""
+"""The difference allowed for rounding between machines, relative to a run's largest value."""
 
 MOST_REPEATS, REPEAT_SECONDS = 10, 2.0
 """A run that differs is repeated at least once, and up to these limits, to see if it agrees with itself."""
 
 Runner = Callable[[Sequence[Arm]], None]
-"""Does the runs that these arms lack, wherever the comparison's own runs will be done."""
+"""A function that does these arms' missing runs, on the same workers as the comparison itself."""
 
 
 class Stored(NamedTuple):
@@ -50,10 +50,10 @@ def chosen(stored: Stored, result: Comparison, entries: list[Entry]) -> list[tup
     one run. But another version of tdlab may differ at any setting, so each of its arms is redone, once.
     """
     asked = {entry["key"]: arm for entry, arm in zip(entries, result.arms, strict=True)}
-    at_hand = {*manifest.tasks_of(result), *manifest.parts_of(result)}
+    available = {*manifest.tasks_of(result), *manifest.parts_of(result)}
     groups: dict[tuple[str, ...], list[Entry]] = {}
     for entry in stored.manifest["arms"]:
-        if entry["key"] in asked or (entry["baseline"] is None and at_hand.issuperset(entry["code"])):
+        if entry["key"] in asked or (entry["baseline"] is None and available.issuperset(entry["code"])):
             groups.setdefault(tuple(entry["code"]), []).append(entry)
     _require_a_run_of_each_env(stored, result, {code[0] for code in groups})
     picked: list[Entry] = []
@@ -71,7 +71,7 @@ def chosen(stored: Stored, result: Comparison, entries: list[Entry]) -> list[tup
 
 
 def _require_a_run_of_each_env(stored: Stored, result: Comparison, redone: set[str]) -> None:
-    """A model or a built-in env needs none, since its fingerprint is exact."""
+    """Refuse if an env has no stored run that can be redone, unless its fingerprint covers all of it."""
     tasks = manifest.tasks_of(result)
     for entry in stored.manifest["arms"]:
         env, *parts = entry["code"]
@@ -88,7 +88,7 @@ def _require_a_run_of_each_env(stored: Stored, result: Comparison, redone: set[s
 
 
 def _rebuilt(stored: Stored, entry: Entry, result: Comparison) -> Arm:
-    """A stored learner that this comparison does not ask for, on the env as it is today."""
+    """The arm for a stored learner that this comparison does not ask for, on the current env."""
     env, *names = entry["code"]
     parts = manifest.parts_of(result)
     settings = stored_settings.restore(stored.folder, entry, [parts[name] for name in names])
@@ -134,7 +134,7 @@ def _repeats_itself(arm: Arm, run: Runner) -> bool:
 
 
 def _difference(stored: RunData, arm: Arm) -> str | None:
-    """The first figure in which the arm's one run differs, in words.
+    """A description of the first difference between the stored run and the arm's one run.
 
     The rollouts after learning are left out: they estimate the same return however many there are.
     """

@@ -27,7 +27,7 @@ COLUMNS = (
     "stays",
     *(f"run.{name}" for name in FACTS),
 )
-"""Those that every file of runs has."""
+"""The arrays that every file of runs must have."""
 ADVICE = "run the experiment again to have it written anew"
 
 
@@ -87,7 +87,7 @@ def explaining_errors(folder: Path) -> Iterator[None]:
     except OSError as error:
         raise type(error)(
             f"cannot write to {folder}: {error.strerror or error}. The runs stored so far are kept: "
-            "put that right and run again, which does only the rest",
+            "fix the cause and run again, which does only the rest",
         ) from None
 
 
@@ -110,14 +110,14 @@ class Sample(NamedTuple):
     """One stored run of an arm."""
 
     variety: int
-    """How often its return differs from the one before. The more it varies, the more of its env it shows."""
+    """How often the return changes between episodes. A more varied run tests more of its env."""
     seed: int
     results: RunData
     versions: dict[str, str]
 
 
 def samples(folder: Path) -> dict[str, Sample]:
-    """By key, for each arm that has any runs: the most varied of its first few in each chunk."""
+    """One run of each arm that has any, by key: the most varied among the first few of each chunk."""
     found: dict[str, Sample] = {}
     for key, seeds, results, versions in _stored(folder):
         returns = results["returns"][:SAMPLED_ROWS]
@@ -130,7 +130,7 @@ def samples(folder: Path) -> dict[str, Sample]:
 
 
 def fill(folder: Path, arms: Mapping[str, Arm]) -> list[dict[str, str]]:
-    """Give these arms, by key, those of their runs that are stored. Returns the versions that did them."""
+    """Load the stored runs into these arms, which are given by key. Returns the versions that ran them."""
     rows_of = {seed: row for row, seed in enumerate(next(iter(arms.values())).seeds)}
     used = []
     for key, seeds, results, versions in _stored(folder):

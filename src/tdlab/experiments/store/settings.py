@@ -29,7 +29,7 @@ def describe(settings: Settings) -> dict[str, Any]:
 
 
 def restore(folder: Path, entry: Mapping[str, Any], parts: Iterable[Any] = ()) -> Settings:
-    """The settings can learn only if `parts` holds the user's rule, policy and features that they name."""
+    """An arm's stored settings. To learn with them, `parts` must hold the custom parts that they name."""
     saved, algo = dict(entry["settings"]), entry["algo"]
     numbers = {kind: {name: saved[name] for name in names} for kind, names in entry["own"].items()}
     if "rule" in numbers:
@@ -55,6 +55,6 @@ def restore(folder: Path, entry: Mapping[str, Any], parts: Iterable[Any] = ()) -
 
 
 def _stand_in(name: str, kind: type, method: str, numbers: dict[str, Any]) -> Any:
-    """A class with the name and the settings of the user's, which cannot learn."""
+    """A placeholder with the name and settings of the user's class. It cannot learn."""
     require(all(map(str.isidentifier, numbers)), "a setting's name")
     return type(name, (kind,), {method: lambda *_: NotImplemented, **numbers})

@@ -1,1 +1,1 @@
-"""One program a file, each with a `run(figure)` that draws and yields rows. A new file is a new name."""
+"""Each file is one reproduction, named after the file. Its `run(figure)` draws, and yields rows."""

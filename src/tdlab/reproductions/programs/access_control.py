@@ -1,9 +1,9 @@
 """Access control by differential SARSA (Sutton & Barto, Figure 10.5).
 
-Ten servers, each freed with chance 0.06; customers pay 1, 2, 4 or 8. α=β=0.01, ε=0.1, 2 million steps.
+Ten servers, each freed with probability 0.06; customers pay 1, 2, 4 or 8. α=β=0.01, ε=0.1, 2 million steps.
 The book's 2.31 is one run's last estimate R̄ of the reward per step. That estimate is noisy,
 as its tolerance shows, and is not what the learner earns.
-States with 9 or 10 free servers are rarely seen, so their values stay near the first guess of 0.
+States with 9 or 10 free servers are rarely seen, so their values stay near the initial value of 0.
 """
 
 from collections.abc import Iterator

@@ -1,13 +1,13 @@
 """A lesson: what α and γ do, from 0 to 1.
 
 α is how far a value moves toward each new sample. Here a coin pays 0 or 2, so its value is 1. After n
-tosses the squared error is m + α (1 − m) / (2 − α), where m = (1 − α)²ⁿ is what is left of the first guess.
+tosses the squared error is m + α (1 − m) / (2 − α), where m = (1 − α)²ⁿ is the initial error that remains.
 At α=0 nothing is learned; at α=1 only the last toss is kept.
 
-γ is what a reward keeps of its worth for each step of delay. A treasure of 100 on the sixth step is worth
-100 γ⁵: nothing at γ=0, and at γ=1 as much as if it were at hand, so that there is no reason to hurry.
+γ discounts a reward for each step of delay. A treasure of 100 on the sixth step has the value 100 γ⁵.
+That is 0 at γ=0, and the full 100 at γ=1, where there is no reason to hurry.
 
-A loop that pays 1 a step is worth 1 / (1 − γ). At γ=1 its value grows by α a step, for ever.
+A loop that pays 1 a step has the value 1 / (1 − γ). At γ=1 its value grows by α a step, for ever.
 """
 
 from collections.abc import Iterator

@@ -1,8 +1,8 @@
 """Planning in the Dyna maze (Sutton & Barto, Figure 8.2).
 
 α=0.1, ε=0.1, γ=0.95, and the book's model, which remembers the last outcome.
-The book does not define having learned. Here it is the first episode in which the mean of 30 runs,
-the book's number, is within twice the shortest path; a stricter test gives later episodes.
+The book does not say when the maze counts as learned. Here it is the first episode whose mean length over
+30 runs (the book's number) is at most twice the shortest path. A stricter test gives later episodes.
 The first episode is a random walk, whatever the planning, so its expected length is known exactly.
 """
 

@@ -40,7 +40,7 @@ class PolicyTable(NamedTuple):
         return cls(task.name, agent.algo, float(agent.gamma), states, actions, q, policy)
 
     def rows(self) -> Iterator[tuple[Any, Any, float, list[float | None]]]:
-        """For each state with an action: the state, the action, its value, and all values (None if illegal)."""
+        """For each state with an action: the state, the action, its value, and Q (None if illegal)."""
         for state, action, q in zip(self.states, self.policy.tolist(), self.q.tolist(), strict=True):
             if action >= 0:
                 yield state, self.actions[action], q[action], [None if v == -math.inf else v for v in q]
