@@ -7,12 +7,11 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
-from numba import carray, cfunc, njit, types
 
-from tdlab.envs.simulator.compiling import jitted, labeller, pointer
 from tdlab.envs.simulator.task import trial_states
 from tdlab.envs.task import Task
 from tdlab.jit import user_functions
+from tdlab.jit.user_entries import features_entry
 from tdlab.spaces.box import Box, numbers_in
 from tdlab.spaces.labels import frozen
 
@@ -67,27 +66,9 @@ class OwnFeatures:
         return 0
 
     def _compile(self) -> Any:
-        user, label = jitted("features", self._function), labeller(self._actions)
-        state_of = njit((lambda vector: vector[0]) if self._scalar else (lambda vector: vector.copy()))
-        dimensions, length, fallback = self._dimensions, self.length, self._fallback
-
-        @njit  # type: ignore[untyped-decorator]
-        def attempt(observation: int, action: int, features: int) -> None:
-            x = np.asarray(
-                user(state_of(carray(pointer(observation), dimensions, np.float64)), label(action))
-            )
-            if x.shape != (length,):
-                raise ValueError
-            carray(pointer(features), length, np.float64)[:] = x
-
-        def entry(observation: int, action: int, features: int) -> int:
-            try:
-                attempt(observation, action, features)
-            except Exception:
-                return int(fallback(observation, action, features))
-            return 0
-
-        return cfunc(types.int64(*[types.int64] * 3))(entry)
+        return features_entry(
+            self._function, self._actions, self._scalar, self._dimensions, self.length, self._fallback
+        )
 
     def _checked(self, function: Any, points: Any) -> Any:
         x = np.zeros(self.length)
