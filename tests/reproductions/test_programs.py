@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import tdlab
 from tdlab.reproductions import registry, reproduce
 from tdlab.reproductions.programs import robot
 
@@ -18,13 +19,23 @@ NOT_REPRODUCED = {  # all are the book's
 }
 
 
+def final_payoff(algo, trace, eta, lam):
+    """The mean payoff over the last fifth of 2,000 trials, from a single agent and not from a sweep."""
+    cooling = tdlab.Linear(0.05, 0.01, episodes=800)
+    agent = tdlab.Agent("robot", algo, trace=trace, alpha=eta, lam=lam, temperature=cooling, seed=0)
+    return agent.learn(episodes=2000).returns[-400:].mean()
+
+
 def test_the_robot_study_in_miniature(monkeypatch):
     """Its full grid takes minutes. Up to 2,000 trials, the sweep and the agent share compiled code."""
     monkeypatch.setattr(robot, "ETAS", [1, 2])
     monkeypatch.setattr(robot, "LAMS", [0.25, 0.5])
     monkeypatch.setattr(robot, "TRIALS", 2000)
     result = reproduce("robot")
-    assert all(0 <= row.ours.value <= 4 for row in result.rows[:3])
+    for row, (name, algo, trace, _) in zip(result.rows, robot.RULES, strict=False):
+        payoffs = [final_payoff(algo, trace, eta, lam) for eta in robot.ETAS for lam in robot.LAMS]
+        assert row.label == f"{name}: good settings of 4"
+        assert row.ours.value == sum(payoff > 0.95 for payoff in payoffs) > 0
     assert result.rows[3].ours.value > 0.5
     assert sum(bool(axes.get_title()) for axes in result.figure.axes) == 3
 

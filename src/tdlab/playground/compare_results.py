@@ -12,20 +12,20 @@ from tdlab.envs.make import resolve
 from tdlab.experiments.compare import compare
 from tdlab.experiments.results import metrics
 from tdlab.experiments.results.arm import known_mean
-from tdlab.experiments.results.metrics import MEASURES, Measure
+from tdlab.experiments.results.metrics import METRICS, MetricInfo
 from tdlab.playground import messages
 from tdlab.playground.curve import CURVES
 from tdlab.playground.setup import SEEDS, Setup
 from tdlab.stats.intervals import Mean
 
 SHOWN = {
-    "mean_return": MEASURES["mean_return"],
-    "mean_length": MEASURES["mean_length"],
-    "goal_share": MEASURES["goal_share"],
-    "hazards": MEASURES["hazards"],
-    "greedy_return": Measure("Greedy return, if finite"),
-    "greedy_loops": MEASURES["greedy_loops"],
-    "diverged": Measure("Runs that diverged", is_share=True),
+    "mean_return": METRICS["mean_return"],
+    "mean_length": METRICS["mean_length"],
+    "goal_share": METRICS["goal_share"],
+    "hazards": METRICS["hazards"],
+    "greedy_return": MetricInfo("Greedy return, if finite"),
+    "greedy_loops": METRICS["greedy_loops"],
+    "diverged": MetricInfo("Runs that diverged", is_share=True),
 }
 STAGES = (0, 10, 50, *range(100, SEEDS + 1, 100))
 """The numbers of seeds after which a report is sent."""

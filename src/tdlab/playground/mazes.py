@@ -14,7 +14,6 @@ from tdlab.envs.builtin.registry import BUILTINS
 from tdlab.envs.make import resolve
 from tdlab.envs.maze import parse
 from tdlab.envs.maze.maze import Maze
-from tdlab.envs.task import ModelTask
 from tdlab.mdp.grid import Cell
 
 LONGEST_SIDE, MOST_STARTS, LARGEST_REWARD, LONGEST_NAME = 60, 20, 1e6, 200
@@ -46,9 +45,9 @@ def check(maze: Maze) -> None:
 def named(env: str, env_args: Mapping[str, Any] | None = None) -> Maze:
     """Load a built-in maze or a maze file. Text from the page must be checked before it is passed here."""
     task = resolve(env, env_args)
-    if type(task) is not ModelTask or task.maze is None:
+    if task.fixed_maze is None:
         raise ValueError(f"{task.name} is not a fixed maze; try tdlab play cliff, or a maze's file")
-    return task.maze
+    return task.fixed_maze
 
 
 def original(maze: Maze) -> Maze | None:

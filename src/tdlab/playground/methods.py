@@ -1,7 +1,9 @@
-"""The learners on the page's menu. The page names one of these, and never a rule of its own."""
+"""The page's menu: each built-in algorithm, and some variants. The page can choose nothing else."""
 
 from dataclasses import dataclass, field
 from typing import Any
+
+from tdlab.config.algorithms import ALGORITHMS
 
 
 @dataclass(frozen=True)
@@ -12,17 +14,13 @@ class Method:
     has_traces: bool = False
 
     def settings(self, alpha: float, gamma: float, epsilon: float, lam: float) -> dict[str, Any]:
-        """Of the page's numbers, those that apply. At λ = 0 a plain method keeps no traces at all."""
+        """The page's settings as this method takes them. At λ = 0 it keeps no traces unless it names a kind."""
         traced = self.has_traces and (lam > 0 or "trace" in self.fixed)
         return {"alpha": alpha, "gamma": gamma, "epsilon": epsilon, "lam": lam if traced else None}
 
 
 METHODS = {
-    "sarsa": Method("SARSA", "sarsa", has_traces=True),
-    "q-learning": Method("Q-learning", "q-learning", has_traces=True),
-    "expected-sarsa": Method("Expected SARSA", "expected-sarsa", has_traces=True),
-    "double-q-learning": Method("Double Q-learning", "double-q-learning"),
-    "monte-carlo": Method("Monte Carlo", "monte-carlo"),
+    **{name: Method(algo.title, name, has_traces=bool(algo.traces)) for name, algo in ALGORITHMS.items()},
     "n-step-sarsa": Method("4-step SARSA", "sarsa", {"n_step": 4}),
     "tree-backup": Method("4-step tree backup", "q-learning", {"n_step": 4}),
     "accumulating": Method("Accumulating SARSA(λ)", "sarsa", {"trace": "accumulating"}, has_traces=True),

@@ -16,8 +16,8 @@ from starlette.routing import Mount, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from tdlab.jit.events import is_compiling
 from tdlab.playground import messages
-from tdlab.playground.compiling import is_compiling
 from tdlab.playground.origin_check import LocalOnly
 from tdlab.playground.session import Session
 from tdlab.playground.setup import Setup

@@ -13,9 +13,7 @@ import cloudpickle
 import gymnasium
 from gymnasium.envs.registration import load_env_creator
 
-from tdlab.envs.simulator.simulator import Simulator
-from tdlab.envs.simulator.task import CompiledSimulatorTask, from_simulator
-from tdlab.envs.task import GymTask, ModelTask, Task
+from tdlab.envs.task import Task
 from tdlab.experiments.store.fingerprint import is_users_module
 
 
@@ -43,7 +41,7 @@ def unpack(payload: bytes) -> Any:
 
 
 def _payload(thing: Any) -> bytes:
-    return _dumps((thing, dict(_registered()) if isinstance(thing, GymTask) else {}))
+    return _dumps((thing, dict(_registered()) if isinstance(thing, Task) and thing.is_live else {}))
 
 
 def _registered() -> Iterator[tuple[str, bytes]]:
@@ -64,18 +62,9 @@ def _dumps(thing: Any) -> bytes:
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: Any) -> Any:
-        if isinstance(thing, CompiledSimulatorTask):  # its compiled code is valid only in this process
-            return _compiled, (thing.simulator, thing.max_steps, thing.states)
-        if isinstance(thing, ModelTask):  # without the tables that it has cached
-            fields = {field.name: getattr(thing, field.name) for field in dataclasses.fields(thing)}
-            return functools.partial(type(thing), **fields), ()
         if thing is dataclasses.MISSING:  # in a rule's fields, where a copy would count as a default
             return getattr, (dataclasses, "MISSING")
         return super().reducer_override(thing)
-
-
-def _compiled(simulator: Simulator, max_steps: int | None, states: Any) -> Task:
-    return dataclasses.replace(from_simulator(simulator), max_steps=max_steps, states=states)
 
 
 @contextlib.contextmanager

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from typing import Any
 
+from tdlab.base.version import VERSION
 from tdlab.engine.batch import Pace
 from tdlab.engine.budget import Budget
 from tdlab.experiments.execution import pickling, worker
 from tdlab.experiments.execution.work_queue import Chunk, WorkQueue
 from tdlab.experiments.results.arm import RunData
-from tdlab.experiments.results.provenance import VERSION
 
 
 class Payloads:

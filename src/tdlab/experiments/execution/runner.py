@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from tdlab.base.progress import Progress
-from tdlab.envs.task import GymTask
 from tdlab.experiments.execution import dask_backend, dispatch, processes
 from tdlab.experiments.execution.work_queue import Store, WorkQueue, missing
 from tdlab.experiments.results.arm import Arm
@@ -34,9 +33,7 @@ def run_all(
             dask_backend.work(queue, arms, client, progress)
             return
         for is_live, in_parallel in ((False, _work_in_threads), (True, processes.work)):
-            queue.waiting += missing(
-                [arm for arm in arms if isinstance(arm.task, GymTask) == is_live], workers
-            )
+            queue.waiting += missing([arm for arm in arms if arm.task.is_live == is_live], workers)
             if workers > 1 and len(queue.waiting) > 1:
                 in_parallel(queue, workers)
             queue.run_here(queue.one_by_one(), queue.report)

@@ -12,7 +12,7 @@ from tdlab.engine.budget import Budget
 from tdlab.engine.early_stopping import GapWatch
 from tdlab.engine.gym_loop import GymLoop
 from tdlab.engine.learners import Learners
-from tdlab.envs.task import GymTask, Task
+from tdlab.envs.task import Task
 from tdlab.evaluation import rollouts
 from tdlab.experiments.results.arm import ROLLOUTS, RunData, columns_of, log_bytes, new_log
 from tdlab.kernel.run import DIVERGED, FULL, STABLE
@@ -26,7 +26,7 @@ BATCH_STEPS = 2**25
 
 def most_runs(task: Task, settings: Settings, budget: Budget) -> int:
     """How many runs one batch should hold at most."""
-    if isinstance(task, GymTask):
+    if task.is_live:
         return 1
     if task.grows:  # its table's final size is unknown
         return 2
@@ -46,7 +46,7 @@ def run(
 ) -> RunData:
     """`tell` hears, every few tens of milliseconds, how much of the budgets is spent. It may raise."""
     batch = _DivergenceTolerant(task, settings, seeds, budget, pace)
-    live = GymLoop(batch.task, seeds[0]) if isinstance(batch.task, GymTask) else None
+    live = GymLoop(batch.task.as_gym(), seeds[0]) if batch.task.is_live else None
     gap_watch = None if settings.until_gap is None else GapWatch(task, settings)
     try:
         (live or gap_watch or Batch).advance(
@@ -91,15 +91,15 @@ def _results(task: Task, batch: _DivergenceTolerant, live: GymLoop | None) -> Ru
 
 def _play(batch: _DivergenceTolerant, live: GymLoop | None) -> Any:
     """For each run, its greedy policy's return in rollouts, and whether none of them terminated."""
-    task, gamma = batch.task, batch.settings.gamma
+    task, plan = batch.task, rollouts.Plan(batch.settings.gamma, ROLLOUTS, until_cut=True)
     ended = (batch.runs["episodes"] > (0 if task.max_steps else batch.runs["cut"])) & ~batch.diverged
     if not ended.any():
         return np.full((len(ended), 2), np.nan)
     if live is None:
-        played = rollouts.play_greedily(task, batch, ROLLOUTS, until_cut=True)
+        played = rollouts.greedy_rollouts(task, batch, plan)
     else:  # on the run's own env, which has done its work
-        choose = rollouts.greedy_chooser(batch, live.env)
-        played = [rollouts.play_live(task, live.env, choose, gamma, batch.seeds[0], ROLLOUTS, until_cut=True)]
+        choose = rollouts.greedy_policy(batch, live.env)
+        played = [rollouts.live_rollouts(task, live.env, choose, plan, batch.seeds[0], batch.settings.mask)]
     figures = [(_return(run), not run.terminated.any()) for run in played]
     return np.where(ended[:, None], figures, np.nan)
 

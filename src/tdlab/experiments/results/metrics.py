@@ -18,26 +18,26 @@ Metric = str | Callable[[Arm], Any]
 
 
 @dataclass(frozen=True)
-class Measure:
+class MetricInfo:
     title: str
     is_share: bool = False
     is_cost: bool = False
     """Whether less of it is better."""
 
 
-MEASURES = {
-    "mean_return": Measure("Return while learning"),
-    "reward_per_step": Measure("Reward per step"),
-    "mean_length": Measure("Steps per episode", is_cost=True),
-    "goal_share": Measure("Episodes that reach the goal", is_share=True),
-    "terminated_share": Measure("Episodes that terminate", is_share=True),
-    "hazards": Measure("Traps or falls per episode", is_cost=True),
-    "stay_share": Measure("Steps that stay in place", is_share=True, is_cost=True),
-    "greedy_return": Measure("Greedy policy's return"),
-    "greedy_loops": Measure("Greedy policies that may never end", is_share=True, is_cost=True),
-    "greedy_endless": Measure("Greedy policies that never end", is_share=True, is_cost=True),
-    "stopped": Measure("Runs that stop early", is_share=True),
-    "steps": Measure("Steps taken", is_cost=True),
+METRICS = {
+    "mean_return": MetricInfo("Return while learning"),
+    "reward_per_step": MetricInfo("Reward per step"),
+    "mean_length": MetricInfo("Steps per episode", is_cost=True),
+    "goal_share": MetricInfo("Episodes that reach the goal", is_share=True),
+    "terminated_share": MetricInfo("Episodes that terminate", is_share=True),
+    "hazards": MetricInfo("Traps or falls per episode", is_cost=True),
+    "stay_share": MetricInfo("Steps that stay in place", is_share=True, is_cost=True),
+    "greedy_return": MetricInfo("Greedy policy's return"),
+    "greedy_loops": MetricInfo("Greedy policies that may never end", is_share=True, is_cost=True),
+    "greedy_endless": MetricInfo("Greedy policies that never end", is_share=True, is_cost=True),
+    "stopped": MetricInfo("Runs that stop early", is_share=True),
+    "steps": MetricInfo("Steps taken", is_cost=True),
 }
 YES_OR_NO = ("greedy_loops", "greedy_endless", "stopped", "diverged")
 """The measures that are true or false for a run. Their means get Wilson's interval."""
@@ -47,7 +47,7 @@ def more_is_better(name: str, payoff: Payoff) -> bool:
     """Whether higher values of a measure are better. They are for a metric of the user's own."""
     if name == "mean_length":  # where steps pay, or only the end costs, longer is better
         return payoff.per_step > 0 if payoff.per_step else payoff.per_episode < 0
-    return name not in MEASURES or not MEASURES[name].is_cost
+    return name not in METRICS or not METRICS[name].is_cost
 
 
 def mean(name: str, runs: Array) -> Mean:
@@ -57,7 +57,7 @@ def mean(name: str, runs: Array) -> Mean:
 
 def is_share(name: str) -> bool:
     """Whether a measure is a fraction, shown as a percentage. A metric of the user's own is not."""
-    return name in MEASURES and MEASURES[name].is_share
+    return name in METRICS and METRICS[name].is_share
 
 
 @np.errstate(over="ignore", invalid="ignore")  # what a run earned before it diverged may not be finite

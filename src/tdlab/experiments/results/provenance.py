@@ -1,21 +1,18 @@
 """Where a comparison came from: the command that repeats it, and the versions that it ran on."""
 
-import importlib
+import functools
+import importlib.metadata
 import platform
 from dataclasses import dataclass, field
 
-import gymnasium
-import numba
-import numpy as np
-import scipy
+from tdlab.base.version import VERSION
 
-_PACKAGE = importlib.import_module("tdlab")  # by name, since it stands above every layer
-VERSION: str = _PACKAGE.__version__
+_installed = functools.cache(importlib.metadata.version)
 
 
 def versions() -> dict[str, str]:
-    libraries = {module.__name__: module.__version__ for module in (_PACKAGE, np, numba, scipy, gymnasium)}
-    return libraries | {"python": platform.python_version()}
+    libraries = {name: _installed(name) for name in ("numpy", "numba", "scipy", "gymnasium")}
+    return {"tdlab": VERSION, **libraries, "python": platform.python_version()}
 
 
 @dataclass

@@ -13,7 +13,7 @@ from tdlab.base import checks
 from tdlab.base.arrays import Array
 from tdlab.experiments.results import metrics, sentences
 from tdlab.experiments.results.arm import Arm
-from tdlab.experiments.results.metrics import MEASURES, Metric
+from tdlab.experiments.results.metrics import METRICS, Metric
 from tdlab.experiments.results.results import Results
 from tdlab.stats.intervals import Mean
 
@@ -52,7 +52,7 @@ class Best:
 def check(metric: Any, arms: Sequence[Arm]) -> None:
     """Refuse, before any run starts, a metric that these arms will not measure."""
     if not (metric is None or callable(metric)):
-        checks.one_of("metric", metric, MEASURES)
+        checks.one_of("metric", metric, METRICS)
     if metric == "reward_per_step" and any(arm.budget.unit != "steps" for arm in arms):
         raise ValueError("reward_per_step is measured with a budget of steps, not of episodes")
     stopping = any(arm.settings.until_stable or arm.settings.until_gap is not None for arm in arms)
@@ -69,7 +69,7 @@ def scores(result: Results, metric: Metric | None) -> tuple[str, list[Array]]:
             raise ValueError("a metric must give a number for each run: lambda arm: arm.returns[:, -1]")
         return (name if (name := getattr(metric, "__name__", "")).isidentifier() else "the metric"), found
     measured = dict.fromkeys(name for arm in result.per_run for name in arm)
-    if checks.one_of("metric", metric, MEASURES) not in measured:
+    if checks.one_of("metric", metric, METRICS) not in measured:
         raise Unanswerable(f"{metric} is not measured here; choose from {', '.join(measured)}")
     absent = np.full(len(result.seeds), np.nan)
     return metric, [arm.get(metric, absent).astype(float) for arm in result.per_run]

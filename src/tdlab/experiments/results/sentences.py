@@ -4,7 +4,7 @@ import math
 from collections.abc import Sized
 
 from tdlab.experiments.results.arm import Arm
-from tdlab.experiments.results.metrics import MEASURES
+from tdlab.experiments.results.metrics import METRICS
 from tdlab.stats.intervals import Mean
 
 NOUNS = {"mean_return": "return per episode", "reward_per_step": "reward per step"}
@@ -53,4 +53,4 @@ def _left_out(metric: str, mean: Mean, seeds: Sized) -> str:
 
 
 def _noun(metric: str) -> str:
-    return NOUNS.get(metric) or (MEASURES[metric].title.lower() if metric in MEASURES else metric)
+    return NOUNS.get(metric) or (METRICS[metric].title.lower() if metric in METRICS else metric)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tdlab.experiments.results import conclusion, metrics, selection, sentences
 from tdlab.experiments.results.arm import ROLLOUTS, Arm
-from tdlab.experiments.results.metrics import MEASURES
+from tdlab.experiments.results.metrics import METRICS
 from tdlab.experiments.results.results import Results
 from tdlab.mdp import ascii_policy
 from tdlab.stats.bootstrap import intervals
@@ -64,7 +64,7 @@ def arms_shown(result: Results) -> list[int]:
 
 def table_cells(result: Results, shown: list[int]) -> list[list[str]]:
     """The table's rows. Up to three learners get a column each; more learners get a row each."""
-    names = [name for name in MEASURES if any(name in runs for runs in result.per_run)]
+    names = [name for name in METRICS if any(name in runs for runs in result.per_run)]
     columns = [["", *(_title(result, name) for name in names)]]
     for index in shown:
         runs = result.per_run[index]
@@ -92,7 +92,7 @@ def _bootstrapped(result: Results, shown: list[int], width: int) -> list[str]:
 def _title(result: Results, name: str) -> str:
     if name == "greedy_return" and metrics.leaves_out_loops(result):
         return "Greedy return, if no loop"
-    return MEASURES[name].title
+    return METRICS[name].title
 
 
 def _cell(mean: Mean, measure: str) -> str:

@@ -11,32 +11,19 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from tdlab.envs.as_live import as_live
 from tdlab.envs.simulator.simulator import only
-from tdlab.envs.simulator.task import CompiledSimulatorTask, PythonSimulatorTask, from_simulator
-from tdlab.envs.task import ChangingTask, GymTask, ModelTask, Task
+from tdlab.envs.task import GymTask, Task
 from tdlab.evaluation import fixed_policy
 
 
 def restricted(task: Task, policy: Any) -> Task:
     """The task in which the only legal action in each state is the one that `policy` takes."""
     policy = fixed_policy.standard(task, policy)
-    if isinstance(task, CompiledSimulatorTask | PythonSimulatorTask):
-        function = policy if callable(policy) else fixed_policy.as_function(task, policy)
-        return from_simulator(dataclasses.replace(task.simulator, policy=function)).configured(
-            task.max_steps, True
-        )
-    if isinstance(task, ModelTask):
-        model = task.model.replace(mask=None)
-        table = fixed_policy.as_table(task, model, policy)
-        if isinstance(task, ChangingTask):
-            raise ValueError(f"{task.name} changes during a run, which a baseline cannot follow")
-        if table is not None and table.ndim == 1:
-            return dataclasses.replace(
-                task, model=model.replace(mask=table[:, None] == np.arange(model.actions))
-            )
-        task = as_live(dataclasses.replace(task, model=model))
-    task = as_live(task)
+    function = policy if callable(policy) else fixed_policy.as_function(task, policy)
+    compiled = task.restricted_to(function, lambda model: fixed_policy.as_table(task, model, policy))
+    if compiled is not None:
+        return compiled
+    task = task.configured(None, mask=False).as_gym()
     if task.make is None:
         return task  # compare refuses a single instance
     fixed_policy.as_function(task, policy)  # which refuses a bad one before any work

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.base import checks
+from tdlab.base import from_text
 from tdlab.config.features import Features, bounds
 from tdlab.config.schedules import Schedule
 from tdlab.config.settings import SETTINGS
@@ -66,7 +66,7 @@ def _baseline(label: str, policy: Any) -> str:
 
 def _setting_words(name: str, value: Any, swept: list[Any] | None) -> list[str]:
     flag = name.replace("_", "-")
-    if name in SETTINGS and SETTINGS[name].metadata["kind"] is bool:
+    if name in SETTINGS and SETTINGS[name].kind is bool:
         if swept:
             raise _NeedsPython
         return [f"--{flag}" if value else f"--no-{flag}"]
@@ -83,7 +83,7 @@ def _listed(values: Any) -> str:
     if any("," in word for word in words):
         raise _NeedsPython
     text = ",".join(words)
-    return f"{text}," if len(words) == 1 or checks.has_thousands(text) else text
+    return f"{text}," if len(words) == 1 or from_text.has_thousands(text) else text
 
 
 def _as_word(value: Any) -> str:

@@ -1,6 +1,5 @@
 """Expanding a request into its arms. Anything that would fail later is refused here."""
 
-import dataclasses
 import itertools
 import math
 from collections.abc import Collection, Iterator
@@ -13,7 +12,7 @@ from tdlab.config.settings import SETTINGS, Settings, algorithm, own_settings, w
 from tdlab.engine import bounds, preflight
 from tdlab.engine.budget import Budget, default_budget, is_endless, refuse_endless
 from tdlab.envs.make import resolve
-from tdlab.envs.task import GymTask, ModelTask, Task
+from tdlab.envs.task import Task
 from tdlab.experiments.results.arm import Arm, log_bytes
 from tdlab.experiments.spec.baselines import restricted
 from tdlab.experiments.spec.request import Request
@@ -60,15 +59,7 @@ def _tasks(request: Request) -> dict[str, Task]:
     for index, env in enumerate(request.envs):
         if isinstance(env, str) and env in request.envs[:index]:
             raise ValueError(f"{env} is listed twice")
-        task = resolve(env, request.env_args)
-        if isinstance(task, GymTask) and task.make is None:
-            raise ValueError(
-                f"each run needs its own {task.name}, and a copy would lose any edits; "
-                "pass a function that makes the env: compare(lambda: gymnasium.make(...), ...)"
-            )
-        task.require_env()
-        if isinstance(task, ModelTask) and task.watch is not None:  # workers need the model, not the env
-            task = dataclasses.replace(task, watch=None)
+        task = resolve(env, request.env_args).for_many_runs()
         tasks[f"{task.name} ({index + 1})" if task.name in tasks else task.name] = task
     return tasks
 

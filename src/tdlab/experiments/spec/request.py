@@ -5,9 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
-
 from tdlab.base import checks, memory
+from tdlab.config.settings import split_sweeps
 
 ALGOS, SEEDS = ("sarsa", "q-learning"), 100
 
@@ -37,7 +36,7 @@ class Request:
 
     @property
     def swept(self) -> dict[str, list[Any]]:
-        return {name: list(value) for name, value in self.settings.items() if _is_sweep(name, value)}
+        return split_sweeps(self.settings)[1]
 
 
 OPTIONS = [field.name for field in dataclasses.fields(Request) if field.default is None]
@@ -45,13 +44,6 @@ OPTIONS = [field.name for field in dataclasses.fields(Request) if field.default 
 
 def as_list(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
-
-
-def _is_sweep(name: str, value: Any) -> bool:
-    is_list = isinstance(value, list | tuple | range | np.ndarray)
-    if is_list and name == "initial_q":
-        return not len(value) or np.ndim(value[0]) != 1  # a list of rows is one table
-    return is_list and name not in ("low", "high")
 
 
 def _seeds(seeds: Any) -> Sequence[int]:

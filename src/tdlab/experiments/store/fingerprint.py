@@ -4,7 +4,6 @@ Comments, line numbers and file names do not count. What a hash cannot see, such
 or a data file, is left to `redo`.
 """
 
-import contextlib
 import dis
 import enum
 import functools
@@ -17,11 +16,8 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.envs.builtin.control import ControlTask
-from tdlab.envs.gym import toy_text
-from tdlab.envs.task import GymTask, ModelTask, Task
+from tdlab.envs.task import Task
 from tdlab.jit import user_functions
-from tdlab.kernel.recorders import ENDLESS
 from tdlab.mdp.model import Model
 
 Fingerprint = dict[str, str | None]
@@ -45,25 +41,8 @@ def is_users_module(name: str) -> bool:
 
 
 def of_task(task: Task) -> Fingerprint:
-    simulator = getattr(task, "simulator", None)
-    facts: dict[str, Any] = {"gamma": task.gamma, "time limit": task.max_steps}
-    facts["kind"] = isinstance(task, ModelTask), simulator is not None
-    code: dict[str, Any] = {}
-    if isinstance(task, ModelTask):
-        facts["model"] = task.model, task.model_at(ENDLESS), getattr(task, "at", None)
-    elif isinstance(task, ControlTask):
-        facts["name"] = task.name
-    elif simulator is not None:
-        facts["actions"], code = simulator.actions, simulator.functions
-    elif isinstance(task, GymTask) and task.make is not None:
-        with contextlib.closing(task.make()) as env:
-            layers = list(toy_text.layers(env))
-            facts["wrappers"] = [type(layer).__name__ for layer in layers]
-            for depth, layer in enumerate(layers):
-                name = type(layer).__name__
-                code |= _attributes(
-                    layer, name if name not in facts["wrappers"][:depth] else f"{name}{depth}"
-                )
+    facts, code = task.definition(_attributes)
+    facts = {"gamma": task.gamma, "time limit": task.max_steps} | facts
     return of_code({f"its {name}": fact for name, fact in facts.items()} | code)
 
 

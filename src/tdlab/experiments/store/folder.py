@@ -1,14 +1,12 @@
 """An experiment's folder, opened for more runs. docs/experiments.md describes the format."""
 
 import contextlib
-import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from tdlab.base import files, interrupts
 from tdlab.checkpoint import archive, env
-from tdlab.envs.task import ModelTask
 from tdlab.experiments.results import provenance
 from tdlab.experiments.results.arm import Arm
 from tdlab.experiments.results.comparison import Comparison
@@ -153,8 +151,6 @@ def _prepare(folder: Path, result: Comparison, entries: list[Entry], known: set[
 
 def _describe(arm: Arm) -> tuple[dict[str, Any], archive.Arrays]:
     task = arm.task
-    if arm.is_baseline and isinstance(task, ModelTask):  # its mask is in the model, and not in the maze
-        task = dataclasses.replace(task, maze=None)
     header, arrays = env.describe(task)
     header.pop("gymnasium", None)  # results are read without making the env
     return header | {"looks_endless": task.looks_endless}, arrays

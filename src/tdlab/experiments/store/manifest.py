@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from tdlab.base import files
+from tdlab.base.version import VERSION
 from tdlab.config.settings import SETTINGS, worded
 from tdlab.envs.task import Task
 from tdlab.experiments.results.arm import Arm
 from tdlab.experiments.results.comparison import Comparison
-from tdlab.experiments.results.provenance import VERSION
 from tdlab.experiments.store import fingerprint, settings
 from tdlab.experiments.store.fingerprint import Fingerprint, digest
 

@@ -12,13 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tdlab.base.version import VERSION
 from tdlab.engine import bounds
 from tdlab.engine.budget import Budget
-from tdlab.envs.builtin.control import ControlTask
-from tdlab.envs.task import ModelTask
 from tdlab.experiments.results.arm import Arm, RunData
 from tdlab.experiments.results.comparison import Comparison
-from tdlab.experiments.results.provenance import VERSION
 from tdlab.experiments.spec.grid import label_of
 from tdlab.experiments.store import manifest
 from tdlab.experiments.store import settings as stored_settings
@@ -75,12 +73,7 @@ def _require_a_run_of_each_env(stored: Stored, result: Comparison, redone: set[s
     tasks = manifest.tasks_of(result)
     for entry in stored.manifest["arms"]:
         env, *parts = entry["code"]
-        if (
-            parts
-            and env in tasks
-            and env not in redone
-            and not isinstance(tasks[env], ModelTask | ControlTask)
-        ):
+        if parts and env in tasks and env not in redone and tasks[env].has_user_code:
             raise ValueError(
                 f"{stored.folder} cannot check that {env} is unchanged: that takes redoing a stored run, "
                 f"which needs {' and '.join(parts)}. List that learner too, or name a new folder"

@@ -2,14 +2,14 @@
 
 import contextlib
 import dataclasses
+import itertools
 from typing import Any, NamedTuple
 
 import gymnasium
 
 from tdlab.agents.agent import Agent
-from tdlab.envs.as_live import as_live
-from tdlab.envs.gym import contract
-from tdlab.envs.task import GymTask, ModelTask
+from tdlab.envs.gym.steps import episode
+from tdlab.envs.task import GymTask
 from tdlab.evaluation import rollouts
 from tdlab.spaces.labels import frozen
 
@@ -31,21 +31,26 @@ def play(agent: Agent, steps: int, seed: int) -> list[Moment]:
     """Play at most `steps` steps. Returns the start, and the moment after each step."""
     task = _task_to_play(agent)
     with rollouts.spare_env(task, agent.live) as env:
-        choose = rollouts.greedy_chooser(agent.batch, env)
+        greedy, moments = rollouts.greedy_policy(agent.batch, env), list[Moment]()
         render = env.render if getattr(env, "render_mode", None) == "rgb_array" else lambda: None
-        observation, info = contract.reset(env, rollouts.evaluation_seed(seed))
-        moments = [Moment(frozen(observation), None, 0.0, "", _copy(render()))]
-        while not moments[-1].ending:
-            action = choose(observation, info)
-            observation, reward, terminated, truncated, info = contract.step(env, contract.copied(action))
+
+        def choose(observation: Any, mask: Any) -> Any:
+            if not moments:  # the env has just been reset
+                moments.append(Moment(frozen(observation), None, 0.0, "", _copy(render())))
+            return greedy(observation, mask)
+
+        played = episode(
+            env, choose, rollouts.evaluation_seed(seed), task.max_steps, masked=agent.settings.mask
+        )
+        for step in itertools.islice(played, steps):
             reasons = {
-                "the end": terminated,
-                "time limit": truncated or len(moments) == task.max_steps,
+                "the end": step.terminated,
+                "time limit": step.truncated,
                 "and so on": len(moments) == steps,
             }
             ending = next((reason for reason, holds in reasons.items() if holds), "")
-            total = moments[-1].total + reward
-            moments.append(Moment(frozen(observation), action, total, ending, _copy(render())))
+            total = moments[-1].total + step.reward
+            moments.append(Moment(frozen(step.next_observation), step.action, total, ending, _copy(render())))
     return moments
 
 
@@ -55,10 +60,7 @@ def _copy(picture: Any) -> Any:
 
 def _task_to_play(agent: Agent) -> GymTask:
     """A live version of the agent's env in its current form, set to render if it can."""
-    task = agent.task
-    if isinstance(task, ModelTask):
-        task = dataclasses.replace(task, model=task.model_at(agent.steps))
-    live = as_live(task)
+    live = agent.task.as_gym(agent.steps)
     if live.registered and (make := live.make) and _renders(make):
         return dataclasses.replace(live, make=lambda: make(render_mode="rgb_array"))
     return live

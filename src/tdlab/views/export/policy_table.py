@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.agents.view import idle_states
-from tdlab.envs.gym.blackjack import distinct_labels
 
 
 class PolicyTable(NamedTuple):
@@ -35,7 +34,7 @@ class PolicyTable(NamedTuple):
             raise ValueError("the agent has met no state yet, so there is nothing to export")
         if not (q < np.inf).all():
             raise ValueError("the agent's values are no longer finite, so it has no policy to export")
-        states, actions = plain(distinct_labels(task.states)), plain(task.actions.listed())
+        states, actions = plain(task.states.distinct_labels()), plain(task.actions.listed())
         policy = np.where(idle_states(q, task, agent.steps), -1, q.argmax(axis=1))
         return cls(task.name, agent.algo, float(agent.gamma), states, actions, q, policy)
 

@@ -7,10 +7,9 @@ import numpy as np
 
 from tdlab.agents.agent import Agent
 from tdlab.config.settings import SETTINGS, worded
-from tdlab.envs.builtin.control import ControlTask
 from tdlab.envs.builtin.registry import BUILTINS
 from tdlab.envs.make import resolve
-from tdlab.envs.task import ChangingTask, Task
+from tdlab.envs.task import Task
 from tdlab.experiments.spec.command import written
 from tdlab.offline.agent import FittedAgent
 from tdlab.training.recipes import TABLE
@@ -18,8 +17,7 @@ from tdlab.training.recipes import TABLE
 
 def command(agent: Agent) -> str:
     """A command line, or a Python call if the env or a setting cannot be written on a command line."""
-    maze = None if isinstance(agent.task, ChangingTask) else getattr(agent.task, "maze", None)
-    env = _env_name(agent) or maze or agent.task
+    env = _env_name(agent) or agent.task.fixed_maze or agent.task
     options = {"steps": agent.steps, "seed": agent.seed, **_settings(agent)}
     return written("train", env, agent.settings.rule or agent.algo, options)
 
@@ -32,7 +30,7 @@ def fit_command(agent: FittedAgent) -> str:
 def _settings(agent: Agent) -> dict[str, Any]:
     """The settings that `train` would not choose by default. With features it adds traces unless λ is 0."""
     chosen = agent.settings
-    untraced = chosen.approximates and chosen.n_step == 1 and chosen.algo != "monte-carlo"
+    untraced = chosen.approximates and not chosen.delays_updates
     return ({"lam": 0} if untraced else {}) | {
         name: value
         for name, value in chosen.in_force().items()
@@ -43,18 +41,16 @@ def _settings(agent: Agent) -> dict[str, Any]:
 def _env_name(agent: Agent) -> str | None:
     """The env's name, if the name alone is enough to make the same env again."""
     task = agent.task
-    if registered := getattr(task, "registered", None):
-        return None if registered[1] else str(registered[0])
-    if isinstance(task, ControlTask):
-        return task.name
-    if task.model_at() is None or not (task.name in BUILTINS or task.name in gymnasium.registry):
+    if task.model_at() is None:
+        return task.env_id
+    if not (task.name in BUILTINS or task.name in gymnasium.registry):
         return None
     plain = resolve(task.name).configured(agent.settings.max_steps, agent.settings.mask)
     return task.name if _are_alike(task, plain, agent.steps) else None
 
 
 def _are_alike(task: Task, other: Task, steps: int) -> bool:
-    if any(getattr(task, name, None) != getattr(other, name, None) for name in ("max_steps", "at")):
+    if (task.max_steps, task.changes_at) != (other.max_steps, other.changes_at):
         return False
     return all(
         np.array_equal(getattr(task.model_at(time), name), getattr(other.model_at(time), name, ()))

@@ -6,7 +6,6 @@ from typing import Any
 from tdlab.agents.agent import Agent
 from tdlab.base import files, markup
 from tdlab.base.markup import Html, joined, tag
-from tdlab.envs.task import NoEnvTask
 from tdlab.evaluation.result import Evaluation
 from tdlab.experiments.results import provenance
 from tdlab.experiments.results.comparison import Comparison
@@ -113,7 +112,7 @@ def _of_agent(agent: Agent) -> Iterator[Html]:
         )
         return
     yield joined(tag("h2", "The agent"), tables.about_agent(agent))
-    if agent.steps and not isinstance(agent.task, NoEnvTask):
+    if agent.steps and not agent.task.is_stepped_by_user:
         caveat = "This gives the same agent, unless its settings or its env were changed during learning."
         yield _command_section(repeat.command(agent), caveat, written)
 

@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection
 from tdlab.experiments.results import metrics, selection, text
 from tdlab.experiments.results.arm import Arm
 from tdlab.experiments.results.comparison import Comparison
-from tdlab.experiments.results.metrics import MEASURES, Metric
+from tdlab.experiments.results.metrics import METRICS, Metric
 from tdlab.stats.intervals import Mean
 from tdlab.views.plots.style import COLOURS, FAINT, literal
 
@@ -30,9 +30,9 @@ class Scores:
 
     @property
     def title(self) -> str:
-        if self.metric not in MEASURES:
+        if self.metric not in METRICS:
             return literal(self.metric)
-        measure, window = MEASURES[self.metric], self.result.window
+        measure, window = METRICS[self.metric], self.result.window
         title = f"share of {measure.title.lower()}" if measure.is_share else measure.title.lower()
         if self.metric == "greedy_return" and metrics.leaves_out_loops(self.result):
             return f"{title}, if no loop"

@@ -9,7 +9,6 @@ import numpy as np
 from tdlab.agents.agent import Agent
 from tdlab.base import checks
 from tdlab.base.arrays import Array
-from tdlab.envs.gym.blackjack import naturals
 from tdlab.experiments.results.arm import Arm
 
 SAMPLES, MOST_CELLS = 60, 200
@@ -73,7 +72,7 @@ def tabled(agent: Agent, dims: Any, at: Any) -> Plane:
     """Slice a table's states. Dimensions that `at` omits are fixed at their most visited values."""
     q, visits = agent.q, agent.visits
     states = known_states(agent, q.max(axis=1))
-    states = states[~np.isin(states, naturals(agent.task.states))]
+    states = states[~np.isin(states, agent.task.states.aliases())]
     states = states[np.argsort(visits[states], kind="stable")]  # the most visited is written last
     labels = [agent.task.states.label(state) for state in states.tolist()]
     rows = list(map(_numbers, labels))

@@ -1,4 +1,4 @@
-"""Whether Numba is compiling, so that the page can explain the pause."""
+"""Whether Numba is compiling, so that the playground can explain the pause."""
 
 from typing import Any
 
