@@ -8,9 +8,9 @@ import pytest
 
 from tdlab.config.algorithms import ALGORITHMS
 from tdlab.config.settings import Settings
+from tdlab.jit.events import is_compiling
 from tdlab.playground import learner as learner_module
 from tdlab.playground import mazes, pace
-from tdlab.playground.compiling import is_compiling
 from tdlab.playground.curve import POINTS, Curve
 from tdlab.playground.learner import DisplayedLearner
 from tdlab.playground.methods import METHODS

@@ -16,7 +16,7 @@ import tdlab
 from tdlab.agents.agent import make_agent
 from tdlab.agents.stepping import step_by_step
 from tdlab.engine.budget import Budget
-from tdlab.playground import compiling
+from tdlab.jit import events
 from tdlab.views.terminal import equations
 
 
@@ -126,7 +126,7 @@ def test_files_and_their_faults_are_shown_as_text(page):
 
 
 def test_it_says_when_it_is_compiling(page, monkeypatch):
-    monkeypatch.setattr(compiling._compilations, "depth", 1)
+    monkeypatch.setattr(events._compilations, "depth", 1)
     expect(page.locator("#compiling")).to_be_visible()
 
 

@@ -14,7 +14,7 @@ class Method:
     has_traces: bool = False
 
     def settings(self, alpha: float, gamma: float, epsilon: float, lam: float) -> dict[str, Any]:
-        """The page's settings as this method takes them. At λ = 0 it keeps no traces unless it names a kind."""
+        """The page's settings for this method. At λ = 0 it keeps no traces unless it names a kind."""
         traced = self.has_traces and (lam > 0 or "trace" in self.fixed)
         return {"alpha": alpha, "gamma": gamma, "epsilon": epsilon, "lam": lam if traced else None}
 

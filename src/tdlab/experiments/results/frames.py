@@ -40,7 +40,7 @@ def bootstrap_rows(result: Results, metric: Metric | None) -> list[dict[str, Any
 
 
 def _with_intervals(means: dict[str, Mean]) -> dict[str, float]:
-    columns = {}
+    columns: dict[str, float] = {}
     for name, mean in means.items():
         columns |= {name: mean.value, f"{name}_low": mean.low, f"{name}_high": mean.high}
     return columns

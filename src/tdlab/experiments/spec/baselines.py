@@ -26,7 +26,7 @@ def restricted(task: Task, policy: Any) -> Task:
     task = task.configured(None, mask=False).as_gym()
     if task.make is None:
         return task  # compare refuses a single instance
-    fixed_policy.as_function(task, policy)  # which refuses a bad one before any work
+    fixed_policy.as_function(task, policy)  # refuses a bad policy before any work
     return dataclasses.replace(task, make=functools.partial(_Following, task, policy), registered=None)
 
 
