@@ -41,7 +41,7 @@ def whole(name: str, value: object, low: int = 0, high: int = 2**62) -> int:
 
 
 def _check_magnitude(name: str, value: object) -> None:
-    """Python's integers go beyond what a float can hold, or a message show."""
+    """Refuse an integer that is too large to convert to a float or to print in a message."""
     if isinstance(value, int) and abs(value) > sys.float_info.max:
         raise ValueError(f"{name} is too large: it has more than 300 digits")
 
@@ -56,7 +56,7 @@ def flag(name: str, value: object) -> bool:
 
 
 def one_of(kind: str, name: object, known: Iterable[str]) -> str:
-    """`name`, if it is known."""
+    """Return `name` if it is known. Otherwise raise an error that suggests a known one."""
     known = list(known)
     if not isinstance(name, str) or name not in known:
         raise ValueError(f"unknown {kind} {name!r}; {suggestion(str(name), known)}")
@@ -64,7 +64,7 @@ def one_of(kind: str, name: object, known: Iterable[str]) -> str:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """The nearest of the known names as a question, or else all of them."""
+    """Advice for an unknown name: "did you mean ...?" if one is close, or else the list of known names."""
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
     if nearest:

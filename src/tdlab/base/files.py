@@ -1,4 +1,4 @@
-"""Reading what users saved, and writing without ever leaving half a file or replacing an input."""
+"""Reading users' files, and writing files so that none is left half written and no input is replaced."""
 
 import contextlib
 import logging
@@ -16,13 +16,13 @@ from tdlab.base import interrupts
 FilePath = str | os.PathLike[str]
 
 LINE_END = r"(?<!\r)\r*+\n|\r"
-"""With any number of CRs before an LF. A run of them is searched for its LF once, not from each of them."""
+"""An LF with any CRs before it, or a lone CR. The lookbehind keeps a long run of CRs from being rescanned."""
 
 _Version = tuple[int, int, int, int]
-"""A file under any of its names, until it changes: its device, inode, size and time of change."""
+"""Identifies a file under any of its names until it changes: device, inode, size and modification time."""
 
 _inputs: dict[str | _Version, str] = {}
-"""The name that each input was read by, under its real path and under its version."""
+"""The name by which each input was read, keyed both by its real path and by its version."""
 
 _outputs: dict[str, _Version | None] = {}
 """What this process last wrote to each real path."""
@@ -60,7 +60,7 @@ def decode(path: FilePath, data: bytes) -> str:
     """The text of a file's bytes: UTF-8, UTF-16 with its BOM, or Windows-1252."""
     from bs4.dammit import UnicodeDammit
 
-    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # we say it ourselves, below
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # the error below reports the same
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text:
         raise ValueError(f"{path}: not a text file; save it as UTF-8")
@@ -73,7 +73,7 @@ def check_size(path: FilePath, size: int, limit: int) -> None:
 
 
 def lines_of(text: str) -> list[str]:
-    """Whatever their endings. Unlike `str.splitlines`, it counts lines as an editor does."""
+    """Split at LF, CRLF or CR. Unlike `str.splitlines`, this counts lines as an editor does."""
     return re.split(LINE_END, text)
 
 
@@ -86,7 +86,7 @@ def parse_toml(path: FilePath, text: str) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def naming(path: FilePath) -> Iterator[None]:
-    """An error about the input, inside this block, says which file it is in."""
+    """Put the file's name before the message of a ValueError or TypeError that this block raises."""
     try:
         yield
     except (TypeError, ValueError) as error:
@@ -97,7 +97,7 @@ def naming(path: FilePath) -> Iterator[None]:
 
 @contextlib.contextmanager
 def replacing(path: FilePath) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is written whole. Ctrl-C waits for that."""
+    """Open a file that replaces `path` only once it is complete. Ctrl-C is deferred until then."""
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     with interrupts.deferred():

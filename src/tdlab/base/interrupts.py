@@ -12,7 +12,7 @@ from typing import Any
 EXIT_CODE = 130
 
 REPEAT_AFTER = 1.0
-"""In seconds. The command takes presses that come sooner for the same one, so that it gets to save."""
+"""The command ignores a second Ctrl-C within this many seconds, so that it has time to save."""
 
 
 @contextlib.contextmanager
@@ -34,7 +34,7 @@ def deferred() -> Iterator[None]:
 
 @contextlib.contextmanager
 def hidden_from_children() -> Iterator[None]:
-    """Processes started in this block do not hear Ctrl-C, even while they import. Their parent stops them."""
+    """Processes started in this block never receive Ctrl-C, even while importing. The parent stops them."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
@@ -49,7 +49,7 @@ def hidden_from_children() -> Iterator[None]:
 
 
 def exit_at_once_if_command() -> None:
-    """The command imports the package before any code of its own runs, and has nothing to keep by then."""
+    """If this process is the command, make Ctrl-C exit at once: while it imports, it has nothing to save."""
     program = sys.argv[0] if sys.argv else ""
     if program == "-m":  # Python is still looking for the module that it was told to run
         program = sys.orig_argv[-len(sys.argv)].removeprefix("-m")
@@ -64,7 +64,7 @@ def _exit_at_once(*_: object) -> None:
 
 @contextlib.contextmanager
 def ending_quietly() -> Iterator[None]:
-    """Around the command's work: after a Ctrl-C, whatever ends the block gives only the exit code.
+    """Wraps the command's work. After a Ctrl-C, any exception exits with code 130 and no traceback.
 
     A library that is interrupted while it imports or compiles may raise another error in its place.
     """
@@ -91,6 +91,8 @@ def ending_quietly() -> Iterator[None]:
 
 
 class _Handler:
+    """Raises KeyboardInterrupt on Ctrl-C, and hides the errors that follow from it."""
+
     def __init__(self) -> None:
         self.was_pressed, self._next = False, 0.0
 
@@ -105,7 +107,7 @@ class _Handler:
             sys.__excepthook__(*error)
 
     def show_unraisable(self, unraisable: Any) -> None:
-        """Python drops an interrupt that meets a destructor or a callback from LLVM, so it is sent again."""
+        """Python discards an interrupt inside a destructor or an LLVM callback, so send it again."""
         if not self.was_pressed:
             sys.__unraisablehook__(unraisable)
         elif isinstance(unraisable.exc_value, KeyboardInterrupt):

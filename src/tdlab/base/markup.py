@@ -1,4 +1,4 @@
-"""HTML in which everything is text unless it was built here, so that no name can turn into markup."""
+"""Building HTML. Every string that was not built here is escaped, so users' text never becomes markup."""
 
 import base64
 import html
@@ -31,7 +31,7 @@ def joined(*children: Any) -> Html:
 
 
 def tag(name: str, /, *children: Any, **attributes: str) -> Html:
-    """`class_` stands for `class`."""
+    """An element with escaped children and attributes. Write `class_` for `class`."""
     listed = "".join(f' {key.rstrip("_")}="{html.escape(value)}"' for key, value in attributes.items())
     return Html(f"<{name}{listed}>" + ("" if name in ("img", "meta") else f"{joined(*children)}</{name}>"))
 
@@ -41,14 +41,14 @@ def paragraphs(lines: Iterable[str], **attributes: str) -> Html:
 
 
 def table(rows: Iterable[Sequence[Any]], head: Sequence[Any] = ()) -> Html:
-    """Each row is led by its name."""
+    """A table in which the first cell of each row is that row's heading."""
     top = tag("thead", tag("tr", *(tag("th", cell) for cell in head))) if head else ""
     body = (tag("tr", tag("th", name), *(tag("td", cell) for cell in cells)) for name, *cells in rows)
     return tag("div", tag("table", top, tag("tbody", *body)), class_="wide")
 
 
 def image(figure: "Figure", description: str) -> Html:
-    """The figure itself, not a link to it. The browser sets its words, since it has more fonts."""
+    """The figure as an embedded SVG. Its labels stay text, since the browser has more fonts."""
     import matplotlib
 
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "tdlab"}):

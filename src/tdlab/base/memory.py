@@ -1,4 +1,4 @@
-"""Refusing work that would not fit in this machine's memory, before any of it is taken."""
+"""Refusing work that would not fit in this machine's memory, before it is allocated."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,18 +18,19 @@ def free() -> int:
 
 
 def is_free(size: float) -> bool:
-    """Whether this machine has so many bytes to spare."""
+    """Whether this machine has `size` bytes free."""
     return size < 2**26 or size <= free()
 
 
 def require(what: str, size: float, advice: str) -> None:
+    """Raise ValueError unless `size` bytes are free."""
     if not is_free(size):
         needed, left = (f"{min(amount, 10**18) / 1e9:,.1f} GB" for amount in (size, free()))
         raise ValueError(f"{what} would need {needed} of memory, and {left} is free; {advice}")
 
 
 def _left_in_control_groups() -> Iterator[int]:
-    """The limits of our group and of those above it all hold. A container sees its own group as the top."""
+    """The bytes left under each limit of this process's control group and of its ancestors."""
     for line in _read(MEMBERSHIP).splitlines():
         _, controllers, group = line.split(":", 2)
         if not controllers:

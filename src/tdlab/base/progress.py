@@ -1,17 +1,18 @@
-"""Telling the user, on standard error, how long work is going."""
+"""Showing the progress of long work on standard error."""
 
 import sys
 import time
 from typing import Any, Self
 
 BAR_AFTER, LINE_EVERY = 1.0, 5.0
-"""In seconds. Work that takes less shows nothing."""
+"""The seconds before a bar appears, and the seconds between plain lines."""
 
 announce_compiling = False
-"""The command sets this, since there a pause with no word looks like a fault."""
+"""The command turns this on, because there a silent pause looks like a fault."""
 
 
 def compiling() -> None:
+    """Say, once, that compiling has begun."""
     global announce_compiling
     if announce_compiling:
         announce_compiling = False
@@ -26,7 +27,7 @@ class Progress:
         self._shown, self._started = shown, time.monotonic()
         self._due = self._started + BAR_AFTER
         self._bar: Any = None
-        self._said = 0
+        self._reported = 0
 
     def __enter__(self) -> Self:
         return self
@@ -43,8 +44,8 @@ class Progress:
         if self._bar is not None:
             self._bar.update(self._bar.task_ids[0], completed=done, refresh=True)
             self._due = now + 0.1
-        elif now >= self._started + LINE_EVERY and done > self._said:
-            self._said = done
+        elif now >= self._started + LINE_EVERY and done > self._reported:
+            self._reported = done
             print(f"{self._doing}: {done:,} of {self._total:,} {self._unit}", file=sys.stderr)
             self._due = now + LINE_EVERY
 

@@ -18,7 +18,7 @@ SPELLINGS = {
 
 
 def spell_out_missing_symbols() -> None:
-    """Only what would have been an error or an escape changes. A handler that the user chose is kept."""
+    """Spell out the characters that a stream cannot encode, unless the user chose an error handler."""
     codecs.register_error(ERRORS, _spell_out)
     for stream in (sys.stdout, sys.stderr):
         if not isinstance(stream, io.TextIOWrapper) or stream.closed:
@@ -29,7 +29,7 @@ def spell_out_missing_symbols() -> None:
 
 
 def use_utf8() -> None:
-    """For standard output that is a file's content, in which no character may change."""
+    """Switch standard output to UTF-8, for when it carries a file's content and no character may change."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
 
@@ -37,7 +37,7 @@ def use_utf8() -> None:
 def _spell_out(error: UnicodeError) -> tuple[str | bytes, int]:
     if not isinstance(error, UnicodeEncodeError):
         raise error
-    if error.object.endswith((") ←", "w ←"), 0, error.start + 1):  # an update, and no cell of a grid
+    if error.object.endswith((") ←", "w ←"), 0, error.start + 1):  # in a formula, not in a grid
         return "<-", error.start + 1
     return _spelling(error.object[error.start]), error.start + 1
 

@@ -1,4 +1,4 @@
-"""The user's own Python files: loading what one defines, and telling them from a library's."""
+"""The user's own Python files: loading what one defines, and telling them apart from library files."""
 
 import functools
 import os
@@ -22,7 +22,7 @@ def _libraries() -> tuple[str, ...]:
 
 
 def python_object(spec: str) -> Any:
-    """What "file.py:name" names. The file is run as a module, with its folder on the path."""
+    """The object that "file.py:name" refers to. The file is run as a module, with its folder on the path."""
     path, _, name = spec.rpartition(":")
     if not path:
         raise ValueError(f"{spec!r} must look like file.py:name")

@@ -25,15 +25,17 @@ Baselines = Annotated[
     list[str] | None,
     o.option("A policy to beat, as a function of the state. May be repeated.", "[LABEL=]FILE.py:NAME"),
 ]
-Last = Annotated[str | None, o.option("Measure only the last so many episodes or steps.", "N")]
-Metric = Annotated[str | None, o.option("What picks the best setting, such as greedy_return.", "NAME")]
+Last = Annotated[str | None, o.option("Measure only the last N episodes or steps.", "N")]
+Metric = Annotated[str | None, o.option("The measure to rank by, such as greedy_return.", "NAME")]
 Bootstrap = Annotated[
     bool,
     o.option("Add bootstrap intervals for the metric's mean and interquartile mean.", None, "--bootstrap"),
 ]
-Out = Annotated[Path | None, o.option("Keep runs here as they finish, and do only the missing.", "DIR")]
+Out = Annotated[Path | None, o.option("Store runs here, and skip those already stored.", "DIR")]
 Csv = Annotated[Path | None, o.option("Write a tidy table.", "FILE")]
-Table = Annotated[str | None, o.option("Of --csv: runs (the default), summary, curves or bootstrap.", "NAME")]
+Table = Annotated[
+    str | None, o.option("For --csv: runs (the default), summary, curves or bootstrap.", "NAME")
+]
 Workers = Annotated[int | None, o.option("By default one per core.", "N")]
 Scheduler = Annotated[str | None, o.option("Run on the Dask cluster at this address.", "ADDRESS")]
 

@@ -1,4 +1,4 @@
-"""The commands that bring data in and take a policy away: fit and export."""
+"""The commands `fit`, which learns from a log, and `export`, which writes out a policy."""
 
 import sys
 from pathlib import Path
@@ -33,18 +33,18 @@ def fit(
         list[str] | None,
         o.option("Terminal states, such as won,lost. For states that span columns, repeat it.", "STATES"),
     ] = None,
-    min_count: Annotated[str | None, o.option("Trust an action in a state from so many rows.", "N")] = None,
+    min_count: Annotated[str | None, o.option("The rows needed to trust an action in a state.", "N")] = None,
     dead_end_value: Annotated[
         str | None, o.option("The value of a state that is never left and is not terminal.", "VALUE")
     ] = None,
-    decimal: Annotated[str | None, o.option("The decimal mark, where numbers fit both.", "MARK")] = None,
+    decimal: Annotated[str | None, o.option("The decimal mark, if it is ambiguous.", "MARK")] = None,
     state: Annotated[str | None, _column("One column or several, such as x,y.", "COLUMNS")] = None,
     action: Annotated[str | None, _column("One column or several.", "COLUMNS")] = None,
     reward: Annotated[str | None, _column("Numbers.")] = None,
     next_state: Annotated[str | None, _column("As many columns as the state has.", "COLUMNS")] = None,
-    terminated: Annotated[str | None, _column("True where nothing can follow.")] = None,
-    truncated: Annotated[str | None, _column("True where the record was cut short.")] = None,
-    episode: Annotated[str | None, _column("What tells episodes apart.", "COLUMNS")] = None,
+    terminated: Annotated[str | None, _column("True where the next state is terminal.")] = None,
+    truncated: Annotated[str | None, _column("True where the episode was cut short.")] = None,
+    episode: Annotated[str | None, _column("The episode's id.", "COLUMNS")] = None,
     save: o.Save = None,
     json: o.Json = False,
 ) -> None:

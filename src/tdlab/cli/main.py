@@ -1,4 +1,4 @@
-"""Where the command starts, and how it ends when something is wrong."""
+"""The command's entry point. It turns errors about the input into one-line messages."""
 
 import gc
 import os
@@ -71,7 +71,7 @@ def _message(error: Exception) -> str:
 
 
 def _comes_from_users_code(error: BaseException) -> bool:
-    """Then they need its traceback."""
+    """Whether the traceback passes through the user's own code, in which case it should be shown."""
     typers = os.path.dirname(typer.__file__)
     sources = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
     return any(

@@ -10,7 +10,7 @@ import numpy as np
 
 
 def emit(as_json: bool, data: Any, text: Any) -> None:
-    """`data` and `text` are functions, so that only the one that is wanted is made."""
+    """Print `data()` as JSON, or else `text()`. Only the one that is printed is computed."""
     if as_json:
         print(json.dumps(_plain(data()), allow_nan=False))
     else:
@@ -20,7 +20,7 @@ def emit(as_json: bool, data: Any, text: Any) -> None:
 
 
 def _plain(value: Any) -> Any:
-    """JSON has no infinity and no NaN: they become null."""
+    """The value in types that JSON can hold. Infinity and NaN become null."""
     if isinstance(value, np.ndarray):
         return (
             np.where(np.isfinite(value), value, np.array(None)) if value.dtype.kind == "f" else value
@@ -57,7 +57,7 @@ def with_picture(text: str, model: Any, policy: Any) -> str:
 
 
 def report_agent(agent: Any, as_json: bool, episodes: int | None = None) -> None:
-    """An agent and its evaluation."""
+    """Evaluate an agent, and print the result."""
     result = agent.evaluate(episodes)
 
     def data() -> dict[str, Any]:

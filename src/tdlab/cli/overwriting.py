@@ -1,6 +1,7 @@
 """Stopping a command as soon as it reads a file that it is going to write.
 
-`files` would refuse too, but only after the work, and it cannot tell what the user's own code has opened.
+`base/files.py` refuses such a write too, but only after the work is done, and it does not see the files
+that the user's own code opens. An audit hook sees them all.
 """
 
 import functools

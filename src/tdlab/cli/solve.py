@@ -20,7 +20,7 @@ def solve(
         float | None, o.option("Discount. By default the env's own, else 0.99.", "VALUE")
     ] = None,
     horizon: Annotated[
-        str | None, o.option("Plan for so many steps. By default there is no limit.", "N")
+        str | None, o.option("Plan for this many steps. By default there is no limit.", "N")
     ] = None,
     epsilon: Annotated[float | None, o.option("Find the best ε-greedy policy.", "VALUE")] = None,
     average_reward: Annotated[

@@ -56,7 +56,7 @@ def _agent(new: Any, env: str, env_again: str | None, algo: str | None, save: An
 
 
 def _learn_and_save(agent: Any, save: Any, learn: Callable[[], bool]) -> None:
-    """What was learned is saved however learning ends, unless the values have diverged."""
+    """Call `learn`, then save the agent even after an error or Ctrl-C, unless its values have diverged."""
     try:
         finished = learn()
     finally:
@@ -144,7 +144,7 @@ def evaluate(
     own, rollouts = {"algo": algo, "explore": explore, "features": features}, o.number("episodes", episodes)
     args = o.env_args(env_arg, legend)
     o.check_plot(plot)
-    if env_again is not None and _is_from_own_loop(agent):  # it has no env to replace: its policy is judged
+    if env_again is not None and _is_from_own_loop(agent):  # it has no env, so evaluate its policy
         loaded = load(agent, None, {}, **own)
         result = judge(env_again, loaded, gamma=loaded.gamma, episodes=rollouts, env_args=args)
         emit(json, lambda: result, lambda: str(result))

@@ -128,8 +128,8 @@ def of_custom_rule(name: str, on_policy: bool, has_own_update: bool) -> Algorith
     traces: tuple[str, ...] = ()
     if has_own_update:
         goes_with = ONE_STEP - {"average_reward"}
-        reason = "it makes its own update in new_value"
-        why_not = _for_multi_step(reason) | {"average_reward": f"{reason}, which gives no TD error"}
+        why_not = _for_multi_step("it makes its own update in new_value, so that setting would be ignored")
+        why_not["average_reward"] = "it makes its own update in new_value, which gives no TD error"
     elif on_policy:
         goes_with, traces, why_not = ONE_STEP | {"n_step", "planning"}, ON_POLICY_TRACES, _SAMPLED_ERRORS
     else:

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.envs.gym.blackjack import fill_naturals
 from tdlab.envs.task import Task
 from tdlab.spaces import by_label
 
 
 def initial_q(task: Task, given: Any) -> Any:
-    """A frame as a states × actions array; anything else as it is.
+    """Convert a DataFrame to a states × actions array. Any other value is returned unchanged.
 
     The frame may leave out what is never used: terminal states, and actions that cannot be taken.
     """
@@ -18,7 +17,7 @@ def initial_q(task: Task, given: Any) -> Any:
         return given
     if task.grows:
         raise ValueError(f"initial_q must be one number: the states of {task.name} are not known in advance")
-    table = fill_naturals(task.states, by_label.per_pair("initial_q", given, task.states, task.actions))
+    table = task.states.fill_aliases(by_label.per_pair("initial_q", given, task.states, task.actions))
     empty, model = np.isnan(table), task.model_at()
     missing = empty if model is None else empty & model.legal & ~model.final[:, None]
     by_label.require("initial_q", "state", missing.any(axis=1) & empty.all(axis=1), task.states)

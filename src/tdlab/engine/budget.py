@@ -1,4 +1,4 @@
-"""How much to learn: so many steps, or so many episodes."""
+"""How long to learn: a number of steps or of episodes."""
 
 from typing import Any, NamedTuple
 
@@ -26,7 +26,7 @@ class Budget(NamedTuple):
         return cls(unit, checks.whole(unit, amount, 1, MAX_STEPS))
 
     def goal(self, done: int = 0) -> tuple[int, int]:
-        """The counts of steps and of episodes at which to stop, when `done` of this unit lie behind."""
+        """The step count and episode count at which to stop, if `done` of this unit are already done."""
         return (done + self.amount, ENDLESS) if self.unit == "steps" else (ENDLESS, done + self.amount)
 
     def __str__(self) -> str:
@@ -40,7 +40,7 @@ def is_endless(task: Task) -> bool:
 
 
 def default_budget(task: Task, steps: int) -> Budget:
-    """The task's usual episodes, or so many steps where none seems to end."""
+    """The task's usual number of episodes, or `steps` steps if its episodes do not seem to end."""
     endless = is_endless(task) or (task.looks_endless and not task.max_steps)
     return Budget("steps", steps) if endless else Budget("episodes", task.episodes)
 

@@ -10,8 +10,6 @@ from tdlab.config import custom, schedules
 from tdlab.config.features import Network, Tiles
 from tdlab.config.settings import Settings
 from tdlab.engine import build_features
-from tdlab.engine.preflight import may_forbid
-from tdlab.envs.simulator.task import CompiledSimulatorTask
 from tdlab.envs.task import Task
 from tdlab.jit.part import Fixed, records, shared
 from tdlab.kernel import targets
@@ -36,7 +34,7 @@ from tdlab.kernel.values.greedy_cache import DoubleTable, GreedyCachedTable
 from tdlab.kernel.values.linear import Binned, Continuous
 from tdlab.kernel.values.masks import Legal, SomeLegal, groups_of, packed
 from tdlab.kernel.values.stability import NoStabilityCheck, Stability
-from tdlab.kernel.values.state_index import Encoder, StateIndex
+from tdlab.kernel.values.state_index import Encoder
 from tdlab.kernel.values.table import Table, row_length
 from tdlab.spaces.box import Box
 
@@ -73,11 +71,7 @@ class _Parts:
     def _encoder(self) -> Encoder | None:
         states = self.task.states
         if not isinstance(states, Box):
-            return (
-                StateIndex.of(self.runs, self.states, self.task.compiled.width)
-                if isinstance(self.task, CompiledSimulatorTask)
-                else None
-            )
+            return self.task.encoder(self.runs, self.states)
         box = build_features.box_of(states)
         return (
             Binned(box.dimensions, box, shared(np.array(states.bins)))
@@ -89,7 +83,7 @@ class _Parts:
         model = task.model_at()
         if model is not None:
             return None if model.legal.all() else SomeLegal(shared(packed(model.legal).ravel()))
-        if not (self.settings.mask and may_forbid(task)):
+        if not (self.settings.mask and task.may_forbid):
             return None
         return SomeLegal(np.tile(packed(np.ones(self.actions, bool)), (self.runs, self.states)))
 

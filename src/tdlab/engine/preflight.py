@@ -7,24 +7,22 @@ from tdlab.config import schedules
 from tdlab.config.settings import Settings, worded
 from tdlab.dp.graph import can_end
 from tdlab.engine import build_features
-from tdlab.envs.builtin.control import ControlTask
-from tdlab.envs.simulator.task import CompiledSimulatorTask
 from tdlab.envs.task import Task
 from tdlab.kernel.values.table import row_length
 
 FIRST_ROWS = 512
-"""Of a table that grows."""
+"""The initial number of rows of a table that grows."""
 
 
 def first_rows(task: Task, settings: Settings) -> int:
-    """With features: a slot for each step that may wait for its update, and three more."""
+    """The initial number of rows. With features: one per step that may wait for its update, plus three."""
     if settings.approximates:
         return 3 + (task.cutoff if settings.algorithm.waits_for_episode else settings.n_step)
     return max(task.states.count, FIRST_ROWS * task.grows)
 
 
 def bytes_per_row(task: Task, settings: Settings) -> int:
-    """Roughly."""
+    """An estimate of the memory that one state takes."""
     per_pair = 9 + settings.algorithm.bytes_per_pair
     if settings.planning:
         per_pair += 54
@@ -34,12 +32,11 @@ def bytes_per_row(task: Task, settings: Settings) -> int:
         per_pair += 8
     if settings.lam is not None:
         per_pair += 4
-    finding = 40 + 8 * task.compiled.width if isinstance(task, CompiledSimulatorTask) else 250 * task.grows
-    return int(per_pair * row_length(task.actions.count) + 16 + finding)
+    return int(per_pair * row_length(task.actions.count) + 16 + task.bytes_per_state)
 
 
 def bytes_per_run(task: Task, settings: Settings) -> int:
-    """Roughly, before anything has grown."""
+    """An estimate of the memory that one run takes before anything has grown."""
     has_lists = settings.lam is not None or bool(settings.planning) or settings.algorithm.waits_for_episode
     weights, per_slot = build_features.sizes(task, settings.features) if settings.approximates else (0, 0)
     rows = first_rows(task, settings) * (bytes_per_row(task, settings) + 8 * per_slot)
@@ -51,7 +48,9 @@ def check(task: Task, settings: Settings) -> None:
     shape, model = (task.states.count, task.actions.count), task.model_at()
     what = "a table of {:,} states × {:,} actions".format(*shape)
     if settings.approximates and settings.algorithm.waits_for_episode and not task.max_steps:
-        raise ValueError("with features, monte-carlo keeps each step's until the episode ends; set max_steps")
+        raise ValueError(
+            f"{settings.algo} keeps the features of every step until the episode ends; set max_steps"
+        )
     if settings.features is None:
         memory.require(what, 2 * bytes_per_run(task, settings), "use fewer states")
     else:
@@ -60,7 +59,7 @@ def check(task: Task, settings: Settings) -> None:
         memory.require(what, size, "use fewer features")
     if settings.max_memory and not task.grows:
         raise ValueError(f"max_memory would be ignored: the table of {task.name} does not grow")
-    if not settings.mask and may_forbid(task) and hasattr(task, "simulator"):
+    if not settings.mask and task.enforces_mask:
         raise ValueError("mask=False would take actions that the simulator forbids; leave out its legal")
     if np.ndim(settings.initial_q):
         if settings.initial_q.shape != shape:
@@ -71,11 +70,3 @@ def check(task: Task, settings: Settings) -> None:
         raise ValueError(f"average_reward is for tasks without end, and {task.name} can terminate; use gamma")
     if settings.until_gap is not None and model is None:
         raise ValueError(f"until_gap needs the optimum, and {task.name} has no exact model; use until_stable")
-
-
-def may_forbid(task: Task) -> bool:
-    """Without a model: whether some action may turn out to be illegal."""
-    simulator = getattr(task, "simulator", None)
-    return not isinstance(task, ControlTask) and (
-        simulator is None or bool(simulator.legal or simulator.policy)
-    )

@@ -1,7 +1,7 @@
 """Compiled code on disk, so that a second process compiles nothing.
 
 Numba's own cache notices edits only in the cached function's file, and numbers its files without a
-lock, so that two cold processes can swap them. Here a file is named by a hash of all that shaped it.
+lock, so that two cold processes can swap them. Here a file's name is a hash of all its inputs.
 """
 
 import contextlib
@@ -27,7 +27,7 @@ from tdlab.base import progress
 from tdlab.base.files import replacing
 
 USERS_MARK = "Users_"
-"""In the name of every type defined outside tdlab. Their sources are not hashed, so they are not cached."""
+"""Marks the name of a type defined outside tdlab. Its source is not hashed, so its code is not cached."""
 
 ROOT = Path(__file__).parents[1]
 CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -45,7 +45,7 @@ def _sources_of(file: Path) -> set[Path]:
 
 @functools.cache
 def _hash_of(source: Path) -> str:
-    """Of one file, or of a folder's Python files at any depth."""
+    """The hash of one file, or of a folder's Python files at any depth."""
     files = sorted(source.rglob("*.py")) if source.is_dir() else [source]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files if file.is_file())).hexdigest()
 
@@ -67,20 +67,20 @@ def _read(path: Path) -> bytes | None:
 class DiskCache(NullCache):  # type: ignore[misc]
     """One file per function and signature: a checksum, then the code.
 
-    It does without where the folder cannot be used.
+    If the folder cannot be read or written, nothing is cached.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        shaped_by = (
+        inputs = (
             sorted(map(_hash_of, _sources_of(Path(inspect.getfile(self._function))))),
             (self._function.__module__, self._function.__qualname__, str(signature)),
             (sys.version, numba.__version__, np.__version__, codegen.magic_tuple()),
             (numba.config.BOUNDSCHECK, str(numba.config.OPT)),
         )
-        digest = hashlib.sha256(repr(shaped_by).encode()).hexdigest()[:32]
+        digest = hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]
         return folder() / f"{self._function.__name__}-{digest}.bin"
 
     def load_overload(self, signature: Any, context: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The three ways in which a function is compiled."""
+"""The decorators and Numba options with which tdlab's functions, and users' functions, are compiled."""
 
 import functools
 import inspect
@@ -43,7 +43,7 @@ def compiled(function: Function) -> Function:
 
 
 def choosing(function: Callable[..., Any]) -> Callable[..., Any]:
-    """For Numba's `overload`: the same code, whatever the types."""
+    """An implementation chooser for Numba's `overload` that returns `function` for any argument types."""
 
     def choose(*_: Any, **__: Any) -> Callable[..., Any]:
         return function
@@ -53,6 +53,7 @@ def choosing(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def dispatcher(function: Callable[..., Any], **options: Any) -> Any:
+    """`njit` with tdlab's own disk cache."""
     result = njit(no_cfunc_wrapper=True, **options)(function)
     result._cache = DiskCache(function)
     return result

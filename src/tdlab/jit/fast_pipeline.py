@@ -1,4 +1,4 @@
-"""A short way through Numba's compiler, for functions that only compiled code calls.
+"""A faster compiler pipeline, for functions that only compiled code calls.
 
 Numba optimises each function together with all that it calls, and makes machine code of it. The loop is
 some eighty small functions, seven deep, so that this work would be done many times and thrown away. Here a
@@ -12,11 +12,11 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 NEEDLESS = {"with_lifting", "inline_closure_likes", "nopython_rewrites", "literal_unroll"}
-"""Passes for what tdlab's functions do without: `with`, closures, comprehensions and array expressions."""
+"""Compiler passes for what tdlab's functions never use: `with`, closures, comprehensions and array expressions."""
 
 
 class Fragment(JITCodeLibrary):  # type: ignore[misc]
-    """LLVM's text of a function and those that it calls, for another library to link."""
+    """The unoptimised LLVM code of a function and its callees, for another library to link."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
@@ -41,7 +41,7 @@ class Inlining(Compiler):  # type: ignore[misc]
         state.library = Fragment(state.targetctx.codegen(), function.__qualname__)
         state.flags.no_compile = state.flags.no_cfunc_wrapper = True
         result = super().compile_extra(function)
-        # Numba knows a function by its entry point. This one has none, and any built-in can stand for it.
+        # Numba identifies a function by its entry point. This one has none, so a built-in method stands in.
         name = state.library.__sizeof__
         state.targetctx.insert_user_function(name, result.fndesc, [state.library])
-        return result._replace(entry_point=name, type_annotation=None)  # which holds all of Numba's own IR
+        return result._replace(entry_point=name, type_annotation=None)  # the annotation would keep Numba's IR

@@ -31,7 +31,7 @@ def folded_product(typing: Any, left: Any, right: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def select(typing: Any, condition: Any, yes: Any, no: Any) -> Any:
-    """`yes if condition else no` without a branch, for conditions that no predictor can learn."""
+    """`yes if condition else no` without a branch, for conditions that the processor cannot predict."""
     kind = typing.unify_types(types.unliteral(yes), types.unliteral(no))
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -66,7 +66,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
         )
         kind = ir.FunctionType(ir.VoidType(), [address.type, option, option, option])
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(fetch, [address, option(0), option(3), option(1)])  # to read, to keep, of data
+        builder.call(fetch, [address, option(0), option(3), option(1)])  # a read, high locality, data cache
 
     return types.void(array, types.int64), generate
 
@@ -102,4 +102,5 @@ def call(typing: Any, address: Any, arguments: Any) -> Any:
 
 @inlined
 def where_is(array: Any) -> int:
+    """The address of an array's data."""
     return signed(array.ctypes.data)

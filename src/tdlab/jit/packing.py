@@ -1,6 +1,6 @@
-"""Handing parts to compiled code for the price of one integer.
+"""Passing a part to compiled code as a single integer.
 
-Numba takes microseconds to type and unbox nested arguments, which is more than a step of a live env.
+Numba takes microseconds to type and unbox nested arguments, which is longer than a step of a live env.
 So Python writes a part's addresses, shapes and numbers into a row of words once, and each call passes
 that row's address.
 """
@@ -96,23 +96,23 @@ def _entry(function: Callable[..., Any], layout: Any, nogil: bool) -> Callable[.
 class PackedType(types.Type):  # type: ignore[misc]
     def __init__(self, part: PartType) -> None:
         self.part = part
-        super().__init__(f"Pinned_{part}")
+        super().__init__(f"Packed_{part}")
 
 
 @register_model(PackedType)
 class _Address(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, pinned: PackedType) -> None:
-        super().__init__(manager, pinned, WORD)
+    def __init__(self, manager: Any, packed: PackedType) -> None:
+        super().__init__(manager, packed, WORD)
 
 
 @unbox(PackedType)  # type: ignore[untyped-decorator]
-def _unbox(pinned: PackedType, address: Any, context: Any) -> Any:
+def _unbox(packed: PackedType, address: Any, context: Any) -> Any:
     return NativeValue(context.pyapi.long_as_longlong(address))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def for_run(typing: Any, pinned: PackedType, index: Any) -> Any:
-    """In compiled code: a pinned part as the run with this index sees it."""
+def for_run(typing: Any, packed: PackedType, index: Any) -> Any:
+    """In compiled code: a packed part as the run with this index sees it."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def words() -> Iterator[Any]:
@@ -121,9 +121,9 @@ def for_run(typing: Any, pinned: PackedType, index: Any) -> Any:
                 yield builder.load(pointer)
                 pointer = builder.gep(pointer, [WORD(1)])
 
-        return _read(context, builder, pinned.part, words(), arguments[1])
+        return _read(context, builder, packed.part, words(), arguments[1])
 
-    return pinned.part(pinned, types.int64), generate
+    return packed.part(packed, types.int64), generate
 
 
 def _read(context: Any, builder: Any, kind: Any, words: Iterator[Any], run: Any) -> Any:

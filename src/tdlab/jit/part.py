@@ -36,7 +36,7 @@ class Part:
         dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
 
     def is_valid(self) -> bool:
-        """In Python, of one run read from a file: whether its counts and links stay within its arrays."""
+        """Whether one run's loaded counts and indices stay within its arrays. Called from Python."""
         return True
 
 
@@ -63,7 +63,7 @@ def fields(part: Part) -> dict[str, Any]:
 
 
 def per_run_arrays(part: Part, prefix: str = "") -> dict[str, Array]:
-    """All that a part can change, by its path of field names."""
+    """Every writable array in a part, keyed by its dotted path of field names."""
     found = {}
     for name, field in fields(part).items():
         if isinstance(field, Part):
@@ -74,7 +74,7 @@ def per_run_arrays(part: Part, prefix: str = "") -> dict[str, Array]:
 
 
 def with_arrays(part: AnyPart, arrays: Mapping[str, Array], prefix: str = "") -> AnyPart:
-    """The part with other arrays at some paths."""
+    """A copy of the part in which the arrays at these dotted paths are replaced."""
     changes = {
         name: with_arrays(field, arrays, f"{prefix}{name}.")
         if isinstance(field, Part)
@@ -85,6 +85,7 @@ def with_arrays(part: AnyPart, arrays: Mapping[str, Array], prefix: str = "") ->
 
 
 def parts_of(part: Part) -> Iterator[Part]:
+    """The part and every part nested in it."""
     yield part
     for field in fields(part).values():
         if isinstance(field, Part):
@@ -92,7 +93,7 @@ def parts_of(part: Part) -> Iterator[Part]:
 
 
 def widened(array: Array, length: int) -> Array:
-    """A per-run array with longer rows, filled up with zeros."""
+    """A per-run array with longer rows, padded with zeros."""
     wider = np.zeros((len(array), length, *array.shape[2:]), array.dtype)
     wider[:, : array.shape[1]] = array
     return wider
@@ -134,7 +135,7 @@ _definitions = itertools.count()
 
 @functools.cache
 def _label(cls: type) -> str:
-    """A name per definition, so that a notebook cell run again does not reuse the old code."""
+    """A unique name for each definition, so that a notebook cell that is run again gets new code."""
     if cls.__module__.startswith("tdlab.kernel."):
         return f"{cls.__module__}.{cls.__qualname__}"
     return f"{USERS_MARK}{next(_definitions)}"

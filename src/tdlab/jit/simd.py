@@ -1,7 +1,7 @@
 """Vector instructions on a group of 2, 4 or 8 neighbouring action values.
 
 Finding the best actions one by one costs three times as many instructions. These are LLVM's portable
-vectors, so they compile on any processor. A set of lanes is a bit set, lane 0 lowest.
+vectors, so they compile on any processor. A set of lanes is a bit mask, with lane 0 in the lowest bit.
 """
 
 import math
@@ -31,7 +31,7 @@ class _Group:
     def shuffle(self, vector: Any, lanes: list[int]) -> Any:
         return self.builder.shuffle_vector(vector, vector, ir.VectorType(INDEX, self.width)(lanes))
 
-    def everywhere(self, scalar: Any) -> Any:
+    def broadcast(self, scalar: Any) -> Any:
         vector = self.builder.insert_element(ir.VectorType(scalar.type, self.width)(None), scalar, INDEX(0))
         return self.shuffle(vector, [0] * self.width)
 
@@ -59,7 +59,7 @@ def equal_to(typing: Any, values: Any, start: Any, width: Any, value: Any) -> An
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         group = _Group(context, builder, signature, arguments)
-        equal = builder.fcmp_ordered("==", group.values, group.everywhere(arguments[3]))
+        equal = builder.fcmp_ordered("==", group.values, group.broadcast(arguments[3]))
         return builder.zext(builder.bitcast(equal, ir.IntType(group.width)), WORD)
 
     return types.int64(values, types.int64, width, types.float64), generate
@@ -72,8 +72,8 @@ def store(typing: Any, values: Any, start: Any, width: Any, lane: Any, value: An
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         group = _Group(context, builder, signature, arguments)
         numbers = ir.VectorType(WORD, group.width)(list(range(group.width)))
-        chosen = builder.icmp_signed("==", group.everywhere(arguments[3]), numbers)
-        changed = builder.select(chosen, group.everywhere(arguments[4]), group.values)
+        chosen = builder.icmp_signed("==", group.broadcast(arguments[3]), numbers)
+        changed = builder.select(chosen, group.broadcast(arguments[4]), group.values)
         # The fence keeps LLVM from making this a masked store, which is as slow to read back.
         kind, name = ir.FunctionType(group.type, [group.type]), f"llvm.arithmetic.fence.v{group.width}f64"
         changed = builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [changed])

@@ -15,7 +15,7 @@ STYLES = {
 def show(text: str) -> None:
     """Print a result. Names in it stay text: they are not read as markup."""
     if not (sys.stdout.isatty() or os.environ.keys() & {"FORCE_COLOR", "TTY_COMPATIBLE"}):
-        print(text)  # without waiting for Rich, which would say the same
+        print(text)  # Rich would print the same, and is slow to import
         return
     from rich.console import Console
     from rich.text import Text

@@ -11,25 +11,27 @@ from tdlab.kernel.run import NOWHERE
 
 
 def lines(agent: Agent, step: Step) -> list[str]:
+    """The transition, then the update that it caused."""
     t = step.transition
     chosen = f", A′={action_name(agent, t.next_action)}" if t.next_action != NOWHERE else ""
+    terminal = " (terminal)" if t.terminated else ""
     if agent.settings.approximates:
         return [
-            f"A={action_name(agent, t.action)}, R={t.reward:g}, S′={_seen(agent, step)}{chosen}",
+            f"A={action_name(agent, t.action)}, R={t.reward:g}, S′={_observation(agent)}{terminal}{chosen}",
             *_update(agent, step),
         ]
     return [
         f"S={state_name(agent, t.state)}, A={action_name(agent, t.action)}, R={t.reward:g}, "
-        f"S′={state_name(agent, t.next_state)}{' (terminal)' * t.terminated}{chosen}",
+        f"S′={state_name(agent, t.next_state)}{terminal}{chosen}",
         *_update(agent, step),
     ]
 
 
-def _seen(agent: Agent, step: Step) -> str:
-    """With features, only the env still has the observation."""
+def _observation(agent: Agent) -> str:
+    """The latest observation. It is read from the env, since a learner with features does not keep it."""
     env: Any = agent.batch.window if agent.live else agent.batch.job.env
     vector = env.vector[0] if hasattr(env, "vector") else np.where(env.is_real, env.floats[0], env.words[0])
-    return f"({', '.join(f'{x:.3g}' for x in vector[:12])}){' (terminal)' * step.transition.terminated}"
+    return f"({', '.join(f'{x:.3g}' for x in vector[:12])})"
 
 
 def _update(agent: Agent, step: Step) -> Iterator[str]:
@@ -69,7 +71,7 @@ def _update(agent: Agent, step: Step) -> Iterator[str]:
 
 
 def _symbols(agent: Agent, step: Step) -> tuple[str, str, str]:
-    """For the value that moved, the reward, and what lies ahead."""
+    """The symbols for the updated value, the reward, and the value of the next state."""
     u, s = step.update, agent.settings
     pair = f"Q({state_name(agent, u.state)},{action_name(agent, u.action)})"
     if s.planner == "prioritized":

@@ -14,7 +14,7 @@ from tdlab.engine.budget import Budget, default_budget
 from tdlab.views.terminal.frames import frame
 
 DELAY, PAUSE = 0.1, 10
-"""Seconds per step in a terminal, and how many such delays follow an episode."""
+"""The seconds per step in a terminal, and how many times longer the pause after an episode is."""
 
 
 def watch(
@@ -28,7 +28,7 @@ def watch(
 ) -> Agent:
     """Draw a new agent as it learns, and return it. It learns exactly what it would unwatched.
 
-    Ctrl-C stops early. Where the output is no terminal, frames are plain text and by default not delayed.
+    Ctrl-C stops early. If the output is not a terminal, frames are plain text and by default not delayed.
     """
     agent = make_agent(algo, env, **settings)
     show_learning(agent, episodes, steps, delay)
@@ -36,10 +36,12 @@ def watch(
 
 
 def show_learning(agent: Agent, episodes: int | None, steps: int | None, delay: float | None) -> bool:
-    """Returns False if Ctrl-C stopped it."""
+    """Draw each step as the agent learns. Returns False if Ctrl-C stopped it."""
     budget, console = Budget.of(steps, episodes, default_budget(agent.task, 1000)), Console()
     animated = (console.is_terminal and not console.is_dumb_terminal) or console.is_jupyter
-    delay = DELAY * animated if delay is None else checks.number("delay", delay, 0, 3600)
+    if delay is None:
+        delay = DELAY if animated else 0
+    delay = checks.number("delay", delay, 0, 3600)
     agent.prepare(budget)
     print(f"{agent.settings}, seed {agent.seed}")
     screen = Live(console=console, auto_refresh=False, redirect_stdout=False)
@@ -50,13 +52,10 @@ def show_learning(agent: Agent, episodes: int | None, steps: int | None, delay: 
                 if step.ended:
                     console.print(_summary(step), markup=False, highlight=False)
             else:
-                print(
-                    frame(agent, step, 120, 58).plain,
-                    *[_summary(step)] * step.ended,
-                    "",
-                    sep="\n",
-                    flush=True,
-                )
+                print(frame(agent, step, 120, 58).plain)
+                if step.ended:
+                    print(_summary(step))
+                print(flush=True)
             time.sleep(delay * PAUSE if step.ended else delay)
         if agent.history.stopped:
             console.print(f"Stopped by {agent.history.stopped} after {agent.steps:,} steps.", highlight=False)
@@ -66,5 +65,5 @@ def show_learning(agent: Agent, episodes: int | None, steps: int | None, delay: 
 
 def _summary(step: Step) -> str:
     ending = "" if step.transition.terminated else " (time limit)"
-    steps = f"{step.length:,} step{'s' * (step.length > 1)}"
+    steps = "1 step" if step.length == 1 else f"{step.length:,} steps"
     return f"Episode {step.episode:,}: {steps}, total reward {step.total:g}{ending}"
