@@ -1,4 +1,8 @@
-"""How far from the start the goal is, or any end."""
+"""Which states of a model can be reached, and in how few steps, by breadth-first search.
+
+The search follows every outcome with a positive probability. It is compiled rather than SciPy's because
+learning asks it before its first step, and importing SciPy would slow every start.
+"""
 
 import numpy as np
 
@@ -9,29 +13,39 @@ from tdlab.jit.part import shared
 from tdlab.mdp.grid import Cell
 from tdlab.mdp.model import Model
 
+NOTHING, GOAL, END = range(3)
+"""The kind of outcome at which a search stops."""
+
 
 def has_goal(model: Model) -> bool:
-    """Whether there is one, within reach or not."""
+    """Whether the model has a goal, reachable or not."""
     return bool(model.outcomes["goal"].any() or (model.grid is not None and Cell.GOAL in model.grid.cells))
 
 
 def steps_to_goal(model: Model) -> int | None:
-    """The fewest steps in which an episode can reach a goal, with luck. None if none can."""
-    return _fewest_steps(model, to_goal=True)
+    """The fewest steps in which an episode can reach a goal. None if no episode can."""
+    return _search(model, np.flatnonzero(model.start), model.legal, GOAL)[1] or None
 
 
 def steps_to_end(model: Model) -> int | None:
-    """The same for terminating in any way."""
-    return _fewest_steps(model, to_goal=False)
+    """The fewest steps in which an episode can terminate. None if no episode can."""
+    return _search(model, np.flatnonzero(model.start), model.legal, END)[1] or None
 
 
-def _fewest_steps(model: Model, to_goal: bool) -> int | None:
-    arrays = map(shared, (model.first, model.outcomes, model.legal, np.flatnonzero(model.start)))
-    return _breadth_first(to_goal, *arrays) or None
+def reachable(model: Model, origins: Array, allowed: Array) -> Array:
+    """The states that `allowed` pairs (states × actions) can reach from distinct `origins`, nearest first."""
+    return _search(model, origins, allowed, NOTHING)[0]
+
+
+def _search(model: Model, origins: Array, allowed: Array, until: int) -> tuple[Array, int]:
+    return _breadth_first(until, *map(shared, (model.first, model.outcomes, allowed, origins)))
 
 
 @compiled
-def _breadth_first(to_goal: bool, first: Array, outcomes: Array, legal: Array, origins: Array) -> int:
+def _breadth_first(
+    until: int, first: Array, outcomes: Array, legal: Array, origins: Array
+) -> tuple[Array, int]:
+    """The states found, and the steps to the first outcome that `until` names, or 0 if there is none."""
     states, actions = legal.shape
     queued, queue = np.zeros(states, np.bool_), np.empty(states, np.int64)
     for place in range(len(origins)):
@@ -45,9 +59,9 @@ def _breadth_first(to_goal: bool, first: Array, outcomes: Array, legal: Array, o
                     continue
                 for k in span(first, queue[place] * actions + action):
                     outcome = outcomes[k]
-                    if outcome.goal if to_goal else outcome.terminated:
-                        return steps
+                    if (until == GOAL and outcome.goal) or (until == END and outcome.terminated):
+                        return queue[:found], steps
                     if not outcome.terminated and not queued[outcome.next_state]:
                         queued[outcome.next_state], queue[found] = True, outcome.next_state
                         found += 1
-    return 0
+    return queue[:found], 0

@@ -1,4 +1,7 @@
-"""Whether a model pays every episode the same, or every step."""
+"""Whether all episodes of a model have the same return, or all its steps the same reward.
+
+All episodes have the same return if, for every state, all paths to it have the same total reward.
+"""
 
 import math
 from typing import NamedTuple
@@ -6,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tdlab.base.arrays import Array
+from tdlab.dp.distance import reachable
 from tdlab.dp.process import span
 from tdlab.jit.compiler import compiled
 from tdlab.jit.part import shared
@@ -13,7 +17,7 @@ from tdlab.mdp.model import Model
 
 
 class Payoff(NamedTuple):
-    """Each is 0 where it varies."""
+    """Each field is 0 if that quantity is not constant."""
 
     per_episode: float = 0.0
     """The return of every episode that terminates."""
@@ -22,21 +26,25 @@ class Payoff(NamedTuple):
 
 
 def payoff_of(model: Model) -> Payoff:
-    arrays = map(shared, (model.first, model.outcomes, model.legal, np.flatnonzero(model.start)))
-    return Payoff(*_breadth_first(*arrays))
+    origins = np.flatnonzero(model.start)
+    order = reachable(model, origins, model.legal)
+    return Payoff(
+        *_constant_rewards(len(origins), *map(shared, (model.first, model.outcomes, model.legal, order)))
+    )
 
 
 @compiled
-def _breadth_first(first: Array, outcomes: Array, legal: Array, origins: Array) -> tuple[float, float]:
-    """Episodes pay the same if all ways to a state earn the same. The end counts as one more state."""
+def _constant_rewards(
+    starts: int, first: Array, outcomes: Array, legal: Array, order: Array
+) -> tuple[float, float]:
+    """`order` is breadth first, and begins with so many start states. Termination counts as one more state."""
     states, actions = legal.shape
-    earned, queue = np.empty(states + 1, np.float64), np.empty(states, np.int64)
+    earned = np.empty(states + 1, np.float64)
     earned[:] = np.nan
-    for place in range(len(origins)):
-        earned[origins[place]], queue[place] = 0.0, origins[place]
-    done, found, reward, episodes_agree, steps_agree = 0, len(origins), np.nan, True, True
-    while done < found and (episodes_agree or steps_agree):
-        state, done = queue[done], done + 1
+    for place in range(starts):
+        earned[order[place]] = 0.0
+    reward, episodes_agree, steps_agree = np.nan, True, True
+    for state in order:
         for action in range(actions):
             if not legal[state, action]:
                 continue
@@ -46,12 +54,12 @@ def _breadth_first(first: Array, outcomes: Array, legal: Array, origins: Array) 
                 total = earned[state] + outcome.reward
                 if math.isnan(earned[target]):
                     earned[target] = total
-                    if not outcome.terminated:
-                        queue[found], found = target, found + 1
                 episodes_agree &= abs(total - earned[target]) <= 1e-12 * abs(total)
                 if not outcome.hazard:
                     reward = outcome.reward if math.isnan(reward) else reward
                     steps_agree &= outcome.reward == reward
+        if not (episodes_agree or steps_agree):
+            break
     if math.isnan(earned[states]):  # nothing terminates
         return 0.0, 0.0
     per_step = reward if steps_agree and not math.isnan(reward) else 0.0

@@ -8,11 +8,13 @@ The maximum and the mean are over legal actions, and v(s') counts as 0 after a t
 import dataclasses
 import functools
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tdlab.base import checks
+from tdlab.base import checks, markup
+from tdlab.base.display import Displayed
+from tdlab.base.markup import Html, tag
 from tdlab.dp import gauss_seidel, tie_breaking
 from tdlab.dp.average_reward import best_average
 from tdlab.dp.graph import Graph
@@ -20,9 +22,7 @@ from tdlab.dp.policy_iteration import best_discounted, tolerance_for
 from tdlab.dp.process import Floats, Ints, decisions, discounted, restarting, table
 from tdlab.dp.undiscounted import Unbounded, best_total
 from tdlab.dp.work_limit import QUICK, Budget
-from tdlab.envs.gym.blackjack import distinct_labels, naturals
 from tdlab.mdp.model import Model
-from tdlab.shown import Shown
 from tdlab.spaces.action_numbers import ActionNumbers
 from tdlab.spaces.by_label import named
 from tdlab.spaces.discrete import Discrete, Space
@@ -34,8 +34,21 @@ TIE = 1e-13
 """Action values this close, for their size, differ only by rounding."""
 
 
+MOST_STATES = 12
+"""How many states a notebook shows."""
+
+
+class Numberings(NamedTuple):
+    """The labels of a solution's rows and columns."""
+
+    states: Space
+    actions: Space
+    aliases: dict[int, Any]
+    """A distinct label for each state that shares its label with another, as Blackjack's naturals do."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution(Shown):
+class Solution(Displayed):
     """An optimal policy and its values. With `gain`, the values are differential."""
 
     values: Floats
@@ -53,32 +66,31 @@ class Solution(Shown):
     assumed: str | None = None
     """What was taken on trust, where the model is an env's own table P."""
     model: Model = dataclasses.field(kw_only=True)
-    numberings: tuple[Space, Space] | None = dataclasses.field(default=None, kw_only=True)
-    """Of the states and the actions, where the env has labels that its model lacks."""
+    numberings: Numberings | None = dataclasses.field(default=None, kw_only=True)
+    """The env's labels, which its model may lack."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "policy", self.policy.view(ActionNumbers))
 
-    def labelled(self, states: Space, actions: Space) -> Self:
-        return dataclasses.replace(self, numberings=(states, actions))
-
     @functools.cached_property
-    def _states(self) -> Space:
-        if self.numberings:
-            return self.numberings[0]
-        return Labels(self.model.state_labels) if self.model.state_labels else Discrete(self.model.states)
+    def _labels(self) -> Numberings:
+        model = self.model
+        return self.numberings or Numberings(
+            Labels(model.state_labels) if model.state_labels else Discrete(model.states),
+            Labels(model.action_labels) if model.action_labels else Discrete(model.actions),
+            {},
+        )
 
     @property
     def states(self) -> list[Any]:
         """The label of each row of `values`, `q` and `policy`."""
-        return distinct_labels(self._states)
+        states, _, aliases = self._labels
+        return [aliases.get(row, label) for row, label in enumerate(states.listed())]
 
     @property
     def actions(self) -> list[Any]:
         """The label of each column of `q`."""
-        if self.numberings:
-            return self.numberings[1].listed()
-        return list(self.model.action_labels or range(self.model.actions))
+        return self._labels.actions.listed()
 
     @property
     def best_actions(self) -> list[Any]:
@@ -90,14 +102,16 @@ class Solution(Shown):
     @property
     def terminal(self) -> list[Any]:
         """The labels of the states that were taken as terminal."""
-        return [self._states.label(state) for state in self.model.terminal_states()]
+        return [self._labels.states.label(state) for state in self.model.terminal_states()]
 
     def rows(self, most: int) -> tuple[list[tuple[Any, Any, float]], int]:
         """The state, best action and value of the first states with a choice, and how many are left out."""
-        states = np.setdiff1d(np.flatnonzero(~self.model.final), naturals(self._states), assume_unique=True)
+        states = np.setdiff1d(
+            np.flatnonzero(~self.model.final), list(self._labels.aliases), assume_unique=True
+        )
         actions = self.actions
         rows = [
-            (self._states.label(state), actions[self.policy[state]], float(self.values[state]))
+            (self._labels.states.label(state), actions[self.policy[state]], float(self.values[state]))
             for state in states[:most].tolist()
         ]
         return rows, len(states) - len(rows)
@@ -112,6 +126,20 @@ class Solution(Shown):
             facts.append(f"ε={self.epsilon:g}")
         facts.append(f"{len(self.values):,} states")
         return ", ".join(facts)
+
+    def _html(self) -> Html:
+        rows, more = self.rows(MOST_STATES)
+        remarks = [f"{more:,} more states are in values and policy."] if more else []
+        if self.model.grid is None and (terminal := self.terminal):
+            remarks.append(f"Terminal states: {named(terminal, MOST_STATES)}.")
+        if self.assumed:
+            remarks.append(self.assumed)
+        cells = [(state, action, f"{value:.6g}") for state, action, value in rows]
+        return markup.joined(
+            tag("p", tag("b", "Solution" if self.exact else "Solution (estimate)"), f": {self.facts()}"),
+            markup.table(cells, ("State", "Best action", "Value")),
+            markup.paragraphs(remarks, class_="quiet"),
+        )
 
     def __repr__(self) -> str:
         parts = [self.facts()]

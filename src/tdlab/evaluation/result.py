@@ -1,9 +1,10 @@
-"""An evaluation's figures, and how they read."""
+"""The result of evaluating a policy, and how it is printed."""
 
 import math
 from dataclasses import dataclass, field
 
-from tdlab.shown import Shown
+from tdlab.base.display import Displayed
+from tdlab.base.markup import Html, joined, paragraphs, table
 from tdlab.stats.intervals import Mean, missable
 
 OPTIMA = {
@@ -15,8 +16,8 @@ OPTIMA = {
 
 
 @dataclass(frozen=True, repr=False)
-class Evaluation(Shown):
-    """A policy beside the best possible one. Without a model, the optima are None."""
+class Evaluation(Displayed):
+    """A policy's figures beside those of an optimal policy. Without a model, the optimal ones are None."""
 
     value: float
     """The discounted return from the start. With a model, no time limit applies to it."""
@@ -28,11 +29,11 @@ class Evaluation(Shown):
     """False if any figure is an estimate."""
     optimal_value: float | None = None
     optimal_return: float | None = None
-    """The `mean_return` of the policy behind `optimal_value`."""
+    """The `mean_return` of the policy that attains `optimal_value`."""
     loops: bool | None = None
-    """Whether the policy can get where it never ends an episode, although the env can end."""
+    """Whether the policy can reach states from which it never terminates, although the env can."""
     optimal_loops: bool | None = None
-    """The same of the policy behind `optimal_value`."""
+    """The same for the policy that attains `optimal_value`."""
     gain: float | None = None
     """On a task that never ends, the reward per step in the long run."""
     optimal_gain: float | None = None
@@ -46,7 +47,7 @@ class Evaluation(Shown):
     unanimous: tuple[str, ...] = ()
     """The estimates on which all rollouts agree."""
     cut: int = 0
-    """Rollouts that had no time limit, and were stopped so that nothing hangs."""
+    """How many rollouts had no time limit and were stopped because they did not end."""
     notes: tuple[str, ...] = ()
     """What went wrong, and what to try."""
 
@@ -73,7 +74,7 @@ class Evaluation(Shown):
         return self.falls_short("value") or self.falls_short("mean_return")
 
     def falls_short(self, name: str, share: float = 1e-9) -> bool:
-        """Whether a figure, with all its interval, lies below its optimum by more than this share of that."""
+        """Whether a figure's whole interval lies below its optimum, by more than `share` of the optimum."""
         best, estimate = getattr(self, OPTIMA[name]), self.estimates.get(name)
         own = getattr(self, name) if estimate is None or math.isnan(estimate.high) else estimate.high
         if own is None or best is None or not own < best:
@@ -81,20 +82,28 @@ class Evaluation(Shown):
         return math.isinf(best) or best - own > (share * abs(best) or 1e-12)
 
     def __repr__(self) -> str:
+        rows = self._rows()
+        width = max(len(title) for title, _ in rows)
+        return "\n".join([*(f"{title:<{width}}  {text}" for title, text in rows), *self.notes])
+
+    def _html(self) -> Html:
+        return joined(table(self._rows()), paragraphs(self.notes))
+
+    def _rows(self) -> list[tuple[str, str]]:
+        """A title and a text for each figure that applies."""
         limit = f" within {self.max_steps:,} steps" if self.max_steps else ""
         rows = [
             (f"Value from the start (γ={self.gamma:g})", "value", "optimal_value", "optimal"),
             (f"Return{limit}", "mean_return", "optimal_return", "the optimal policy gets"),
         ]
         if self.gain is not None:
-            rows = [*rows[: self.gamma < 1], ("Reward per step", "gain", "optimal_gain", "optimal")]
+            discounted = rows[:1] if self.gamma < 1 else []
+            rows = [*discounted, ("Reward per step", "gain", "optimal_gain", "optimal")]
         if self.epsilon_value is not None:
             rows.append(
                 (f"Value with ε={self.epsilon:g}", "epsilon_value", "optimal_epsilon_value", "best ε-greedy")
             )
-        width = max(len(row[0]) for row in rows)
-        lines = [f"{title:<{width}}  {self._beside(own, best, called)}" for title, own, best, called in rows]
-        return "\n".join([*lines, *self.notes])
+        return [(title, self._beside(own, best, called)) for title, own, best, called in rows]
 
     def _beside(self, own: str, best: str, called: str) -> str:
         if getattr(self, best) is None:
@@ -114,7 +123,7 @@ class Evaluation(Shown):
         mean = self.estimates[name]
         if mean is None:
             return f"{text} (an estimate: the exact figure would take too long)"
-        count = f"{mean.count:,} rollout{'s' * (mean.count > 1)}"
+        count = "1 rollout" if mean.count == 1 else f"{mean.count:,} rollouts"
         if name in self.unanimous:
             return f"{text} (estimated: all {count} agree; {missable(mean.count)})"
         if not math.isfinite(mean.low):

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from tdlab.base import checks
-from tdlab.dp.solver import Solution, solve_gain, solve_model
+from tdlab.dp.solver import Numberings, Solution, solve_gain, solve_model
+from tdlab.envs.gym.blackjack import distinct_labels, naturals
 from tdlab.envs.make import resolve
 from tdlab.envs.solvable import solvable
 
@@ -25,7 +26,7 @@ def solve(
     There is no time limit unless `horizon` is given; the policy is then that of the first step.
     With `epsilon`: the best ε-greedy policy, which SARSA approaches as α decays.
     With `average_reward`: the best reward per step in the long run, as `gain`.
-    An env's own table `P` is taken if trial steps agree with it; the solution's `assumed` then says so.
+    An env's own table `P` is used if trial steps agree with it; the solution's `assumed` then says so.
     """
     is_average = checks.flag("average_reward", average_reward)
     if is_average and (gamma is not None or horizon is not None):
@@ -37,4 +38,7 @@ def solve(
         best = solve_model(
             task.model, task.gamma if gamma is None else gamma, horizon=horizon, epsilon=epsilon
         )
-    return dataclasses.replace(best.labelled(task.states, task.actions), assumed=task.assumed)
+    aliases = {row: distinct_labels(task.states)[row] for row in naturals(task.states)}
+    return dataclasses.replace(
+        best, numberings=Numberings(task.states, task.actions, aliases), assumed=task.assumed
+    )

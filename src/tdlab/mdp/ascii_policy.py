@@ -11,7 +11,7 @@ from tdlab.mdp.model import Model
 ARROWS = dict(zip(MOVES, "↑↓←→↖↗↙↘", strict=True))
 PATH_ARROWS = dict(zip(MOVES, "⇑⇓⇐⇒⇖⇗⇙⇘", strict=True))
 SOLID = {Cell.WALL: "###", Cell.GOAL: " G ", Cell.HOLE: " H ", Cell.CLIFF: " C "}
-"""Cells in which nobody acts."""
+"""The cells in which no action is taken."""
 LETTERS = {Cell.START: "S", Cell.TRAP: "X"}
 MOST_ROWS, MOST_COLUMNS = 50, 40
 
@@ -45,12 +45,12 @@ def policy_picture(model: Model, policy: Any) -> list[str]:
 
 
 def likeliest_path(model: Model, policy: Any) -> list[int]:
-    """The most probable way to a goal under the policy or, if there is none, the farthest way it goes."""
+    """The policy's most probable path to a goal (Dijkstra). Without one, the longest path that was found."""
     start = int(model.start.argmax())
     queue: list[tuple[float, bool, list[int]]] = [(0.0, False, [start])]
     seen, farthest = set(), [start]
     while queue:
-        surprise, arrived, path = heapq.heappop(queue)
+        cost_so_far, arrived, path = heapq.heappop(queue)
         if arrived:
             return path
         if path[-1] in seen:
@@ -59,14 +59,14 @@ def likeliest_path(model: Model, policy: Any) -> list[int]:
         farthest = max(farthest, path, key=len)
         pair = path[-1] * model.actions + int(policy[path[-1]])
         for row in range(model.first[pair], model.first[pair + 1]):
-            outcome, cost = model.outcomes[row], surprise - math.log(model.probability[row])
+            outcome, cost = model.outcomes[row], cost_so_far - math.log(model.probability[row])
             if outcome["goal"] or not outcome["terminated"]:
                 heapq.heappush(queue, (cost, bool(outcome["goal"]), [*path, int(outcome["next_state"])]))
     return farthest
 
 
 def side_by_side(pictures: list[list[str]], width: int = 100) -> list[str]:
-    """Pictures of one height in rows that fit the width."""
+    """Lay pictures of equal height beside each other, in as many rows as the width requires."""
     size = max(len(line) for picture in pictures for line in picture) + 4
     across, lines = max(1, width // size), []
     for first in range(0, len(pictures), across):

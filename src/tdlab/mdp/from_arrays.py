@@ -1,4 +1,4 @@
-"""The rows of a model that is given as arrays, dense or sparse."""
+"""Reading a model from arrays of probabilities and rewards, dense or sparse."""
 
 import functools
 import warnings
@@ -11,8 +11,7 @@ from scipy import sparse
 
 from tdlab.base import checks
 from tdlab.mdp import from_frames, terminal_rewards
-from tdlab.mdp.build import ROW
-from tdlab.mdp.model import Model
+from tdlab.mdp.rows import ROW, Fields
 from tdlab.mdp.start_and_end import complete
 from tdlab.spaces import by_label
 from tdlab.spaces.discrete import Discrete, Space
@@ -54,32 +53,39 @@ def _is_list_of_sparse(given: Any) -> bool:
     return is_list and any(map(sparse.issparse, given))
 
 
-def from_arrays(transitions: Any, rewards: Any, axes: str | None, **settings: Any) -> Model:
+def from_arrays(transitions: Any, rewards: Any, axes: str | None, **settings: Any) -> Fields:
     if parts := from_frames.pair_rows(transitions):
         states, actions = from_frames.labels_of(parts)
         table = from_frames.per_transition("transitions", parts, states, actions)
         has_labels = by_label.is_pandas(rewards) or from_frames.pair_rows(rewards)
         if not has_labels and not from_frames.is_in_order(parts, states, actions):
-            raise ValueError("transitions goes by its labels, so give rewards as a Series or a DataFrame")
+            raise ValueError(
+                "transitions is ordered by its labels, so give rewards as a Series or a DataFrame"
+            )
         axes = "sas" if by_label.is_pandas(transitions) else "ass"
         table = table if axes == "sas" else table.swapaxes(0, 1)
-        chances = Stack.of("transitions", np.where(np.isnan(table), 0, table))
-        return _model(chances, rewards, axes, states, actions, settings)
-    chances = Stack.of("transitions", transitions)
-    if axes is None and _is_list_of_sparse(transitions) and chances.shape[1] == chances.shape[2]:
+        probabilities = Stack.of("transitions", np.where(np.isnan(table), 0, table))
+        return _model(probabilities, rewards, axes, states, actions, settings)
+    probabilities = Stack.of("transitions", transitions)
+    if axes is None and _is_list_of_sparse(transitions) and probabilities.shape[1] == probabilities.shape[2]:
         axes = "ass"
-    axes, count = _order(chances.shape, axes), chances.shape[-1]
+    axes, count = _order(probabilities.shape, axes), probabilities.shape[-1]
     return _model(
-        chances, rewards, axes, Discrete(count), Discrete(chances.matrix.shape[0] // count), settings
+        probabilities,
+        rewards,
+        axes,
+        Discrete(count),
+        Discrete(probabilities.matrix.shape[0] // count),
+        settings,
     )
 
 
 def _model(
-    chances: Stack, rewards: Any, axes: str, states: Space, actions: Space, settings: dict[str, Any]
-) -> Model:
-    lines, next_states = chances.matrix.nonzero()
+    probabilities: Stack, rewards: Any, axes: str, states: Space, actions: Space, settings: dict[str, Any]
+) -> Fields:
+    lines, next_states = probabilities.matrix.nonzero()
     rows = np.zeros(len(lines), ROW)
-    rows["probability"], rows["next_state"] = chances.at(lines, next_states), next_states
+    rows["probability"], rows["next_state"] = probabilities.at(lines, next_states), next_states
     if axes == "sas":
         rows["state"], rows["action"] = np.divmod(lines, actions.count)
     else:
@@ -89,20 +95,24 @@ def _model(
         state, action = states.label(int(rows["state"][row])), actions.label(int(rows["action"][row]))
         return f"the row for state {state!r}, action {action!r}"
 
-    paid = from_frames.aligned_rewards(rewards, states, actions)
-    if paid is not None:
-        rows["reward"] = paid[(rows["state"], rows["action"], rows["next_state"])[: paid.ndim]]
+    reward_table = from_frames.aligned_rewards(rewards, states, actions)
+    if reward_table is not None:
+        rows["reward"] = reward_table[
+            (rows["state"], rows["action"], rows["next_state"])[: reward_table.ndim]
+        ]
         if (missing := np.flatnonzero(np.isnan(rows["reward"]))).size:
             raise ValueError(f"rewards has no entry for {where(missing[0])}")
-    elif (payments := Stack.of("rewards", rewards)).shape == chances.shape:
-        rows["reward"] = payments.at(lines, next_states)
+    elif (reward_stack := Stack.of("rewards", rewards)).shape == probabilities.shape:
+        rows["reward"] = reward_stack.at(lines, next_states)
     else:
-        paid = _per_pair(payments, chances.shape, axes, states.count, actions.count)
-        rows["reward"] = paid[(rows["state"], rows["action"])[: paid.ndim]]
-    if paid is not None and paid.ndim < 3:
-        if np.isneginf(paid).any():
+        reward_table = _per_pair(reward_stack, probabilities.shape, axes, states.count, actions.count)
+        rows["reward"] = reward_table[(rows["state"], rows["action"])[: reward_table.ndim]]
+    if reward_table is not None and reward_table.ndim < 3:
+        if np.isneginf(reward_table).any():
             rows = rows[~np.isneginf(rows["reward"])]
-        settings = settings | {"own_rewards": functools.partial(terminal_rewards.of_table, paid, rows)}
+        settings = settings | {
+            "own_rewards": functools.partial(terminal_rewards.of_table, reward_table, rows)
+        }
     return complete(rows, _labels(states), _labels(actions), where, **settings)
 
 
@@ -131,7 +141,7 @@ def _order(shape: tuple[int, ...], axes: str | None) -> str:
 
 
 def _per_pair(rewards: Stack, shape: tuple[int, ...], axes: str, states: int, actions: int) -> Any:
-    """States × actions, or one for each state."""
+    """The rewards as states × actions, or as one for each state."""
     if rewards.shape in [(*shape[:-1], 1), (states * actions,)]:
         flat = rewards.dense().ravel()
         return flat.reshape(states, actions) if axes == "sas" else flat.reshape(actions, states).T

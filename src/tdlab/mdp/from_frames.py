@@ -1,4 +1,4 @@
-"""The arrays of a model, where they are given as pandas objects: their labels decide the order."""
+"""Reading a model's arrays from pandas objects, whose labels decide the order of states and actions."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ class PairRows(NamedTuple):
 
 
 def pair_rows(given: Any) -> list[PairRows] | None:
-    """From a frame indexed by (state, action), or a states × states frame for each action. Else None."""
+    """The rows of a frame indexed by (state, action), or of a states × states frame per action. Else None."""
     if by_label.is_pandas(given):
         if given.ndim == 1:
             return None

@@ -1,4 +1,4 @@
-"""The rows of a model that is given as Gymnasium's table P."""
+"""Reading a model from Gymnasium's table `P[state][action]`."""
 
 import numbers
 from collections.abc import Mapping, Sequence
@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 
 from tdlab.base import checks
-from tdlab.mdp.build import ROW
-from tdlab.mdp.model import Model
+from tdlab.mdp.rows import ROW, Fields
 from tdlab.mdp.start_and_end import complete
 from tdlab.readers.categories import Labelled, in_order, plain_value
 
 FORM = "(probability, next_state, reward, terminated)"
 
 
-def from_table(table: Any, **settings: Any) -> Model:
+def from_table(table: Any, **settings: Any) -> Fields:
     choices = {state: _entries(f"P[{state!r}]", own) for state, own in _entries("P", table).items()}
     listed = [
         (state, action, *_outcome(place, outcome))

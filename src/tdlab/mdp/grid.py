@@ -1,4 +1,4 @@
-"""What a grid world looks like, apart from how it behaves."""
+"""The layout of a grid world, for drawing. Its dynamics are in its model."""
 
 import enum
 from dataclasses import dataclass

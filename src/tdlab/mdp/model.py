@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.mdp.grid import Grid
+from tdlab.mdp.rows import OUTCOME, model_arrays
 from tdlab.spaces.by_label import named
 
-OUTCOME = np.dtype(
-    [("reward", "f8"), ("next_state", "u4"), ("terminated", "?"), ("goal", "?"), ("hazard", "?")], align=True
-)
-"""What can follow an action. `goal` marks a successful end; `hazard` a trap or a fall."""
+__all__ = ["OUTCOME", "Model", "from_rows", "read_model"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,15 +31,15 @@ class Model:
     probability: NDArray[np.float64]
     outcomes: NDArray[Any]
     start: NDArray[np.float64]
-    """The chance of starting in each state; none of it is on terminal states."""
+    """The probability of starting in each state. It is 0 for terminal states."""
     mask: NDArray[np.bool_] | None = None
-    """States × actions: False for an action that exists, but that the env advises against."""
+    """States × actions: False for an action that has outcomes, but that the env's action mask rules out."""
     gamma: float | None = None
     max_steps: int | None = None
     name: str = "model"
     grid: Grid | None = None
     state_labels: tuple[Any, ...] | None = None
-    """What the user calls each state, unless that is its number."""
+    """The user's name for each state. None if the states are simply numbered."""
     action_labels: tuple[Any, ...] | None = None
 
     @staticmethod
@@ -59,13 +58,12 @@ class Model:
         `axes` is "sas" (state × action × next state) or "ass"; it is needed where the shape fits both.
         A row of zeros is a missing action. `start` is a state, a set of them, or probabilities: by
         default all states that are not terminal are equally likely. `terminal` lists states; those
-        that only stay put, for no reward, are terminal anyway. A Series or a DataFrame goes by its labels.
+        that only stay put, for no reward, are terminal anyway. Pandas objects are matched by label.
         """
         from tdlab.mdp.from_arrays import from_arrays
 
-        return from_arrays(
-            transitions, rewards, axes, start=start, terminal=terminal, gamma=gamma, max_steps=max_steps
-        )
+        settings = {"start": start, "terminal": terminal, "gamma": gamma, "max_steps": max_steps}
+        return Model(**from_arrays(transitions, rewards, axes, **settings))
 
     @staticmethod
     def from_table(
@@ -79,7 +77,7 @@ class Model:
         """From `P[state][action]`, a list of (probability, next_state, reward, terminated)."""
         from tdlab.mdp.from_table import from_table
 
-        return from_table(P, start=start, terminal=terminal, gamma=gamma, max_steps=max_steps)
+        return Model(**from_table(P, start=start, terminal=terminal, gamma=gamma, max_steps=max_steps))
 
     @staticmethod
     def read(path: Any, **options: Any) -> "Model":
@@ -88,9 +86,7 @@ class Model:
         The options are `start`, `terminal`, `gamma` and `max_steps`; the names of the columns `state`,
         `action`, `next_state`, `probability`, `reward` and `terminated`; and the `decimal` mark.
         """
-        from tdlab.mdp.from_file import read
-
-        return read(path, options)
+        return read_model(path, options)
 
     @property
     def states(self) -> int:
@@ -108,10 +104,10 @@ class Model:
 
     @functools.cached_property
     def final(self) -> NDArray[np.bool_]:
-        """For each state, whether nothing is left to decide: it is `terminal`, or is so but for a reward.
+        """For each state, whether no decision is left in it: it is `terminal`, or only pays a last reward.
 
         A terminal state with a reward of its own takes one last step, on which every action pays that
-        reward and terminates in place. So the reward is discounted rightly at any γ.
+        reward and terminates in place. That way the reward is discounted correctly at any γ.
         """
         single = (np.diff(self.first) == 1).reshape(self.states, self.actions).all(axis=1)
         states = np.flatnonzero(single & (self.start == 0))
@@ -124,7 +120,7 @@ class Model:
         return final
 
     def terminal_states(self) -> list[int]:
-        """The `final` states that an action leads to. The rarest come first, since a typo is rare."""
+        """The `final` states that an action leads to, rarest first, so that a mistyped label stands out."""
         entries = np.bincount(self.outcomes["next_state"], minlength=self.states)
         states = np.flatnonzero(self.final & (entries > 0))
         return list(states[np.argsort(entries[states], kind="stable")].tolist())
@@ -146,3 +142,17 @@ class Model:
         labels = [self.state_labels[state] for state in ends] if self.state_labels else ends
         terminal = f"; terminal: {named(labels)}" if labels else ""
         return f"<Model {self.name}: {self.states:,} states, {self.actions:,} actions{terminal}>"
+
+
+def from_rows(
+    rows: NDArray[Any], start: NDArray[np.float64], actions: int, where: Callable[[int], str], **fields: Any
+) -> Model:
+    """A model from an array of `ROW`, taken as it is. `where(i)` names row i in an error message."""
+    return Model(**model_arrays(rows, len(start), actions, where), start=start, **fields)
+
+
+def read_model(path: Any, options: dict[str, Any], text: str | None = None) -> Model:
+    """As `Model.read`. `text` is the content of the file, if it has been read already."""
+    from tdlab.mdp.table_file import from_file
+
+    return Model(**from_file(path, options, text))

@@ -1,4 +1,4 @@
-"""What every model that a user brings has in common: where it starts, where it ends, and its settings."""
+"""The last stage of reading any user's model: its start distribution, terminal states and settings."""
 
 from collections.abc import Callable, Mapping, Sequence, Set
 from typing import Any
@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from tdlab.base import checks
 from tdlab.mdp import terminal_rewards
-from tdlab.mdp.build import TOLERANCE, check, from_rows
-from tdlab.mdp.model import Model
+from tdlab.mdp.rows import TOLERANCE, Fields, check, model_arrays
 from tdlab.readers.categories import find, several
 from tdlab.spaces import by_label
 from tdlab.spaces.labels import Labels
@@ -27,10 +26,10 @@ def complete(
     max_steps: int | None,
     name: str = "model",
     own_rewards: Callable[[NDArray[np.bool_]], NDArray[np.float64]] | None = None,
-) -> Model:
-    """`rows` is an array of `ROW`, whose numbers index the labels `states` and `actions`.
+) -> Fields:
+    """All the fields of a model. `rows` is an array of `ROW`, whose numbers index `states` and `actions`.
 
-    `own_rewards(terminal)` gives the rewards of the terminal states, where the rows do not tell them.
+    `own_rewards(terminal)` gives the rewards of the terminal states, where the rows do not hold them.
     """
     check(rows, len(states), where)
     ended = _absorbing(rows, len(states)) | _named_terminal(terminal, states)
@@ -40,12 +39,8 @@ def complete(
         kept = np.flatnonzero(~paying[rows["state"]])
         last_steps = terminal_rewards.last_steps(np.flatnonzero(paying), own[paying], len(actions))
         rows, where = np.concatenate([rows[kept], last_steps]), _among(kept, where)
-    model = from_rows(
-        rows,
-        np.zeros(len(states)),
-        len(actions),
-        where,
-        ended & ~paying,
+    fields = model_arrays(rows, len(states), len(actions), where, ended & ~paying)
+    fields.update(
         gamma=None if gamma is None else checks.number("gamma", gamma, 0, 1),
         max_steps=None if max_steps is None else checks.whole("max_steps", max_steps, 1, checks.LONGEST),
         name=name,
@@ -54,10 +49,10 @@ def complete(
     )
     if ended.all():
         raise ValueError(f"{name}: every state is terminal, so there is nothing to decide")
-    chances = np.asarray(~ended, float) if start is None else _chances(start, states)
-    if (wrong := np.flatnonzero(ended & (chances > 0))).size:
+    probabilities = np.asarray(~ended, float) if start is None else _start_distribution(start, states)
+    if (wrong := np.flatnonzero(ended & (probabilities > 0))).size:
         raise ValueError(f"start includes state {states[wrong[0]]!r}, which is terminal; start elsewhere")
-    return model.replace(start=chances / chances.sum())
+    return fields | {"start": probabilities / probabilities.sum()}
 
 
 def _among(kept: NDArray[np.int64], where: Callable[[int], str]) -> Callable[[int], str]:
@@ -65,11 +60,12 @@ def _among(kept: NDArray[np.int64], where: Callable[[int], str]) -> Callable[[in
 
 
 def _unless_plain(labels: Sequence[Any]) -> tuple[Any, ...] | None:
+    """The labels, or None if they are just 0, 1, 2, ..."""
     return None if all(type(label) is int and label == n for n, label in enumerate(labels)) else tuple(labels)
 
 
 def _absorbing(rows: NDArray[Any], states: int) -> NDArray[np.bool_]:
-    """The states that have no actions, or only such as stay put for nothing."""
+    """The states that have no actions, or whose actions all stay in place with no reward."""
     matters = (rows["probability"] > 0) & ((rows["next_state"] != rows["state"]) | (rows["reward"] != 0))
     return np.asarray(np.bincount(rows["state"][matters], minlength=states) == 0)
 
@@ -94,7 +90,7 @@ def _named_terminal(terminal: Any, states: Sequence[Any]) -> NDArray[np.bool_]:
     return np.isin(np.arange(len(states)), numbers)
 
 
-def _chances(start: Any, states: Sequence[Any]) -> NDArray[np.float64]:
+def _start_distribution(start: Any, states: Sequence[Any]) -> NDArray[np.float64]:
     if by_label.is_pandas(start) and start.ndim == 1:
         numbers = by_label.numbers_of("start", "state", start.index.tolist(), Labels(states)).tolist()
         start = dict(zip([states[number] for number in numbers], start.tolist(), strict=True))
@@ -107,10 +103,14 @@ def _chances(start: Any, states: Sequence[Any]) -> NDArray[np.float64]:
         numbers, given = find("start", start, states), list(start.values())
     else:
         numbers, given = list(range(len(states))), list(start)
-    chances = [checks.number("a probability in start", chance) for chance in given]
-    if len(chances) != len(numbers) or min(chances, default=0) < 0 or abs(sum(chances) - 1) > TOLERANCE:
+    probabilities = [checks.number("a probability in start", entry) for entry in given]
+    if (
+        len(probabilities) != len(numbers)
+        or min(probabilities, default=0) < 0
+        or abs(sum(probabilities) - 1) > TOLERANCE
+    ):
         raise ValueError(
             "start must be a state, a set of states, a dict from states to probabilities, or a probability "
             f"for each of the {len(states):,} states; probabilities must sum to 1. It is {start!r:.60}"
         )
-    return np.asarray(np.bincount(numbers, chances, len(states)), float)
+    return np.asarray(np.bincount(numbers, probabilities, len(states)), float)

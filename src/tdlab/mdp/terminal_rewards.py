@@ -1,6 +1,6 @@
 """The reward of a terminal state itself: v(s) = r(s), as in Russell & Norvig.
 
-It is paid on a last step of its own, and not added to the step before, because γ is not yet known.
+It is paid on an extra last step. Adding it to the step before would need γ, which is not yet known.
 """
 
 from typing import Any
@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tdlab.mdp.build import ROW
+from tdlab.mdp.rows import ROW
 
 
 def of_rows(rows: NDArray[Any], ended: NDArray[np.bool_], actions: int) -> NDArray[np.float64]:
     """For each state marked in `ended`, the reward that its rows give it; 0 for the others.
 
-    That is what its best action pays, if its rows all stay put or all pay the same. Rows that only repeat
-    what other states' rows pay for the same arrival give none: that reward has been paid on the way in.
+    If its rows all stay in place or all have the same reward, that is the reward of its best action. Rows
+    that only repeat the reward that other states' rows give for the same next state are ignored, because
+    that reward was already paid on entering the state.
     """
     own, possible = np.zeros(len(ended)), rows["probability"] > 0
     inside = rows[possible & ended[rows["state"]]]
@@ -39,7 +40,7 @@ def of_rows(rows: NDArray[Any], ended: NDArray[np.bool_], actions: int) -> NDArr
 
 
 def of_table(table: NDArray[np.float64], rows: NDArray[Any], ended: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """The same where rewards were given per state, or per state and action: a state needs no rows then."""
+    """As `of_rows`, for rewards given per state or per state and action. A state then needs no rows."""
     if table.ndim == 1:
         return np.where(ended & ~np.isneginf(table) & ~np.isnan(table), table, 0.0)
     present = np.zeros(table.shape, bool)
@@ -62,7 +63,7 @@ def _arrivals(rows: NDArray[Any]) -> NDArray[np.complex128]:
 
 
 def paying(rows: NDArray[Any], ended: NDArray[np.bool_], own: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """The states whose own reward is collected. Nothing counts after a row that is marked `terminated`."""
+    """The states whose own reward is collected: some row enters them without being marked `terminated`."""
     enters = (rows["probability"] > 0) & ~rows["terminated"] & ~ended[rows["state"]]
     return np.asarray((own != 0) & (np.bincount(rows["next_state"][enters], minlength=len(own)) > 0))
 

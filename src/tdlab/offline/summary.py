@@ -1,11 +1,14 @@
-"""What a fit rests on, and what it is worth."""
+"""The summary of a fit: how much data it rests on, and the estimated value of its policy."""
 
 from dataclasses import dataclass
 
+from tdlab.base.display import Displayed
+from tdlab.base.markup import Html, joined, paragraphs, table
+
 
 @dataclass(frozen=True, repr=False)
-class FitSummary:
-    """Plain data. A value is discounted, from the states in which the log's episodes start."""
+class FitSummary(Displayed):
+    """Each value is a discounted return from the states in which the log's episodes start."""
 
     name: str
     algo: str
@@ -18,32 +21,40 @@ class FitSummary:
     dead_ends: int
     """States that are not terminal, but have no supported action."""
     dead_end_value: float | None
-    """As it was given, or else the lowest value of a dead end. None if there is neither."""
+    """The value given by the user, or else the lowest estimated value of a dead end, if there is one."""
     min_count: int
     supported_pairs: int
     coverage: float
-    """The supported share of all pairs of a state that is not terminal and an action."""
+    """The share of the state-action pairs that are supported, not counting terminal states."""
     value: float | None
-    """On the rows that were fitted. None if it is not finite."""
+    """The policy's value, estimated on the rows that it was fitted to. None if it is not finite."""
     held_out_value: float | None
     notes: list[str]
 
     def __repr__(self) -> str:
-        best = self.algo == "q-learning"
+        policy = "the best supported policy" if self.algo == "q-learning" else "the logged policy"
+        heading = f"{self.algo} fitted to {self.name}: {policy}, γ={self.gamma:.12g}"
+        return "\n".join([heading, *(f"  {name:<16}{fact}" for name, fact in self._rows()), *self.notes])
+
+    def _html(self) -> Html:
+        return joined(table(self._rows()), paragraphs(self.notes))
+
+    def _rows(self) -> list[tuple[str, str]]:
         pairs = (self.states - self.terminal_states) * self.actions
-        often = f" at least {self.min_count:,} times" * (self.min_count > 1)
+        often = f" at least {self.min_count:,} times" if self.min_count > 1 else ""
+        caveat = "optimistic: chosen and scored on the same rows" if self.algo == "q-learning" else ""
         facts = {
             "log": f"{self.rows:,} rows, {self.episodes:,} episodes, {self.states:,} states "
             f"({self.terminal_states:,} terminal), {self.actions:,} actions",
             "coverage": f"{self.coverage:.1%}: {self.supported_pairs:,} of {pairs:,} pairs of state and "
             f"action were tried{often}",
-            "fitted value": _shown(self.value, "optimistic: chosen and scored on the same rows" * best),
+            "fitted value": _shown(self.value, caveat),
             "held-out value": _shown(self.held_out_value, "fitted on half of the rows, scored on the others"),
         }
-        policy = "the best supported policy" if best else "the logged policy"
-        heading = f"{self.algo} fitted to {self.name}: {policy}, γ={self.gamma:.12g}"
-        return "\n".join([heading, *(f"  {name:<16}{fact}" for name, fact in facts.items()), *self.notes])
+        return list(facts.items())
 
 
 def _shown(value: float | None, remark: str) -> str:
-    return "none" if value is None else f"{value:.6g}" + f" ({remark})" * bool(remark)
+    if value is None:
+        return "none"
+    return f"{value:.6g} ({remark})" if remark else f"{value:.6g}"
