@@ -293,7 +293,7 @@ def test_only_traces_above_1e_8_are_kept():
         ("q-learning", {"lam": 0.5, "trace": "true-online"}, "choose from watkins, peng"),
         ("expected-sarsa", {"lam": 0.5, "trace": "true-online"}, "sampled target"),
         ("monte-carlo", {"lam": 0.5}, "whole real episodes"),
-        ("double-q-learning", {"planning": 5}, "one half"),
+        ("double-q-learning", {"planning": 5}, "one of its two tables"),
         ("sarsa", {"planning": 5, "planner": "prioritized"}, "use expected-sarsa"),
         ("q-learning", {"kappa": 0.1}, "needs planning"),
         ("q-learning", {"planning": 5, "planner": "dyna", "theta": 0.1}, "needs planner='prioritized'"),
@@ -303,7 +303,7 @@ def test_only_traces_above_1e_8_are_kept():
         ("monte-carlo", {"average_reward": True}, "for ever"),
         ("sarsa", {"explore": "ucb", "epsilon": 0.1}, "epsilon would be ignored"),
         ("sarsa", {"epsilon": 0.1, "temperature": 1}, "epsilon would be ignored"),
-        ("expected-sarsa", {"explore": "ucb"}, "nothing for expected-sarsa"),
+        ("expected-sarsa", {"explore": "ucb"}, "nothing to average"),
         ("sarsa", {"initial_q": [[0, 0]]}, "48 states × 4 actions"),
     ],
 )

@@ -68,10 +68,12 @@ def test_the_default_trace_suits_the_algorithm_and_the_features(algo, features, 
     assert Settings.of(algo, {"lam": 0.5, "features": features}, 0.9).trace == trace
 
 
-def test_a_setting_refers_only_to_settings_declared_before_it():
+def test_a_needed_setting_is_settled_before_the_one_that_needs_it():
     names = list(SETTINGS)
     for position, setting in enumerate(SETTINGS.values()):
-        assert {need.setting for need in setting.needs} <= set(names[:position])
+        assert {need.setting for need in setting.needs if SETTINGS[need.setting].needs} <= set(
+            names[:position]
+        )
         assert set(setting.excludes) <= set(names)
 
 

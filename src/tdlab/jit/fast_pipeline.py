@@ -12,7 +12,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 NEEDLESS = {"with_lifting", "inline_closure_likes", "nopython_rewrites", "literal_unroll"}
-"""Compiler passes for what tdlab's functions never use: `with`, closures, comprehensions and array expressions."""
+"""Passes for what tdlab's functions never use: `with`, closures, comprehensions and array expressions."""
 
 
 class Fragment(JITCodeLibrary):  # type: ignore[misc]
