@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from tdlab.base import checks
+from tdlab.base import checks, from_text
 from tdlab.base.user_code import python_object
 
 Counts = int | Sequence[int]
@@ -19,7 +19,7 @@ Counts = int | Sequence[int]
 def bounds(name: str, value: Any) -> tuple[float, ...]:
     """Read `low` or `high`: a number for each dimension."""
     try:
-        listed = np.array(value.split(",") if isinstance(value, str) else value, float).ravel()
+        listed = np.array(from_text.numbers(name, value) if isinstance(value, str) else value, float).ravel()
     except (TypeError, ValueError, OverflowError):
         raise ValueError(f"{name} must be a number for each dimension, not {value!r}") from None
     if not listed.size or not np.isfinite(listed).all():
@@ -203,11 +203,12 @@ def _made(kind: Any, listed: list[Any], named: dict[str, Any]) -> Features:
 
 
 def _pairs(words: list[str]) -> list[tuple[str, Any]]:
-    return [(word.partition("=")[0], _read(word.partition("=")[2])) for word in words if "=" in word]
+    pairs = (from_text.pair("a setting of the features", word) for word in words if "=" in word)
+    return [(key, _read(text)) for key, text in pairs]
 
 
 def _read(text: str) -> Any:
     """Slashes make a list, since on the command line commas make a sweep."""
     if "/" in text:
         return [_read(word) for word in text.split("/")]
-    return text if text.isalpha() else checks.count("a setting of the features", text)
+    return text if text.isalpha() else from_text.number("a setting of the features", text)

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from tdlab.base import checks
+from tdlab.base import checks, from_text
 
 MAX_STEPS = 10**12
 """More than an hour's work at full speed."""
@@ -225,7 +225,7 @@ def _parse(name: str, text: str) -> Rate:
     span = re.fullmatch(r"(.*?)\s*(steps|episodes|)", words.pop()) if has_length else None
     try:
         figures = [float(word) for word in words]
-        length = {span[2] or "steps": checks.count(name, span[1])} if span else {}
+        length = {span[2] or "steps": from_text.number(name, span[1])} if span else {}
     except ValueError:
         raise refusal from None
     try:

@@ -49,7 +49,7 @@ def _recipe(task: Task, settings: Settings, features: Any) -> Recipe:
         return known
     if settings.approximates:
         return NETWORK if isinstance(features, Network) else LINEAR
-    return RETURNS if settings.algo == "monte-carlo" else TABLE
+    return RETURNS if settings.algorithm.waits_for_episode else TABLE
 
 
 def completed(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
@@ -64,7 +64,7 @@ def completed(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
         if applies and name not in given and not (name == "explore" and given.keys() & {"epsilon", "ties"}):
             with contextlib.suppress(ValueError):
                 settings = settings.replace(**{name: value})
-    if settings.algo == "monte-carlo" and not (settings.max_steps or task.max_steps):
+    if settings.algorithm.waits_for_episode and not (settings.max_steps or task.max_steps):
         # It learns nothing until an episode ends, so a policy that loops would use up the budget.
         settings = settings.replace(max_steps=max(1000, 10 * task.states.count))
     return settings
