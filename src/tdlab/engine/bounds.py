@@ -60,8 +60,11 @@ def per_dimension(name: str, value: Any, dimensions: int) -> Any:
 
 
 def _own_bounds(task: Task, given: dict[str, Any]) -> Box:
-    if isinstance(task.states, Box):
-        return task.states
+    """The task's observations as vectors, before the user's `low` and `high` are applied."""
+    if task.vectors is not None:
+        if not len(task.vectors.low):
+            raise ValueError(f"the states of {task.name} are text, and features need numbers")
+        return task.vectors
     if examples := task.example_states():
         dimensions, scalar = len(list(box.numbers_in(examples[0]))), np.isscalar(examples[0])
     elif task.grows and not task.states.count:

@@ -5,9 +5,8 @@ from typing import Any
 
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
+from tdlab.base import from_text
 from tdlab.envs.maze.maze import Maze
-
-WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def read(args: dict[str, Any], maker: Any, unless_named_by: Any = None) -> dict[str, Any]:
@@ -16,13 +15,7 @@ def read(args: dict[str, Any], maker: Any, unless_named_by: Any = None) -> dict[
     if not texts:
         return args
     flags = _flags(maker) & (texts - _parameters(unless_named_by).keys())
-    return {name: _truth(name, value) if name in flags else value for name, value in args.items()}
-
-
-def _truth(name: str, text: str) -> bool:
-    if (word := text.strip().lower()) not in WORDS:
-        raise ValueError(f"{name} must be true or false (or yes, no, on, off), not {text!r}")
-    return WORDS[word]
+    return {name: from_text.truth(name, value) if name in flags else value for name, value in args.items()}
 
 
 def _flags(maker: Any) -> set[str]:

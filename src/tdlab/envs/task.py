@@ -26,7 +26,7 @@ from tdlab.jit.part import shared
 from tdlab.kernel.dynamics.tabular import Env, Switching
 from tdlab.kernel.values.state_index import Encoder
 from tdlab.mdp.model import OUTCOME, Model
-from tdlab.spaces.box import Box, holds_dicts
+from tdlab.spaces.box import Box, holds_dicts, text_in
 from tdlab.spaces.discrete import Discrete, Space
 from tdlab.spaces.labels import GrowingLabels, Labels, action_labels
 
@@ -113,6 +113,20 @@ class Task:
         """Whether an illegal action cannot be taken at all, so that `mask=False` must be refused."""
         return False
 
+    @property
+    def vectors(self) -> Box | None:
+        """Its observations as vectors for features, if it declares their bounds."""
+        return self.states if isinstance(self.states, Box) else None
+
+    @property
+    def has_text(self) -> bool:
+        """Whether its observations hold text, which features leave out."""
+        return self.vectors is not None and self.vectors.has_text
+
+    def text_in(self, observation: Any) -> tuple[str, ...]:
+        """The parts of an observation that features leave out."""
+        return text_in(observation)
+
     def model_at(self, steps: int = 0) -> Model | None:
         """The exact model in force after so many steps, if it is known."""
         return None
@@ -171,6 +185,10 @@ class Task:
             return dataclasses.replace(self, states=self.states.copy())
         return self
 
+    def as_table(self) -> "Task | None":
+        """The task with states that a table can hold, or None if its observations are real numbers."""
+        return None if isinstance(self.states, Box) else self
+
     def for_table(self) -> "Task":
         """The form of it on which a learner without features runs."""
         return self
@@ -210,6 +228,9 @@ class Task:
 
     def carried_to(self, other: "Task") -> "Task":
         """The other task, with its observations read as an agent that learned on this one reads them."""
+        is_table = not isinstance(self.states, Box)
+        if is_table and (self.grows or isinstance(other.states, Box)):
+            other = other.as_table() or other
         self.require_same_spaces(other)
         if other.grows or (isinstance(self.states, Box) and holds_dicts(other.states)):
             return dataclasses.replace(other, states=self.states)
@@ -316,6 +337,10 @@ class GymTask(Task):
     instance: Any = None
     registered: tuple[str, dict[str, Any]] | None = None
     """Its id and arguments, if it was given by id."""
+    table_states: Space | None = None
+    """The states of `as_table`, if they differ from those that it has by default."""
+    vector_states: Box | None = None
+    """Its observations as vectors, whichever form `states` has."""
 
     is_live = True
     has_user_code = True
@@ -339,6 +364,20 @@ class GymTask(Task):
             make = functools.partial(self.make, max_episode_steps=max_steps)
             return dataclasses.replace(self, make=make, max_steps=max_steps)
         return super().configured(max_steps, mask)
+
+    @property
+    def vectors(self) -> Box | None:
+        return super().vectors or self.vector_states
+
+    @property
+    def bytes_per_state(self) -> int:
+        numbers = 0 if self.vector_states is None else len(self.vector_states.low)
+        return 250 + 30 * numbers if self.grows else 0
+
+    def as_table(self) -> Task | None:
+        if self.table_states is None:
+            return super().as_table()
+        return dataclasses.replace(self, states=self.table_states, table_states=None).fresh()
 
     def for_many_runs(self) -> Self:
         if self.make is None:

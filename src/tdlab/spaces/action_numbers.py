@@ -1,4 +1,4 @@
-"""A policy that is known to hold columns of `q`, and not the labels of actions."""
+"""A policy whose entries are column numbers of `q`, as opposed to the labels of actions."""
 
 from typing import Any
 
@@ -6,7 +6,9 @@ import numpy as np
 
 
 class ActionNumbers(np.ndarray[Any, np.dtype[np.int64]]):
-    """Where actions are labelled 1, 2, 3, only this type tells `evaluate` that 1 means the second.
+    """An array of action numbers, which count from 0.
+
+    If the actions are labelled 1, 2, 3, only this type tells `evaluate` that 1 means the second action.
 
     Copies and slices keep the type. What is computed from it is a plain array.
     """

@@ -1,15 +1,17 @@
 """Observations that are vectors of real numbers."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from tdlab.spaces import discrete
 from tdlab.spaces.discrete import Dicts, Discrete, Product, Space
 
 UNBOUNDED = 1e30
-"""Envs write float32's largest number, 3e38, for no bound at all."""
+"""A bound beyond this counts as infinite. Envs write float32's largest number, 3e38, to mean no bound."""
 
 
 Keys = Mapping[Any, "Keys"]
@@ -19,7 +21,7 @@ NO_KEYS: Keys = {}
 
 
 def numbers_in(observation: Any, keys: Keys = NO_KEYS) -> Iterator[Any]:
-    """The coordinates of an array, or of tuples and dicts of those. Dicts without `keys` are sorted."""
+    """The numbers in an array, or in tuples and dicts of arrays. Without `keys`, a dict's are sorted."""
     if isinstance(observation, Mapping):
         if keys and observation.keys() != keys.keys():
             raise ValueError(f"{observation!r} is not a dict with the keys {', '.join(map(str, keys))}")
@@ -32,9 +34,18 @@ def numbers_in(observation: Any, keys: Keys = NO_KEYS) -> Iterator[Any]:
         yield from np.ravel(observation).tolist()
 
 
+def text_in(observation: Any) -> tuple[str, ...]:
+    """The strings in an observation, at any depth of its tuples and dicts."""
+    if isinstance(observation, Mapping):
+        observation = [observation[key] for key in sorted(observation, key=str)]
+    if isinstance(observation, tuple | list):
+        return tuple(text for part in observation for text in text_in(part))
+    return (observation,) if isinstance(observation, str) else ()
+
+
 @dataclass(frozen=True, eq=False)
 class Box(Space):
-    """It numbers nothing, unless it is cut into `bins`: then its states are their cells."""
+    """Vectors between `low` and `high`. They have no numbers unless `bins` cuts the box into cells."""
 
     low: Any
     high: Any
@@ -42,6 +53,8 @@ class Box(Space):
     keys: Keys = field(default_factory=dict)
     scalar: bool = False
     """Whether an observation is one bare number."""
+    has_text: bool = False
+    """Whether an observation also holds text, which is left out of the vector."""
 
     @property
     def count(self) -> int:
@@ -51,9 +64,23 @@ class Box(Space):
         """Copy an observation into a vector."""
         if type(observation) is not np.ndarray or observation.shape != vector.shape:
             observation = list(numbers_in(observation, self.keys))
+            if self.has_text:
+                observation = self._without_text(observation)
             if len(observation) != len(vector) or not all(isinstance(x, int | float) for x in observation):
                 raise ValueError(f"an observation must be {len(vector)} numbers, not {observation!r}")
         vector[:] = observation
+
+    def _without_text(self, parts: list[Any]) -> list[Any]:
+        """Warns, once, if the text differs from that of the first observation."""
+        text = [part for part in parts if isinstance(part, str)]
+        if (first := vars(self).setdefault("_first_text", text)) not in (text, None):
+            vars(self)["_first_text"] = None
+            warnings.warn(
+                f"the text in the observations varies, from {first} to {text}, and features leave text out; "
+                "turn it into numbers with a gymnasium.ObservationWrapper",
+                stacklevel=2,
+            )
+        return [part for part in parts if not isinstance(part, str)]
 
     def index(self, label: Any) -> int:
         raise ValueError("continuous observations have no numbers")
@@ -65,21 +92,22 @@ class Box(Space):
 
     def describe(self) -> Any:
         bounds = {name: [repr(x) for x in getattr(self, name).tolist()] for name in ("low", "high")}
-        return {**bounds, "bins": list(self.bins), "keys": _listed(self.keys), "scalar": self.scalar}
+        described = {**bounds, "bins": list(self.bins), "keys": _listed(self.keys), "scalar": self.scalar}
+        return described | {"text": True} if self.has_text else described
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Box) and len(other.low) == len(self.low)
 
 
 def between(low: Any, high: Any, **more: Any) -> Box:
+    """A box with these bounds, flattened. `more` are further fields."""
     low, high = (np.array(bound, float).ravel() for bound in (low, high))
     return Box(np.where(low <= -UNBOUNDED, -np.inf, low), np.where(high >= UNBOUNDED, np.inf, high), **more)
 
 
 def from_description(data: Any) -> Box:
-    return between(
-        data["low"], data["high"], bins=tuple(data["bins"]), keys=_nested(data["keys"]), scalar=data["scalar"]
-    )
+    form = {"keys": _nested(data["keys"]), "scalar": data["scalar"], "has_text": bool(data.get("text"))}
+    return between(data["low"], data["high"], bins=tuple(data["bins"]), **form)
 
 
 def _listed(keys: Keys) -> list[Any]:
@@ -98,12 +126,17 @@ def holds_dicts(states: Space) -> bool:
     return isinstance(states, Product) and any(map(holds_dicts, states.parts))
 
 
+def is_text(space: Any) -> bool:
+    """Whether a Gymnasium space is one of strings, such as `Text` or MiniGrid's `MissionSpace`."""
+    return space.dtype is not None and np.dtype(space.dtype).kind == "U"
+
+
 def from_space(space: Any) -> Box:
-    """Of a Box, or of tuples and dicts that hold one. Raises TypeError for a space without numbers."""
+    """The bounds of the numbers in a Gymnasium space. Raises TypeError if their count is not fixed."""
     from gymnasium import spaces
 
-    from tdlab.spaces import discrete
-
+    if is_text(space):
+        return between([], [], has_text=True)
     if isinstance(space, spaces.Box):
         return between(space.low, space.high, scalar=space.shape == ())
     if not isinstance(space, spaces.Tuple | spaces.Dict):
@@ -124,8 +157,8 @@ def from_numbering(states: Space) -> Box:
 
 
 def _joined(parts: list[Box], keys: tuple[str, ...]) -> Box:
-    """The parts of a dict with these keys, or with none, of a tuple."""
+    """One box for the parts of a dict with these keys or, if there are no keys, for those of a tuple."""
     low, high = (np.concatenate([getattr(part, name) for part in parts]) for name in ("low", "high"))
     inner = [part.keys for part in parts]
-    has_dicts = bool(keys) or any(inner)
-    return Box(low, high, keys=dict(zip(keys or range(len(parts)), inner, strict=True)) if has_dicts else {})
+    nested = dict(zip(keys or range(len(parts)), inner, strict=True)) if keys or any(inner) else {}
+    return Box(low, high, keys=nested, has_text=any(part.has_text for part in parts))

@@ -1,6 +1,5 @@
-"""A pandas Series or DataFrame goes by its index and its columns, never by the order of its rows."""
+"""Reading a pandas Series or DataFrame by its index and its columns, never by the order of its rows."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -13,12 +12,12 @@ MOST_NAMED = 8
 
 
 def is_pandas(given: Any) -> bool:
-    """Without importing pandas, which is slow."""
+    """Whether it is a Series or a DataFrame. The test avoids importing pandas, which is slow."""
     return hasattr(given, "iloc")
 
 
 def named(labels: Sequence[Any], most: int = MOST_NAMED) -> str:
-    """The first few, for a message."""
+    """The first few labels and a count of the rest, for a message."""
     more = f" and {len(labels) - most:,} more" if len(labels) > most else ""
     return ", ".join(map(repr, labels[:most])) + more
 
@@ -26,34 +25,24 @@ def named(labels: Sequence[Any], most: int = MOST_NAMED) -> str:
 def find(labels: Iterable[Any], known: Space) -> NDArray[np.int64]:
     """The number of each label, or −1. A label may be written as text, as a file has it."""
     numbers: list[int] = []
-    by_text: dict[str, int] = {}
     for label in labels:
         try:
             numbers.append(known.index(label))
         except (ValueError, TypeError):
-            if isinstance(label, str) and not by_text:
-                by_text = {text: n for n, own in enumerate(known.listed()) for text in _texts(own)}
-            numbers.append(by_text.get(label, -1) if isinstance(label, str) else -1)
+            number = known.find_by_text(label) if isinstance(label, str) else None
+            numbers.append(-1 if number is None else number)
     return np.array(numbers, np.int64)
 
 
-def _texts(label: Any) -> list[str]:
-    """As pandas writes it, and as `export` does."""
-    if isinstance(label, np.ndarray):
-        return [str(label), json.dumps(label.tolist())]
-    return [str(label), json.dumps(label, default=str) if isinstance(label, tuple) else str(label)]
-
-
 def numbers_of(what: str, kind: str, labels: Sequence[Any], known: Space) -> NDArray[np.int64]:
-    """Like `find`, but each label must be known and stand once. `kind` is "state" or "action"."""
+    """Like `find`, but each label must be known and occur once. `kind` is "state" or "action"."""
     if not known.count:
         raise ValueError(f"{what} cannot be a Series or a DataFrame here: the {kind}s have no labels")
     numbers = find(labels, known)
     if unknown := [labels[at] for at in np.flatnonzero(numbers < 0).tolist()]:
-        some = ", ".join(repr(known.label(number)) for number in range(min(known.count, 5)))
         raise ValueError(
-            f"{what} has unknown {kind}s: {named(unknown)}. The {kind}s are {some}"
-            f"{', ...' if known.count > 5 else ''}. A Series or DataFrame goes by its labels; "
+            f"{what} has unknown {kind}s: {named(unknown)}. The {kind}s are {known.first_labels()}. "
+            "A Series or DataFrame goes by its labels; "
             "to go by position, give its .to_numpy()"
         )
     distinct, counts = np.unique(numbers, return_counts=True)
@@ -63,13 +52,14 @@ def numbers_of(what: str, kind: str, labels: Sequence[Any], known: Space) -> NDA
 
 
 def require(what: str, kind: str, missing: NDArray[np.bool_], known: Space) -> None:
+    """Refuse `what` if any of the states or actions is `missing` from it."""
     if missing.any():
         labels = [known.label(number) for number in np.flatnonzero(missing).tolist()]
         raise ValueError(f"{what} lacks these {kind}s: {named(labels)}")
 
 
 def row_labels(given: Any, states: Space) -> list[Any]:
-    """A frame's column `state`, as `to_frame` and `export` write it; else the index."""
+    """The state of each row: the column `state` that `to_frame` and `export` write, or else the index."""
     if given.ndim == 2 and "state" in given.columns:
         return list(given["state"].tolist())
     labels: list[Any] = given.index.tolist()

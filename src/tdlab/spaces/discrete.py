@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.base.labels import ByText
+
 
 class Space:
     """A two-way map between labels, as the env gives them, and the numbers from 0 to `count`."""
@@ -27,6 +29,18 @@ class Space:
     def listed(self) -> list[Any]:
         """All the labels, in order."""
         return list(map(self.label, range(self.count)))
+
+    def first_labels(self) -> str:
+        """The first five, for a message."""
+        some = ", ".join(repr(self.label(index)) for index in range(min(self.count, 5)))
+        return f"{some}, ..." if self.count > 5 else some
+
+    def find_by_text(self, label: Any) -> int | None:
+        """The number of the label that has the same text, or None."""
+        by_text: ByText | None = vars(self).get("_by_text")
+        if by_text is None or by_text.count != self.count:
+            by_text = vars(self)["_by_text"] = ByText(self.listed())
+        return by_text.find(label)
 
     def aliases(self) -> list[int]:
         """The numbers whose label stands for another number too, such as Blackjack's naturals."""
@@ -77,7 +91,7 @@ class Discrete(Space):
 
 @dataclass(frozen=True)
 class Product(Space):
-    """Tuples, numbered like digits: the last part counts fastest."""
+    """Tuples, numbered like the digits of a number: the last part counts fastest."""
 
     parts: tuple[Space, ...]
 
@@ -102,6 +116,7 @@ class Product(Space):
         return self.join(digits[::-1])
 
     def digits(self, label: Any) -> Any:
+        """A label's parts, in order. `join` is the inverse."""
         if not isinstance(label, tuple | list | np.ndarray):
             raise ValueError(f"{label!r} is not a tuple")
         return label
@@ -115,6 +130,8 @@ class Product(Space):
 
 @dataclass(frozen=True)
 class Arrays(Product):
+    """Arrays of whole numbers, with a part for each element."""
+
     shape: tuple[int, ...]
     dtype: str
 
@@ -130,6 +147,8 @@ class Arrays(Product):
 
 @dataclass(frozen=True)
 class Dicts(Product):
+    """Dicts, with a part for each key."""
+
     keys: tuple[str, ...]
 
     def digits(self, label: Any) -> Any:

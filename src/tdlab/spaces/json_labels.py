@@ -1,4 +1,4 @@
-"""A label as JSON can hold it, and back."""
+"""Turning a label into data that JSON can hold, and back."""
 
 import math
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 
 
 def to_plain(label: Any) -> Any:
+    """A tuple becomes a list. Each other container becomes a dict that names its type."""
     if isinstance(label, np.ndarray):
         return {"array": to_plain(label.tolist()), "dtype": str(label.dtype)}
     label = label.item() if isinstance(label, np.generic) else label

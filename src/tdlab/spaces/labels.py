@@ -1,59 +1,18 @@
-"""States and actions that go by labels of the user's own: strings, tuples, arrays, dicts."""
+"""States and actions that have labels of the user's own: strings, tuples, arrays, dicts."""
 
-import copy
-import enum
-import math
-from collections.abc import Hashable, Iterable, Mapping, Set
+from collections.abc import Iterable, Set
 from typing import Any
 
 import numpy as np
 
-from tdlab.readers.categories import spelling
+from tdlab.base.labels import frozen as frozen
 from tdlab.spaces import box, by_label, discrete
 from tdlab.spaces.discrete import Discrete, Space
 from tdlab.spaces.json_labels import from_plain, to_plain
 
 
-class FrozenDict(dict[Any, Any]):
-    def __hash__(self) -> int:  # type: ignore[override]
-        return hash(frozenset(self.items()))
-
-
-DEEPEST = 100
-
-
-def frozen(label: Any, depth: int = 0) -> Any:
-    """A hashable copy that is equal for equal values. Lists and arrays become tuples."""
-    if type(label) in (int, str):
-        return label
-    if isinstance(label, np.ndarray | np.generic):
-        label = label.tolist()
-    if isinstance(label, str | int | bytes | enum.Enum | None):
-        return label
-    if isinstance(label, float):
-        if math.isnan(label):
-            raise ValueError("NaN equals nothing, so it cannot be part of a state or an action")
-        return label
-    if depth >= DEEPEST:
-        raise ValueError(f"a state or an action may be nested at most {DEEPEST} levels deep")
-    if isinstance(label, tuple | list):
-        return getattr(label, "_make", tuple)([frozen(item, depth + 1) for item in label])
-    if isinstance(label, Mapping):
-        return FrozenDict({key: frozen(value, depth + 1) for key, value in label.items()})
-    if isinstance(label, Set):
-        return frozenset(label)
-    if not isinstance(label, Hashable) or type(label).__hash__ is object.__hash__:
-        raise TypeError(
-            f"a {type(label).__name__} is not hashed by its value; describe it by a tuple or a string"
-        )
-    return copy.deepcopy(label)
-
-
 class Labels(Space):
-    """Numbered in the order given. They come back as they were given."""
-
-    _spelled: tuple[int, dict[str, int]] | None = None
-    """A count of labels, and those labels' numbers by their spelling. It is made when first needed."""
+    """Labels that are numbered in the order given. `label` returns each as it was given."""
 
     def __init__(self, labels: Iterable[Any] = ()) -> None:
         self.labels = list(labels)
@@ -67,6 +26,7 @@ class Labels(Space):
         return len(self.labels)
 
     def find(self, label: Any) -> int | None:
+        """The number of exactly this label, or None."""
         try:
             if (index := self.known.get(label)) is not None or type(label) in (int, str):
                 return index
@@ -76,20 +36,12 @@ class Labels(Space):
 
     def match(self, label: Any) -> int | None:
         """Like `find`, but a label and its text in a file find each other: 3 and "3", (0, 1) and "(0, 1)"."""
-        if (index := self.find(label)) is not None:
-            return index
-        key = frozen(label)
-        for text in (_as_text(key), str(label), str(key)):
-            if text in self.known:
-                return self.known[text]
-        if self._spelled is None or self._spelled[0] != self.count:
-            self._spelled = self.count, {spelling(known): index for known, index in self.known.items()}
-        return self._spelled[1].get(spelling(key))
+        index = self.find(label)
+        return self.find_by_text(label) if index is None else index
 
     def index(self, label: Any) -> int:
-        if (index := self.find(label)) is None and (index := self.match(label)) is None:
-            some = ", ".join(map(repr, self.labels[:5])) + ", ..." * (self.count > 5)
-            raise ValueError(f"{label!r} is unknown; there are {some or 'none yet'}")
+        if (index := self.match(label)) is None:
+            raise ValueError(f"{label!r} is unknown; there are {self.first_labels() or 'none yet'}")
         return index
 
     def label(self, index: int) -> Any:
@@ -105,13 +57,14 @@ class Labels(Space):
 
 
 class GrowingLabels(Labels):
-    """Numbered as they are met."""
+    """Labels that are numbered as they are met."""
 
     def meet(self, label: Any) -> int:
+        """The label's number. A new label gets the next one."""
         return self.add(label) if (index := self.find(label)) is None else index
 
     def add(self, label: Any) -> int:
-        """One that is known to be new."""
+        """Number a label that is known to be new."""
         self.labels.append(key := frozen(label))
         index = self.known[key] = len(self.labels) - 1
         return index
@@ -123,12 +76,8 @@ class GrowingLabels(Labels):
         return {**super().describe(), "growing": True}
 
 
-def _as_text(label: Any) -> Any:
-    return tuple(map(str, label)) if isinstance(label, tuple) else str(label)
-
-
 def action_labels(actions: Any) -> Space:
-    """From a count, or from the labels."""
+    """The space of actions, from their count or from a list of their labels."""
     if isinstance(actions, bool | str) or not isinstance(actions, int | np.integer | Iterable):
         raise TypeError(f"actions must be a count or a list of labels, not {actions!r}")
     if isinstance(actions, Set):
@@ -163,7 +112,7 @@ def legal_mask(legal: Any, actions: Space) -> Any:
 
 
 def from_description(data: Any) -> Space:
-    """Of any kind of numbering."""
+    """Any kind of space, from what its `describe` returned."""
     if "low" in data:
         return box.from_description(data)
     if "labels" not in data:

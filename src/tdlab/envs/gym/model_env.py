@@ -1,6 +1,8 @@
 """Any model as a Gymnasium env."""
 
+import bisect
 import functools
+import itertools
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
@@ -20,6 +22,41 @@ Transition = tuple[float, int, float, bool]
 """Probability, next state, reward, terminated: an entry of Gymnasium's `P`."""
 
 
+MOST_CACHED = 2**18
+"""The most state-action pairs whose transitions a `ModelEnv` keeps as Python lists."""
+
+
+class _Sampler:
+    """A model's cumulative probabilities as Python lists, which are the quickest to draw one outcome from."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.pairs = model, dict[int, tuple[list[float], list[Transition]]]()
+        self.starts = np.flatnonzero(model.start).tolist()
+        self.start_thresholds = _thresholds(model.start[self.starts].tolist())
+
+    def add(self, state: int, action: int) -> tuple[list[float], list[Transition]]:
+        if len(self.pairs) >= MOST_CACHED:
+            self.pairs.clear()
+        transitions = _transitions(self.model, state, action)
+        added = _thresholds([entry[0] for entry in transitions]), transitions
+        self.pairs[state * self.model.actions + action] = added
+        return added
+
+
+def _thresholds(probabilities: list[float]) -> list[float]:
+    """The cumulative sums but the last, so that the last outcome takes up any rounding error."""
+    return list(itertools.accumulate(probabilities[:-1]))
+
+
+def _transitions(model: Model, state: int, action: int) -> list[Transition]:
+    pair = state * model.actions + action
+    rows = slice(*model.first[pair : pair + 2])
+    outcomes = model.outcomes[rows]
+    columns = (model.probability[rows], outcomes["next_state"], outcomes["reward"], outcomes["terminated"])
+    listed = list(zip(*(column.tolist() for column in columns), strict=True))
+    return listed or [(1.0, state, 0.0, bool(model.terminal[state]))]
+
+
 class ModelEnv(gymnasium.Env[int, int]):
     """Steps a model, and truncates at its `max_steps`.
 
@@ -27,6 +64,7 @@ class ModelEnv(gymnasium.Env[int, int]):
     """
 
     is_quick = True
+    _sampler: _Sampler | None = None
 
     def __init__(self, model: Model, render_mode: str | None = None) -> None:
         if render_mode is not None and model.grid is None:
@@ -39,7 +77,7 @@ class ModelEnv(gymnasium.Env[int, int]):
         self.observation_space = gymnasium.spaces.Discrete(model.states)  # type: ignore[assignment]
         self.action_space = gymnasium.spaces.Discrete(model.actions)  # type: ignore[assignment]
         self._masked = not model.legal.all()
-        self._starts = np.flatnonzero(model.start)
+        self._starts = np.flatnonzero(model.start)  # stored folders hash this attribute
         self._state: int | None = None
         self._steps = 0
 
@@ -47,18 +85,20 @@ class ModelEnv(gymnasium.Env[int, int]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[int, dict[str, Any]]:
         super().reset(seed=seed)
-        self._state, self._steps = int(self._starts[self._draw(self.model.start[self._starts])]), 0
+        sampler = self._current_sampler()
+        drawn = bisect.bisect(sampler.start_thresholds, self.np_random.random())
+        self._state, self._steps = int(sampler.starts[drawn]), 0
         return self._state, self._info()
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
         if self._state is None:
             raise gymnasium.error.ResetNeeded("call reset before step")
-        if not self.action_space.contains(action):
-            raise ValueError(
-                f"action must be a whole number from 0 to {self.model.actions - 1}, not {action!r}"
-            )
-        transitions = self._transitions(self._state, int(action))
-        _, self._state, reward, terminated = transitions[self._draw([entry[0] for entry in transitions])]
+        sampler, actions = self._current_sampler(), self.model.actions
+        if not (0 <= action < actions if type(action) is int else self.action_space.contains(action)):
+            raise ValueError(f"action must be a whole number from 0 to {actions - 1}, not {action!r}")
+        state, action = self._state, int(action)
+        thresholds, transitions = sampler.pairs.get(state * actions + action) or sampler.add(state, action)
+        _, self._state, reward, terminated = transitions[bisect.bisect(thresholds, self.np_random.random())]
         self._steps += 1
         truncated = self.model.max_steps is not None and self._steps >= self.model.max_steps
         return self._state, reward, terminated, truncated, self._info()
@@ -81,7 +121,7 @@ class ModelEnv(gymnasium.Env[int, int]):
         return MappingProxyType(
             {
                 state: MappingProxyType(
-                    {action: tuple(self._transitions(state, action)) for action in actions}
+                    {action: tuple(_transitions(self.model, state, action)) for action in actions}
                 )
                 for state in range(self.model.states)
             }
@@ -91,22 +131,11 @@ class ModelEnv(gymnasium.Env[int, int]):
     def initial_state_distrib(self) -> NDArray[np.float64]:
         return self.model.start
 
-    def _transitions(self, state: int, action: int) -> list[Transition]:
-        pair = state * self.model.actions + action
-        rows = slice(*self.model.first[pair : pair + 2])
-        outcomes = self.model.outcomes[rows]
-        columns = (
-            self.model.probability[rows],
-            outcomes["next_state"],
-            outcomes["reward"],
-            outcomes["terminated"],
-        )
-        listed = list(zip(*(column.tolist() for column in columns), strict=True))
-        return listed or [(1.0, state, 0.0, bool(self.model.terminal[state]))]
-
-    def _draw(self, chances: list[float] | NDArray[np.float64]) -> int:
-        """The index of one of these chances. The last takes up any rounding error."""
-        return int(np.cumsum(chances)[:-1].searchsorted(self.np_random.random(), side="right"))
+    def _current_sampler(self) -> _Sampler:
+        """It is made again if the user has replaced `model`."""
+        if self._sampler is None or self._sampler.model is not self.model:
+            self._sampler = _Sampler(self.model)
+        return self._sampler
 
     def _info(self) -> dict[str, Any]:
         return {"action_mask": self.model.legal[self._state].astype(np.int8)} if self._masked else {}

@@ -5,10 +5,11 @@ import dataclasses
 import functools
 import importlib
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
 
 from tdlab.base import checks
@@ -19,6 +20,10 @@ from tdlab.envs.gym.table_watch import TableWatch
 from tdlab.envs.task import DEFAULT_GAMMA, GymTask, ModelTask, Task
 from tdlab.spaces import box
 from tdlab.spaces.discrete import Space, from_space
+from tdlab.spaces.labels import GrowingLabels
+
+FEW_STATES, LARGEST_TABLE = 10**5, 10**7
+"""The most states that `as_table` numbers in full: for a Box of integers, and for discrete spaces."""
 
 TWINNED: dict[str, tuple[str, dict[str, Any], int | None]] = {
     "MountainCar-v0": ("gymnasium.envs.classic_control.mountain_car:MountainCarEnv", {}, 200),
@@ -121,7 +126,7 @@ def _task(env: Any, name: str, **source: Any) -> Task:
     )
     return GymTask(
         name=name,
-        states=_observations(env, name),
+        **_observations(env, name),
         actions=actions,
         how=f"stepped live, since {doubt}",
         gamma=DEFAULT_GAMMA if own_gamma is None else own_gamma,
@@ -146,16 +151,41 @@ def _actions(env: Any, name: str) -> Space:
     raise ValueError(f"{name} has {problem}, {space}, and SARSA and its family need a finite set; {mend}")
 
 
-def _observations(env: Any, name: str) -> Space:
+def _observations(env: Any, name: str) -> dict[str, Any]:
+    """The task's `states` and, where its observations can be read in two ways, both of those."""
     space, core = contract.space_of(env, "observation_space"), env.unwrapped
     with contextlib.suppress(TypeError):
-        return from_space(space)
+        states = from_space(space)
+        return {"states": states, "table_states": GrowingLabels() if states.count > LARGEST_TABLE else None}
     is_twinned = name in TWINNED and any(
         f"{kind.__module__}:{kind.__name__}" == TWINNED[name][0] for kind in type(core).__mro__
     )
     if is_twinned and name in control.TASKS and space is core.observation_space:
-        return control.TASKS[name].states  # with the bounds that its space leaves out
+        return {"states": control.TASKS[name].states}  # with the bounds that its space leaves out
     try:
-        return box.from_space(space)
+        vectors = box.from_space(space)
     except TypeError as kind:
         raise ValueError(f"{name} has {kind} observations, and tdlab needs discrete ones or a Box") from None
+    boxes = list(_boxes_in(space))
+    if not boxes:  # it has text, and any other parts are discrete
+        return {"states": GrowingLabels(), "vector_states": vectors}
+    if any(part.dtype.kind not in "biu" for part in boxes):
+        return {"states": vectors}
+    return {"states": vectors, "vector_states": vectors, "table_states": _table_states(space, vectors)}
+
+
+def _boxes_in(space: Any) -> Iterator[Any]:
+    if isinstance(space, gymnasium.spaces.Box):
+        yield space
+    elif isinstance(space, gymnasium.spaces.Dict | gymnasium.spaces.Tuple):
+        for part in space.values() if isinstance(space, gymnasium.spaces.Dict) else space:
+            yield from _boxes_in(part)
+
+
+def _table_states(space: Any, vectors: box.Box) -> Space:
+    """Observations of whole numbers: numbered in full if there are few, and otherwise as they are met."""
+    might_be_few = np.log(np.maximum(vectors.high - vectors.low, 1)).sum() <= np.log(FEW_STATES)
+    with contextlib.suppress(TypeError):  # it has text, or a Box without bounds
+        if might_be_few and (states := from_space(space, boxes=True)).count <= FEW_STATES:
+            return states
+    return GrowingLabels()
