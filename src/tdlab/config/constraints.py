@@ -25,7 +25,7 @@ def approximates(features: Any) -> bool:
 def complete(declared: Mapping[str, Setting], given: Values, algorithm: Algorithm) -> dict[str, Any]:
     """Every setting's value: as given, else its default, or None if it does not apply."""
     values = {name: setting.default for name, setting in declared.items()}
-    for name in reversed(declared):  # so that, of two that imply different values, the first decides
+    for name in reversed(list(declared)):  # of two settings that imply different values, the first decides
         if name in given:
             values |= {need.setting: need.value for need in declared[name].needs if need.is_implied}
     values |= given
