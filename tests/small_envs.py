@@ -4,7 +4,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from tdlab.mdp.build import ROW, from_rows
+from tdlab.mdp.model import from_rows
+from tdlab.mdp.rows import ROW
 
 
 class Script(gym.Env):

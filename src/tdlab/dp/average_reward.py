@@ -1,8 +1,9 @@
-"""The best average reward, by Howard's policy iteration for models with several closed classes.
+"""The optimal average reward, by Howard's policy iteration for multichain models (Puterman 1994, §9.2).
 
-Each state first seeks a higher gain, max W g. Only when none can do they seek, among the actions that
-keep their gain, a higher bias, max r − g × steps + W h. Periods do not matter, as nothing is iterated
-to a limit.
+    g = max W g,    h = max (r − g × steps + W h)  over the actions that attain the first maximum
+
+g is the gain and h the bias. Each iteration first tries to raise the gain, and raises the bias only if no
+state can. Periodic chains need no special care, because each policy is evaluated by linear solves.
 """
 
 from typing import NamedTuple
@@ -16,10 +17,10 @@ from tdlab.dp.process import Flags, Floats, Ints, Process, discounted, gather, r
 from tdlab.dp.work_limit import Budget
 
 NOISE = 1e-11
-"""A relative improvement that the linear solves could have made up."""
+"""A relative improvement this small may be rounding error in the linear solves."""
 
-FAR_SIGHTED = 0.9999
-"""A discount whose optimum leaves few improvements to make."""
+NEAR_ONE = 0.9999
+"""A discount whose optimal policy is usually close to the best one for the average reward."""
 
 
 class Average(NamedTuple):
@@ -46,22 +47,22 @@ def best_average(process: Process, budget: Budget) -> Average:
         except OutOfEffortError:
             return best
         budget.left -= 4 * process.size
-        stake = np.abs(classes.chain.reward).max()
-        keeps = _near_best(np.where(legal, (weights @ gain).reshape(shape), -np.inf), NOISE * stake)
+        magnitude = np.abs(classes.chain.reward).max()
+        keeps = _near_best(np.where(legal, (weights @ gain).reshape(shape), -np.inf), NOISE * magnitude)
         q = np.where(keeps, reward - gain[:, None] * steps + (weights @ best.bias).reshape(shape), -np.inf)
         states = np.arange(process.states)
-        content = keeps[states, policy]
-        if content.all():
-            content = _near_best(q, NOISE * (stake + np.abs(best.bias).max() / 100))[states, policy]
-        policy = np.where(content, policy, q.argmax(axis=1))
+        keeps_action = keeps[states, policy]
+        if keeps_action.all():
+            keeps_action = _near_best(q, NOISE * (magnitude + np.abs(best.bias).max() / 100))[states, policy]
+        policy = np.where(keeps_action, policy, q.argmax(axis=1))
     return best._replace(exact=True)
 
 
 def _estimate(process: Process, budget: Budget) -> Average:
-    """From the discounted optimum, as v ≈ g / (1 − γ) + h."""
-    copy = discounted(gather(process, np.arange(len(process.reward)), process.width), FAR_SIGHTED)
-    values, policy, _ = best_discounted(Graph(copy), FAR_SIGHTED, budget)
-    return Average((1 - FAR_SIGHTED) * values, values - values[-1], policy, False)
+    """A first policy, gain and bias from the discounted optimum, since v ≈ g / (1 − γ) + h."""
+    copy = discounted(gather(process, np.arange(len(process.reward)), process.width), NEAR_ONE)
+    values, policy, _ = best_discounted(Graph(copy), NEAR_ONE, budget)
+    return Average((1 - NEAR_ONE) * values, values - values[-1], policy, False)
 
 
 def _near_best(scores: Floats, slack: float) -> Flags:

@@ -1,8 +1,9 @@
-"""The long run of a chain: its total reward, and its gain g and bias h where it never ends.
+"""A Markov chain in the long run: its total reward or, where it never ends, its gain g and bias h.
 
     g = W g,    h = r − g × steps + W h,    and h averages 0 in each closed class.
 
-Each class is cut at one state. Its gain is then the reward of a round trip over the time of one.
+Each closed class is *cut* at one reference state. By the renewal-reward theorem, its gain is the expected
+reward of a round trip from that state, divided by the expected length of the trip.
 """
 
 import numpy as np
@@ -18,24 +19,30 @@ class OutOfEffortError(Exception):
 
 
 def total_reward(chain: Process, gamma: float, budget: Budget) -> Floats:
-    """Of a discounted chain. ±inf where a closed class gains or loses; NaN where there is no limit."""
+    """The values of a chain to which the discount has been applied.
+
+    They are ±inf where it can enter a closed class that gains or loses, and NaN where there is no limit.
+    """
     if gamma < 1:
         return _until(chain, np.zeros(chain.states, np.bool_), gamma, budget)
     graph, rows = Graph(chain), np.ones(chain.states, np.bool_)
     stuck = graph.distance(rows, chain.ends) < 0
-    rests = graph.lasting(stuck & (chain.reward == 0))
+    free = graph.closed_rows(stuck & (chain.reward == 0))
     rising = falling = np.zeros(chain.states, np.bool_)
-    if not np.array_equal(stuck, rests):
-        gains, loses = _drifts(chain, budget)
+    if not np.array_equal(stuck, free):
+        gains, loses = _gain_signs(chain, budget)
         rising, falling = graph.distance(rows, gains) >= 0, graph.distance(rows, loses) >= 0
     del graph  # it is as large as the one about to be made
-    values = _until(chain, rests | rising | falling, gamma, budget)
+    values = _until(chain, free | rising | falling, gamma, budget)
     values[rising], values[falling], values[rising & falling] = np.inf, -np.inf, np.nan
     return values
 
 
-def _drifts(chain: Process, budget: Budget) -> tuple[Flags, Flags]:
-    """The recurrent states whose class gains, and whose class loses. A balanced one counts as both."""
+def _gain_signs(chain: Process, budget: Budget) -> tuple[Flags, Flags]:
+    """The recurrent states with a positive gain, and those with a negative one.
+
+    A class whose rewards cancel is in both.
+    """
     label = closed_classes(chain)
     gains, loses = (
         (label >= 0) & np.isin(label, label[rows]) for rows in (chain.reward > 0, chain.reward < 0)
@@ -43,8 +50,8 @@ def _drifts(chain: Process, budget: Budget) -> tuple[Flags, Flags]:
     mixed = gains & loses
     if mixed.any():
         cut = Classes(restrict(chain, np.where(mixed, 0, -1)), budget)
-        net, stake = cut.round_trip(chain.reward * mixed), cut.round_trip(np.abs(chain.reward) * mixed)
-        return gains & (net >= -ACCURACY * stake), loses & (net <= ACCURACY * stake)
+        net, magnitude = cut.round_trip(chain.reward * mixed), cut.round_trip(np.abs(chain.reward) * mixed)
+        return gains & (net >= -ACCURACY * magnitude), loses & (net <= ACCURACY * magnitude)
     return gains, loses
 
 
@@ -61,7 +68,7 @@ def _until(chain: Process, stops: Flags, gamma: float, budget: Budget) -> Floats
 
 
 class Classes:
-    """A chain cut at one state of each closed class."""
+    """A chain's closed classes, each cut at its most visited state."""
 
     def __init__(self, chain: Process, budget: Budget) -> None:
         self.chain, self.budget = chain, budget

@@ -1,6 +1,6 @@
-"""Kernels for undiscounted returns: within a time limit, and of many policies at once.
+"""Compiled code for undiscounted returns: within a time limit, and for many policies at once.
 
-The return within T steps is Σ d_t · r over t < T, where d_0 is the start and d_{t+1} = d_t W.
+The return within T steps is Σ d_t · r over t < T. d_0 is the start distribution, and d_{t+1} = d_t W.
 """
 
 from typing import NamedTuple
@@ -14,11 +14,11 @@ from tdlab.dp.work_limit import SLICE
 from tdlab.jit.compiler import compiled
 
 NEGLIGIBLE = 1e-300
-"""A chance too small to carry on: arithmetic slows down a hundredfold near underflow."""
+"""Smaller probabilities are dropped, because arithmetic slows down a hundredfold near underflow."""
 
 
 class Batch(NamedTuple):
-    """Policies, and what is known of each. A return stays NaN if it is no small job."""
+    """Policies and their results. A return is NaN if computing it here would take too much work."""
 
     policies: Ints
     returns: Floats
@@ -26,37 +26,37 @@ class Batch(NamedTuple):
 
 
 @compiled
-def advance(chain: Process, chances: Floats, steps: int, allowance: float) -> tuple[float, int, float]:
-    """Move the distribution `chances` on, in place: the reward, the steps still to go, and the work."""
-    states = len(chances)
+def advance(chain: Process, distribution: Floats, steps: int, allowance: float) -> tuple[float, int, float]:
+    """Advance the state distribution in place. Returns the reward, the steps left and the work done."""
+    states = len(distribution)
     active, reached = np.empty(states, np.int64), np.empty(states, np.int64)
     arriving = np.zeros(states, np.float64)
     count, total, work = 0, 0.0, 0.0
     for state in range(states):
         active[count] = state
-        count += chances[state] > 0
+        count += distribution[state] > 0
     while steps and count and work < allowance:
         found, same = 0, True
         for index in range(count):
             state = active[index]
-            total += chances[state] * chain.reward[state]
+            total += distribution[state] * chain.reward[state]
             work += 1 + chain.first[state + 1] - chain.first[state]
             for k in span(chain.first, state):
-                chance, target = chances[state] * chain.weight[k], chain.target[k]
-                if chance > NEGLIGIBLE:
+                probability, target = distribution[state] * chain.weight[k], chain.target[k]
+                if probability > NEGLIGIBLE:
                     if not arriving[target]:
                         reached[found] = target
                         found += 1
-                    arriving[target] += chance
+                    arriving[target] += probability
         for index in range(count):
-            same &= arriving[active[index]] == chances[active[index]]
-            chances[active[index]] = 0.0
+            same &= arriving[active[index]] == distribution[active[index]]
+            distribution[active[index]] = 0.0
         rate = 0.0
         for index in range(found):
             state = active[index] = reached[index]
-            chances[state], arriving[state] = arriving[state], 0.0
-            rate += chances[state] * chain.reward[state]
-        if same and found == count:  # every further step is this one again
+            distribution[state], arriving[state] = arriving[state], 0.0
+            rate += distribution[state] * chain.reward[state]
+        if same and found == count:  # the distribution is stationary
             return total + rate * (steps - 1), 0, work
         steps, count = steps - 1, found
     return total, steps if count else 0, work
@@ -104,10 +104,10 @@ def score(
         chain = follow(model, batch.policies[index], start[:0], origins, number)
         batch.loops[index] = never_ends(chain)
         if limit:
-            chances = np.zeros(len(chain.reward), np.float64)
+            distribution = np.zeros(len(chain.reward), np.float64)
             for state in range(len(start)):
-                chances[state] = start[state]
-            total, left, work = advance(chain, chances, limit, allowance)
+                distribution[state] = start[state]
+            total, left, work = advance(chain, distribution, limit, allowance)
             batch.returns[index] = np.nan if left else total
         else:
             batch.returns[index], work = _unlimited(chain, start, batch.loops[index], allowance)

@@ -1,6 +1,8 @@
-"""Gauss–Seidel backups, v(s) ← max(floor(s), max over rows of r + Σ w v), and greedy choices.
+"""Bellman backups in place (Gauss–Seidel value iteration), and greedy choices.
 
-`floor` is 0 where a state may stop for nothing, and −inf elsewhere. Action −1 is that stop.
+    v(s) ← max(floor(s), max over the rows of s of  r + Σ w v)
+
+`floor` is 0 where a state may stop, and −inf elsewhere. Action −1 stands for stopping.
 """
 
 import numpy as np
@@ -21,7 +23,7 @@ def _best(process: Process, place: int, floor: float, values: Floats) -> float:
 
 @compiled
 def sweep(process: Process, floor: Floats, values: Floats, order: Ints) -> float:
-    """Back up the states in `order`, and return how far they moved in all."""
+    """Back up the states in `order`, and return the total absolute change."""
     moved = 0.0
     for state in order:
         best = _best(process, state, floor[state], values)
@@ -70,7 +72,7 @@ def wave(
 
 @inlined
 def _guess(process: Process, place: int, floor: float, values: Floats, known: Flags) -> float:
-    """A backup in which a move to an unknown state is taken again."""
+    """A backup over the `known` next states only, with their probabilities rescaled to sum to 1."""
     for row in range(place * process.width, (place + 1) * process.width):
         total, mass = process.reward[row], process.leak[row]
         for k in span(process.first, row):
@@ -100,8 +102,8 @@ def improve(process: Process, floor: Floats, values: Floats, policy: Ints, toler
 
 
 @compiled
-def upholding(process: Process, values: Floats, tolerance: float) -> Flags:
-    """The rows that are worth at least the value of their state."""
+def value_preserving(process: Process, values: Floats, tolerance: float) -> Flags:
+    """The rows whose backup is at least the value of their state."""
     rows = np.empty(len(process.reward), np.bool_)
     for row in range(len(rows)):
         value = values[row // process.width]
@@ -111,7 +113,10 @@ def upholding(process: Process, values: Floats, tolerance: float) -> Flags:
 
 @compiled
 def approach(process: Process, rows: Flags, distance: Ints) -> Ints:
-    """Of the `rows` that can end or come nearer, the one that gains most distance a step; else −1."""
+    """For each state, the action among `rows` that reduces `distance` most per step.
+
+    Only actions that can terminate or reduce the distance count. −1 where there is none.
+    """
     policy = np.empty(len(distance), np.int64)
     for state, here in enumerate(distance):
         policy[state], best = -1, -np.inf
@@ -131,10 +136,13 @@ def approach(process: Process, rows: Flags, distance: Ints) -> Ints:
 
 
 @compiled
-def look_ahead(
+def bellman_backup(
     model: Table, legal: Flags, gamma: float, epsilon: float, values: Floats, q: Floats, result: Floats
 ) -> bool:
-    """One step on the model itself: q = r + γ P v, result = (1 − ε) max q + ε mean q. Did v change?"""
+    """One backup of the model itself: q = r + γ P v, and result = (1 − ε) max q + ε mean q.
+
+    Returns whether `result` differs from `values`.
+    """
     changed = False
     for state in range(len(values)):
         best, total, count = -np.inf, 0.0, 0

@@ -1,4 +1,9 @@
-"""What can happen at all, whatever its probability."""
+"""The transition graph of a process, which has an edge wherever a transition has a positive probability.
+
+At γ=1 the graph alone decides which values are finite. An *end component* is a set of states and actions
+in which a policy can stay for ever (de Alfaro 1997). The searches are compiled, because they filter rows
+as they go and `finite_horizon` calls them from compiled code.
+"""
 
 from typing import Any, NamedTuple
 
@@ -25,14 +30,14 @@ class Sources(NamedTuple):
 
 
 class Graph:
-    """Searches backwards through a process. `rows` always marks the rows that may be used."""
+    """Backward searches through a process. In each method, `rows` marks the rows that may be used."""
 
     def __init__(self, process: Process) -> None:
         self.process = process
         self.sources = sources_of(process)
 
     def distance(self, rows: Flags, goals: Flags) -> Ints:
-        """The fewest rows from each state to one of `goals`, or −1."""
+        """The fewest transitions from each state to one of `goals`, or −1 if there is no path."""
         seeds = np.flatnonzero(goals)
         return search(self.sources, rows, seeds, len(seeds))[1]
 
@@ -42,19 +47,28 @@ class Graph:
         order, distance = search(self.sources, rows, seeds, int(goals.sum()))
         return order, np.concatenate([[0], np.cumsum(np.bincount(distance))])
 
-    def lasting(self, rows: Flags, havens: Flags | None = None) -> Flags:
-        """The most of `rows` that lead only to states with another of them, or to `havens`."""
+    def closed_rows(self, rows: Flags, absorbing: Flags | None = None) -> Flags:
+        """The largest subset of `rows` whose every next state has a row in the subset, or is `absorbing`.
+
+        Without absorbing states, these are the rows that lie in an end component or surely lead to one.
+        """
         rows = rows.copy()
         if rows.any():
-            _prune(self.sources, rows, np.zeros(self.process.states, np.bool_) if havens is None else havens)
+            _prune(
+                self.sources,
+                rows,
+                np.zeros(self.process.states, np.bool_) if absorbing is None else absorbing,
+            )
         return rows
 
-    def surely_ending(self, rows: Flags, havens: Flags) -> tuple[Flags, Ints]:
-        """The rows after which terminating or reaching `havens` can be made certain, and distances."""
+    def surely_terminating(self, rows: Flags, absorbing: Flags) -> tuple[Flags, Ints]:
+        """The rows after which some policy terminates or is absorbed with probability 1, and the
+        distances.
+        """
         while True:
-            distance = self.distance(rows, havens | self.process.any_row(rows & self.process.ends))
+            distance = self.distance(rows, absorbing | self.process.any_row(rows & self.process.ends))
             lost = rows & np.repeat(distance < 0, self.process.width)
-            kept = self.lasting(rows & ~lost, havens) if (distance < 0).any() else rows
+            kept = self.closed_rows(rows & ~lost, absorbing) if (distance < 0).any() else rows
             if np.array_equal(kept, rows & ~lost):
                 return kept, distance
             rows = kept
@@ -71,7 +85,7 @@ def matrix(process: Process) -> Any:
 
 
 def closed_classes(chain: Process) -> Ints:
-    """For each state a label shared by its recurrent class, or −1 if it is transient."""
+    """For each state, the number of its closed (recurrent) class, or −1 if it is transient."""
     from scipy.sparse.csgraph import connected_components
 
     count, label = connected_components(matrix(chain), connection="strong")
@@ -83,6 +97,7 @@ def closed_classes(chain: Process) -> Ints:
 
 @compiled
 def sources_of(process: Process) -> Sources:
+    """The graph with its edges reversed."""
     first = np.zeros(len(process.reward) // process.width + 1, np.int64)
     for state in process.target:
         first[state] += 1
@@ -98,7 +113,10 @@ def sources_of(process: Process) -> Sources:
 
 @compiled
 def search(sources: Sources, rows: Flags, seeds: Ints, together: int) -> tuple[Ints, Ints]:
-    """Breadth first from the first `together` seeds, then from each later one that is still unseen."""
+    """Breadth-first search backwards: the states in the order found, and their distances.
+
+    It starts from the first `together` seeds at once, and then from each later seed that is still unseen.
+    """
     order, distance = np.empty(len(sources.first) - 1, np.int64), np.empty(len(sources.first) - 1, np.int64)
     distance[:] = -1
     done = found = 0
@@ -118,10 +136,11 @@ def search(sources: Sources, rows: Flags, seeds: Ints, together: int) -> tuple[I
 
 
 @compiled
-def _prune(sources: Sources, rows: Flags, havens: Flags) -> None:
-    left, stack, size = np.zeros(len(havens), np.int64), np.empty(len(havens), np.int64), 0
-    for state in range(len(havens)):
-        left[state] = havens[state]
+def _prune(sources: Sources, rows: Flags, absorbing: Flags) -> None:
+    """Unmark each row that can lead to a state that has no rows left and is not absorbing, repeatedly."""
+    left, stack, size = np.zeros(len(absorbing), np.int64), np.empty(len(absorbing), np.int64), 0
+    for state in range(len(absorbing)):
+        left[state] = absorbing[state]
         for row in range(state * sources.width, (state + 1) * sources.width):
             left[state] += rows[row]
         if not left[state]:

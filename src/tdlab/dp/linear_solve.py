@@ -1,4 +1,4 @@
-"""The values of a chain that leaks: v = r + W v.
+"""The values of a Markov chain that leaks, from the linear system v = r + W v.
 
 Elimination removes one state at a time, and takes each pivot 1 − w(s, s) as the sum of the ways to
 leave s (Grassmann, Taksar and Heyman). Nothing is subtracted, so it stays accurate where an episode
@@ -19,10 +19,10 @@ from tdlab.dp.work_limit import SLICE, Budget
 from tdlab.jit.compiler import compiled
 
 FLOPS_PER_VISIT = 8
-"""Elimination runs along dense rows, so it does this many in the time of one visit to an outcome."""
+"""Elimination runs along dense rows, so it does this many operations in the time of visiting one outcome."""
 
 ROOM = 25_000_000
-"""The most entries that factors may have while there is another way."""
+"""The most entries that a factorisation may have, unless no other method works."""
 
 FEWEST_PASSES = 120
 """BiCGSTAB is not worth setting up for less work than this many passes over the chain."""
@@ -154,7 +154,7 @@ def _residual(chain: Process, values: Floats) -> Floats:
 
 @compiled
 def envelope(chain: Process, order: Ints) -> Envelope:
-    """It is narrow when no state leads far ahead in `order`, as in a breadth-first one."""
+    """The envelope for `order`. It is narrow if no state leads far ahead, as in a breadth-first order."""
     position, first = np.empty(len(order), np.int64), np.zeros(len(order) + 1, np.int64)
     work = np.zeros(len(order) + 1, np.float64)
     for i, state in enumerate(order):
@@ -182,6 +182,7 @@ def blank_factor(plan: Envelope) -> Factor:
 
 @compiled
 def eliminate(chain: Process, plan: Envelope, factor: Factor, begin: int, end: int) -> None:
+    """Gaussian elimination of the states at positions `begin` to `end` of the plan's order."""
     row = factor.scratch
     for i in range(begin, end):
         state, low, high = plan.order[i], i, i
@@ -211,6 +212,7 @@ def eliminate(chain: Process, plan: Envelope, factor: Factor, begin: int, end: i
 
 @compiled
 def substitute(plan: Envelope, factor: Factor) -> Floats:
+    """Back substitution: the values from a complete factor, which it overwrites."""
     values = np.empty(len(plan.order), np.float64)
     for i in range(len(values) - 1, -1, -1):
         for k in range(factor.length[i]):

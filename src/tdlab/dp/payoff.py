@@ -37,7 +37,7 @@ def payoff_of(model: Model) -> Payoff:
 def _constant_rewards(
     starts: int, first: Array, outcomes: Array, legal: Array, order: Array
 ) -> tuple[float, float]:
-    """`order` is breadth first, and begins with so many start states. Termination counts as one more state."""
+    """`order` is breadth first, beginning with the start states. Termination counts as one more state."""
     states, actions = legal.shape
     earned = np.empty(states + 1, np.float64)
     earned[:] = np.nan

@@ -1,7 +1,7 @@
-"""What a given policy earns: v = r + γ P v, with r and P averaged over its actions.
+"""Policy evaluation: the Bellman equation v = r + γ P v, with r and P averaged over the policy's actions.
 
-A policy is an action for each state, or states × actions of probabilities. None means that an exact
-answer needs more than `effort`, or that the total has no limit, finite or infinite.
+A policy is an action for each state, or states × actions probabilities. A result of None means that an
+exact answer needs more work than `effort`, or that the total reward has no limit, not even ±inf.
 """
 
 import math
@@ -42,11 +42,11 @@ def mean_return(model: Model, policy: Policy, effort: float | None = None) -> fl
     if model.max_steps is None:
         return start_value(model, policy, 1.0, effort)
     chain, start = _from_start(model, policy)
-    chances = np.pad(start, (0, chain.states - len(start)))
+    distribution = np.pad(start, (0, chain.states - len(start)))
     total, steps, budget = 0.0, int(model.max_steps), Budget(effort)
     while steps:
         reward, steps, work = finite_horizon.advance(
-            chain, chances, steps, min(float(SLICE), budget.left + 1)
+            chain, distribution, steps, min(float(SLICE), budget.left + 1)
         )
         total += reward
         if not budget.spend(work):
@@ -88,6 +88,6 @@ def greedy_returns(model: Model, policies: Policy, effort: float | None = None) 
 
 
 def _from_start(model: Model, policy: Policy) -> tuple[Process, Floats]:
-    """The chain that the policy reaches from the start, and the chances of its first states."""
+    """The chain that the policy reaches from the start, and the start probabilities of its first states."""
     origins = np.flatnonzero(model.start)
     return chain_of(model, policy, origins), model.start[origins]

@@ -1,8 +1,13 @@
-"""The best total reward among the policies that leak away or stop: policy iteration, helped by sweeps.
+"""Policy iteration on a process, sped up by Gauss–Seidel sweeps.
 
-If v is a policy's value to within a residual ρ, and no action improves on v by more than ρ, then v is
-within ρ × (the expected number of steps) of the optimum. Discounting bounds the steps by 1 / (1 − γ),
-which gives the ρ to ask for, and so does a cost on every step. With neither, ρ is taken down to rounding.
+    evaluate: solve v = r_π + W_π v        improve: π(s) = argmax over the rows of s of  r + W v
+
+It considers only proper policies: those that leak away or stop with probability 1.
+
+If v is a policy's value to within a Bellman residual ρ, and no action improves on v by more than ρ, then v
+is within ρ × (the expected number of steps) of the optimum. Discounting bounds the steps by 1 / (1 − γ),
+and a cost on every step bounds them too. The bound gives the ρ to aim for. With no bound, ρ is reduced to
+rounding error.
 """
 
 from itertools import pairwise
@@ -22,7 +27,7 @@ SMALL = 10_000
 """A process of this size is quickly solved by elimination."""
 
 DEEP = 32
-"""From so many layers on, values have far to spread."""
+"""With this many layers or more, plain sweeps spread the values too slowly."""
 
 ROUGH_ROUNDS = 12
 
@@ -37,7 +42,7 @@ class Optimum(NamedTuple):
 
 
 class PayingCycleError(Exception):
-    """An improved policy never ends, and collects reward at `state` for ever."""
+    """An improved policy never terminates, and collects a positive reward at `state` for ever."""
 
     def __init__(self, state: int) -> None:
         self.state = state
@@ -49,22 +54,28 @@ def tolerance_for(gamma: float) -> float:
 
 
 class Iteration:
-    """One problem: `process` is the graph's own but for its rewards, and `stops` may stop for nothing."""
+    """Policy iteration on one problem.
+
+    `process` has the transitions of `graph`, but may have other rewards. The states in `stops` may stop. A
+    *layer* holds the states at one distance from where the values originate, usually the goal.
+    """
 
     def __init__(self, graph: Graph, process: Process, stops: Flags, gamma: float, budget: Budget) -> None:
         self.graph, self.process, self.gamma, self.budget = graph, process, gamma, budget
-        self.step_cost, self.prize = _cost_and_prize(process) if tolerance_for(gamma) < 1e-12 else (0.0, 0.0)
+        self.step_cost, self.exit_reward = (
+            _cost_and_exit_reward(process) if tolerance_for(gamma) < 1e-12 else (0.0, 0.0)
+        )
         self.floor = np.where(stops, 0.0, -np.inf)
         self.values = np.zeros(process.states)
-        self.order, self.layers = graph.layers(process.reward > -np.inf, _goals(graph, process))
+        self.order, self.layers = graph.layers(process.reward > -np.inf, _seed_states(graph, process))
         self.is_shallow = len(self.layers) < DEEP
-        if self.is_shallow:  # each layer is then a large share, and is swept as it lies in memory
+        if self.is_shallow:  # the layers are large, so sweep each in memory order
             for begin, end in pairwise(self.layers):
                 self.order[begin:end].sort()
         budget.left -= 4 * process.size
 
     def optimise(self, policy: Ints, *, bounded: bool = True) -> Optimum:
-        """Improve on a policy that ends. Unless known to be `bounded`, look out for a paying cycle."""
+        """Improve a proper policy until it is optimal. Unless `bounded`, watch for a cycle that gains."""
         if bounded:
             self._wave()
         settled = bounded and self._settle(4)
@@ -75,7 +86,7 @@ class Iteration:
             greedy, ends = self._improve(policy, bounded)
             if settled and ends and (self.gamma < 1 or self.process.size > SMALL):
                 return Optimum(self.values, greedy, True)
-            if previous is not None and not ends:  # a plain step from a policy's own values is safe
+            if previous is not None and not ends:  # improving on a policy's exact values keeps it proper
                 self.values = previous
                 greedy, _ = self._improve(policy, bounded)
             if previous is not None and np.array_equal(greedy, policy):
@@ -89,7 +100,7 @@ class Iteration:
             values = linear_solve.solve_chain(chain, plan, self.values, self.budget)
             if values is None or not self.budget.spend(4 * self.process.size):
                 return self._finish_by_sweeps(policy, values, bounded)
-            if previous is not None and not _rose(previous, values):
+            if previous is not None and not _improved(previous, values):
                 return Optimum(values, policy, True)
             previous, self.values = values, values.copy()
             settled = False
@@ -106,7 +117,7 @@ class Iteration:
         return linear_solve.solve_chain(chain, plan, np.zeros(chain.states), self.budget)
 
     def _wave(self) -> None:
-        """A first guess, for deep problems. Each stretch of layers is copied so that it lies together."""
+        """Initial values for a problem with many layers. Each run of layers is copied to be contiguous."""
         process, layers, width = self.process, self.layers, self.process.width
         if process.size <= SMALL or self.is_shallow:
             return
@@ -127,7 +138,7 @@ class Iteration:
             front = end
 
     def _rough_rounds(self, policy: Ints) -> Ints:
-        """A first guess, for shallow problems: while the policy still changes, rough values of it will do."""
+        """Initial values for a problem with few layers: policy iteration with approximate evaluations."""
         for _ in range(ROUGH_ROUNDS):
             before, policy = policy, self._improve(policy, True)[0]
             if np.array_equal(policy, before) or not self.budget.spend(4 * self.process.size):
@@ -144,17 +155,17 @@ class Iteration:
         """The relative residual that gives `ACCURACY`, by the best bound on the number of steps."""
         tolerance = tolerance_for(self.gamma)
         if self.step_cost and self.values.any():
-            steps = (self.prize - self.values.min()) / self.step_cost + 1
+            steps = (self.exit_reward - self.values.min()) / self.step_cost + 1
             tolerance = max(tolerance, ACCURACY / max(steps, 1))
         return tolerance
 
     def _settle(self, most: int) -> bool:
-        """Sweep until the residual is small (True), or `most` times, or until that stops paying."""
+        """Sweep at most `most` times, while sweeps make progress. True if the residual became small."""
         before = np.inf
         for count in range(most):
             if gauss_seidel.is_settled(self.process, self.floor, self.values, self._tolerance()):
                 return True
-            if not self.budget.spend(3 * self.process.size):  # the order is not that of memory
+            if not self.budget.spend(3 * self.process.size):  # a sweep out of memory order costs more
                 return False
             moved = gauss_seidel.sweep(self.process, self.floor, self.values, self.order)
             if count % 16 == 0:
@@ -164,7 +175,10 @@ class Iteration:
         return False
 
     def _improve(self, policy: Ints, bounded: bool) -> tuple[Ints, bool]:
-        """The greedy policy, but with the old actions where it could never end; and whether it needs none."""
+        """The greedy policy, and whether it is proper.
+
+        Where it would never end, an equally good action that leads out is taken, or else the old action.
+        """
         greedy = gauss_seidel.improve(self.process, self.floor, self.values, policy, 4 * ROUNDING)
         if self.gamma < 1:
             return greedy, True
@@ -177,9 +191,9 @@ class Iteration:
             paying = (closed_classes(chain) >= 0) & (chain.reward > 0)
             if paying.any():
                 raise PayingCycleError(int(paying.argmax()))
-        # A cycle that pays nothing ties with the way out of it.
+        # A cycle with zero reward has the same value as the action that leaves it.
         rows, stops = (
-            gauss_seidel.upholding(self.process, self.values, 4 * ROUNDING),
+            gauss_seidel.value_preserving(self.process, self.values, 4 * ROUNDING),
             self.floor >= self.values,
         )
         distance = self.graph.distance(rows, stops | self.process.any_row(rows & self.process.ends))
@@ -189,7 +203,7 @@ class Iteration:
         )
 
     def _finish_by_sweeps(self, policy: Ints, values: Floats | None, bounded: bool) -> Optimum:
-        """Spend what is too little for a linear solve."""
+        """Spend the rest of the budget on sweeps, when it is too small for a linear solve."""
         if values is not None:
             self.values = values
         settled = False
@@ -206,8 +220,11 @@ def best_discounted(graph: Graph, gamma: float, budget: Budget) -> Optimum:
     return iteration.optimise(np.full(states, -1))
 
 
-def _goals(graph: Graph, process: Process) -> Flags:
-    """Where values spread from: the best ways to end; failing that the stops, or else the best rows."""
+def _seed_states(graph: Graph, process: Process) -> Flags:
+    """The states from which values spread: those with the best terminating rows.
+
+    If no row terminates, they are the stopping states, or else the states with the best rows.
+    """
     rows = (process.reward > -np.inf) & (process.steps > 0)
     if (rows & process.ends).any():
         rows &= process.ends
@@ -216,8 +233,8 @@ def _goals(graph: Graph, process: Process) -> Flags:
     return process.any_row(rows & (process.reward == process.reward.max(where=rows, initial=-np.inf)))
 
 
-def _cost_and_prize(process: Process) -> tuple[float, float]:
-    """c and K such that each row pays at most K × leak − c, or 0 for c. Then steps ≤ (K − v) / c."""
+def _cost_and_exit_reward(process: Process) -> tuple[float, float]:
+    """c and K such that each row pays at most K × leak − c, so steps ≤ (K − v) / c. c is 0 if none exist."""
     cost = -float(process.reward.max(where=~process.ends, initial=-np.inf))
     if not 0 < cost < np.inf:
         return 0, 0
@@ -225,6 +242,6 @@ def _cost_and_prize(process: Process) -> tuple[float, float]:
     return cost, float(((process.reward[ends] + cost) / process.leak[ends]).max(initial=0))
 
 
-def _rose(before: Floats, after: Floats) -> bool:
-    """Whether a new policy gained more than the noise of a linear solve, which can swap ties for ever."""
+def _improved(before: Floats, after: Floats) -> bool:
+    """Whether a value rose by more than rounding error. Otherwise tied actions could alternate for ever."""
     return bool((after > before + 1e-13 * np.abs(before).max()).any())

@@ -1,9 +1,13 @@
-"""The one form in which every problem is solved: a total reward, with rows that may leak.
+"""The one form to which every problem is reduced: maximising an undiscounted total reward.
 
     v(s) = max over the rows p of s of  reward[p] + Σ weight[k] v(target[k])
 
-Discounting is a leak of 1 − γ at each step. A policy is a process with one row per state: a chain.
-Exploring and restarting are extra states that take no time.
+A *row* is a state-action pair, and its weights are its transition probabilities. They may sum to less than
+1. The rest is the row's *leak*: the probability that nothing more is earned. Terminating is a leak, and so
+is discounting, at 1 − γ per step.
+
+A fixed policy gives a process with one row per state: a Markov *chain*. To *stop* (action −1) is to leave
+the process with no further reward. Exploration and restarts are extra states that take no time.
 """
 
 from typing import Any, NamedTuple
@@ -19,11 +23,11 @@ Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 CANCELLED = 1e-15
-"""A mean reward this small beside its terms is a fair bet plus rounding, and counts as 0."""
+"""An expected reward this small, relative to its terms, is only rounding error and counts as 0."""
 
 
 class Table(NamedTuple):
-    """A model's arrays, as kernels take them."""
+    """A model's arrays, in the form that compiled functions take."""
 
     actions: int
     first: Ints
@@ -32,7 +36,10 @@ class Table(NamedTuple):
 
 
 class Process(NamedTuple):
-    """Row p = s × width + a has the entries `first[p]` up to `first[p + 1]`."""
+    """A sparse matrix with a row for each state-action pair.
+
+    Row p = s × width + a has the entries `first[p]` up to `first[p + 1]`.
+    """
 
     width: int
     first: Ints
@@ -41,11 +48,11 @@ class Process(NamedTuple):
     reward: Floats
     """−inf for a row that may not be taken."""
     leak: Floats
-    """1 − Σ weight, but never found by subtraction."""
+    """1 − Σ weight. It is summed directly, because subtracting would lose a very small leak."""
     ends: Flags
     """Whether the episode can terminate here, as opposed to leaking by discount."""
     steps: NDArray[np.float32]
-    """The time that the row takes."""
+    """The expected number of env steps that the row takes."""
 
     @property
     def states(self) -> int:
@@ -57,13 +64,13 @@ class Process(NamedTuple):
         return len(self.target) + len(self.reward)
 
     def any_row(self, rows: Flags) -> Flags:
-        """For each state, whether one of `rows` is its own."""
+        """For each state, whether any of its rows is marked in `rows`."""
         owners = np.zeros(self.states, np.bool_)
         owners[np.flatnonzero(rows) // self.width] = True
         return owners
 
     def only(self, rows: Flags) -> "Process":
-        """The process in which no other rows may be taken."""
+        """The same process, in which only the marked rows may be taken."""
         return self._replace(reward=np.where(rows, self.reward, -np.inf))
 
 
@@ -72,7 +79,7 @@ def table(model: Model) -> Table:
 
 
 def decisions(model: Model, epsilon: float | None = None) -> Process:
-    """The model with a row for each action, which with probability ε gives way to a random one."""
+    """The model as a process. With probability ε, the chosen action is replaced by a random one."""
     process = _decisions(table(model), model.legal.ravel())
     return _exploring(model, process, epsilon) if epsilon else process
 
@@ -87,20 +94,20 @@ def chain_of(model: Model, policy: NDArray[Any], origins: Ints) -> Process:
 
 
 def restrict(process: Process, policy: Ints) -> Process:
-    """The chain of one action per state. Where the action is −1 it stops, for nothing."""
+    """The chain of a policy with one action per state. Where the action is −1, the chain stops."""
     return gather(process, np.where(policy < 0, -1, np.arange(len(policy)) * process.width + policy), 1)
 
 
 def discounted(process: Process, gamma: float) -> Process:
-    """Discount, and fold into each row its returns to its own state. It uses up `process`."""
-    entries = _fold(process, float(gamma))
+    """Apply the discount, and eliminate each row's self-loop. This overwrites `process`."""
+    entries = _fold_self_loops(process, float(gamma))
     return process._replace(target=process.target[:entries], weight=process.weight[:entries])
 
 
-def restarting(process: Process, origins: Ints, chances: Floats) -> Process:
-    """Send what terminates to one more state, which starts the next episode."""
+def restarting(process: Process, origins: Ints, start: Floats) -> Process:
+    """Redirect every termination to one extra state, which starts the next episode."""
     row = Process(
-        1, np.array([0, len(origins)]), origins.astype(np.uint32), chances,
+        1, np.array([0, len(origins)]), origins.astype(np.uint32), start,
         np.zeros(1), np.zeros(1), np.zeros(1, np.bool_), np.zeros(1, np.float32),
     )  # fmt: skip
     closed = process._replace(leak=np.zeros_like(process.leak), ends=np.zeros_like(process.ends))
@@ -108,20 +115,23 @@ def restarting(process: Process, origins: Ints, chances: Floats) -> Process:
 
 
 def _exploring(model: Model, process: Process, epsilon: float) -> Process:
-    """Give each state a twin that acts at random. The first of the two collects the reward."""
-    twins = chain_of(model, model.legal / model.legal.sum(axis=1, keepdims=True), np.arange(model.states))
+    """Add for each state a copy that acts at random, and send each row there with probability ε.
+
+    The original state collects the expected reward of both.
+    """
+    explorers = chain_of(model, model.legal / model.legal.sum(axis=1, keepdims=True), np.arange(model.states))
     rows = np.flatnonzero(model.legal.ravel() & (process.steps > 0))
     owners = rows // process.width
     process.weight[:] *= 1 - epsilon
     process.leak[rows] *= 1 - epsilon
-    process.reward[rows] = (1 - epsilon) * process.reward[rows] + epsilon * twins.reward[owners]
-    twins.reward[:] = twins.steps[:] = 0
+    process.reward[rows] = (1 - epsilon) * process.reward[rows] + epsilon * explorers.reward[owners]
+    explorers.reward[:] = explorers.steps[:] = 0
     if epsilon == 1:  # an entry of no weight would still be an edge
         process = process._replace(
             first=np.zeros_like(process.first), target=process.target[:0], weight=process.weight[:0],
             ends=process.leak > 0,
         )  # fmt: skip
-    return _extended(process, twins, rows, model.states + owners, epsilon)
+    return _extended(process, explorers, rows, model.states + owners, epsilon)
 
 
 def _extended(process: Process, chain: Process, rows: Ints, target: Any, weight: Any) -> Process:
@@ -155,6 +165,7 @@ def span(first: Ints, row: Any) -> range:
 
 @inlined
 def backup(process: Process, row: Any, values: Floats) -> float:
+    """The Bellman backup of one row: r + Σ w v."""
     total: float = process.reward[row]
     for k in span(process.first, row):
         total += process.weight[k] * values[process.target[k]]
@@ -174,22 +185,22 @@ def _blank(width: int, rows: int, entries: int) -> Process:
 def _write(process: Process, row: int, model: Table, pairs: range, shares: Floats) -> None:
     """Fill the next row with the outcomes of `pairs`, mixed by `shares` if there are any."""
     entry = process.first[row]
-    reward = stake = leak = steps = 0.0
+    reward = magnitude = leak = steps = 0.0
     for pair in pairs:
         share = shares[pair] if len(shares) else 1.0
         if share == 0:
             continue
         for k in span(model.first, pair):
-            outcome, chance, steps = model.outcomes[k], share * model.probability[k], 1.0
-            reward += chance * outcome.reward
-            stake += chance * abs(outcome.reward)
+            outcome, probability, steps = model.outcomes[k], share * model.probability[k], 1.0
+            reward += probability * outcome.reward
+            magnitude += probability * abs(outcome.reward)
             if outcome.terminated:
-                leak += chance
+                leak += probability
             else:
-                process.target[entry], process.weight[entry] = outcome.next_state, chance
+                process.target[entry], process.weight[entry] = outcome.next_state, probability
                 entry += 1
     process.first[row + 1], process.steps[row] = entry, steps
-    process.reward[row] = reward if abs(reward) > CANCELLED * stake else 0.0
+    process.reward[row] = reward if abs(reward) > CANCELLED * magnitude else 0.0
     process.leak[row] = leak if steps else 1.0
     process.ends[row] = process.leak[row] > 0
 
@@ -219,7 +230,11 @@ def _pairs(model: Table, policy: Ints, state: int) -> range:
 
 @compiled
 def follow(model: Table, policy: Ints, shares: Floats, origins: Ints, number: Ints) -> Process:
-    """A policy's chain, breadth first. `policy` or `shares` is empty; `number` is −1, before and after."""
+    """A policy's chain on the states that it reaches, numbered breadth first.
+
+    Give either `policy` (actions) or `shares` (probabilities), and leave the other empty. `number` is
+    scratch space, which holds −1 before and after the call.
+    """
     queue = np.empty(len(number), np.int64)
     for row, state in enumerate(origins):
         queue[row], number[state] = state, row
@@ -246,8 +261,8 @@ def follow(model: Table, policy: Ints, shares: Floats, origins: Ints, number: In
 
 
 @compiled
-def _fold(process: Process, gamma: float) -> int:
-    """v = r + w v + rest is v = (r + rest) / (1 − w). A row that only loops is left as it is."""
+def _fold_self_loops(process: Process, gamma: float) -> int:
+    """Rewrite v = r + w v + rest as v = (r + rest) / (1 − w). A row that only loops is left as it is."""
     entry = begin = 0
     for state in range(len(process.reward) // process.width):
         for row in range(state * process.width, (state + 1) * process.width):
@@ -271,7 +286,7 @@ def _fold(process: Process, gamma: float) -> int:
 
 @compiled
 def gather(process: Process, rows: Ints, width: int) -> Process:
-    """A copy of `rows`, in that order. Row −1 is one that stops, for nothing."""
+    """A copy of `rows`, in that order. Row −1 stands for stopping."""
     entries = 0
     for row in rows:
         entries += process.first[row + 1] - process.first[row] if row >= 0 else 0

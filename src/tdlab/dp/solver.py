@@ -31,7 +31,7 @@ from tdlab.spaces.labels import Labels
 __all__ = ["QUICK", "Solution", "Unbounded", "solve_gain", "solve_model"]
 
 TIE = 1e-13
-"""Action values this close, for their size, differ only by rounding."""
+"""Action values whose relative difference is below this count as equal."""
 
 
 MOST_STATES = 12
@@ -62,9 +62,9 @@ class Solution(Displayed):
     epsilon: float | None = None
     gain: float | None = None
     exact: bool = True
-    """False if the effort ran out, so that this is only the best found."""
+    """False if the limit on work was reached, so that this is only the best solution found."""
     assumed: str | None = None
-    """What was taken on trust, where the model is an env's own table P."""
+    """What was assumed and not proved, if the model is an env's own table P."""
     model: Model = dataclasses.field(kw_only=True)
     numberings: Numberings | None = dataclasses.field(default=None, kw_only=True)
     """The env's labels, which its model may lack."""
@@ -117,6 +117,7 @@ class Solution(Displayed):
         return rows, len(states) - len(rows)
 
     def facts(self) -> str:
+        """One line with the start value or the gain, the settings and the number of states."""
         facts = [f"start value {self.start_value:.6g}", f"γ={self.gamma:.12g}"]
         if self.gain is not None:
             facts = [f"{self.gain:.6g} reward per step"]
@@ -161,7 +162,7 @@ def solve_model(
     epsilon: float | None = None,
     effort: float | None = None,
 ) -> Solution:
-    """The best policy, or the best ε-greedy one; within a `horizon`, that of the first step."""
+    """The optimal policy, or the best ε-greedy one. With a `horizon`, it is the policy of the first step."""
     gamma = checks.number("gamma", gamma, 0, 1)
     horizon = None if horizon is None else checks.whole("horizon", horizon, 1)
     epsilon = None if epsilon is None else checks.number("epsilon", epsilon, 0, 1)
@@ -171,12 +172,12 @@ def solve_model(
         later, policy, exact = (
             best_discounted(graph, gamma, budget) if gamma < 1 else best_total(graph, budget)
         )
-        q, values, _ = _look_ahead(model, gamma, epsilon, later[: model.states])
+        q, values, _ = _bellman_backup(model, gamma, epsilon, later[: model.states])
     else:
-        q, values, exact = _count_down(model, gamma, epsilon, horizon, budget)
+        q, values, exact = _backward_induction(model, gamma, epsilon, horizon, budget)
     if horizon is not None or gamma < 1 or epsilon:
         policy = np.full(model.states, -1)  # any best action attains the value
-    policy = tie_breaking.decisive(graph, q, max(TIE, tolerance_for(gamma) / 10), policy, gamma)
+    policy = tie_breaking.break_ties(graph, q, max(TIE, tolerance_for(gamma) / 10), policy, gamma)
     return Solution(
         values, q, policy, _from_start(model, values), gamma, horizon, epsilon, None, exact, model=model
     )
@@ -189,8 +190,8 @@ def solve_gain(model: Model, *, epsilon: float | None = None, effort: float | No
     process = restarting(decisions(model, epsilon), origins, model.start[origins])
     gain, bias, policy, exact = best_average(process, budget)
     values, restart = np.where(model.terminal, 0.0, bias[: model.states]), bias[-1]
-    # look_ahead counts nothing after a terminated outcome, so measure from the restart's bias.
-    q = _look_ahead(model, 1.0, epsilon, values - restart)[0] + (restart - gain[: model.states, None])
+    # bellman_backup counts nothing after a terminated outcome, so measure from the restart's bias.
+    q = _bellman_backup(model, 1.0, epsilon, values - restart)[0] + (restart - gain[: model.states, None])
     q[model.terminal] = 0
     policy = q.argmax(axis=1) if epsilon == 1 else policy[: model.states]
     return Solution(
@@ -198,28 +199,28 @@ def solve_gain(model: Model, *, epsilon: float | None = None, effort: float | No
     )
 
 
-def _look_ahead(
+def _bellman_backup(
     model: Model, gamma: float, epsilon: float | None, later: Floats
 ) -> tuple[Floats, Floats, bool]:
     """q and v one step before the values `later`, and whether v differs from them."""
     q, values = np.empty(model.legal.shape), np.empty(model.states)
-    changed = gauss_seidel.look_ahead(
+    changed = gauss_seidel.bellman_backup(
         table(model), model.legal.ravel(), gamma, epsilon or 0.0, later, q.ravel(), values
     )
     return q, values, changed
 
 
-def _count_down(
+def _backward_induction(
     model: Model, gamma: float, epsilon: float | None, horizon: int, budget: Budget
 ) -> tuple[Floats, Floats, bool]:
     """Backward induction. Once a step changes nothing, no later one will."""
-    q, values, changed = _look_ahead(model, gamma, epsilon, np.zeros(model.states))
+    q, values, changed = _bellman_backup(model, gamma, epsilon, np.zeros(model.states))
     for _ in range(horizon - 1):
         if not changed:
             break
         if not budget.spend(len(model.probability) + q.size + 2_000):  # the call itself counts
             return q, values, False
-        q, values, changed = _look_ahead(model, gamma, epsilon, values)
+        q, values, changed = _bellman_backup(model, gamma, epsilon, values)
     return q, values, True
 
 

@@ -1,7 +1,8 @@
-"""Choosing among equally good actions.
+"""Choosing among the actions in argmax q(s, ·).
 
-An action can keep the optimal value and yet never collect it: at γ=1, walking into a wall is as good
-as any. So take one that makes ending certain, else one that makes it possible, and the sooner the better.
+An action can preserve the optimal value and yet never collect it: at γ=1, walking into a wall is as good
+as any other action. So prefer an action after which termination is certain, or else one after which it is
+possible. Among those, prefer the one that terminates soonest.
 """
 
 import numpy as np
@@ -17,14 +18,17 @@ LARGE = 1_000_000
 """Beyond this size, "soonest" goes by distance, not by the expected number of steps."""
 
 
-def decisive(graph: Graph, q: Floats, tolerance: float, policy: Ints, gamma: float) -> Ints:
-    """A best action by `q` for each state. `policy` counts as best, and stands where none can end."""
+def break_ties(graph: Graph, q: Floats, tolerance: float, policy: Ints, gamma: float) -> Ints:
+    """A best action by `q` for each state.
+
+    The actions in `policy` count as best, and are kept where no best action can lead to termination.
+    """
     process = graph.process
     rows = process.reward > -np.inf
     policy = policy[: len(q)].copy()
     if not _keep_best(q, tolerance, policy, rows):
         return policy
-    sure, distance = graph.surely_ending(rows, np.zeros(process.states, np.bool_))
+    sure, distance = graph.surely_terminating(rows, np.zeros(process.states, np.bool_))
     choice = gauss_seidel.approach(process, sure, distance)
     unsure = distance < 0
     if gamma == 1 and process.size <= LARGE and (np.diff(process.first)[sure] + process.ends[sure] > 1).any():
@@ -38,7 +42,7 @@ def decisive(graph: Graph, q: Floats, tolerance: float, policy: Ints, gamma: flo
 
 @compiled
 def _keep_best(q: Floats, tolerance: float, policy: Ints, rows: Flags) -> bool:
-    """Strike worse actions from `rows`, and fill in `policy` where it is −1. Are there any ties?"""
+    """Unmark the suboptimal `rows`, and fill in `policy` where it is −1. Returns whether there are ties."""
     states, actions = len(q), int(q.shape[1])
     kept = 0
     for state in range(states):

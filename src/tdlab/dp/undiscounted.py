@@ -1,8 +1,11 @@
-"""Optimal values at γ=1, where the graph decides which totals are finite.
+"""Optimal values at γ=1: the stochastic shortest path problem.
 
-A policy that never ends settles in a closed class of states. If the class gains on average, the
-optimum is unbounded. If it pays nothing at all, the policy rests there, which is worth 0. If it loses,
-the total is −inf. So the finite states are those that can make certain of ending or resting.
+    v(s) = max over a of  r(s, a) + Σ p(s' | s, a) v(s')
+
+A policy that never terminates ends up in an end component, a set of states that it never leaves. If its
+average reward there is positive, the optimum is unbounded. If every reward there is 0, the component is
+*free*, and staying in it has the value 0. If the average is negative, the total is −inf. So a state has a
+finite value if some policy surely terminates or reaches a free component from it.
 """
 
 import numpy as np
@@ -28,30 +31,31 @@ def best_total(graph: Graph, budget: Budget) -> Optimum:
     legal = process.reward > -np.inf
     endless = legal & ~process.ends
     checked = _refuse_cycles(graph, endless, -ACCURACY, budget, "can collect reward for ever")
-    resting = graph.lasting(endless & (process.reward == 0))
-    rests = process.any_row(resting)
-    rows, distance = graph.surely_ending(legal, rests)
-    doomed = distance < 0
-    if doomed.any():
-        trapped = endless & np.repeat(doomed, process.width)
+    free_rows = graph.closed_rows(endless & (process.reward == 0))
+    free = process.any_row(free_rows)
+    rows, distance = graph.surely_terminating(legal, free)
+    infinite_cost = distance < 0
+    if infinite_cost.any():
+        trapped = endless & np.repeat(infinite_cost, process.width)
         checked &= _refuse_cycles(graph, trapped, ACCURACY, budget, "gains and loses in turn for ever")
         process = process.only(rows)
-    policy = np.where(rests, -1, gauss_seidel.approach(process, rows, distance))
-    values, policy, exact = Iteration(graph, process, rests | doomed, 1.0, budget).optimise(policy)
-    idle = rests & ((policy < 0) | (values <= 0))
-    policy[idle] = resting.reshape(-1, process.width)[idle].argmax(axis=1)
-    values[doomed] = -np.inf
+    policy = np.where(free, -1, gauss_seidel.approach(process, rows, distance))
+    values, policy, exact = Iteration(graph, process, free | infinite_cost, 1.0, budget).optimise(policy)
+    idle = free & ((policy < 0) | (values <= 0))
+    policy[idle] = free_rows.reshape(-1, process.width)[idle].argmax(axis=1)
+    values[infinite_cost] = -np.inf
     return Optimum(values, policy, exact and checked)
 
 
 def _refuse_cycles(graph: Graph, rows: Flags, margin: float, budget: Budget, problem: str) -> bool:
-    """Raise if a cycle of `rows` gains, once each reward is moved by a share `margin` of its size.
+    """Raise Unbounded if some cycle of `rows` has a positive average reward.
 
-    Let every state stop for nothing: policy iteration then leaves the policies that end only for such a
-    cycle. False means that the budget ran out first.
+    Each reward is first shifted by `margin` times its size. Every state is allowed to stop, so policy
+    iteration switches to a policy that never ends only if such a cycle exists. Returns False if the budget
+    ran out before that was decided.
     """
     paying = graph.process.reward > 0
-    if not (rows & paying).any() or not ((rows := graph.lasting(rows)) & paying).any():
+    if not (rows & paying).any() or not ((rows := graph.closed_rows(rows)) & paying).any():
         return True
     process = graph.process.only(rows)
     process.reward[rows] += margin * np.abs(process.reward[rows])

@@ -14,7 +14,7 @@ from tdlab.spaces.labels import GrowingLabels, Labels
 
 
 class FittedAgent(Agent):
-    """It knows only the states and actions of its log, and recommends nothing else."""
+    """An agent fitted to a log. It knows only the states and actions in that log."""
 
     _summary: FitSummary
 
@@ -24,7 +24,7 @@ class FittedAgent(Agent):
         return self._summary
 
     def evaluate(self, episodes: int | None = None) -> Any:
-        """The summary: without an env, the log is all there is to judge by."""
+        """Returns `summary`: without an env, the policy can be evaluated only on the log."""
         return self._summary
 
     def _row_of(self, observation: Any) -> int:

@@ -1,4 +1,4 @@
-"""All that a fit needs of a log's rows: how often each transition occurs, and what each pair pays."""
+"""The sufficient statistics of a log: the count of each transition, and each pair's total reward."""
 
 from typing import NamedTuple
 
@@ -9,16 +9,18 @@ from tdlab.dp.process import Flags, Floats, Ints
 from tdlab.offline.dataset import Log
 
 LARGEST_SUM = 1e290
-"""Of one pair's rewards. It leaves room to add them up over long episodes."""
+"""The limit on the sum of one pair's rewards, which keeps returns over long episodes finite."""
 
 
 class Tally(NamedTuple):
+    """Counts and sums over some rows of a log. `seen` counts each distinct transition."""
+
     pair: Ints
     """With `target`, the distinct transitions, as in a `Log`."""
     target: Ints
     seen: Ints
     counts: Ints
-    """States × actions, like `rewards`, which are sums."""
+    """States × actions: the number of rows. `rewards` holds the sum of their rewards."""
     rewards: Floats
 
     def plus(self, other: "Tally") -> "Tally":
@@ -57,7 +59,7 @@ def tally_halves(log: Log) -> tuple[Tally, Tally]:
 
 
 def _halve(log: Log) -> Flags:
-    """A coin for each row, but the first and last rows of a pair fall on opposite sides."""
+    """Assign each row to a random half, but put the first and last rows of a pair in different halves."""
     rows = np.arange(len(log.pair))
     side = np.random.default_rng(0).integers(2, size=len(rows), dtype=np.bool_)
     first, last = np.full(np.prod(log.shape), len(rows)), np.full(np.prod(log.shape), -1)

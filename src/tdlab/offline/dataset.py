@@ -1,4 +1,4 @@
-"""A log as numbered transitions."""
+"""Turning a table of logged steps into numbered transitions, grouped into episodes."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ MARKS = ("terminated", "truncated", "done")
 
 @dataclass(frozen=True, eq=False)
 class Log:
+    """A log's transitions, with states and actions numbered in the order of their labels."""
+
     states: list[Any]
     actions: list[Any]
     pair: Ints
@@ -36,19 +38,19 @@ class Log:
 
 
 def read_log(table: Table, ends: str | None, terminal: Any) -> Log:
-    with ThreadPoolExecutor(2) as threads:  # Arrow and NumPy let go of the interpreter's lock
+    with ThreadPoolExecutor(2) as threads:  # Arrow and NumPy release the GIL
         ordering, labelling = threads.submit(_episodes, table), threads.submit(table.labels, "action")
         rewards, flags = threads.submit(table.numbers, "reward"), threads.map(table.flags, MARKS)
     episodes, actions = ordering.result(), labelling.result()
     reward, state, next_state = rewards.result()[episodes.rows], episodes.state, episodes.next_state
     pair = state * np.int64(len(actions.labels))
     pair += actions.codes[episodes.rows]
-    said = {role: column[episodes.rows] for role, column in zip(MARKS, flags, strict=True)}
+    marks = {role: column[episodes.rows] for role, column in zip(MARKS, flags, strict=True)}
     named = np.isin(np.arange(len(episodes.states) + 1), find("terminal", several(terminal), episodes.states))
-    ended, notes = terminations(episodes, pair, said, ends, None if terminal is None else named[next_state])
+    ended, notes = terminations(episodes, pair, marks, ends, None if terminal is None else named[next_state])
     if (lost := (next_state < 0) & ~ended).any():
         raise ValueError(f"{episodes.where(lost)}: the next_state is empty, but the row is not terminated")
-    stops = episodes.breaks | ended | said["truncated"] | said["done"]
+    stops = episodes.breaks | ended | marks["truncated"] | marks["done"]
     kept: Any = slice(None)
     if named.any() and (after := named[state]).any():
         notes.append(f"Rows that start in a terminal state count for nothing: {np.count_nonzero(after):,}.")
@@ -75,7 +77,7 @@ def _episodes(table: Table) -> Episodes:
     here, there = table.states(open_ended=True)
     episode = table.groups("episode") if "episode" in table else None
     rows: Any = slice(None)
-    if episode is not None and (episode[1:] < episode[:-1]).any():  # episodes take turns
+    if episode is not None and (episode[1:] < episode[:-1]).any():  # episodes are interleaved
         rows = np.argsort(episode, kind="stable")
         episode = episode[rows]
     return Episodes(table, rows, here.labels, here.codes[rows], there.codes[rows], episode)

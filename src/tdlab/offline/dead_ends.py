@@ -1,9 +1,9 @@
-"""The value of a dead end: a state that is not terminal, and that no supported action leaves.
+"""Estimating the value of a dead end: a state that is not terminal, but has no supported action.
 
-A pair of a state and an action is *known* if few of its rows lead to unknown states, and a state is known
-if it has a known pair. Those few rows are censored observations: the log merely stops, and what would
-have followed is worth what follows the pair's other rows. Any other way into the unknown is worth the
-lowest known action value, and at most 0, so that no policy is drawn to what the log does not show.
+A state-action pair is *known* if few of its rows lead to unknown states, and a state is known if it has a
+known pair. Those few rows are censored observations: the log merely stopped there. They get the mean value
+of what follows the pair's other rows. Every other row into an unknown state gets the lowest known action
+value, and at most 0, so that no policy is attracted to what the log does not show.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,7 +20,7 @@ from tdlab.offline.empirical_model import Empirical
 def estimate(
     log: Log, tally: Tally, supported: Flags, gamma: float, solve: Callable[[Empirical], Floats]
 ) -> Floats | None:
-    """For each state, its value if it is a dead end. None if, at γ=1, the log gives nothing to go by."""
+    """For each state, its value if it is a dead end. None if γ=1 and the log gives no finite estimate."""
     states = len(log.states)
     known, unknown_states = _known_pairs(tally, supported)
     if not known.any():
@@ -36,15 +36,15 @@ def estimate(
     lowest = min(0.0, q[np.isfinite(q)].min())
     after = data.next_values(values).ravel()
     after = np.where(known.ravel() & np.isfinite(after), after, lowest)
-    return _handed_on(tally, supported, unknown_states, after, lowest)
+    return _propagate(tally, supported, unknown_states, after, lowest)
 
 
-def _handed_on(
+def _propagate(
     tally: Tally, supported: Flags, unknown_states: list[int], after: Floats, lowest: float
 ) -> Floats:
-    """Each unknown state takes the mean over the rows that enter it, and hands it on to its next states.
+    """Give each unknown state the mean value of the rows that enter it, and pass that to its next states.
 
-    A row from a known state brings the value `after` its pair.
+    A row from a known state has the value that `after` gives for its pair.
     """
     states, actions = supported.shape
     unknown = np.isin(np.arange(states + 1), unknown_states)

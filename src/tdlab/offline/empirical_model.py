@@ -8,18 +8,18 @@ Replaying the log for ever, with a step size that decays, converges to the value
 import numpy as np
 
 from tdlab.dp.process import Flags, Floats, Ints
-from tdlab.mdp.build import ROW, from_rows
-from tdlab.mdp.model import Model
+from tdlab.mdp.model import Model, from_rows
+from tdlab.mdp.rows import ROW
 from tdlab.offline.counts import Tally
 from tdlab.offline.dataset import Log
 
 
 class Empirical:
-    """What a tally of a log's rows says about the pairs that are `supported`.
+    """The model estimated from a tally of a log's rows, with only the `supported` state-action pairs.
 
-    A state with no supported action is a dead end, worth `dead_end_value`: one number, or one for each
-    state. In the model it has one action, which pays that and terminates. One more state stands for every
-    termination.
+    A state with no supported action is a dead end. Its value is `dead_end_value`: one number, or one for
+    each state. In the model it has one action, which pays that value and terminates. One extra state
+    stands for every termination.
     """
 
     def __init__(self, log: Log, tally: Tally, supported: Flags, dead_end_value: float | Floats) -> None:
@@ -58,7 +58,7 @@ class Empirical:
         return np.where(self.supported, self.reward + gamma * self.next_values(values), -np.inf)
 
     def start_value(self, values: Floats) -> float | None:
-        """None unless it is finite."""
+        """The mean value of the log's start states, or None if it is not finite."""
         origins = np.flatnonzero(self.log.start)
         return (
             float(self.log.start[origins] @ values[origins]) if np.isfinite(values[origins]).all() else None

@@ -1,4 +1,7 @@
-"""Where a log's episodes end, and why. What the log leaves open is asked, never guessed."""
+"""Deciding where a log's episodes terminate. If the log is ambiguous, an error asks the user.
+
+The rows *break off* where a row does not start in the next state of the row before it.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,7 +34,7 @@ class Episodes:
     episode: Ints | None
 
     def where(self, marked: Flags) -> str:
-        """The first of the marked rows."""
+        """The location of the first marked row, for a message."""
         return self.table.where(np.arange(len(marked))[self.rows][marked.argmax()])
 
     @cached_property
@@ -42,24 +45,24 @@ class Episodes:
 
     @cached_property
     def breaks(self) -> Flags:
-        """The rows from which the next one does not carry on."""
+        """The rows that the next row does not continue."""
         return np.asarray(np.append(self.next_state[:-1] != self.state[1:], True) | self.last)
 
     @cached_property
     def never_left(self) -> Flags:
-        """For each state. A last entry stands for a next state that is not given."""
+        """For each state, whether no row starts in it. An extra last entry stands for an empty next state."""
         never_left = np.ones(len(self.states) + 1, np.bool_)
         never_left[self.state] = False
         return never_left
 
 
 def terminations(
-    log: Episodes, pair: Ints, said: dict[str, Flags], ends: str | None, terminal: Flags | None
+    log: Episodes, pair: Ints, marks: dict[str, Flags], ends: str | None, terminal: Flags | None
 ) -> tuple[Flags, list[str]]:
-    """The rows after which nothing follows, and notes on how they were told.
+    """Which rows terminate their episode, and notes on how that was decided.
 
-    `pair` numbers each row's state and action. `said` has the columns terminated, truncated and done, and
-    `terminal` marks the rows into named states.
+    `pair` numbers each row's state and action. `marks` has the columns terminated, truncated and done.
+    `terminal` marks the rows that enter a state which the user named as terminal.
     """
     table, notes = log.table, []
     if ends == "truncated" and ("terminated" in table or ("done" in table and "truncated" in table)):
@@ -67,21 +70,22 @@ def terminations(
             f"{table.name}: ends='truncated' would be ignored, since its columns say how each row ends"
         )
     if "terminated" in table:
-        ended = said["terminated"]
+        ended = marks["terminated"]
         _, lengths, doubtful = _doubtful_ends(log, ended)
-        if ends is None and _pile_up(lengths[doubtful], lengths.max()):
+        if ends is None and _cluster_at_limit(lengths[doubtful], lengths.max()):
             notes.append(
                 f"Many episodes are marked as terminated after exactly {lengths.max():,} steps, where "
-                "others carry on. If that is a time limit, the values are too low: head that column done."
+                "others carry on. If that is a time limit, the values are too low: "
+                "rename that column to done."
             )
     elif "done" in table:
-        ended = _from_done(log, pair, said["done"] & ~said["truncated"], ends, terminal is not None, notes)
+        ended = _from_done(log, pair, marks["done"] & ~marks["truncated"], ends, terminal is not None, notes)
     else:
         if ends is None and terminal is None:
-            _ask_about_flags(log, pair, said["truncated"])
-        ended = _from_breaks(log, log.breaks & ~said["truncated"], ends, terminal is not None)
+            _ask_about_flags(log, pair, marks["truncated"])
+        ended = _from_breaks(log, log.breaks & ~marks["truncated"], ends, terminal is not None)
     ended = ended if terminal is None else ended | terminal
-    unmarked = np.count_nonzero((log.breaks & ~(ended | said["truncated"] | said["done"]))[:-1])
+    unmarked = np.count_nonzero((log.breaks & ~(ended | marks["truncated"] | marks["done"]))[:-1])
     if unmarked and table.marks_ends:
         notes.append(f"Rows that break off but are not marked as an end keep the bootstrap: {unmarked:,}.")
     return ended, notes
@@ -100,7 +104,11 @@ def _ask_about_flags(log: Episodes, pair: Ints, truncated: Flags) -> None:
 
 
 def _could_be_ends(log: Episodes, pair: Ints, marked: Flags) -> bool:
-    """Not if numbered episodes go on after it, or if it comes and goes on the same transitions."""
+    """Whether a column of flags could mark the ends of episodes.
+
+    It cannot if numbered episodes continue after it, or if the same transitions occur both with and
+    without it.
+    """
     if log.episode is not None and (marked & ~log.breaks).any() and log.last[:-1].any():
         return False
     restarts = log.next_state == log.state[0]
@@ -131,7 +139,7 @@ def _from_breaks(log: Episodes, breaks: Flags, ends: str | None, has_terminal: b
     if ends is None and not has_terminal and breaks[:-1].any():
         raise ValueError(
             f"{log.where(breaks)}: the rows break off here ({np.count_nonzero(breaks):,} places in all), "
-            f"and no column says why. {_landing(log, breaks)} {CHOICES}{_spare_columns(log.table)}"
+            f"and no column says why. {_describe_end_states(log, breaks)} {CHOICES}{_spare_columns(log.table)}"
         )
     return np.zeros_like(breaks)
 
@@ -139,7 +147,7 @@ def _from_breaks(log: Episodes, breaks: Flags, ends: str | None, has_terminal: b
 def _from_done(
     log: Episodes, pair: Ints, done: Flags, ends: str | None, has_terminal: bool, notes: list[str]
 ) -> Flags:
-    """`done` is set at a time limit as well by many programs, unless they record that beside it."""
+    """The terminations in a `done` column. Many programs also set `done` at a time limit."""
     if ends is not None or "truncated" in log.table:
         return done & (ends != "truncated" or "truncated" in log.table)
     shuffled = np.count_nonzero((log.breaks & ~done)[:-1]) > SHUFFLED * np.count_nonzero(~done)
@@ -148,10 +156,10 @@ def _from_done(
             return np.zeros_like(done)
         raise ValueError(
             f"{log.where(both)}: done may be a time limit: this transition is done here and not done in "
-            f"another row, and the rows are not in order. {_landing(log, done)} {CHOICES}"
+            f"another row, and the rows are not in order. {_describe_end_states(log, done)} {CHOICES}"
         )
     stops, lengths, doubtful = _doubtful_ends(log, done)
-    if not _pile_up(lengths[doubtful], lengths.max()):
+    if not _cluster_at_limit(lengths[doubtful], lengths.max()):
         if doubtful.any():
             notes.append(
                 f"done counts as terminated, though {np.count_nonzero(doubtful):,} such rows reach a state "
@@ -163,12 +171,12 @@ def _from_done(
     capped = np.count_nonzero(done[stops] & (lengths == lengths.max()))
     raise ValueError(
         f"{log.table.name}: done looks like a time limit: {capped:,} of {len(stops):,} episodes end after "
-        f"exactly {lengths.max():,} steps, and none is longer. {_landing(log, done)} {CHOICES}"
+        f"exactly {lengths.max():,} steps, and none is longer. {_describe_end_states(log, done)} {CHOICES}"
     )
 
 
 def _doubtful_ends(log: Episodes, done: Flags) -> tuple[Ints, Ints, Flags]:
-    """Each episode's last row and length, and whether it is marked as done where others carry on."""
+    """Each episode's last row and length, and whether it is done in a state where others continue."""
     stops = np.flatnonzero(done | log.breaks)
     live = ~log.never_left
     if not live[log.next_state[stops]].all():
@@ -177,8 +185,8 @@ def _doubtful_ends(log: Episodes, done: Flags) -> tuple[Ints, Ints, Flags]:
     return stops, np.diff(stops, prepend=-1), done[stops] & live[log.next_state[stops]]
 
 
-def _pile_up(lengths: NDArray[Any], longest: int) -> bool:
-    """Whether these episodes crowd at the longest length, where a natural end would thin them out."""
+def _cluster_at_limit(lengths: NDArray[Any], longest: int) -> bool:
+    """Whether the lengths cluster at the longest one, as they do under a time limit."""
     at_limit, shorter = np.count_nonzero(lengths == longest), lengths[lengths < longest]
     if longest == 1 or not at_limit:
         return False
@@ -187,14 +195,16 @@ def _pile_up(lengths: NDArray[Any], longest: int) -> bool:
     return bool(at_limit >= (2 if longest >= 50 else 5) + 2 * np.count_nonzero(shorter == shorter.max()))
 
 
-def _landing(log: Episodes, marked: Flags) -> str:
+def _describe_end_states(log: Episodes, marked: Flags) -> str:
     """What the log shows about the states in which these rows end."""
     reached = log.next_state[marked]
     final = reached[log.never_left[reached] & (reached >= 0)]
     if not len(final):
         return "They end in states where other rows carry on."
     commonest = np.argsort(-np.bincount(final), kind="stable")[: len(np.unique(final))]
-    shown = ", ".join(repr(log.states[state]) for state in commonest[:8]) + ", …" * (len(commonest) > 8)
+    shown = ", ".join(repr(log.states[state]) for state in commonest[:8])
+    if len(commonest) > 8:
+        shown += ", …"
     return f"{len(final):,} of these {len(reached):,} ends are in states that are never left: {shown}."
 
 

@@ -1,4 +1,4 @@
-"""`fit_log`: the point to which replaying a log converges, computed exactly."""
+"""`fit_log`: the values to which replaying a log converges, computed exactly from its empirical model."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +22,7 @@ from tdlab.readers.columns import Columns
 __all__ = ["Fit", "FitSummary", "fit_log"]
 
 MOST_NAMED = 12
-"""States in one note."""
+"""The most states that one note names."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,7 +34,7 @@ class Fit:
     """Labels, in order. They are tuples where a state spans columns."""
     actions: list[Any]
     q: Floats
-    """States × actions, −inf where unsupported. A terminal state or a dead end has nothing else."""
+    """States × actions, −inf where unsupported. So is every action of a terminal state or dead end."""
     values: Floats
     summary: FitSummary
 
@@ -97,8 +97,8 @@ def fit_log(
     `state` to `episode` name columns whose headers are not the usual ones. `ends` ("terminated" or
     "truncated") and `terminal` (states) say how episodes end where the log does not. An action with
     fewer than `min_count` rows in a state is not supported there. A state that is not terminal and has
-    no supported action is worth `dead_end_value`, which by default is estimated from the rows that
-    lead there.
+    no supported action has the value `dead_end_value`, which by default is estimated from the rows
+    that lead there.
     """
     algo = checks.one_of("algorithm for a log", algo, LIMITS)
     gamma, min_count = checks.number("gamma", gamma, 0, 1), checks.whole("min_count", min_count, 1)
@@ -184,7 +184,7 @@ def _dead_end_values(
 
 
 def _break_ties(q: Floats, policy: Policy) -> None:
-    """At γ=1 the first of the best actions may loop. Put those tied with the policy's just below it."""
+    """At γ=1 the first best action may loop for ever. Lower the actions tied with the policy's a little."""
     states = np.arange(len(q))
     chosen = q[states, policy]
     np.minimum(q, np.nextafter(chosen, -np.inf)[:, None], out=q, where=(q.argmax(axis=1) != policy)[:, None])

@@ -1,4 +1,7 @@
-"""A value that luck in the log does not inflate: choose on half of the rows, and score on the others."""
+"""The held-out value: fit a policy to half of a log's rows, and evaluate it on the other half.
+
+Unlike the fitted value, it is not inflated by actions that were lucky in the log.
+"""
 
 from collections.abc import Callable
 

@@ -24,7 +24,7 @@ class Labelled(NamedTuple):
     labels: list[Any]
 
     def renumbered(self, numbers: dict[Any, int]) -> NDArray[Any]:
-        """The codes under another numbering, which may lack the label None."""
+        """The codes under another numbering of the labels. A label that it lacks gets −1."""
         return np.asarray(
             np.array([*(numbers.get(label, -1) for label in self.labels), -1], np.int32)[self.codes]
         )
@@ -62,9 +62,9 @@ def whole_number(label: Any) -> int | None:
 
 
 def with_ints(columns: Sequence[Labelled], kind: type, decimal: str | None) -> Sequence[Labelled]:
-    """The columns with ints for their labels of this kind, str or float, if all of those are whole.
+    """Convert the labels of type `kind` (str or float) to ints, if all of them are whole numbers.
 
-    Where the `decimal` mark is or may be a comma, 3,0 is whole, and 3.000 may be three thousand.
+    If the `decimal` mark is a comma, 3,0 is whole. 3.000 is then left alone, as it may mean 3000.
     """
     numbers = {}
     for label in (label for column in columns for label in column.labels if isinstance(label, kind)):
@@ -81,7 +81,7 @@ def with_ints(columns: Sequence[Labelled], kind: type, decimal: str | None) -> S
 
 
 def joined(parts: Sequence[Labelled]) -> Labelled:
-    """The tuples of the labels in several columns; nothing where any has nothing."""
+    """Combine several columns into one column of tuples. A row is empty if any of its parts is."""
     import pandas as pd
 
     if len(parts) == 1:
@@ -96,7 +96,7 @@ def joined(parts: Sequence[Labelled]) -> Labelled:
 
 
 def in_order(*columns: Labelled) -> list[Labelled]:
-    """The columns under one numbering of distinct labels, which the order of the rows does not affect."""
+    """The columns under one shared numbering, sorted by label so that the order of rows does not matter."""
     distinct = dict.fromkeys(label for column in columns for label in column.labels if label is not None)
     labels = sorted(distinct, key=_rank)
     numbers = {label: code for code, label in enumerate(labels)}
@@ -141,7 +141,7 @@ def lookalikes(labels: Iterable[Any]) -> tuple[str, str] | None:
 
 
 def find(option: str, wanted: Iterable[Any], labels: Sequence[Any]) -> list[int]:
-    """The numbers of the states that an option names. 7 finds "7", and "7" finds 7, if it is not there."""
+    """The numbers of the states that an option names. Without an exact match, 7 and "7" match."""
     wanted = [plain_value(label) for label in wanted]
     if not wanted:
         return []
@@ -164,7 +164,7 @@ def spelling(label: Any) -> str:
 
 
 def several(states: Any) -> list[Any]:
-    """The states that an option lists. One may stand alone; a Series of booleans goes by its index."""
+    """The states that an option gives: one state, several, or a Series of booleans indexed by state."""
     if hasattr(states, "iloc") and states.ndim == 1 and states.dtype.kind == "b":
         return list(states.index[states])
     alone = isinstance(states, str) or not isinstance(states, Iterable)

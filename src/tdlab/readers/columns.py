@@ -1,4 +1,4 @@
-"""Which column of a table of transitions holds what."""
+"""Finding which column of a table has which role: state, action, reward and so on."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -25,7 +25,7 @@ ROLES = {header: role for role, headers in USUAL.items() for header in headers.s
 MAY_SPAN = ("state", "next_state", "action", "episode")
 
 Columns = str | Sequence[Any] | None
-"""As a user names the columns of one role. None leaves them to be recognised."""
+"""The headers that a user gives for one role. With None, the usual headers are looked for."""
 
 
 def plain(header: Any) -> str:
@@ -46,7 +46,7 @@ def known_among(cells: Iterable[str], named: Mapping[str, Columns]) -> set[str]:
 def assign(
     source: str, headers: list[Any], named: Mapping[str, Columns], needed: Iterable[str]
 ) -> dict[str, list[int]]:
-    """The places of the columns of each role in `named` that the table has."""
+    """The column numbers of each role in `named` that the table has."""
     places = {
         role: [_place(source, headers, role, name) for name in listed(names)] for role, names in named.items()
     }
@@ -101,5 +101,5 @@ def _check_widths(source: str, headers: list[Any], places: dict[str, list[int]])
     for role, own in places.items():
         if len(own) > 1 and role not in MAY_SPAN:
             raise ValueError(f"{role}= must name one column, not {len(own)}")
-    for place in set(places["state"]) & set(places["next_state"]):
-        raise ValueError(f"{source}: {headers[place]!r} cannot be both the state and the next state")
+    if both := set(places["state"]) & set(places["next_state"]):
+        raise ValueError(f"{source}: {headers[min(both)]!r} cannot be both the state and the next state")

@@ -15,7 +15,7 @@ from tdlab.readers.columns import Columns, known_among
 MAX_BYTES = 2**33
 DELIMITERS = "\t;,|"
 HEADER_WITHIN = 100
-"""Lines. Those above the header are a title."""
+"""The header must be among this many first lines. Any lines above it are skipped as a title."""
 
 
 class Header(NamedTuple):
@@ -43,7 +43,7 @@ def find_header(text: str, named: Mapping[str, Columns]) -> Header | None:
             candidates.append(Header(cells, dialect.delimiter, dialect.skipinitialspace, row, line.end()))
 
     def merit(header: Header) -> int:
-        return max(len(known_among(header.cells, named)), 1)  # one such word may be chance
+        return max(len(known_among(header.cells, named)), 1)  # one such word may be a coincidence
 
     return max(candidates, key=merit, default=None)
 

@@ -24,7 +24,7 @@ OTHER_SUBJECTS = (
     "explore explored exploring exploration exploratory greedy random optimal expert legal valid verified "
     "weekend weekday holiday promo promotion train test"
 )
-"""Words that say that a column counts, or tells how the action was chosen or the row was gathered."""
+"""Words in a header that mark a counter, or say how the action was chosen or the row was collected."""
 
 
 def read(cells: Labelled) -> NDArray[Any]:

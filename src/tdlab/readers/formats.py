@@ -1,4 +1,4 @@
-"""The kinds of file that may hold a table, told by their suffix. A library reads each."""
+"""Reading the file formats that may hold a table. The suffix decides which library reads a file."""
 
 import csv
 import gzip

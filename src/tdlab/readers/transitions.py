@@ -1,6 +1,7 @@
-"""The one reader of tables of transitions, from a file or a DataFrame.
+"""The reader of tables of transitions, from a file or a DataFrame, for both models and logs.
 
-It drops only blank rows, and retypes no label but whole numbers. Every message names its row.
+It drops only blank rows. Labels keep their type, except that whole numbers become ints. Every error
+message names its row.
 """
 
 import dataclasses
@@ -50,7 +51,7 @@ class Table:
         return "terminated" in self or "done" in self
 
     def with_ends(self, *roles: str) -> "Table":
-        """The table with these roles given to unused columns of true and false whose headers tell them."""
+        """Assign these roles to unused true/false columns whose headers suggest them."""
         places = dict(self.places)
         for role in roles:
             if role in self or (role != "truncated" and self.marks_ends):
@@ -62,7 +63,7 @@ class Table:
         return dataclasses.replace(self, places=places)
 
     def possible_ends(self) -> dict[str, NDArray[np.bool_]]:
-        """If no column marks the ends: the unused ones that have both true and false, by their headers."""
+        """If no column marks episode ends: the unused columns with both true and false, by header."""
         spare = {} if self.marks_ends else self._spare()
         columns = {
             str(header): self._spare_flags(place, flags.EMPTY)
@@ -95,7 +96,7 @@ class Table:
         return self._filled("state", here), there if open_ended else self._filled("next_state", there)
 
     def numbers(self, role: str) -> NDArray[np.float64]:
-        """Finite ones."""
+        """The column with this role, as finite numbers."""
         (column,) = self._columns(role)
         if self.delimiter is None and column.dtype.kind in "biuf":
             numbers = np.asarray(column.to_numpy(float, na_value=np.nan))
@@ -121,7 +122,7 @@ class Table:
         return {place: header for place, header in enumerate(self.frame) if place not in used}
 
     def _spare_flags(self, place: int, lowest: int) -> NDArray[np.bool_]:
-        """Where a column is true. Nowhere if any cell reads as less than `lowest`, FALSE or EMPTY."""
+        """Where a column is true. All False if any cell's code is below `lowest` (FALSE or EMPTY)."""
         column = self.frame.iloc[:, place]
         for part in (column.iloc[:100], column):  # most columns are ruled out by their first rows
             try:
@@ -153,9 +154,9 @@ class Table:
         self._require(role, column.codes >= 0, "filled in")
         return column
 
-    def _require(self, role: str, sound: NDArray[np.bool_], wanted: str) -> None:
-        if not sound.all():
-            row, wrong = int(sound.argmin()), len(sound) - np.count_nonzero(sound)
+    def _require(self, role: str, valid: NDArray[np.bool_], wanted: str) -> None:
+        if not valid.all():
+            row, wrong = int(valid.argmin()), len(valid) - np.count_nonzero(valid)
             cells = [categories.plain_value(column.iloc[row]) for column in self._columns(role)]
             shown = "empty" if cells == [""] else f"{', '.join(map(repr, cells)):.80}"
             more = f" ({wrong:,} rows are like this)" if wrong > 1 else ""
@@ -166,10 +167,11 @@ class Table:
             self._warn(f"{twins[0]!r} and {twins[1]!r} count as two {role}s")
 
     def _warn(self, problem: str) -> None:
+        """Warn of two labels that are probably meant as one."""
         warnings.warn(f"{self.name}: {problem}; if they are one, write them alike", stacklevel=2)
 
     def _check_spelling(self, left: set[Any], reached: set[Any]) -> None:
-        """A next state 1.0 beside a state 1 would pass for a state that is never left."""
+        """Catch a next state spelled 1.0 beside a state spelled 1, which would look terminal."""
         spellings = {categories.folded(label): label for label in left} if reached - left else {}
         for label in sorted(reached - left, key=str):
             twin = spellings.get(categories.folded(label))

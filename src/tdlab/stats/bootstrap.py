@@ -1,7 +1,7 @@
 """Bootstrap intervals for the mean and the interquartile mean (Efron 1979; Agarwal et al. 2021).
 
-A resample of n sorted samples is told by how often it draws each. Both statistics are then sums of the
-samples under weights that depend on n alone, so one set of resamples serves every learner.
+A resample of n sorted samples is stored as the number of times that it draws each one. Both statistics are
+then weighted sums whose weights depend only on n, so one set of resamples serves every learner.
 """
 
 import collections
@@ -56,9 +56,9 @@ def _trimmed_mean(ordered: Array, trim: float) -> float:
 def _ends(ordered: Array) -> Array:
     """Sets × statistics × (low, high), from sets × sorted samples.
 
-    Plain percentiles of the resamples are too narrow for few samples, so they are taken as far out as
-    Student's interval reaches. No resample lies beyond the samples, though, so for fewer still the interval
-    is Student's, with the resamples' standard error.
+    Plain percentile intervals are too narrow for few samples, so the percentiles are widened to match
+    Student's t. With very few samples even the extreme resamples are too close. The interval is then
+    Student's, with the bootstrap's standard error.
     """
     from scipy.special import ndtr, stdtrit
 
@@ -91,7 +91,7 @@ def _resamples(count: int) -> Iterator[Array]:
 
 
 def _trimmed_means(ordered: Array, drawn: Array, trim: float) -> Array:
-    """Sets × resamples. A sample weighs as many of its draws as rank between the two cuts."""
+    """Sets × resamples. A sample's weight is the number of its draws that are not trimmed away."""
     count = drawn.shape[1]
     if cut := int(trim * count):
         drawn = np.diff(drawn.cumsum(axis=1).clip(cut, count - cut), prepend=cut)

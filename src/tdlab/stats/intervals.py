@@ -16,7 +16,7 @@ class Mean(NamedTuple):
 
     @classmethod
     def of(cls, samples: Any, questions: int = 1) -> "Mean":
-        """With Student's interval, widened to hold for so many questions at once.
+        """With Student's t interval, Bonferroni-corrected for `questions` comparisons at once.
 
         NaN marks a sample that does not exist.
         """
@@ -34,27 +34,28 @@ class Mean(NamedTuple):
 
     @classmethod
     def of_rollouts(cls, samples: Any, seen: Any = ()) -> "Mean":
-        """As `of`. Where all samples agree, the interval allows for an outcome too rare to be among them.
+        """As `of`, but if all samples are equal, the interval allows for an outcome too rare to be
+        sampled.
 
-        Nothing says how far off that would be, so it is taken to differ by the mean's own size, by 1, or
-        as much as any outcome `seen` elsewhere, whichever is most.
+        The size of that outcome is unknown. It is assumed to differ from the mean by the largest of these:
+        the size of the mean, 1, and the distance to any outcome `seen` elsewhere.
         """
         mean = cls.of(samples)
         if not agree(samples):
             return mean
         size = np.abs(np.subtract(seen, mean.value)).max(initial=max(abs(mean.value), 1.0))
-        margin = float(size) * missable_chance(mean.count)
+        margin = float(size) * missable_probability(mean.count)
         return mean._replace(low=mean.value - margin, high=mean.value + margin)
 
     @classmethod
     def of_difference(cls, samples: Any, others: Any, questions: int = 1) -> "Mean":
-        """Pair by pair."""
+        """The mean of the paired differences."""
         with np.errstate(over="ignore", invalid="ignore"):
             return cls.of(np.subtract(samples, others, dtype=float), questions)
 
     @classmethod
     def of_share(cls, happened: Any) -> "Mean":
-        """With Wilson's interval, which stays honest when something happens always or never."""
+        """A proportion, with Wilson's interval, which is valid even if it is 0 or 1."""
         happened = np.asarray(happened, float)
         if not len(happened := happened[~np.isnan(happened)]):
             return cls.of(happened)
@@ -69,19 +70,20 @@ class Mean(NamedTuple):
 
 
 def agree(samples: Any) -> bool:
-    """Whether there are several, all finite and the same but for rounding."""
+    """Whether there are at least two samples, all finite and equal up to rounding."""
     if len(samples) < 2 or not np.isfinite(samples).all():
         return False
     return math.isclose(np.min(samples), np.max(samples), rel_tol=1e-12)
 
 
-def missable_chance(count: int) -> float:
-    """The p for which (1 − p)ⁿ = 5%, about 3 / n: n samples may well hold no outcome that is rarer."""
+def missable_probability(count: int) -> float:
+    """The p for which (1 − p)ⁿ = 5%, about 3 / n. A rarer outcome may well be missing from n samples."""
     return -math.expm1(math.log(0.05) / count)
 
 
 def missable(count: int) -> str:
-    one_in = 1 / missable_chance(count)
+    """A phrase that says how rare an outcome so many samples could have missed."""
+    one_in = 1 / missable_probability(count)
     rounded = f"{float(f'{one_in:.2g}'):,.10g}"
     return f"an outcome as rare as 1 in {rounded} could have been missed"
 
@@ -113,7 +115,7 @@ class Band(NamedTuple):
 def band_rank(count: int, share: float, confidence: float) -> int:
     """The largest r for which the r-th lowest and highest of so many samples make a band, or 0.
 
-    They hold `share` with the chance that Binomial(count, share) ≤ count − 2r.
+    They hold `share` with the probability that Binomial(count, share) ≤ count − 2r.
     """
     from scipy.special import bdtr
 
