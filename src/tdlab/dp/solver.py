@@ -8,7 +8,7 @@ The maximum and the mean are over legal actions, and v(s') counts as 0 after a t
 import dataclasses
 import functools
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -38,15 +38,6 @@ MOST_STATES = 12
 """How many states a notebook shows."""
 
 
-class Numberings(NamedTuple):
-    """The labels of a solution's rows and columns."""
-
-    states: Space
-    actions: Space
-    aliases: dict[int, Any]
-    """A distinct label for each state that shares its label with another, as Blackjack's naturals do."""
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution(Displayed):
     """An optimal policy and its values. With `gain`, the values are differential."""
@@ -66,31 +57,29 @@ class Solution(Displayed):
     assumed: str | None = None
     """What was assumed and not proved, if the model is an env's own table P."""
     model: Model = dataclasses.field(kw_only=True)
-    numberings: Numberings | None = dataclasses.field(default=None, kw_only=True)
-    """The env's labels, which its model may lack."""
+    numberings: tuple[Space, Space] | None = dataclasses.field(default=None, kw_only=True)
+    """The env's states and actions, whose labels its model may lack."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "policy", self.policy.view(ActionNumbers))
 
     @functools.cached_property
-    def _labels(self) -> Numberings:
-        model = self.model
-        return self.numberings or Numberings(
-            Labels(model.state_labels) if model.state_labels else Discrete(model.states),
-            Labels(model.action_labels) if model.action_labels else Discrete(model.actions),
-            {},
-        )
+    def _states(self) -> Space:
+        if self.numberings:
+            return self.numberings[0]
+        return Labels(self.model.state_labels) if self.model.state_labels else Discrete(self.model.states)
 
     @property
     def states(self) -> list[Any]:
         """The label of each row of `values`, `q` and `policy`."""
-        states, _, aliases = self._labels
-        return [aliases.get(row, label) for row, label in enumerate(states.listed())]
+        return self._states.distinct_labels()
 
     @property
     def actions(self) -> list[Any]:
         """The label of each column of `q`."""
-        return self._labels.actions.listed()
+        if self.numberings:
+            return self.numberings[1].listed()
+        return list(self.model.action_labels or range(self.model.actions))
 
     @property
     def best_actions(self) -> list[Any]:
@@ -102,16 +91,14 @@ class Solution(Displayed):
     @property
     def terminal(self) -> list[Any]:
         """The labels of the states that were taken as terminal."""
-        return [self._labels.states.label(state) for state in self.model.terminal_states()]
+        return [self._states.label(state) for state in self.model.terminal_states()]
 
     def rows(self, most: int) -> tuple[list[tuple[Any, Any, float]], int]:
         """The state, best action and value of the first states with a choice, and how many are left out."""
-        states = np.setdiff1d(
-            np.flatnonzero(~self.model.final), list(self._labels.aliases), assume_unique=True
-        )
+        states = np.setdiff1d(np.flatnonzero(~self.model.final), self._states.aliases(), assume_unique=True)
         actions = self.actions
         rows = [
-            (self._labels.states.label(state), actions[self.policy[state]], float(self.values[state]))
+            (self._states.label(state), actions[self.policy[state]], float(self.values[state]))
             for state in states[:most].tolist()
         ]
         return rows, len(states) - len(rows)

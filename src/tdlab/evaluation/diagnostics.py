@@ -12,8 +12,7 @@ from tdlab.dp import policy_evaluation
 from tdlab.dp.distance import has_goal, steps_to_goal
 from tdlab.dp.solver import QUICK, solve_model
 from tdlab.engine.history import History
-from tdlab.envs.builtin.control import ControlTask
-from tdlab.envs.task import GymTask, Task
+from tdlab.envs.task import Task
 from tdlab.evaluation.result import Evaluation
 from tdlab.mdp.model import Model
 
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from tdlab.agents.agent import Agent
 
 FAR_SHORT, COSTLY_DISCOUNT = 0.05, 0.1
-"""The shares of the best figure that a policy, and a discount, may lose without a remark."""
+"""The fractions of the optimum that a policy, and a discount, may lose before a remark is made."""
 HIGHER_GAMMAS = (0.99, 0.9999)
 EXPLORE = "Try more steps, a longer time limit, or an optimistic initial_q."
 
@@ -70,9 +69,8 @@ def _shortfall(result: Evaluation) -> str | None:
 
 
 def _below_threshold(result: Evaluation, task: Task) -> str | None:
-    """Without an optimum, a Gymnasium env as it is registered may still say what return solves it."""
-    is_plain = isinstance(task, GymTask) and task.registered is not None and not task.registered[1]
-    spec = gymnasium.registry.get(task.name) if is_plain or isinstance(task, ControlTask) else None
+    """Without an optimum, compare with the `reward_threshold` that a Gymnasium env is registered with."""
+    spec = gymnasium.registry.get(task.name) if task.env_id else None
     if spec is None or spec.reward_threshold is None or spec.max_episode_steps != task.max_steps:
         return None
     if not dataclasses.replace(result, optimal_return=spec.reward_threshold).falls_short(
@@ -93,8 +91,8 @@ def _advice(result: Evaluation, task: Task, agent: "Agent | None") -> str:
     return "Try more steps, more exploration, or an alpha that falls, as in tdlab.train."
 
 
-def of_lasting(mean_return: float, history: History | None) -> Iterator[str]:
-    """Where no rollout terminated. That is a fault only if ending pays more, as learning may show."""
+def of_no_termination(mean_return: float, history: History | None) -> Iterator[str]:
+    """A remark for when no rollout terminated. That is a fault only if terminating would earn more."""
     if history is not None and history.terminated.any():
         if history.returns[history.terminated].mean() > mean_return:
             yield (
@@ -106,6 +104,7 @@ def of_lasting(mean_return: float, history: History | None) -> Iterator[str]:
 
 
 def of_reach(model: Model) -> Iterator[str]:
+    """A remark if the goal cannot be reached, at all or within the time limit."""
     steps = steps_to_goal(model)
     if steps is None and has_goal(model):
         yield "The goal is out of reach: no way leads to it from the start. Open a way, or move the start."
@@ -117,6 +116,7 @@ def of_reach(model: Model) -> Iterator[str]:
 
 
 def of_model(model: Model, gamma: float, optimal_value: float) -> Iterator[str]:
+    """Remarks if the goal is out of reach, or so far away that discounting hides it."""
     yield from of_reach(model)
     if gamma == 1 or (steps := steps_to_goal(model)) is None:
         return
@@ -129,7 +129,7 @@ def of_model(model: Model, gamma: float, optimal_value: float) -> Iterator[str]:
 
 
 def of_discount(model: Model, gamma: float, optimal_return: float) -> Iterator[str]:
-    """Whether the best policy for a higher γ has a much higher return. Each gets a small effort."""
+    """A remark if the optimal policy for a higher γ has a much higher return. The work on each is limited."""
     for higher in (candidate for candidate in HIGHER_GAMMAS if candidate > gamma):
         policy = solve_model(model, higher, effort=QUICK / 20).policy
         earned = policy_evaluation.mean_return(model, policy, QUICK / 20)
@@ -142,7 +142,7 @@ def of_discount(model: Model, gamma: float, optimal_return: float) -> Iterator[s
 
 
 def of_discounted_gain(gamma: float, gain: float | None, optimal_gain: float) -> Iterator[str]:
-    """The same on a task without end. `gain` is that of the best policy for γ."""
+    """As `of_discount`, for a continuing task. `gain` is that of the optimal policy for γ."""
     if gain is not None and _is_much_less(gain, optimal_gain):
         yield (
             f"The discount costs much of the return: the best policy for γ={gamma:g} gets {gain:.4g} "

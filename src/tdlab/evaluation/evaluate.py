@@ -1,4 +1,4 @@
-"""How good a policy is: exactly where there is a model, by rollouts where there is none."""
+"""Evaluating a policy: exactly if the env has a model, and by rollouts otherwise."""
 
 import dataclasses
 import functools
@@ -17,10 +17,9 @@ from tdlab.dp.graph import can_end
 from tdlab.dp.solver import QUICK, Unbounded, solve_gain, solve_model
 from tdlab.engine.budget import is_endless
 from tdlab.engine.history import History
-from tdlab.envs.as_live import as_live
 from tdlab.envs.gym.steps import Chooser
 from tdlab.envs.make import resolve
-from tdlab.envs.task import GymTask, ModelTask, Task
+from tdlab.envs.task import ModelTask, Task
 from tdlab.evaluation import diagnostics, fixed_policy, rollouts
 from tdlab.evaluation.result import Evaluation
 from tdlab.mdp.model import Model
@@ -49,36 +48,36 @@ def evaluate(
     task = resolve(env, env_args)
     settings = Settings.of("q-learning", {"gamma": gamma, "max_steps": max_steps}, task.gamma)
     task = task.configured(settings.max_steps, mask=False)
-    sheet, model = _Evaluator(task, settings.gamma, checks.whole("seed", seed), episodes), task.model_at()
+    evaluator, model = _Evaluator(task, settings.gamma, checks.whole("seed", seed), episodes), task.model_at()
     if model is not None and (table := fixed_policy.as_table(task, model, policy)) is not None:
-        sheet.compute(model, table)
+        evaluator.compute(model, table)
     else:
         function = fixed_policy.as_function(task, policy)
-        sheet.play(sheet.live(lambda env: lambda observation, _: function(observation)))
+        evaluator.play(evaluator.live(lambda env: lambda observation, _: function(observation)))
     if model is not None:
-        sheet.add_optimum(model)
-    return diagnostics.with_remarks(sheet.evaluation(), task)
+        evaluator.add_optimum(model)
+    return diagnostics.with_remarks(evaluator.evaluation(), task)
 
 
 def evaluate_agent(agent: "Agent", episodes: int | None) -> Evaluation:
     task, model = agent.task, agent.task.model_at(agent.steps)
     task.require_env()
-    sheet = _Evaluator(task, agent.gamma, agent.seed, episodes, agent.average_reward, agent.history)
+    evaluator = _Evaluator(task, agent.gamma, agent.seed, episodes, agent.average_reward, agent.history)
     if model is not None:
         policy = agent.policy
-        sheet.compute(model, policy)
-        sheet.add_optimum(model)
+        evaluator.compute(model, policy)
+        evaluator.add_optimum(model)
         if agent.settings.on_policy and (epsilon := agent.current("epsilon")):
-            sheet.add_exploring(model, policy, epsilon)
-    elif not isinstance(task, GymTask):
-        sheet.play(lambda limited: rollouts.greedy_rollouts(limited, agent.batch, sheet.plan)[0])
+            evaluator.add_exploring(model, policy, epsilon)
+    elif not task.is_live:
+        evaluator.play(lambda limited: rollouts.greedy_rollouts(limited, agent.batch, evaluator.plan)[0])
     else:
-        sheet.play(
-            sheet.live(
+        evaluator.play(
+            evaluator.live(
                 functools.partial(rollouts.greedy_policy, agent.batch), agent.live, agent.settings.mask
             )
         )
-    return diagnostics.with_remarks(sheet.evaluation(), task, agent)
+    return diagnostics.with_remarks(evaluator.evaluation(), task, agent)
 
 
 class _Evaluator:
@@ -103,7 +102,7 @@ class _Evaluator:
         self.notes: list[str] = []
 
     def evaluation(self) -> Evaluation:
-        if self.average:  # the reward per step is all there is to judge
+        if self.average:  # the reward per step takes the place of the value
             self.figures |= {"value": self.figures["gain"], "optimal_value": self.figures.get("optimal_gain")}
             self.figures.setdefault("mean_return", math.nan)
         return Evaluation(
@@ -123,14 +122,20 @@ class _Evaluator:
             self.figures["unanimous"] += (name,)
 
     def live(self, chooser: Callable[[Any], Chooser], learning: Any = None, masked: bool = False) -> Player:
+        """A player on a spare Gymnasium env. `chooser` makes the policy for that env."""
+
         def player(task: Task) -> rollouts.Rollouts:
-            with rollouts.spare_env(as_live(task), learning) as env:
+            with rollouts.spare_env(task.as_gym(), learning) as env:
                 return rollouts.live_rollouts(task, env, chooser(env), self.plan, self.seed, masked)
 
         return player
 
     def play(self, player: Player) -> None:
-        """A task that seems to have no end is played as far as the discount sees, and judged per step."""
+        """Estimate the figures by rollouts.
+
+        A task that seems never to end is played until discounting makes the rest negligible, and its
+        reward per step is reported.
+        """
         endless = self.task.looks_endless and not self.task.max_steps
         if endless:
             far = rollouts.without_limit(self.task, self.gamma).max_steps or 0
@@ -145,9 +150,10 @@ class _Evaluator:
             return
         self.figures["cut"] = played.cut
         if not (played.terminated.any() or self.task.looks_endless):
-            self.notes += diagnostics.of_lasting(self.figures["mean_return"], self.history)
+            self.notes += diagnostics.of_no_termination(self.figures["mean_return"], self.history)
 
     def compute(self, model: Model, policy: Array) -> None:
+        """Compute the policy's figures from the model, or estimate those that would take too long."""
         if self.average or (is_endless(self.task) and not has_goal(model)):
             self.figures["gain"] = policy_evaluation.policy_gain(model, policy, QUICK)
             if self.figures["gain"] is None:
@@ -160,6 +166,7 @@ class _Evaluator:
         self.figures["loops"] = can_end(model) and policy_evaluation.loops(model, policy)
 
     def add_optimum(self, model: Model) -> None:
+        """Add the optimal figures, and remarks on the model and the discount."""
         if self.figures.get("gain") is not None:
             best = solve_gain(model, effort=QUICK)
             self._solved("optimal_gain", best.gain, best.exact)
@@ -181,10 +188,11 @@ class _Evaluator:
             self.notes += diagnostics.of_discount(model, self.gamma, self.figures["optimal_return"])
 
     def add_exploring(self, model: Model, policy: Array, epsilon: float) -> None:
+        """Add the value of the ε-greedy policy, and that of the best ε-greedy policy."""
         if "optimal_value" in self.figures:
             best = solve_model(model, self.gamma, epsilon=epsilon, effort=QUICK)
             self._solved("optimal_epsilon_value", best.start_value, best.exact)
-            self._value("epsilon_value", model, _chances(model, policy, epsilon))
+            self._value("epsilon_value", model, _probabilities(model, policy, epsilon))
             self.figures["epsilon"] = epsilon
 
     def _solved(self, name: str, figure: float | None, exact: bool) -> None:
@@ -204,13 +212,15 @@ class _Evaluator:
             self.estimate(name, self._roll_out(ModelTask.of(model), model, policy).returns)
 
     def _roll_out(self, task: Task, model: Model, policy: Array) -> rollouts.Rollouts:
-        played = rollouts.model_rollouts(task, _chances(model, policy), self.plan, self.seed)
+        played = rollouts.model_rollouts(task, _probabilities(model, policy), self.plan, self.seed)
         self.figures["cut"] += played.cut
         return played
 
 
-def _chances(model: Model, policy: Array, epsilon: float = 0.0) -> Array:
-    """A policy as states × actions probabilities, with a share ε spread over the legal actions."""
-    chances = policy if policy.ndim == 2 else policy[:, None] == np.arange(model.actions)
-    mixed: Array = (1 - epsilon) * chances + epsilon * model.legal / model.legal.sum(axis=1, keepdims=True)
+def _probabilities(model: Model, policy: Array, epsilon: float = 0.0) -> Array:
+    """A policy as states × actions probabilities, which takes a random legal action with probability ε."""
+    probabilities = policy if policy.ndim == 2 else policy[:, None] == np.arange(model.actions)
+    mixed: Array = (1 - epsilon) * probabilities + epsilon * model.legal / model.legal.sum(
+        axis=1, keepdims=True
+    )
     return mixed

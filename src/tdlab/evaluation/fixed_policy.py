@@ -1,4 +1,4 @@
-"""A policy that a user brings: a function, a dict, a Series, a DataFrame or an array."""
+"""Converting a user's policy (a function, dict, Series, DataFrame or array) to a table or a function."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -15,7 +15,7 @@ from tdlab.spaces.labels import Labels, frozen
 
 
 def standard(task: Task, policy: Any) -> Any:
-    """The policy as a function, a dict, `ActionNumbers` or rows of probabilities. It needs no model then."""
+    """The policy as a function, a dict, `ActionNumbers` or rows of probabilities, usable without a model."""
     if by_label.is_pandas(policy):
         policy = policy_tables.of_pandas(task, policy)
     elif type(policy) is dict and type(task.states) is Labels:
@@ -64,7 +64,7 @@ def as_function(task: Task, policy: Any) -> Callable[[Any], Any]:
 
 
 def as_table(task: Task, model: Model, policy: Any) -> Array | None:
-    """An action, or a row of probabilities, for each state. None for a function that is random."""
+    """An action, or a row of probabilities, for each state. None for a stochastic function."""
     policy = standard(task, policy)
     if not isinstance(policy, np.ndarray):
         return _tabulate(task, model, as_function(task, policy))
@@ -97,7 +97,10 @@ def _look_up(policy: Mapping[Any, Any], observation: Any) -> Any:
 
 
 def _tabulate(task: Task, model: Model, function: Callable[[Any], Any]) -> Array | None:
-    """Asks only about the states that the policy reaches, and asks again to see whether it is random."""
+    """A function's action in each state that it reaches. None if its answers change when asked again.
+
+    The search is written out because each state's edges are known only after the function has been called.
+    """
 
     def ask(state: int) -> int:
         return _ask(task, function, task.states.label(state))

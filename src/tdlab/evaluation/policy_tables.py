@@ -1,4 +1,4 @@
-"""A policy that is given as a table, and whether its entries are labels or column numbers."""
+"""Reading a policy from an array or a pandas object, whose entries may be labels or column numbers."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from tdlab.base.arrays import Array
-from tdlab.envs.gym.blackjack import fill_naturals
 from tdlab.envs.task import Task
 from tdlab.readers.categories import plain_value
 from tdlab.spaces import by_label
@@ -48,12 +47,12 @@ def _probabilities(task: Task, policy: Any) -> Array:
         raise ValueError(
             f"the states of {task.name} are not known in advance; give an action per state, or a function"
         )
-    table = fill_naturals(task.states, by_label.per_pair("the policy", policy, task.states, task.actions))
+    table = task.states.fill_aliases(by_label.per_pair("the policy", policy, task.states, task.actions))
     empty = np.isnan(table).all(axis=1)
     by_label.require("the policy", "state", empty & _has_choice(task), task.states)
     table[empty, 0] = 1
-    chances: Array = np.where(np.isnan(table), 0, table)
-    return chances
+    probabilities: Array = np.where(np.isnan(table), 0, table)
+    return probabilities
 
 
 def _has_choice(task: Task) -> Array:
@@ -62,7 +61,7 @@ def _has_choice(task: Task) -> Array:
 
 
 def of_array(task: Task, policy: Any) -> Array:
-    """`ActionNumbers`, or rows of probabilities."""
+    """The policy as `ActionNumbers`, or as rows of probabilities."""
     states, actions = task.states.count, task.actions.count
     table = _numeric(policy)
     if table is not None and table.ndim > 1 and not _lists_labels(task, policy):
@@ -97,7 +96,11 @@ def _lists_labels(task: Task, policy: Any) -> bool:
 
 
 def _columns(task: Task, policy: Any, table: Array | None) -> Array:
-    """Each entry is read both ways. Entries of terminal states do not matter."""
+    """Each state's column of q. The entries are read both as labels and as columns, and must be
+    unambiguous.
+
+    The entries of terminal states are ignored.
+    """
     count, matters = task.actions.count, _has_choice(task)
     as_columns = np.full(len(policy), -1)
     if table is not None and table.ndim == 1:
@@ -131,5 +134,5 @@ def _checked_probabilities(task: Task, table: Array) -> Array:
             f"row {task.states.label(int(wrong[0]))!r} of the policy is not probabilities; for action values "
             "pass q.argmax(axis=1), or q.idxmax(axis=1) of a DataFrame"
         )
-    chances: Array = table / sums[:, None]
-    return chances
+    probabilities: Array = table / sums[:, None]
+    return probabilities

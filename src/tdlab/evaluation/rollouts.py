@@ -18,11 +18,9 @@ from tdlab.base.progress import Progress
 from tdlab.engine.batch import Batch
 from tdlab.engine.gym_loop import GymLoop, Reader
 from tdlab.engine.learners import Learners
-from tdlab.envs.builtin.control import ControlEnv
-from tdlab.envs.gym import spare
-from tdlab.envs.gym.model_env import ModelEnv
+from tdlab.envs.gym import contract, spare
 from tdlab.envs.gym.steps import Chooser, episode_seeds, steps
-from tdlab.envs.simulator.simulator import SimulatorEnv, stream_words
+from tdlab.envs.simulator.simulator import stream_words
 from tdlab.envs.task import GymTask, Task
 from tdlab.jit.part import fields, per_run_arrays, shared, with_arrays
 from tdlab.kernel.dynamics.reseeded import Reseeded
@@ -197,8 +195,8 @@ def live_rollouts(
     task: Task, env: Any, choose: Chooser, plan: Plan, seed: int, masked: bool = True
 ) -> Rollouts:
     """In Python, follow `choose` on a Gymnasium env. Unless `masked`, it is not given the env's masks."""
-    is_own = isinstance(env.unwrapped, SimulatorEnv | ModelEnv | ControlEnv)
-    allowance, expected = IN_PYTHON if is_own else IN_GYMNASIUM, plan.episodes or USUAL_EPISODES
+    allowance = IN_PYTHON if contract.is_quick(env) else IN_GYMNASIUM
+    expected = plan.episodes or USUAL_EPISODES
     limit, is_unlimited = plan.max_steps or task.cutoff, not (plan.max_steps or task.max_steps)
     played: list[tuple[float, float, int, bool]] = []
     value, total, length, taken, cut = 0.0, 0.0, 0, 0, 0
@@ -239,19 +237,3 @@ def greedy_policy(batch: Learners, env: Any) -> Chooser:
 def spare_env(task: GymTask, learning: GymLoop | None = None) -> AbstractContextManager[Any]:
     """An env to evaluate on, so that the one being learned on is left as it is."""
     return spare.spare_env(task) if learning is None else spare.spare_env(task, learning.interrupt)
-
-
-def play_greedily(task: Task, batch: Learners, episodes: int, until_cut: bool) -> list[Rollouts]:
-    return greedy_rollouts(task, batch, Plan(batch.settings.gamma, episodes, until_cut))
-
-
-def play_live(
-    task: Task, env: Any, choose: Chooser, gamma: float, seed: int, episodes: int, until_cut: bool
-) -> Rollouts:
-    plan = Plan(gamma, episodes, until_cut)
-    return live_rollouts(task, env, lambda seen, mask: choose(seen, {"action_mask": mask}), plan, seed)
-
-
-def greedy_chooser(batch: Learners, env: Any) -> Chooser:
-    choose, reader = greedy_policy(batch, env), Reader(batch.task, env)
-    return lambda observation, info: choose(observation, reader.mask(info))

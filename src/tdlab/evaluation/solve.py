@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tdlab.base import checks
-from tdlab.dp.solver import Numberings, Solution, solve_gain, solve_model
-from tdlab.envs.gym.blackjack import distinct_labels, naturals
+from tdlab.dp.solver import Solution, solve_gain, solve_model
 from tdlab.envs.make import resolve
 from tdlab.envs.solvable import solvable
 
@@ -38,7 +37,4 @@ def solve(
         best = solve_model(
             task.model, task.gamma if gamma is None else gamma, horizon=horizon, epsilon=epsilon
         )
-    aliases = {row: distinct_labels(task.states)[row] for row in naturals(task.states)}
-    return dataclasses.replace(
-        best, numberings=Numberings(task.states, task.actions, aliases), assumed=task.assumed
-    )
+    return dataclasses.replace(best, numberings=(task.states, task.actions), assumed=task.assumed)

@@ -139,7 +139,8 @@ def _from_breaks(log: Episodes, breaks: Flags, ends: str | None, has_terminal: b
     if ends is None and not has_terminal and breaks[:-1].any():
         raise ValueError(
             f"{log.where(breaks)}: the rows break off here ({np.count_nonzero(breaks):,} places in all), "
-            f"and no column says why. {_describe_end_states(log, breaks)} {CHOICES}{_spare_columns(log.table)}"
+            f"and no column says why. {_describe_end_states(log, breaks)} "
+            f"{CHOICES}{_spare_columns(log.table)}"
         )
     return np.zeros_like(breaks)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tdlab.base.display import Displayed
 from tdlab.base.markup import Html, joined, paragraphs, table
+from tdlab.config.algorithms import ALGORITHMS
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,8 +32,12 @@ class FitSummary(Displayed):
     held_out_value: float | None
     notes: list[str]
 
+    @property
+    def _is_optimised(self) -> bool:
+        return not ALGORITHMS[self.algo].on_policy
+
     def __repr__(self) -> str:
-        policy = "the best supported policy" if self.algo == "q-learning" else "the logged policy"
+        policy = "the best supported policy" if self._is_optimised else "the logged policy"
         heading = f"{self.algo} fitted to {self.name}: {policy}, γ={self.gamma:.12g}"
         return "\n".join([heading, *(f"  {name:<16}{fact}" for name, fact in self._rows()), *self.notes])
 
@@ -42,7 +47,7 @@ class FitSummary(Displayed):
     def _rows(self) -> list[tuple[str, str]]:
         pairs = (self.states - self.terminal_states) * self.actions
         often = f" at least {self.min_count:,} times" if self.min_count > 1 else ""
-        caveat = "optimistic: chosen and scored on the same rows" if self.algo == "q-learning" else ""
+        caveat = "optimistic: chosen and scored on the same rows" if self._is_optimised else ""
         facts = {
             "log": f"{self.rows:,} rows, {self.episodes:,} episodes, {self.states:,} states "
             f"({self.terminal_states:,} terminal), {self.actions:,} actions",
