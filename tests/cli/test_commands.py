@@ -158,7 +158,7 @@ def test_bad_input_exits_2_with_one_message(command, line, message):
 
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
 def test_ctrl_c_saves_what_was_learned(tmp_path):
-    eager = "from tdlab import progress; progress.BAR_AFTER = progress.LINE_EVERY = 0; import tdlab.__main__"
+    eager = "from tdlab.base import progress as p; p.BAR_AFTER = p.LINE_EVERY = 0; import tdlab.__main__"
     words = "train cliff --steps 1e11 --alpha 0.1 --epsilon 1 --save a.npz"
     line = [sys.executable, "-c", eager, *words.split()]
     with subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:

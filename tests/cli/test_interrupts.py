@@ -95,7 +95,7 @@ def test_without_ctrl_c_an_error_of_the_users_keeps_its_traceback(tmp_path):
 def test_a_worker_does_not_hear_ctrl_c_before_it_can_ignore_it(tmp_path):
     code = """
 import loky, signal
-from tdlab import interrupts
+from tdlab.base import interrupts
 with interrupts.hidden_from_children(), loky.ProcessPoolExecutor(1) as pool:
     print(pool.submit(signal.raise_signal, signal.SIGINT).result())
 print(signal.pthread_sigmask(signal.SIG_BLOCK, []))"""

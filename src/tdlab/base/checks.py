@@ -6,8 +6,6 @@ import numbers
 import sys
 from collections.abc import Iterable
 
-from tdlab.base import from_text
-
 LONGEST = 2**31 - 1
 """The most steps in an episode, since lengths are recorded in 32 bits."""
 
@@ -44,9 +42,6 @@ def _check_magnitude(name: str, value: object) -> None:
     """Refuse an integer that is too large to convert to a float or to print in a message."""
     if isinstance(value, int) and abs(value) > sys.float_info.max:
         raise ValueError(f"{name} is too large: it has more than 300 digits")
-
-
-count, has_thousands = from_text.number, from_text.has_thousands
 
 
 def flag(name: str, value: object) -> bool:
