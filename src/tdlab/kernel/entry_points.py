@@ -1,21 +1,23 @@
-"""The single steps that Python asks of compiled code, outside the loop."""
+"""Compiled functions that Python calls outside the training loop, such as a single step."""
 
+import math
 from typing import Any
 
 from tdlab.base.arrays import Array
+from tdlab.jit.compiler import inlined
 from tdlab.jit.packing import Packed, for_run
 from tdlab.jit.part import Part
 from tdlab.kernel.dynamics.tabular import Env
 from tdlab.kernel.loop import Job
-from tdlab.kernel.run import FULL, NOWHERE, RUNNING, Outcome, halt
+from tdlab.kernel.run import FULL, NOWHERE, RUNNING, Outcome, Transition, halt
 from tdlab.kernel.values.table import Table
 
 HALTED = -2
-"""In place of an action: see the run's status."""
+"""Returned in place of an action when the run has halted. Its status says why."""
 
 
 def refresh(pinned: Packed[Table], runs: int, first: int, states: int) -> None:
-    """Take note that Python has changed the values or legal actions of states `first` to `states`."""
+    """Update the caches after Python has changed the values or legal actions of states `first` to `states`."""
     for index in range(runs):
         values = for_run(pinned, index)
         if first == 0:
@@ -25,7 +27,7 @@ def refresh(pinned: Packed[Table], runs: int, first: int, states: int) -> None:
 
 
 def first_greedy(pinned: Packed[Table], state: int) -> int:
-    """Of a single run. NOWHERE if no action is legal."""
+    """The first best action of a single run, or NOWHERE if no action is legal."""
     values = for_run(pinned, 0)
     return values.first_greedy(state) if values.count_legal(state) else NOWHERE
 
@@ -65,6 +67,48 @@ def observe(pinned: Packed[Job], observation: int, reward: float, terminated: bo
     ended = job.learner.observe(
         job.run, Outcome(job.env.seen(observation), reward, terminated, False, False), truncated
     )
+    return _next_action(job, ended)
+
+
+def learn_from(
+    pinned: Packed[Job],
+    action: int,
+    observation: int,
+    reward: float,
+    terminated: bool,
+    truncated: bool,
+    next_action: int,
+) -> tuple[int, float]:
+    """As `observe`, for actions that the caller chose (`next_action` may be NOWHERE). Adds the TD error."""
+    job = for_run(pinned, 0)
+    learner, run = job.learner, job.run
+    run.action, outcome = action, Outcome(job.env.seen(observation), reward, terminated, False, False)
+    t = learner.transition(run, outcome, truncated, next_action)
+    error = learner.credit.error_before(learner.values, learner.policy, learner.target, run, t)
+    update = learner.learn(run, t)
+    learner.record(run, t, outcome, truncated)
+    if not t.last:
+        learner.move_on(run, t)
+        if next_action != NOWHERE:
+            run.action = next_action
+    return _next_action(job, t.last), learner.credit.td_error(update) if math.isnan(error) else error
+
+
+def truncate(pinned: Packed[Job]) -> None:
+    """End the episode under way as if its last step had been truncated, so no waiting update is lost."""
+    job = for_run(pinned, 0)
+    learner, run = job.learner, job.run
+    if run.length:
+        t = Transition(NOWHERE, NOWHERE, 0.0, run.state, run.action, False, True)
+        learner.values.renew(run.state)
+        learner.credit.flush(learner.values, learner.policy, learner.target, run, t)
+        learner.end_episode(run, Outcome(NOWHERE, 0.0, False, False, False))
+        _next_action(job, True)
+
+
+@inlined
+def _next_action(job: Job, ended: bool) -> int:
+    """After a single step: halt the run if a part is full, and say what comes next."""
     job.check_room(job.run)
     job.learner.log.pause(job.run)
     if ended and not job.learner.log.has_room(job.run):

@@ -1,4 +1,4 @@
-"""The one loop, and the orders in which runs take their steps in it."""
+"""The compiled training loop, and three orders in which a batch's runs can take their steps."""
 
 from typing import Any
 
@@ -8,26 +8,28 @@ from tdlab.jit.packing import Packed, for_run, local_copy, write_back
 from tdlab.jit.part import Part
 from tdlab.kernel.dynamics.tabular import Env
 from tdlab.kernel.learner import Learner
-from tdlab.kernel.run import FULL, NOWHERE, RUNNING, Run, halt
+from tdlab.kernel.run import FULL, NOWHERE, RUNNING, SingleAgentRun, halt
 
 
 class Job(Part):
+    """An env, a learner and the state of their run: all that the loop needs."""
+
     env: Env
     learner: Learner
     run: Any
 
-    def wanted(self, run: Run, steps: int, episodes: int) -> bool:
+    def is_unfinished(self, run: SingleAgentRun, steps: int, episodes: int) -> bool:
         return run.status == RUNNING and run.steps < steps and run.episodes < episodes
 
-    def take_up(self, run: Run, steps: int, episodes: int, quota: int) -> None:
+    def prepare(self, run: SingleAgentRun, steps: int, episodes: int, quota: int) -> None:
         """Set how far the run may go now, and start an episode if it needs one."""
         run.until = 0
-        if self.wanted(run, steps, episodes):
+        if self.is_unfinished(run, steps, episodes):
             run.until = min(steps, run.steps + quota, self.learner.log.next_pause(run))
             if run.state == NOWHERE:
                 self.start(run)
 
-    def start(self, run: Run) -> None:
+    def start(self, run: SingleAgentRun) -> None:
         if not self.learner.log.has_room(run):
             halt(run, FULL)
             return
@@ -35,7 +37,7 @@ class Job(Part):
         if not self.env.has_failed(run):
             self.learner.begin(run, observation)
 
-    def step(self, run: Run, episodes: int) -> None:
+    def step(self, run: SingleAgentRun, episodes: int) -> None:
         outcome = self.env.step(run, run.action)
         if self.env.has_failed(run):
             return
@@ -46,11 +48,11 @@ class Job(Part):
                 self.start(run)
         self.check_room(run)
 
-    def check_room(self, run: Run) -> None:
+    def check_room(self, run: SingleAgentRun) -> None:
         if rarely(not (self.learner.credit.has_room() and self.learner.values.encoder.has_room())):
             halt(run, FULL)
 
-    def put_down(self, run: Run) -> int:
+    def store(self, run: SingleAgentRun) -> int:
         """Store a run's local copy, and return how many steps it has gained."""
         gained: int = run.steps - self.run.steps
         self.learner.log.pause(run)
@@ -61,18 +63,18 @@ class Job(Part):
 def advance(pinned: Packed[Job], first: int, runs: int, steps: int, episodes: int, quota: int) -> int:
     """Bring runs `first` to `runs` up to so many steps or episodes, spending about `quota` steps.
 
-    Returns the first run that still wants more.
+    Returns the first run that is unfinished, or `runs` if none is.
     """
     for index in range(first, runs):
         job = for_run(pinned, index)
-        while job.wanted(job.run, steps, episodes):
+        while job.is_unfinished(job.run, steps, episodes):
             if quota <= 0:
                 return index
             run = local_copy(job.run)
-            job.take_up(run, steps, episodes, quota)
+            job.prepare(run, steps, episodes, quota)
             while run.steps < run.until:
                 job.step(run, episodes)
-            quota -= job.put_down(run)
+            quota -= job.store(run)
     return runs
 
 
@@ -85,16 +87,16 @@ def advance_in_pairs(
     """
     for index in range(first, runs - 1, 2):
         job, other_job = for_run(pinned, index), for_run(pinned, index + 1)
-        while job.wanted(job.run, steps, episodes) and other_job.wanted(other_job.run, steps, episodes):
+        while job.is_unfinished(job.run, steps, episodes) and other_job.is_unfinished(other_job.run, steps, episodes):
             if quota <= 0:
                 return index
             run, other = local_copy(job.run), local_copy(other_job.run)
-            job.take_up(run, steps, episodes, quota)
-            other_job.take_up(other, steps, episodes, quota)
+            job.prepare(run, steps, episodes, quota)
+            other_job.prepare(other, steps, episodes, quota)
             while run.steps < run.until and other.steps < other.until:
                 job.step(run, episodes)
                 other_job.step(other, episodes)
-            quota -= job.put_down(run) + other_job.put_down(other)
+            quota -= job.store(run) + other_job.store(other)
     return runs
 
 
@@ -104,38 +106,38 @@ ROUND = 16
 def advance_in_rounds(
     pinned: Packed[Job], first: int, runs: int, steps: int, episodes: int, quota: int
 ) -> int:
-    """As `advance`, for a large env: many runs take turns, and each asks for its memory a round ahead."""
+    """As `advance`, for a large env: many runs take turns, and each prefetches its next outcome."""
     for start in range(first, runs, ROUND):
-        together, wanted = range(start, min(start + ROUND, runs)), True
-        while wanted:
+        together, unfinished = range(start, min(start + ROUND, runs)), True
+        while unfinished:
             if quota <= 0:
                 return start
             for index in together:
                 job = for_run(pinned, index)
-                job.take_up(job.run, steps, episodes, 1 + quota // ROUND)
+                job.prepare(job.run, steps, episodes, 1 + quota // ROUND)
             quota -= _take_turns(pinned, together, episodes)
-            wanted = False
+            unfinished = False
             for index in together:
                 job = for_run(pinned, index)
                 job.learner.log.pause(job.run)
-                wanted |= job.wanted(job.run, steps, episodes)
+                unfinished |= job.is_unfinished(job.run, steps, episodes)
     return runs
 
 
 @inlined
 def _take_turns(pinned: Packed[Job], together: range, episodes: int) -> int:
-    """Until each run has gone as far as it may. Returns the steps taken."""
+    """Step the runs in turn until each reaches its `until`. Returns the steps taken."""
     taken, before = 0, -1
     while taken > before:
         before = taken
         for index in together:
             job = for_run(pinned, index)
             if job.run.steps < job.run.until:
-                job.env.anticipate(job.run, True)
+                job.env.anticipate(job.run, job.run.action, True)
         for index in together:
             job = for_run(pinned, index)
             if job.run.steps < job.run.until:
                 job.step(job.run, episodes)
-                job.env.anticipate(job.run, False)
+                job.env.anticipate(job.run, job.run.action, False)
                 taken += 1
     return taken

@@ -11,10 +11,10 @@ from tdlab.kernel.run import Transition, Update
 
 
 class Observer(Part):
-    """By itself, nobody is watching."""
+    """The default observer, which records nothing."""
 
     def see(self, transition: Transition, update: Update) -> None:
-        """A step has been learned from."""
+        """Called after each update."""
 
 
 class Tally(Observer):

@@ -1,4 +1,4 @@
-"""What is written down while a run learns."""
+"""Recording a run's episodes, one by one or summed in blocks."""
 
 import functools
 from typing import Any, ClassVar, Self
@@ -9,6 +9,8 @@ from tdlab.base import memory
 from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import unsigned
 from tdlab.jit.part import Part, per_run_arrays, records, shared
+from tdlab.kernel import measures
+from tdlab.kernel.measures import MEASURES, MeasureArrays, with_measures
 from tdlab.kernel.run import Outcome, Run
 
 ENDLESS = 2**62
@@ -16,6 +18,8 @@ ADVICE = "call agent.forget_history() between shorter calls, or use compare, whi
 
 
 class Log(Part):
+    """The interface of a recorder. The base class records nothing."""
+
     def episode(self, run: Run, outcome: Outcome) -> None:
         """Write down the episode that has just ended. `run.episodes` does not count it yet."""
 
@@ -28,37 +32,29 @@ class Log(Part):
         return ENDLESS
 
     def pause(self, run: Run) -> None:
-        """The loop has let go of this run for now."""
+        """Called whenever the loop returns this run to Python."""
 
     def grown(self, runs: Array) -> Self:
         """In Python: the log with room for more episodes of these runs."""
         return self
 
 
-class Episodes(Log):
+class Episodes(Log, MeasureArrays):
     """A row for each episode from number `first` on."""
 
     returns: Array
     lengths: Array
     terminated: Array
     goals: Array
-    hazards: Array
-    stays: Array
     first: int = 0
 
-    BYTES: ClassVar[int] = 22
+    BYTES: ClassVar[int] = 14 + 4 * len(MEASURES)
 
     @classmethod
     def of(cls, runs: int, episodes: int, first: int = 0) -> Self:
         memory.require(f"a record of {episodes:,} episodes", cls.BYTES * runs * episodes, ADVICE)
-        kinds = {
-            "returns": "f8",
-            "lengths": "i4",
-            "terminated": "?",
-            "goals": "?",
-            "hazards": "i4",
-            "stays": "i4",
-        }
+        kinds = {"returns": "f8", "lengths": "i4", "terminated": "?", "goals": "?"}
+        kinds |= {measure.name: "i4" for measure in MEASURES}
         return cls(**{name: np.zeros((runs, episodes), kind) for name, kind in kinds.items()}, first=first)
 
     @functools.cached_property
@@ -79,12 +75,13 @@ class Episodes(Log):
         row = unsigned(run.episodes - self.first)
         self.returns[row], self.lengths[row] = run.total, run.length
         self.terminated[row], self.goals[row] = outcome.terminated, outcome.goal
-        self.hazards[row], self.stays[row] = run.hazards, run.stays
+        measures.write_row(run, self, row)
 
     def has_room(self, run: Run) -> bool:
         return run.episodes - self.first < len(self.returns)
 
 
+@with_measures(int)
 class Block:
     """Sums over the episodes that end in a block."""
 
@@ -93,12 +90,10 @@ class Block:
     lengths: int
     terminated: int
     goals: int
-    hazards: int
-    stays: int
     carried: float  # at a block's last step, the return so far of the episode under way
 
 
-class Place:
+class CurrentBlock:
     block: int
 
 
@@ -112,7 +107,7 @@ class Blocks(Log):
 
     @classmethod
     def of(cls, runs: int, ends: Array, by_steps: bool) -> Self:
-        return cls(by_steps, shared(ends), records(Block, (runs, len(ends))), records(Place, runs))
+        return cls(by_steps, shared(ends), records(Block, (runs, len(ends))), records(CurrentBlock, runs))
 
     def episode(self, run: Run, outcome: Outcome) -> None:
         block = self.sums[unsigned(self.place.block)]
@@ -121,8 +116,7 @@ class Blocks(Log):
         block.lengths += run.length
         block.terminated += outcome.terminated
         block.goals += outcome.goal
-        block.hazards += run.hazards
-        block.stays += run.stays
+        measures.add_to_row(run, self.sums, unsigned(self.place.block))
         if not self.by_steps and run.episodes + 1 == self.ends[self.place.block]:
             self.place.block += 1
 

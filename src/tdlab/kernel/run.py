@@ -1,7 +1,7 @@
-"""One run's place in the world: its counters, its random streams, and what a step consists of."""
+"""The state of one run (its counters and random streams), and the records that describe a step."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 
@@ -9,37 +9,57 @@ from tdlab.base.arrays import Array
 from tdlab.jit.compiler import inlined
 from tdlab.jit.intrinsics import folded_product, signed, unsigned
 from tdlab.jit.part import records
+from tdlab.kernel.measures import with_measures
 
 NOWHERE = -1
 """The state between two episodes."""
 
 RUNNING, FULL, STABLE, NEAR_OPTIMAL, CROWDED = range(5)
 DIVERGED, EPISODIC, INVALID_POLICY, NAN_OBSERVATION, FAULT = range(5, 10)
-"""A run's status. FULL asks Python to grow a part; three are reasons to stop early; the rest are errors."""
+"""A run's status. FULL asks Python to grow a part, STABLE to CROWDED stop it early, and the rest are errors."""
+
+WAITING = -1
+"""The status of a run that Python holds back for a moment, while others of its batch go on."""
 
 
-class Run:
-    """The numbers that change at every step. The loop keeps them in registers."""
+class Control:
+    """What the env and the learner share: the count of steps, and the means to halt."""
+
+    steps: int
+    until: int  # the step at which the loop returns this run to Python
+    status: int
+
+
+class EnvState(Control):
+    """All that an env may use of a run."""
+
+    env_stream: int
+    position: int  # the state of a tabular env
+
+
+@with_measures(int)
+class Run(Control):
+    """All that a learner may use of a run."""
 
     agent_stream: int
-    env_stream: int
-    position: int  # the env's own state
-    state: int = NOWHERE  # the same, as the value store knows it
+    state: int = NOWHERE  # as the value store numbers it
     action: int  # the action to take there
-    steps: int
     episodes: int
     cut: int  # episodes stopped by the step limit
-    until: int  # the step at which the loop hands this run back
-    status: int
-    # Of the episode under way:
+    # These two and the measures describe the episode under way.
     length: int
     total: float
-    hazards: int
-    stays: int
+
+
+class SingleAgentRun(Run, EnvState):
+    """Both in one record, for one learner on one env. The loop keeps it in registers."""
+
+
+SingleAgentRun.__annotations__ = get_type_hints(SingleAgentRun)  # a record has only its class's own fields
 
 
 class Outcome(NamedTuple):
-    """What an env answers to an action."""
+    """The env's response to an action."""
 
     observation: Any
     reward: float
@@ -49,7 +69,7 @@ class Outcome(NamedTuple):
 
 
 class Transition(NamedTuple):
-    """S, A, R, S′, A′. There is a next action only for a target that samples one."""
+    """S, A, R, S′, A′. `next_action` is NOWHERE unless the target uses A′, as SARSA's does."""
 
     state: int
     action: int
@@ -75,7 +95,8 @@ class Update(NamedTuple):
 
 
 @inlined
-def halt(run: Run, status: int) -> None:
+def halt(run: Control, status: int) -> None:
+    """Make the loop return this run to Python. The more serious status is kept."""
     run.until, run.status = 0, max(run.status, status)
 
 
@@ -97,21 +118,21 @@ def agent_bits(run: Run) -> int:
 
 
 @inlined
-def env_bits(run: Run) -> int:
+def env_bits(run: EnvState) -> int:
     """64 random bits from the env's stream."""
     run.env_stream = unsigned(run.env_stream) + unsigned(STRIDE)
     return _scramble(run.env_stream)
 
 
 @inlined
-def next_env_bits(run: Run) -> int:
+def next_env_bits(run: EnvState) -> int:
     """What `env_bits` will give, without drawing it."""
     return _scramble(unsigned(run.env_stream) + unsigned(STRIDE))
 
 
 @inlined
-def uniform(run: Run, low: float, high: float) -> float:
-    """From the env's stream."""
+def uniform(run: EnvState, low: float, high: float) -> float:
+    """A uniform number between `low` and `high`, from the env's stream."""
     return low + (high - low) * signed(env_bits(run) >> unsigned(11)) * 2.0**-53
 
 
@@ -131,7 +152,7 @@ def streams(seeds: Sequence[int] | Array, stream: int) -> Array:
 
 
 def new_runs(seeds: Sequence[int]) -> Array:
-    runs, listed = records(Run, len(seeds)), np.array(seeds, np.uint64)
+    runs, listed = records(SingleAgentRun, len(seeds)), np.array(seeds, np.uint64)
     runs["agent_stream"] = streams(listed, AGENT).view(np.int64)
     runs["env_stream"] = streams(listed, ENV).view(np.int64)
     return runs

@@ -8,7 +8,7 @@ import numpy as np
 from tdlab.base.arrays import Array
 from tdlab.jit.compiler import inlined
 from tdlab.kernel.dynamics.tabular import ContinuousEnv
-from tdlab.kernel.run import Outcome, Run, uniform
+from tdlab.kernel.run import Outcome, EnvState, uniform
 
 
 class Physical(ContinuousEnv):
@@ -22,7 +22,7 @@ class Physical(ContinuousEnv):
             self.vector[d] = np.float32(self.state[d])
         return self
 
-    def shake(self, run: Run, size: float) -> Any:
+    def shake(self, run: EnvState, size: float) -> Any:
         for d in range(len(self.state)):
             self.state[d] = uniform(run, -size, size)
         return self.show()
@@ -33,11 +33,11 @@ class MountainCar(Physical):
 
     right: float
 
-    def reset(self, run: Run) -> Any:
+    def reset(self, run: EnvState) -> Any:
         self.state[0], self.state[1] = uniform(run, -0.6, -0.4), 0.0
         return self.show()
 
-    def step(self, run: Run, action: int) -> Outcome:
+    def step(self, run: EnvState, action: int) -> Outcome:
         push = 0.001 * (action - 1) - 0.0025 * math.cos(3 * self.state[0])
         velocity = min(max(self.state[1] + push, -0.07), 0.07)
         position = min(max(self.state[0] + velocity, -1.2), self.right)
@@ -49,10 +49,10 @@ class MountainCar(Physical):
 class CartPole(Physical):
     """Barto, Sutton & Anderson 1983: a 1 kg cart, a 0.1 kg pole 1 m long, 10 N, and Euler steps of 0.02 s."""
 
-    def reset(self, run: Run) -> Any:
+    def reset(self, run: EnvState) -> Any:
         return self.shake(run, 0.05)
 
-    def step(self, run: Run, action: int) -> Outcome:
+    def step(self, run: EnvState, action: int) -> Outcome:
         s, mass, moment = self.state, 1.1, 0.05
         sin, cos = math.sin(s[2]), math.cos(s[2])
         thrust = ((10.0 if action else -10.0) + moment * s[3] ** 2 * sin) / mass
@@ -77,10 +77,10 @@ class Acrobot(Physical):
             self.vector[4 + joint] = np.float32(self.state[2 + joint])
         return self
 
-    def reset(self, run: Run) -> Any:
+    def reset(self, run: EnvState) -> Any:
         return self.shake(run, 0.1)
 
-    def step(self, run: Run, action: int) -> Outcome:
+    def step(self, run: EnvState, action: int) -> Outcome:
         s, torque = self.state, action - 1.0
         now = (s[0], s[1], s[2], s[3])
         k1 = _rates(now, torque)

@@ -8,7 +8,7 @@ from typing import Any
 
 from tdlab.base.arrays import Array
 from tdlab.kernel.dynamics.classic_control import Physical, wrapped
-from tdlab.kernel.run import Outcome, Run, uniform
+from tdlab.kernel.run import Outcome, EnvState, uniform
 
 SIDE, STRIDE, GOAL_RADIUS, SIGHT = 10.0, 0.2, 0.4, 3.0
 OBSTACLES, CORNERS, SMALLEST, LARGEST = 4, 5, 0.6, 1.4
@@ -31,7 +31,7 @@ class Robot(Physical):
     edges: Array  # four rows: where each starts, and how far it goes, in x and in y
     hits: Array
 
-    def reset(self, run: Run) -> Any:
+    def reset(self, run: EnvState) -> Any:
         for wall, (x, y) in enumerate(((0.0, 0.0), (SIDE, 0.0), (SIDE, SIDE), (0.0, SIDE))):
             self.edges[0, wall], self.edges[1, wall] = x, y
         self.close(0, 4)
@@ -44,7 +44,7 @@ class Robot(Physical):
         s[HEADING], s[TIME] = uniform(run, -math.pi, math.pi), 0
         return self.show()
 
-    def build(self, run: Run, obstacle: int) -> None:
+    def build(self, run: EnvState, obstacle: int) -> None:
         x, y, radius = uniform(run, 0.0, SIDE), uniform(run, 0.0, SIDE), uniform(run, SMALLEST, LARGEST)
         self.circles[obstacle, 0], self.circles[obstacle, 1], self.circles[obstacle, 2] = x, y, radius
         first, twist = 4 + obstacle * CORNERS, uniform(run, 0.0, 2 * math.pi)
@@ -61,7 +61,7 @@ class Robot(Physical):
             for axis in range(2):
                 self.edges[2 + axis, here] = self.edges[axis, then] - self.edges[axis, here]
 
-    def free_place(self, run: Run) -> tuple[float, float]:
+    def free_place(self, run: EnvState) -> tuple[float, float]:
         while True:
             x, y = uniform(run, CLEARANCE, SIDE - CLEARANCE), uniform(run, CLEARANCE, SIDE - CLEARANCE)
             free = True
@@ -103,7 +103,7 @@ class Robot(Physical):
         self.vector[6] = wrapped(math.atan2(s[GOAL_Y] - s[Y], s[GOAL_X] - s[X]) - s[HEADING])
         return self
 
-    def step(self, run: Run, action: int) -> Outcome:
+    def step(self, run: EnvState, action: int) -> Outcome:
         s, turn, crashed = self.state, action % 3 - 1, False
         s[HEADING], s[TIME] = s[HEADING] + turn * TURN, s[TIME] + 1
         if action < 3:

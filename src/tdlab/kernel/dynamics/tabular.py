@@ -1,4 +1,4 @@
-"""Envs that the loop steps itself."""
+"""The interface of compiled envs, and the envs that sample from a finite model."""
 
 from typing import Any, Self
 
@@ -8,7 +8,7 @@ from tdlab.base.arrays import Array
 from tdlab.jit.compiler import compiled
 from tdlab.jit.intrinsics import below, low_half, prefetch, select, signed, unsigned
 from tdlab.jit.part import Part, shared
-from tdlab.kernel.run import Outcome, Run, env_bits, next_env_bits
+from tdlab.kernel.run import Outcome, EnvState, env_bits, next_env_bits
 
 ALIAS = np.dtype([("threshold", "u4"), ("other", "u4")])
 
@@ -17,32 +17,32 @@ NEAR_BYTES = 2**22
 
 
 class Env(Part):
-    """By itself, an env that Python steps."""
+    """The interface of a compiled env. The base class stands for an env that Python steps."""
 
-    def reset(self, run: Run) -> Any:
+    def reset(self, run: EnvState) -> Any:
         raise NotImplementedError
 
-    def step(self, run: Run, action: int) -> Outcome:
+    def step(self, run: EnvState, action: int) -> Outcome:
         raise NotImplementedError
 
     def seen(self, observation: int) -> Any:
         """What the learner is shown for an observation that Python passes."""
         return observation
 
-    def has_failed(self, run: Run) -> bool:
-        """Whether its last answer must be ignored."""
+    def has_failed(self, run: EnvState) -> bool:
+        """Whether the last `reset` or `step` failed, so that its result must be ignored."""
         return False
 
     def is_large(self) -> bool:
         """In Python: whether its steps mostly wait for memory."""
         return False
 
-    def anticipate(self, run: Run, again: bool) -> None:
-        """Start to fetch what the next step will read first or, asked `again`, what that leads to."""
+    def anticipate(self, run: EnvState, action: int, again: bool) -> None:
+        """Prefetch the memory that this action's step will read first or, with `again`, second."""
 
 
 class ContinuousEnv(Env):
-    """An env that is its own observation, a vector. By itself, Python writes that vector."""
+    """An env that serves as its own observation, a vector. In the base class, Python writes the vector."""
 
     vector: Array
     legal: Array
@@ -103,7 +103,7 @@ def _fill_aliases(entries: Array, probability: Array, first: Array) -> None:
 class Sampler(Part):
     """Finds the row of outcomes that follows a state and action."""
 
-    def draw(self, run: Run, pair: int, outcomes: Array) -> int:
+    def draw(self, run: EnvState, pair: int, outcomes: Array) -> int:
         raise NotImplementedError
 
     def fetch(self, bits: int, pair: int, outcomes: Array, again: bool) -> None:
@@ -111,11 +111,11 @@ class Sampler(Part):
 
 
 class UniformSampler(Sampler):
-    """Every pair has so many equally likely rows, among which a likelier outcome is repeated."""
+    """Every pair has `tickets` equally likely rows. A likelier outcome fills more of them."""
 
     tickets: int
 
-    def draw(self, run: Run, pair: int, outcomes: Array) -> int:
+    def draw(self, run: EnvState, pair: int, outcomes: Array) -> int:
         return pair if self.tickets == 1 else pair * self.tickets + below(env_bits(run), self.tickets)
 
 
@@ -127,7 +127,7 @@ class AliasSampler(Sampler):
     each: int
 
     def rows(self, pair: int) -> tuple[int, int]:
-        """The first, and how many."""
+        """The pair's first row, and its number of rows."""
         if self.each:
             return pair * self.each, self.each
         first = self.first[unsigned(pair)]
@@ -140,7 +140,7 @@ class AliasSampler(Sampler):
         else:
             prefetch(self.alias.entries, first + below(bits, count))
 
-    def draw(self, run: Run, pair: int, outcomes: Array) -> int:
+    def draw(self, run: EnvState, pair: int, outcomes: Array) -> int:
         bits, (first, count) = env_bits(run), self.rows(pair)
         prefetch(outcomes, first + below(bits, count))  # the likeliest row
         return self.alias.draw(bits, first, count)
@@ -155,12 +155,12 @@ class Tabular(Env):
     starts: Array
     start_alias: Alias
 
-    def reset(self, run: Run) -> int:
+    def reset(self, run: EnvState) -> int:
         drawn = self.start_alias.draw(env_bits(run), 0, len(self.starts))
         run.position = signed(self.starts[unsigned(drawn)])
         return run.position
 
-    def step(self, run: Run, action: int) -> Outcome:
+    def step(self, run: EnvState, action: int) -> Outcome:
         row = self.outcomes[
             unsigned(self.sampler.draw(run, run.position * self.actions + action, self.outcomes))
         ]
@@ -170,8 +170,8 @@ class Tabular(Env):
     def is_large(self) -> bool:
         return isinstance(self.sampler, AliasSampler) and self.outcomes.nbytes > NEAR_BYTES
 
-    def anticipate(self, run: Run, again: bool) -> None:
-        self.sampler.fetch(next_env_bits(run), run.position * self.actions + run.action, self.outcomes, again)
+    def anticipate(self, run: EnvState, action: int, again: bool) -> None:
+        self.sampler.fetch(next_env_bits(run), run.position * self.actions + action, self.outcomes, again)
 
 
 class Switching(Env):
@@ -185,10 +185,10 @@ class Switching(Env):
     at: int
     walled: Array
 
-    def reset(self, run: Run) -> int:
+    def reset(self, run: EnvState) -> int:
         return self.before.reset(run) if run.steps < self.at else self.after.reset(run)
 
-    def step(self, run: Run, action: int) -> Outcome:
+    def step(self, run: EnvState, action: int) -> Outcome:
         if run.steps < self.at or self.walled[run.position]:
             return self.before.step(run, action)
         return self.after.step(run, action)

@@ -1,4 +1,4 @@
-"""Credit that waits for later rewards: n-step returns, and whole episodes."""
+"""Update rules that wait for later rewards: n-step returns and Monte Carlo."""
 
 import dataclasses
 from typing import Any, Self
@@ -10,7 +10,7 @@ from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import NOWHERE, Run, Transition, Update
 from tdlab.kernel.schedules import Schedule
 from tdlab.kernel.targets import Target
-from tdlab.kernel.updates.one_step import UpdateRule, bootstrap_value, no_update
+from tdlab.kernel.updates.one_step import UpdateRule, bootstrap_value, no_update, one_step_error
 from tdlab.kernel.values.table import Table
 
 
@@ -45,11 +45,14 @@ class DelayedUpdate(UpdateRule):
         step.state, step.action, step.reward = t.state, t.action, t.reward
         self.queue.count += 1
 
-    def settle_oldest(self, values: Table, run: Run, ahead: float) -> Update:
+    def update_oldest(self, values: Table, run: Run, ahead: float) -> Update:
         step = self.step(0)
         self.queue.first += 1
         self.queue.count -= 1
         return self.move(values, run, signed(step.state), signed(step.action), step.reward, self.gamma, ahead)
+
+    def error_before(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> float:
+        return one_step_error(values, policy, target, run, t, self.gamma)
 
     def forget(self) -> None:
         self.queue.first = self.queue.count = 0
@@ -65,6 +68,10 @@ class NStep(DelayedUpdate):
 
     def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
         self.remember(t)
+        return self.flush(values, policy, target, run, t)
+
+    def flush(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
+        """Update the pair that has waited n steps or, at the episode's end, all of them."""
         update = no_update(t)
         while self.queue.count >= (1 if t.last else self.n):
             if update.state != NOWHERE:
@@ -73,27 +80,28 @@ class NStep(DelayedUpdate):
             for place in range(self.queue.count - 1, 0, -1):
                 step = self.step(place)
                 ahead = target.through(values, step.state, step.action, step.reward + self.gamma * ahead)
-            update = self.settle_oldest(values, run, ahead)
+            update = self.update_oldest(values, run, ahead)
         return update
 
 
 class MonteCarloReturn(DelayedUpdate):
     """Every-visit Monte Carlo: each pair in turn moves toward the return since (Sutton & Barto §6.1).
 
-    A time limit is no end, so there the target stands in for the rest.
+    When an episode is truncated, the target's value stands in for the rest of the return.
     """
 
     def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
         self.remember(t)
-        if not t.last:
-            return no_update(t)
+        return self.flush(values, policy, target, run, t) if t.last else no_update(t)
+
+    def flush(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
         ahead = bootstrap_value(values, policy, target, run, t)
         for place in range(self.queue.count - 1, -1, -1):
             step = self.step(place)
             step.ahead, ahead = ahead, step.reward + self.gamma * ahead
-        first = self.settle_oldest(values, run, self.step(0).ahead)
+        first = self.update_oldest(values, run, self.step(0).ahead)
         while self.queue.count:
-            self.settle_oldest(values, run, self.step(0).ahead)
+            self.update_oldest(values, run, self.step(0).ahead)
         return first
 
     def has_room(self) -> bool:

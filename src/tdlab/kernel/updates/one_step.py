@@ -1,6 +1,7 @@
-"""Which values a transition changes, and by how much."""
+"""The interface of update rules, and the rules that change one value per step."""
 
 import dataclasses
+import math
 from typing import Any, Self
 
 from tdlab.jit.compiler import inlined
@@ -16,7 +17,7 @@ from tdlab.kernel.values.table import Table
 
 @inlined
 def bootstrap_value(values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> float:
-    """Nothing follows termination. A time limit is no termination: the future goes on, unseen."""
+    """The target's value of S′, or 0 on termination. A step that is only truncated still bootstraps."""
     return 0.0 if t.terminated else target.next_value(values, policy, run, t.next_state, t.next_action)
 
 
@@ -26,15 +27,38 @@ def no_update(t: Transition) -> Update:
     return Update(NOWHERE, NOWHERE, 0.0, 0.0, t.reward, 0.0, 0.0, t.reward)
 
 
+@inlined
+def one_step_error(
+    values: Table, policy: Policy, target: Target, run: Run, t: Transition, gamma: float
+) -> float:
+    """δ = R + γ × the target − Q(S, A), from the current values."""
+    values.renew(t.state)
+    return t.reward + gamma * bootstrap_value(values, policy, target, run, t) - values.get(t.state, t.action)
+
+
 class UpdateRule(Part):
+    """Decides which values a transition changes, and by how much."""
+
     alpha: Schedule
     gamma: float
 
     def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
         raise NotImplementedError
 
+    def td_error(self, update: Update) -> float:
+        """The δ of an update that this rule made."""
+        return update.reward + update.discount * update.ahead - update.old
+
+    def error_before(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> float:
+        """The transition's δ, from a rule whose `update` may return another pair's update. Otherwise NaN."""
+        return math.nan
+
+    def flush(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
+        """Make the updates that wait for later rewards, bootstrapping from the end of `t`."""
+        return no_update(t)
+
     def forget(self) -> None:
-        """The episode is over, finished or not."""
+        """Clear what the rule keeps about the current episode, such as its traces."""
 
     def has_room(self) -> bool:
         """Whether one more step fits in this part's arrays."""
@@ -101,6 +125,16 @@ class Differential(UpdateRule):
         u = self.inner.update(values, policy, target, run, centred)
         self.average.reward += self.beta * (u.reward + u.discount * u.ahead - u.old)
         return u
+
+    def td_error(self, update: Update) -> float:
+        return self.inner.td_error(update)
+
+    def error_before(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> float:
+        error: float = self.inner.error_before(values, policy, target, run, t) - self.average.reward
+        return error
+
+    def flush(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
+        return self.inner.flush(values, policy, target, run, t)
 
     def forget(self) -> None:
         self.inner.forget()

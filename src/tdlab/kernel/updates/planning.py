@@ -14,7 +14,7 @@ from tdlab.kernel.run import NOWHERE, Run, Transition, Update, agent_bits
 from tdlab.kernel.targets import Target
 from tdlab.kernel.updates.heap import Heap
 from tdlab.kernel.updates.learned_model import LearnedModel
-from tdlab.kernel.updates.one_step import UpdateRule, bootstrap_value, no_update
+from tdlab.kernel.updates.one_step import UpdateRule, bootstrap_value, no_update, one_step_error
 from tdlab.kernel.values.table import Table
 
 
@@ -145,6 +145,9 @@ class PrioritizedSweeping(Planner):
             if not seen.terminated:
                 ahead += share * self.imagined(values, policy, target, run, signed(seen.next_state))
         return reward, ahead
+
+    def error_before(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> float:
+        return one_step_error(values, policy, target, run, t, self.gamma)
 
     def consider(
         self, values: Table, policy: Policy, target: Target, run: Run, state: int, action: int
