@@ -1,16 +1,20 @@
-"""The agents."""
+"""`Agent`, which trains on an env and changes its settings, and a subclass for each algorithm."""
 
 import dataclasses
 import functools
 import inspect
 import secrets
 import warnings
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from threading import get_ident
 from typing import Any, Self, TypeVar, cast
 
 from tdlab.agents.locking import Locks
-from tdlab.agents.view import AgentView
+from tdlab.agents.own_loop import OwnLoop
+from tdlab.base.display import Displayed
+from tdlab.base.markup import Html
+from tdlab.engine.driver import Driver
+from tdlab.engine.hooks import EverySlice, Hook
 from tdlab.base import checks, memory
 from tdlab.base.files import FilePath
 from tdlab.base.progress import Progress
@@ -32,23 +36,6 @@ from tdlab.evaluation.result import Evaluation
 from tdlab.kernel.recorders import ADVICE, Episodes
 from tdlab.shown import Plotted
 
-CHANGEABLE = (
-    "alpha",
-    "gamma",
-    "epsilon",
-    "ties",
-    "temperature",
-    "ucb_c",
-    "lam",
-    "kappa",
-    "theta",
-    "beta",
-    "until_stable",
-    "until_gap",
-    "max_memory",
-)
-"""The settings that may change in the middle of a run, beside those of the user's own parts."""
-
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
@@ -63,7 +50,7 @@ def exclusive(method: Method) -> Method:
     return cast(Method, locked)
 
 
-class Agent(AgentView, Plotted):
+class Agent(OwnLoop, Displayed):
     """A learner on one env. Its settings are attributes: `agent.alpha = 0.05` changes one.
 
     `algo` is for a rule of your own; each known one has its subclass.
@@ -71,7 +58,8 @@ class Agent(AgentView, Plotted):
 
     algo = "q-learning"
     _takes_algo = True
-    _plotter = "plot_agent"
+    _summary: Any = None
+    """Set only in an agent that was fitted to a log."""
 
     def __init_subclass__(cls) -> None:
         cls._takes_algo = cls._takes_algo and "algo" not in vars(cls)
@@ -91,16 +79,21 @@ class Agent(AgentView, Plotted):
         if (env is None) == (actions is None):
             raise TypeError("give an env, or for your own loop actions=[...], but not both")
         task = resolve(own_loop(actions) if env is None else env, env_args)
-        chosen = bounds.settings_for(task, algo or self.algo, settings).starting({})
-        vars(self)["algo"], task = chosen.algo, bounds.seen_by(task, chosen)
         seed = secrets.randbits(32) if seed is None else checks.whole("seed", seed, 0, 2**64 - 1)
-        preflight.check(task, chosen)
-        self._locks = Locks()
+        self._attach(Driver.for_agent(task, algo or self.algo, settings, seed))
+
+    @classmethod
+    def around(cls, driver: Driver, summary: Any = None) -> Self:
+        """An agent around a run that already exists, such as one read from a file."""
+        agent = cls.__new__(cls)
+        agent._attach(driver)
+        agent._summary = summary
+        return agent
+
+    def _attach(self, driver: Driver) -> None:
+        vars(self)["algo"] = driver.batch.settings.algo
+        self._driver, self._batch, self._locks = driver, driver.batch, Locks()
         self._lock = self._locks.state
-        self._batch = Learners(task, chosen, [seed], Episodes.of(1, 1024), tally=True)
-        self._live = GymLoop(self.task, seed) if isinstance(self.task, GymTask) else None
-        self._turns: ActObserve | None = None
-        self._gap_watch: GapWatch | None = None
         self._can_end = False
 
     @exclusive
@@ -110,7 +103,7 @@ class Agent(AgentView, Plotted):
         """Learn for so many more episodes or steps. Ctrl-C keeps all that was learned until then."""
         budget = Budget.of(steps, episodes)
         self.prepare(budget)
-        before = self._counts()
+        before = self._batch.counts()
         with Progress("Learning", budget.amount, budget.unit, progress) as bar:
             done = getattr(before, budget.unit)
 
@@ -118,99 +111,44 @@ class Agent(AgentView, Plotted):
                 bar.update(getattr(self, budget.unit) - done)
                 self._locks.let_others_read()
 
-            self.advance(*budget.goal(done), tick)
-        if self.alpha_is_spent(late=True):
+            self.advance(*budget.goal(done), [EverySlice(tick)])
+        if self._batch.alpha_is_spent(for_longer=1):
             warnings.warn(
                 f"alpha reached 0 ({self.settings.alpha}); later steps changed nothing", stacklevel=2
             )
-        return self._history(before)
+        return self._batch.history(before)
 
     @exclusive
     def prepare(self, budget: Budget) -> None:
         """Refuse a budget that cannot be met, and stretch open-ended schedules over it."""
         self.task.require_env()
-        if self._turns is not None:
-            self._turns.wait_for_others()
+        if self._driver.turns is not None:
+            self._driver.turns.wait_for_others(self._locks.pause)
         self._follow_changes()
-        if self._turns is not None and self._turns.phase is not BETWEEN:
-            self.batch.leave_episode()
-        self._turns = None
+        self._driver.end_turns()
         if budget.unit == "episodes" and not self._can_end:
             refuse_endless(self.task)
             self._can_end = True
         if budget.unit == "episodes" and not (self.settings.until_stable or self.settings.until_gap):
             size = 2 * Episodes.BYTES * budget.amount
             memory.require("the record of so many episodes", size, ADVICE)
-        if self.alpha_is_spent():
+        if self._batch.alpha_is_spent():
             raise ValueError(
                 f"alpha has reached 0 ({self.settings.alpha}), so more learning would change nothing. "
                 "Set a new one first: agent.alpha = 0.1, or --alpha 0.1"
             )
-        self.adopt(self.settings.spanning(*budget, origin=getattr(self, budget.unit)))
+        self._batch.adopt(self.settings.spanning(*budget, origin=getattr(self, budget.unit)))
         self.batch.resume()
 
-    def advance(self, steps: int, episodes: int, tick: Tick) -> None:
-        """Bring the run's counts up to so many steps or episodes, unless it stops early."""
-        if self.settings.until_gap is not None:
-            self._gap_watch = self._gap_watch or GapWatch(self.task, self.settings)
-        (self.live or self._gap_watch or Batch).advance(self.batch, steps, episodes, tick)
-
-    def act(self, observation: Any, legal: Any = None) -> Any:
-        """In your own loop: the action to take. `legal` lists the legal actions, or is a mask of booleans."""
-        with self._lock:
-            if (turns := self._turns) is not None and turns.thread == get_ident():
-                return turns.act(observation, legal)
-        with self._locks.work, self._locks.state:
-            (turns := self.take_turns()).take_over(observation)
-            return turns.act(observation, legal)
-
-    def observe(
-        self,
-        next_observation: Any,
-        reward: float,
-        terminated: bool = False,
-        truncated: bool = False,
-        legal: Any = None,
-    ) -> None:
-        """Learn from what the last `act` led to. `legal` is that of the next observation."""
-        with self._lock:
-            if (turns := self._turns) is not None:
-                return turns.observe(next_observation, reward, terminated, truncated, legal)
-        with self._locks.work, self._locks.state:
-            return self.take_turns().observe(next_observation, reward, terminated, truncated, legal)
-
-    def take_turns(self) -> ActObserve:
-        """Hand the stepping over to the user's loop."""
-        if self._turns is not None:
-            return self._turns
-        if isinstance(self.task, CompiledSimulatorTask) and self.task.grows:
-            self._start_over_in(dataclasses.replace(self.task.simulator, compile=False))
-        if self.live is not None:
-            self.live.let_go()
-        self._turns = ActObserve(self) if self.batch.window is None else ContinuousActObserve(self)
-        return self._turns
-
-    @property
-    def turns(self) -> ActObserve | None:
-        """Set while the user's loop does the stepping."""
-        return self._turns
+    def advance(self, steps: int, episodes: int, hooks: Sequence[Hook] = ()) -> None:
+        """After `prepare`: bring the run's counts up to so many steps or episodes, unless it stops early."""
+        self._driver.advance(steps, episodes, hooks)
 
     def _follow_changes(self) -> None:
         """Compile again if the env's table, or a global that the simulator reads, has been edited."""
         if (env := self._batch.task.changed_source()) is not None:
             self._start_over_in(env)
-
-    def _start_over_in(self, env: Any) -> None:
-        """Become the agent that saving, and loading with this env, would give."""
-        from tdlab.checkpoint.learner import copy_into
-
-        vars(self).update(vars(copy_into(self, env)), _locks=self._locks, _lock=self._lock)
-
-    def alpha_is_spent(self, late: bool = False) -> bool:
-        alpha = self.settings.alpha
-        if not (isinstance(alpha, Ramp) and alpha.span and alpha.end == 0):
-            return False
-        return bool(getattr(self, alpha.unit) >= alpha.origin + alpha.span + late)
+            self._can_end = False
 
     @exclusive
     def configure(self, **changes: Any) -> None:
@@ -225,7 +163,7 @@ class Agent(AgentView, Plotted):
         if settings.explore != self.settings.explore or settings.planner != self.settings.planner:
             raise ValueError(f"{', '.join(changes)} would be ignored by this agent: {self.settings}")
         preflight.check(self.task, settings)
-        self.adopt(
+        self._batch.adopt(
             settings.starting({"steps": self.steps, "episodes": self.episodes}, changes), renew=changes
         )
 
@@ -238,29 +176,12 @@ class Agent(AgentView, Plotted):
         self.task.require_same_spaces(task)
         preflight.check(task, self.settings)
         self.batch.rebuild(task=task)
-        self._can_end, self._gap_watch = False, None
+        self._can_end = False
         self.batch.leave_impossible_episode(task.model_at(self.steps))
-
-    def adopt(self, settings: Settings, renew: Collection[str] = ()) -> None:
-        """Put together the parts for these settings, around the arrays that hold what was learned."""
-        if settings is not self.settings:
-            self.batch.rebuild(settings=settings, renew=renew)
-            self._gap_watch = None
-
-    def current(self, name: str) -> float | None:
-        """The value that a scheduled setting has now, or None if it differs from state to state."""
-        value = getattr(self.settings, name)
-        return (
-            value.at(getattr(self, value.unit))
-            if isinstance(value, Ramp)
-            else value
-            if isinstance(value, float)
-            else None
-        )
 
     def __getattr__(self, name: str) -> Any:
         if isinstance(getattr(type(self), name, None), property):
-            return getattr(type(self), name).fget(self)  # it has refused; let it say why
+            return getattr(type(self), name).fget(self)  # the property raised; show its own message
         if name.startswith("_") or not (name in SETTINGS or name in self.settings.own):
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
         return self.task.max_steps if name == "max_steps" else self.settings.get(name)
@@ -271,23 +192,15 @@ class Agent(AgentView, Plotted):
         ):
             super().__setattr__(name, value)
         elif hasattr(type(self), name):
-            raise AttributeError(f"{name} cannot be set" + "; pass initial_q to a new agent" * (name == "q"))
+            advice = "; pass initial_q to a new agent" if name == "q" else ""
+            raise AttributeError(f"{name} cannot be set{advice}")
         else:
             self.configure(**{name: value})
-
-    @property
-    def live(self) -> GymLoop | None:
-        return self._live
-
-    @property
-    def locks(self) -> Locks:
-        return self._locks
 
     @exclusive
     def close(self) -> None:
         """Close the env, unless it is an instance that you passed. Further learning makes a new one."""
-        if self._live is not None:
-            self._live.close()
+        self._driver.close()
 
     def __enter__(self) -> Self:
         return self
@@ -306,17 +219,33 @@ class Agent(AgentView, Plotted):
         from tdlab.checkpoint.learner import save
 
         with self._lock:
-            save(self, path)
+            save(self._driver, path, None if self._summary is None else dataclasses.asdict(self._summary))
 
     def __reduce__(self) -> Any:
-        from tdlab.checkpoint.learner import reduce
+        from tdlab.checkpoint.learner import Snapshot
 
+        built_in = next(cls for cls in type(self).__mro__ if cls.__module__.startswith("tdlab."))
         with self._lock:
-            return reduce(self)
+            return _unpickled, (built_in, Snapshot.of(self._driver), self._summary)
+
+    def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
+        """Draw on Matplotlib axes, and return them. docs/pictures.md lists the kinds."""
+        from tdlab.views.plots.kinds import plot_agent
+
+        return plot_agent(self, kind, ax, **options)
+
+    def _html(self) -> Html:
+        from tdlab.views.html import notebook
+
+        return notebook.body(self)
 
     def __repr__(self) -> str:
         learned = f"{self.steps:,} steps, {self.episodes:,} episodes"
         return f"<{type(self).__name__} on {self.task.name}: {learned}; {self.settings}, seed {self.seed}>"
+
+
+def _unpickled(cls: type[Agent], snapshot: Any, summary: Any) -> Agent:
+    return cls.around(snapshot.restored(), summary)
 
 
 def _with_settings(signature: inspect.Signature) -> inspect.Signature:

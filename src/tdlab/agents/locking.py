@@ -4,7 +4,7 @@ import threading
 import time
 
 PAUSE_EVERY = 0.02
-"""Seconds of learning between two chances for other threads to read."""
+"""Seconds of learning between two pauses in which other threads may read."""
 
 
 class Locks:

@@ -1,4 +1,4 @@
-"""Learning one step at a time, on the same loop, for those who want to see each."""
+"""Learning one step at a time, on the usual loop, so that a display can show each update."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -29,7 +29,7 @@ def step_by_step(agent: Agent, budget: Budget) -> Iterator[Step]:
     try:
         while agent.steps < steps and (finished := agent.episodes) < episodes and not run["status"]:
             with locks.work, locks.state:
-                agent.advance(agent.steps + 1, episodes, lambda: None)
+                agent.advance(agent.steps + 1, episodes)
             ended, length, total = agent.episodes > finished, run["length"], run["total"]
             if ended:
                 length, total = agent.history.lengths[-1], agent.history.returns[-1]

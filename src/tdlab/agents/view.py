@@ -6,8 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from tdlab.agents.locking import Locks
 from tdlab.base.arrays import Array
 from tdlab.config.settings import Settings
+from tdlab.engine.act_observe import ActObserve
+from tdlab.engine.driver import Driver
+from tdlab.engine.gym_loop import GymLoop
 from tdlab.engine.history import History
 from tdlab.engine.learners import Learners
 from tdlab.envs.gym.blackjack import naturals
@@ -16,6 +20,8 @@ from tdlab.envs.simulator.task import CompiledSimulatorTask
 from tdlab.envs.task import Task
 from tdlab.jit.part import parts_of, per_run_arrays, shared
 from tdlab.kernel.custom import CustomPart
+from tdlab.kernel.observers import Tally
+from tdlab.kernel.values.approximation import Approximation
 from tdlab.kernel.recorders import Episodes
 from tdlab.kernel.run import CROWDED, NEAR_OPTIMAL, NOWHERE, STABLE
 from tdlab.kernel.updates.one_step import Differential
@@ -25,20 +31,9 @@ from tdlab.spaces.labels import GrowingLabels, legal_mask
 if TYPE_CHECKING:
     import pandas as pd
 
-STOPS = {STABLE: "until_stable", NEAR_OPTIMAL: "until_gap", CROWDED: "max_memory"}
-
-
-class Counts(NamedTuple):
-    """Where a run stands. `total` is the return so far of the episode under way."""
-
-    steps: int = 0
-    episodes: int = 0
-    cut: int = 0
-    total: float = 0.0
-
 
 def idle_states(q: Array, task: Task, steps: int) -> Array:
-    """The rows that a table of the policy leaves out: no action is to be taken, or the label has another."""
+    """The rows that a table of the policy leaves out: states with no action, and duplicates of a label."""
     model = task.model_at(steps)
     idle = np.asarray(np.isneginf(q).all(axis=1) | (False if model is None else model.final))
     idle[naturals(task.states)] = True
@@ -46,9 +41,11 @@ def idle_states(q: Array, task: Task, steps: int) -> Array:
 
 
 class AgentView:
-    """The half of an agent that changes no value and draws from no random stream."""
+    """The read-only part of an agent. It changes no value and draws no random number."""
 
+    _driver: Driver
     _batch: Learners
+    _locks: Locks
     _lock: Any
     """Held while the batch is read, since another thread may be changing it."""
 
@@ -63,6 +60,22 @@ class AgentView:
     @property
     def batch(self) -> Learners:
         return self._batch
+
+    @property
+    def driver(self) -> Driver:
+        return self._driver
+
+    @property
+    def live(self) -> GymLoop | None:
+        return self._driver.live
+
+    @property
+    def turns(self) -> ActObserve | None:
+        return self._driver.turns
+
+    @property
+    def locks(self) -> Locks:
+        return self._locks
 
     @property
     def tables(self) -> Mapping[str, Array]:
@@ -89,40 +102,27 @@ class AgentView:
     @property
     def steps(self) -> int:
         """How many steps it has learned from."""
-        return int(self.batch.runs["steps"][0])
+        return self._batch.steps
 
     @property
     def episodes(self) -> int:
         """How many episodes it has finished."""
-        return int(self.batch.runs["episodes"][0])
+        return self._batch.episodes
 
     @property
     def history(self) -> History:
         """All its episodes so far."""
         with self._lock:
-            return self._history(Counts())
+            return self._batch.history()
 
     def forget_history(self) -> None:
         """Free the record of the episodes so far. The counts go on."""
         with self._lock:
             self.batch.swap(log=Episodes.of(1, 1024, first=self.episodes))
 
-    def _counts(self) -> Counts:
-        run = self._batch.runs[0]
-        return Counts(int(run["steps"]), int(run["episodes"]), int(run["cut"]), float(run["total"]))
-
-    def _history(self, before: Counts) -> History:
-        batch, now = self._batch, self._counts()
-        log = batch.job.learner.log
-        assert isinstance(log, Episodes)
-        span = slice(max(before.episodes - log.first, 0), now.episodes - log.first)
-        return History(
-            **{name: column[span] for name, column in log.first_run.items()},
-            steps=now.steps - before.steps,
-            cut=0 if batch.task.max_steps else now.cut - before.cut,
-            unfinished_reward=now.total - before.total,
-            stopped=STOPS.get(batch.runs["status"].item(0)),
-        )
+    def current(self, name: str) -> float | None:
+        """The value that a scheduled setting has now, or None if it differs from state to state."""
+        return self._batch.current(name)
 
     def _rows(self, wanted: str) -> slice:
         if self.settings.approximates:
@@ -135,9 +135,9 @@ class AgentView:
     def weights(self) -> Array:
         """With features: a read-only copy of the weights, as one row."""
         with self._lock:
-            if not self.settings.approximates:
+            if not isinstance(values := self.batch.job.learner.values, Approximation):
                 raise AttributeError("this agent has a table; see q")
-            weights: Array = per_run_arrays(self.batch.job.learner.values)["function.weights"][0].copy()
+            weights: Array = values.function.weights[0].copy()
             return shared(weights)
 
     @property
@@ -152,8 +152,8 @@ class AgentView:
         """For each state, how many steps were taken from it: a read-only copy."""
         with self._lock:
             rows = self._rows("visits")
-            *_, tally = parts_of(self.batch.job.learner.observer)
-            visits: Array = per_run_arrays(tally)["visits"][0, rows].copy()
+            (tally,) = (part for part in parts_of(self.batch.job.learner.observer) if isinstance(part, Tally))
+            visits: Array = tally.visits[0, rows].copy()
             return shared(visits)
 
     @property

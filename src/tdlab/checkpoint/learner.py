@@ -1,21 +1,23 @@
-"""Saving an agent, and loading it to resume bit for bit. docs/files.md describes the format."""
+"""Saving an agent's run, and reading it back to resume bit for bit. docs/files.md describes the format."""
 
+import contextlib
 import dataclasses
 import inspect
 import io
 import warnings
-from collections.abc import Collection
-from typing import Any, BinaryIO
+from collections.abc import Collection, Iterator
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from tdlab.agents.agent import Agent, make_agent
+from tdlab.engine.driver import Driver
+from tdlab.engine.learners import Learners
 from tdlab.base import checks, files
 from tdlab.checkpoint import archive, episode, parts
 from tdlab.checkpoint import env as stored_task
 from tdlab.checkpoint.archive import Arrays, entry, length, member, parsing, require
 from tdlab.checkpoint.migrations import MIGRATIONS
-from tdlab.checkpoint.schema import HISTORY, LEARNER, RUN
+from tdlab.checkpoint.schema import HISTORY, LEARNER, RETURNS, RUN, VISITS, WEIGHTS
 from tdlab.config.algorithms import ALGORITHMS
 from tdlab.config.features import Tiles
 from tdlab.config.settings import EXPLORERS, SETTINGS, Settings, algorithm, name_of, plain_form
@@ -28,86 +30,88 @@ from tdlab.offline.agent import FittedAgent
 from tdlab.offline.summary import FitSummary
 from tdlab.spaces.json_labels import to_plain
 
+Plain = dict[str, Any]
 
-def save(agent: Agent, path: files.FilePath) -> None:
+
+def save(driver: Driver, path: files.FilePath, fit: Plain | None = None) -> None:
+    """`fit` is the summary of a fitted agent."""
     files.check_writable(path)
     with files.replacing(path) as file:
-        _write(agent, file)
+        _write(driver, file, fit)
 
 
-def check_savable(agent: Agent) -> None:
+def check_savable(task: Task) -> None:
     """Before any work: refuse an agent whose actions, or whose simulator's states, could not be saved."""
-    simulator = getattr(agent.task, "simulator", None)
-    to_plain((*agent.actions, *(trial_states(simulator) if simulator else ())))
+    simulator = getattr(task, "simulator", None)
+    to_plain((*task.actions.listed(), *(trial_states(simulator) if simulator else ())))
 
 
-def load(
-    path: files.FilePath, env: Any = None, *, algo: Any = None, explore: Any = None, features: Any = None
-) -> Agent:
-    """A saved agent. An env, rule, policy or features of your own are passed again: none is imported.
+class Snapshot(NamedTuple):
+    """A run saved in memory, with the user's own objects that a file would only name.
 
-    `env` may also be another env with the same states and actions.
+    Agents are copied and pickled this way, because compiled parts hold addresses that must not be copied.
     """
-    return _read(path, path, env, algo, explore, features)
+
+    file: bytes
+    env: Any
+    algo: Any
+    explore: Any
+    features: Any
+
+    @classmethod
+    def of(cls, driver: Driver) -> "Snapshot":
+        _write(driver, buffer := io.BytesIO(), None)
+        task, settings = driver.task, driver.batch.settings
+        env = getattr(task, "simulator", task if isinstance(task, GymTask) else None)
+        return cls(buffer.getvalue(), env, settings.rule, settings.explore, settings.features)
+
+    def restored(self) -> Driver:
+        own = (self.env, self.algo, self.explore, self.features)
+        with reading(io.BytesIO(self.file), "a copied agent", *own) as (driver, _):
+            return driver
 
 
-def reduce(agent: Agent) -> tuple[Any, ...]:
-    """For `pickle` and `copy`: compiled parts are known by their addresses, which must not be copied."""
-    _write(agent, buffer := io.BytesIO())
-    env = getattr(agent.task, "simulator", agent.task if isinstance(agent.task, GymTask) else None)
-    return _read, (
-        buffer,
-        "a copied agent",
-        env,
-        agent.settings.rule,
-        agent.settings.explore,
-        agent.settings.features,
-    )
-
-
-def copy_into(agent: Agent, env: Any) -> Agent:
-    _, (buffer, name, _, *own) = reduce(agent)
-    return _read(buffer, name, env, *own)
-
-
-def _write(agent: Agent, file: BinaryIO) -> None:
-    env, arrays = stored_task.describe(agent.task)
-    header = {"algo": agent.algo, "seed": agent.seed, "settings": agent.settings.plain(), "env": env}
-    header |= episode.describe(agent)
-    arrays |= episode.arrays_of(agent)
-    if isinstance(agent, FittedAgent):
-        header["fit"] = dataclasses.asdict(agent.summary)
-    if np.ndim(agent.initial_q):
-        arrays["initial_q"] = agent.initial_q
-    job, known, kept = agent.batch.job, agent.batch.known, len(agent.history)
-    arrays |= {"q": agent.batch.q[0, known], "legal": agent.batch.legal(known)[0]}
+def _write(driver: Driver, file: BinaryIO, fit: Plain | None) -> None:
+    batch, settings = driver.batch, driver.batch.settings
+    env, arrays = stored_task.describe(driver.task)
+    header = {"algo": settings.algo, "seed": batch.seeds[0], "settings": settings.plain(), "env": env}
+    header |= episode.describe(driver)
+    arrays |= episode.arrays_of(driver)
+    if fit is not None:
+        header["fit"] = fit
+    if np.ndim(settings.initial_q):
+        arrays["initial_q"] = settings.initial_q
+    job, known, kept = batch.job, batch.known, len(batch.history())
+    arrays |= {"q": batch.q[0, known], "legal": batch.legal(known)[0]}
     arrays |= parts.arrays_of(job, RUN) | parts.arrays_of(job, LEARNER)
     arrays |= {name: column[:kept] for name, column in parts.arrays_of(job, HISTORY).items()}
     archive.write(file, header, arrays)
 
 
-def _read(file: Any, name: object, env: Any, algo: Any, explore: Any, features: Any) -> Agent:
+@contextlib.contextmanager
+def reading(
+    file: Any, name: object, env: Any, algo: Any, explore: Any, features: Any
+) -> Iterator[tuple[Driver, Plain | None]]:
+    """The saved run, and the summary of its fit if it has one. A failed check in the block names the file."""
     with archive.reading(file, name, MIGRATIONS) as (header, arrays):
         task = stored_task.restore(entry(header, "env", dict), arrays, env)
         require(arrays["q"].shape[1:] == (task.actions.count,), "the table's shape")
         algo = _passed_again(name, "algo", entry(header, "algo", str), algo, ALGORITHMS)
         settings = _settings(name, entry(header, "settings", dict), arrays, explore, features)
-        agent = _new_agent(name, header, task, algo, settings, is_fitted="fit" in header and env is None)
-        _restore_learning(agent, settings, arrays)
-        episode.restore(agent, header, arrays)
-    if unused := parts.without_field(agent.batch.job, arrays):
+        driver = _new_run(name, header, task, algo, settings)
+        _restore_learning(driver.batch, settings, arrays)
+        episode.restore(driver, header, arrays)
+        yield driver, entry(header, "fit", dict) if "fit" in header else None
+    if unused := parts.without_field(driver.batch.job, arrays):
         warnings.warn(
             f"{name} holds {', '.join(unused)}, which this agent has no place for and leaves out. "
             "It was saved by a newer tdlab, or with another version of your own rule or policy",
-            stacklevel=3,
+            stacklevel=4,
         )
-    return agent
 
 
-def _new_agent(
-    file: object, header: dict[str, Any], task: Task, algo: Any, settings: dict[str, Any], is_fitted: bool
-) -> Agent:
-    """One that has learned nothing yet."""
+def _new_run(file: object, header: Plain, task: Task, algo: Any, settings: Plain) -> Driver:
+    """A run with the saved seed and settings that has learned nothing yet."""
     with parsing("its seed"):
         seed = checks.whole("seed", header["seed"], 0, 2**64 - 1)
     # The user's own rule or policy may have changed since, and then a refused setting is no damage.
@@ -115,11 +119,7 @@ def _new_agent(
         with parsing("its settings"):
             Settings.of(algo, settings, task.gamma)
     with files.naming(str(file)):
-        if not is_fitted:
-            return make_agent(algo, task, seed=seed, **settings)
-        agent = FittedAgent(task, algo, seed=seed, **settings)
-    vars(agent)["_summary"] = _summary(entry(header, "fit", dict))
-    return agent
+        return Driver.for_agent(task, algo, settings, seed)
 
 
 def _settings(
@@ -166,36 +166,26 @@ def _passed_again(file: object, setting: str, saved: Any, given: Any, known: Col
         return found
 
 
-def _summary(saved: dict[str, Any]) -> FitSummary:
-    with parsing("its fit"):
-        summary = FitSummary(**saved)
-    for name, kind in inspect.get_annotations(FitSummary).items():
-        require(isinstance(getattr(summary, name), list if name == "notes" else kind), f"the fit's {name}")
-    require(all(isinstance(note, str) for note in summary.notes), "a note on the fit")
-    return summary
-
-
-def _restore_learning(agent: Agent, settings: dict[str, Any], arrays: Arrays) -> None:
-    batch = agent.batch
-    if callable(agent.features):
-        saved, given = length(arrays, "values.function.weights"), len(agent.weights)
+def _restore_learning(batch: Learners, settings: dict[str, Any], arrays: Arrays) -> None:
+    if callable(batch.settings.features):
+        saved, given = length(arrays, WEIGHTS), len(parts.arrays_of(batch.job, LEARNER)[WEIGHTS])
         if saved != given:
             raise archive.Refused(f"the agent learned with {saved} features, and your function gives {given}")
-    if agent.task.grows and (rows := length(arrays, "observer.visits")) > batch.rows:
+    if batch.task.grows and (rows := length(arrays, VISITS)) > batch.rows:
         batch.rebuild(rows=rows)
     q = member(arrays, "q", float, batch.q[0, batch.known].shape)
-    _restore_run(agent, arrays)
-    _restore_history(agent, arrays)
-    resumed = agent.settings.replace(**settings)  # with the origins of its schedules
-    require(all(ramp.origin <= getattr(agent, ramp.unit) for ramp in resumed.ramps().values()), "a schedule")
-    agent.adopt(resumed)
+    _restore_run(batch, arrays)
+    _restore_history(batch, arrays)
+    resumed = batch.settings.replace(**settings)  # with the origins of its schedules
+    require(all(ramp.origin <= getattr(batch, ramp.unit) for ramp in resumed.ramps().values()), "a schedule")
+    batch.adopt(resumed)
     batch.write(q, member(arrays, "legal", bool, q.shape))
     batch.use(parts.with_saved_learner(batch.job, arrays, batch.rows))
 
 
-def _restore_run(agent: Agent, arrays: Arrays) -> None:
-    parts.fill_in(agent.batch.job, RUN, arrays)
-    run, (states, actions) = agent.batch.runs[0], arrays["q"].shape
+def _restore_run(batch: Learners, arrays: Arrays) -> None:
+    parts.fill_in(batch.job, RUN, arrays)
+    run, (states, actions) = batch.runs[0], arrays["q"].shape
     require(NOWHERE <= run["state"] < states and 0 <= run["position"] < max(states, 1), "the run's state")
     require(run["state"] == NOWHERE or 0 <= run["action"] < actions, "the run's action")
     require(all(0 <= run[name] < ENDLESS // 2 for name in ("steps", "episodes", "length")), "a count")
@@ -203,8 +193,8 @@ def _restore_run(agent: Agent, arrays: Arrays) -> None:
     run["status"] = max(run["status"], FULL)  # so that its parts are checked for room
 
 
-def _restore_history(agent: Agent, arrays: Arrays) -> None:
-    kept = length(arrays, "history.returns")
-    require(kept <= agent.episodes, "the history")
-    agent.batch.swap(log=Episodes.of(1, kept + 1024, first=agent.episodes - kept))
-    parts.fill_in(agent.batch.job, HISTORY, arrays, slice(kept))
+def _restore_history(batch: Learners, arrays: Arrays) -> None:
+    kept = length(arrays, RETURNS)
+    require(kept <= batch.episodes, "the history")
+    batch.swap(log=Episodes.of(1, kept + 1024, first=batch.episodes - kept))
+    parts.fill_in(batch.job, HISTORY, arrays, slice(kept))

@@ -3,7 +3,7 @@
 - **A new field** needs no entry. It is saved under its own name, within the group that holds it. In a file
   that lacks it, it keeps the value that it has in a fresh run.
 - **A field that is renamed or moved** keeps its saved name: give its entry the new `field`.
-- **A field whose meaning changes** needs a migration, in `stored_migrations.py`.
+- **A field whose meaning changes** needs a migration, in `migrations.py`.
 """
 
 import dataclasses
@@ -17,6 +17,9 @@ from tdlab.kernel.loop import Job
 
 RUN, HISTORY, ENV, LEARNER = "run", "history", "env", "learner"
 """The sections of a file. The first three are groups in the schema, and all else belongs to the learner."""
+
+WEIGHTS, VISITS, RETURNS = "values.function.weights", "observer.visits", "history.returns"
+"""The saved arrays whose lengths say how large the loaded run must be."""
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
-"""Learning from the user's own loop: `act`, then `observe`, in turn."""
+"""Learning from the user's own loop: `act` and `observe` in turn, or `update` with given transitions."""
 
 import math
 import threading
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from tdlab.engine.learners import Learners
 from tdlab.envs.gym import contract
 from tdlab.kernel import entry_points
 from tdlab.kernel.run import NOWHERE
@@ -14,23 +15,24 @@ from tdlab.kernel.values.masks import SomeLegal, packed
 from tdlab.spaces.discrete import Space
 from tdlab.spaces.labels import GrowingLabels, legal_mask
 
-if TYPE_CHECKING:
-    from tdlab.agents.agent import Agent
-
-BETWEEN, ACTED, OBSERVED, LOADED = "between episodes", "acted", "observed", "loaded"
-"""After LOADED, either call may come, and `act` in another state starts a new episode."""
+BETWEEN, ACTED, OBSERVED, UPDATED, LOADED = "between episodes", "acted", "observed", "updated", "loaded"
+"""The last thing that happened. After UPDATED or LOADED, `act` in another state starts a new episode."""
 
 EPISODE_WAIT, STEP_WAIT = 2.0, 30.0
 """Seconds to wait for another thread to finish its episode and, failing that, its step."""
 
 
-def _check_answer(reward: Any, terminated: Any, truncated: Any) -> None:
+def _check_outcome(reward: Any, terminated: Any, truncated: Any) -> None:
     if not hasattr(reward, "__float__") or not math.isfinite(reward):
         raise ValueError(f"the reward must be a finite number, not {reward!r}")
     if terminated not in (True, False) or truncated not in (True, False):
         raise TypeError(
             f"terminated and truncated must be True or False, not {terminated!r} and {truncated!r}"
         )
+
+
+def _has(sets: bytes, action: int) -> bool:
+    return bool(sets[action // 8] >> action % 8 & 1)
 
 
 class _Sets:
@@ -68,39 +70,41 @@ class _Sets:
 class ActObserve:
     """Each `observe` also chooses the next action, which `act` then only hands out."""
 
-    def __init__(self, agent: "Agent") -> None:
-        self._agent, self._batch, task = agent, agent.batch, agent.task
+    def __init__(self, batch: Learners) -> None:
+        self._batch, task = batch, batch.task
         self._states, self._actions = task.states, contract.handed_out(task.actions)
         self._known: dict[Any, int] = self._states.known if isinstance(self._states, GrowingLabels) else {}
         self._sets = _Sets(task.actions)
         self._allowed: dict[int, bytes] = {}
         self._state, self._action, self._legal = NOWHERE, NOWHERE, b""
         self._until_check, self._warned = 0, False
+        self._checked: object = None  # the settings whose schedules were last checked
         self.phase = BETWEEN
         self.thread: int | None = None
         """The thread that may `act` without waiting."""
-        self._pause, self._is_awaited = agent.locks.pause, False
+        self._waiting: threading.Condition | None = None
+        """Set while another thread waits for this episode to end."""
 
-    def take_over(self, observation: Any) -> None:
-        """For this thread, which either carries on where the last `observe` left off, or waits."""
+    def take_over(self, observation: Any, pause: threading.Condition) -> None:
+        """Let this thread act. Unless it continues from the last `observe`, it first waits for its turn."""
         if self.phase is not BETWEEN and not (self.phase is OBSERVED and self._is_current(observation)):
-            self.wait_for_others()
+            self.wait_for_others(pause)
         self.thread = threading.get_ident()
 
-    def wait_for_others(self) -> None:
+    def wait_for_others(self, pause: threading.Condition) -> None:
         """An agent has one episode under way. Another thread's is given up if it does not end soon."""
         if (other := self.thread) in (None, threading.get_ident()):
             return
         if any(thread.ident == other for thread in threading.enumerate()):
-            self._is_awaited = True
+            self._waiting = pause
             try:
-                self._pause.wait_for(lambda: self.phase is BETWEEN, EPISODE_WAIT)
+                pause.wait_for(lambda: self.phase is BETWEEN, EPISODE_WAIT)
                 self.thread = None
                 for _ in range(1000):
-                    if self._pause.wait_for(lambda: self.phase is not ACTED, STEP_WAIT / 1000):
+                    if pause.wait_for(lambda: self.phase is not ACTED, STEP_WAIT / 1000):
                         break
             finally:
-                self._is_awaited = False
+                self._waiting = None
         if self.phase is OBSERVED:
             self._batch.leave_episode()
             self.phase = BETWEEN
@@ -132,27 +136,113 @@ class ActObserve:
 
     def observe(self, observation: Any, reward: Any, terminated: Any, truncated: Any, legal: Any) -> None:
         if self.phase is not ACTED and self.phase is not LOADED:
-            raise ValueError(
-                "observe must follow an act: "
-                + ("the episode has not begun" if self.phase is BETWEEN else "it was called twice")
-            )
+            causes = {BETWEEN: "the episode has not begun", UPDATED: "the last call was update"}
+            raise ValueError(f"observe must follow an act: {causes.get(self.phase, 'it was called twice')}")
         if not (
             type(reward) is float and type(terminated) is type(truncated) is bool and math.isfinite(reward)
         ):
-            _check_answer(reward, terminated, truncated)
-        # Nothing follows a terminal observation, so it needs no row; any other than the last will do.
-        state = (
-            int(not self._state and self._batch.rows > 1) if terminated else self._arrive(observation, legal)
-        )
+            _check_outcome(reward, terminated, truncated)
+        state = self._terminal_state() if terminated else self._arrive(observation, legal)
         pinned = self._batch.door
         action = pinned.entry(entry_points.observe)(pinned.address, state, reward, terminated, truncated)
         self._state, self._action, self.phase = state, action, OBSERVED
         self._until_check -= 1
-        if action < 0 or self._until_check < 0:
-            self._look_around()
+        if action < 0:
+            self._after_episode_or_halt()
+        if self._until_check < 0:
+            self._until_check = 1000
+            self._check_settings()
 
-    def _look_around(self) -> None:
-        """The rare work: at an episode's end, when the run has halted, and now and then."""
+    def update(
+        self,
+        observation: Any,
+        action: Any,
+        reward: Any,
+        next_observation: Any,
+        terminated: Any,
+        truncated: Any,
+        next_action: Any,
+        legal: Any,
+    ) -> float:
+        """Learn from a given transition, and return its TD error. It is checked before anything is learned."""
+        _check_outcome(reward, terminated, truncated)
+        taken, following = self._action_index("action", action), NOWHERE
+        continues = self.phase is not BETWEEN and self._is_current(observation)
+        is_own = continues and self.phase is ACTED and taken == self._action
+        samples = self._batch.job.learner.target.samples()
+        self._check_observation(observation, None)
+        if continues or not self._masks_can_change():
+            self._require_legal("action", taken, observation, None)
+        if not terminated:
+            self._check_observation(next_observation, legal)
+            if next_action is not None:
+                following = self._action_index("next_action", next_action)
+                if legal is not None or not self._masks_can_change():
+                    self._require_legal("next_action", following, next_observation, legal)
+            elif samples and not (truncated or is_own):
+                raise ValueError(
+                    f"{self._batch.settings.algo} learns from the next action too, so pass next_action; "
+                    "it can be left out only where the episode ends"
+                )
+        self._check_schedules()
+        if not continues or (samples and taken != self._action):
+            self._begin_given(observation, taken)
+        state = self._terminal_state() if terminated else self._arrive(next_observation, legal)
+        pinned = self._batch.door
+        self._action, error = pinned.entry(entry_points.learn_from)(
+            pinned.address, taken, state, float(reward), bool(terminated), bool(truncated), following
+        )
+        self._state, self.phase, self.thread = state, OBSERVED, None
+        if self._action < 0:
+            self._after_episode_or_halt()
+        if self.phase is OBSERVED:
+            self.phase = UPDATED
+        return float(error)
+
+    def _action_index(self, name: str, action: Any) -> int:
+        try:
+            return self._batch.task.actions.index(action)
+        except ValueError as error:
+            raise ValueError(f"{name} is not one of this agent's actions: {error}") from None
+
+    def _masks_can_change(self) -> bool:
+        held = self._batch.job.learner.values.legal
+        return isinstance(held, SomeLegal) and held.sets.flags.writeable
+
+    def _check_observation(self, observation: Any, legal: Any) -> None:
+        """Raise what `_arrive` would, and change nothing."""
+        state = self._find(observation)
+        if legal is not None:
+            wanted = self._sets.of(legal)
+            if state is not None and not self._masks_can_change():
+                self._allow(state, wanted, given=True)
+
+    def _require_legal(self, name: str, action: int, observation: Any, legal: Any) -> None:
+        is_legal = self._allows(observation, action) if legal is None else _has(self._sets.of(legal), action)
+        if not is_legal:
+            raise ValueError(f"the {name} {self._actions[action]!r} is not legal in {observation!r}")
+
+    def _allows(self, observation: Any, action: int) -> bool:
+        state = self._find(observation)
+        return state is None or self._batch.allows(state, action)
+
+    def _begin_given(self, observation: Any, action: int) -> None:
+        """Start an episode. The state keeps its last known legal actions, if they include this one."""
+        pinned = self._batch.door
+        if self.phase is not BETWEEN:
+            pinned.entry(entry_points.truncate)(pinned.address)
+            self.phase = BETWEEN
+        self._batch.resume()
+        state = None if self._batch.window else self._find(observation)
+        if state is None or not self._batch.allows(state, action):
+            state = self._arrive(observation, None)
+        self._start_episode(state)
+
+    def _terminal_state(self) -> int:
+        """Nothing follows a terminal observation, so it needs no row. Any but the current one will do."""
+        return int(not self._state and self._batch.rows > 1)
+
+    def _after_episode_or_halt(self) -> None:
         if self._action == entry_points.HALTED:
             self.phase = BETWEEN  # should it raise
             self._batch.resume()
@@ -160,29 +250,33 @@ class ActObserve:
             self.phase = BETWEEN if self.phase is BETWEEN else OBSERVED
         elif self._action == NOWHERE:
             self.phase = BETWEEN
-        if self._is_awaited and self.phase is BETWEEN:
+        if self._waiting is not None and self.phase is BETWEEN:
             self.thread = None
-            self._pause.notify()
-        if self._until_check < 0:
-            self._until_check = 1000
-            self._check_settings()
+            self._waiting.notify()
 
     def _check_settings(self) -> None:
-        settings = self._agent.settings
-        for name, ramp in settings.ramps().items():
-            if ramp.span is None:
-                raise ValueError(f"in your own loop {name}'s schedule needs a length: steps= or episodes=")
-        if settings.until_stable or settings.until_gap is not None:
+        if self._batch.settings.until_stable or self._batch.settings.until_gap is not None:
             raise ValueError("in your own loop you decide when to stop; leave out until_stable and until_gap")
-        if self._agent.alpha_is_spent() and not self._warned:
+        self._check_schedules()
+
+    def _check_schedules(self) -> None:
+        if (settings := self._batch.settings) is not self._checked:
+            for name, ramp in settings.ramps().items():
+                if ramp.span is None:
+                    raise ValueError(f"in your own loop {name}'s schedule needs a length: steps= or episodes=")
+            self._checked = settings
+        if self._batch.alpha_is_spent() and not self._warned:
             self._warned = True
-            warnings.warn(f"alpha has reached 0 ({settings.alpha}), so observe changes nothing", stacklevel=5)
+            warnings.warn(f"alpha has reached 0 ({settings.alpha}), so learning changes nothing", stacklevel=5)
 
     def _begin(self, observation: Any, legal: Any) -> None:
         if self._until_check <= 0:
             self._check_settings()
         self._batch.resume()
-        self._state, pinned = self._arrive(observation, legal), self._batch.door
+        self._start_episode(self._arrive(observation, legal))
+
+    def _start_episode(self, state: int) -> None:
+        self._state, pinned = state, self._batch.door
         self._action = pinned.entry(entry_points.begin)(pinned.address, self._state)
         self._batch.resume()
 
@@ -217,8 +311,7 @@ class ActObserve:
         return state
 
     def _allow(self, state: int, wanted: bytes, given: bool) -> None:
-        held = self._batch.job.learner.values.legal
-        if isinstance(held, SomeLegal) and held.sets.flags.writeable:
+        if self._masks_can_change():
             self._batch.allow(state, np.frombuffer(wanted, np.uint8))
         elif given and wanted != packed(self._batch.legal(state)[0]).tobytes():
             raise ValueError(
@@ -230,8 +323,8 @@ class ActObserve:
 class ContinuousActObserve(ActObserve):
     """Observations go through the batch's window."""
 
-    def __init__(self, agent: "Agent") -> None:
-        super().__init__(agent)
+    def __init__(self, batch: Learners) -> None:
+        super().__init__(batch)
         assert self._batch.window is not None
         self._window, self._given = self._batch.window, self._batch.window.vector[0].copy()
         self.last: list[float] | None = None
@@ -248,12 +341,22 @@ class ContinuousActObserve(ActObserve):
     def _current(self) -> Any:
         return self.last
 
-    def _arrive(self, observation: Any, legal: Any) -> int:
+    def _allows(self, observation: Any, action: int) -> bool:
+        return not (self._legal and self._is_current(observation)) or _has(self._legal, action)
+
+    def _check_observation(self, observation: Any, legal: Any) -> None:
+        self._checked_input(observation, legal)
+
+    def _checked_input(self, observation: Any, legal: Any) -> tuple[bytes, list[float]]:
         wanted, numbers = self._sets.of(legal), self._read(observation)
         if any(map(math.isnan, numbers)):
             raise ValueError(f"the observation {observation!r} holds NaN")
         if legal is not None and not isinstance(self._batch.job.learner.values.legal, SomeLegal):
             raise ValueError("legal cannot be given: this agent's env has no masks, or mask=False is set")
+        return wanted, numbers
+
+    def _arrive(self, observation: Any, legal: Any) -> int:
+        wanted, numbers = self._checked_input(observation, legal)
         if wanted != self._legal:
             self._window.legal[0] = np.frombuffer(wanted, np.uint8)
         self._window.vector[0], self.last, self._legal = self._given, numbers, wanted

@@ -88,12 +88,12 @@ class Batch:
     def use(self, job: Job) -> None:
         self.pinned = Packed(job)
         self.door = self.pinned if self.window is None else Packed(dataclasses.replace(job, env=self.window))
-        """The job as Python steps it."""
+        """The job for single steps from Python, which reads continuous observations from the window."""
         values = job.learner.values
         self._values = Packed(values)
         self.runs: Array = job.run
         self.q = values.q.reshape(len(job.run), -1, values.groups * values.width)[:, :, : values.actions]
-        """Runs × states × actions: a view of the values, which pays no heed to masks."""
+        """Runs × states × actions: a view of the values, in which illegal actions are not masked."""
 
     def peek(self, observation: Any) -> int:
         """The row that holds a continuous observation's values, in a batch of one run."""
@@ -144,6 +144,13 @@ class Batch:
         sets = values.legal.sets.reshape(-1, self.q.shape[1], values.groups)[:, states]
         return np.unpackbits(sets, -1, values.actions, "little").view(bool)
 
+    def allows(self, state: int, action: int) -> bool:
+        """Whether an action is legal in a state, in a batch of one run."""
+        values = self.job.learner.values
+        if not isinstance(values.legal, SomeLegal):
+            return True
+        return bool(values.legal.sets.item(state * values.groups + action // 8) >> action % 8 & 1)
+
     def masked_q(self, states: Any = slice(None)) -> Array:
         """A copy of some states' values, with illegal actions at −inf."""
         return np.where(self.legal(states), self.q[:, states], -np.inf)
@@ -156,7 +163,7 @@ class Batch:
         return actions
 
     def first_greedy(self, state: int) -> int:
-        """The same for one state of a single run, or NOWHERE if it has no legal action."""
+        """The first best action in one state of a single run, or NOWHERE if it has no legal action."""
         action: int = self._values.entry(entry_points.first_greedy)(self._values.address, state)
         return action
 
@@ -175,7 +182,7 @@ class Batch:
         """Give up the episode under way."""
         self.pinned.entry(entry_points.leave)(self.pinned.address, run)
 
-    def advance(self, steps: int, episodes: int, tick: Tick) -> None:
+    def advance(self, steps: int, episodes: int, tick: Tick = lambda: None) -> None:
         """Bring every run up to so many steps or so many episodes."""
         runs = self.runs
         while True:
@@ -190,7 +197,7 @@ class Batch:
             tick()
 
     def going(self, steps: int, episodes: int) -> Array:
-        """Which runs have neither halted nor got so far."""
+        """Which runs have neither halted nor reached so many steps or episodes."""
         runs = self.runs
         going: Array = (runs["status"] == RUNNING) & (runs["steps"] < steps) & (runs["episodes"] < episodes)
         return going
@@ -234,7 +241,7 @@ class Batch:
         if not (status := self.runs["status"][0]):
             return
         if status in (STABLE, NEAR_OPTIMAL, CROWDED):
-            self.runs["status"][0] = FULL  # which it may also be
+            self.runs["status"][0] = FULL  # so that its parts are checked for room
             if isinstance(stability := getattr(self.job.learner.values, "stability", None), Stability):
                 stability.calm["steps"] = 0
         self.recover()

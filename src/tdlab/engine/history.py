@@ -3,13 +3,21 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
+from tdlab.base import markup
 from tdlab.base.arrays import Array
-from tdlab.shown import Shown
+from tdlab.base.display import Displayed
+from tdlab.base.markup import Html, tag
+from tdlab.kernel.measures import MeasureArrays
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class History(Shown):
-    """An entry per finished episode, in read-only arrays."""
+class History(MeasureArrays, Displayed):
+    """An entry per finished episode, in read-only arrays.
+
+    Each counted measure has one too, such as `hazards` (traps and falls) and `stays` (steps in place).
+    """
 
     returns: Array
     """The sum of rewards, undiscounted."""
@@ -18,17 +26,13 @@ class History(Shown):
     """False where a time limit stopped the episode."""
     goals: Array
     """Whether it ended in a goal. A live env marks none."""
-    hazards: Array
-    """Traps and falls."""
-    stays: Array
-    """Steps that left the state as it was."""
     steps: int
     """All steps, those of unfinished episodes too."""
     cut: int
     """Episodes that had no time limit, and were stopped so that nothing hangs."""
     unfinished_reward: float
     stopped: str | None
-    """Why learning stopped early: "until_stable" or "until_gap"."""
+    """Why learning stopped early: "until_stable", "until_gap" or "max_memory"."""
 
     def __len__(self) -> int:
         return len(self.returns)
@@ -37,7 +41,7 @@ class History(Shown):
     def reward_per_step(self) -> float:
         return (float(self.returns.sum()) + self.unfinished_reward) / self.steps if self.steps else math.nan
 
-    def __repr__(self) -> str:
+    def _facts(self) -> str:
         facts = [f"{len(self):,} episodes", f"{self.steps:,} steps"]
         if len(self) > self.cut:
             last = math.ceil(len(self) / 10)
@@ -49,4 +53,23 @@ class History(Shown):
             facts.append(f"{self.cut:,} cut short after {self.lengths.max():,} steps")
         if self.stopped:
             facts.append(f"stopped by {self.stopped}")
-        return f"<History: {', '.join(facts)}>"
+        return ", ".join(facts)
+
+    def __repr__(self) -> str:
+        return f"<History: {self._facts()}>"
+
+    def _html(self) -> Html:
+        headline = tag("p", tag("b", "History"), f": {self._facts()}")
+        return markup.joined(headline, self._curve()) if len(self) > 1 else headline
+
+    def _curve(self) -> Html:
+        """The mean return in up to 100 blocks of episodes or, if all returns are equal, the mean length."""
+        from matplotlib.figure import Figure
+
+        label, values = ("Return", self.returns) if np.ptp(self.returns) else ("Steps", self.lengths)
+        blocks = np.array_split(values, min(len(self), 100))
+        figure = Figure((6, 3.2), layout="constrained")
+        axes = figure.add_subplot(xlabel="Episodes", ylabel=f"{label} per episode")
+        axes.plot(np.cumsum([len(block) for block in blocks]), [block.mean() for block in blocks])
+        axes.spines[["top", "right"]].set_visible(False)
+        return markup.image(figure, "Learning curve")

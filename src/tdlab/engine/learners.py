@@ -3,23 +3,25 @@
 import dataclasses
 import warnings
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tdlab.base import memory
 from tdlab.base.arrays import Array
+from tdlab.config.schedules import Ramp
 from tdlab.config.settings import Settings
 from tdlab.engine import build, preflight
 from tdlab.engine.batch import Batch, Pace
+from tdlab.engine.history import History
 from tdlab.envs.simulator.task import CompiledSimulatorTask
 from tdlab.envs.task import Task
 from tdlab.jit.part import per_run_arrays, with_arrays
 from tdlab.jit.state_codec import from_words, to_words
 from tdlab.kernel import loop
 from tdlab.kernel.observers import LastStep, Observer, Tally
-from tdlab.kernel.recorders import ENDLESS, Log
-from tdlab.kernel.run import CROWDED, FULL
+from tdlab.kernel.recorders import ENDLESS, Episodes, Log
+from tdlab.kernel.run import CROWDED, FULL, NEAR_OPTIMAL, STABLE
 from tdlab.kernel.values.state_index import StateIndex
 from tdlab.spaces.labels import GrowingLabels
 
@@ -31,7 +33,21 @@ class TableFull(ValueError):
     """The table of states has reached its memory limit."""
 
 
+STOPS = {STABLE: "until_stable", NEAR_OPTIMAL: "until_gap", CROWDED: "max_memory"}
+
+
+class Counts(NamedTuple):
+    """Where a run stands. `total` is the return so far of the episode under way."""
+
+    steps: int = 0
+    episodes: int = 0
+    cut: int = 0
+    total: float = 0.0
+
+
 class Learners(Batch):
+    """A batch with its task, settings and seeds. Its counts and history are those of its first run."""
+
     def __init__(
         self,
         task: Task,
@@ -49,7 +65,7 @@ class Learners(Batch):
         )
         super().__init__(task.fresh(), self._assemble(task, settings, self.rows, log), pace)
         if isinstance(task, CompiledSimulatorTask) and task.grows and len(seeds) == 1:
-            self.task = dataclasses.replace(task, states=_Mirror(self, task))
+            self.task = dataclasses.replace(task, states=_CompiledLabels(self, task))
         self.refresh()
 
     def _assemble(self, task: Task, settings: Settings, rows: int, log: Log) -> loop.Job:
@@ -88,6 +104,49 @@ class Learners(Batch):
         """The rows that are in use."""
         return slice(self.rows if self.settings.approximates else self.task.states.count)
 
+    @property
+    def steps(self) -> int:
+        return int(self.runs["steps"][0])
+
+    @property
+    def episodes(self) -> int:
+        return int(self.runs["episodes"][0])
+
+    def counts(self) -> Counts:
+        run = self.runs[0]
+        return Counts(int(run["steps"]), int(run["episodes"]), int(run["cut"]), float(run["total"]))
+
+    def history(self, since: Counts = Counts()) -> History:  # noqa: B008
+        log, now = self.job.learner.log, self.counts()
+        assert isinstance(log, Episodes)
+        span = slice(max(since.episodes - log.first, 0), now.episodes - log.first)
+        return History(
+            **{name: column[span] for name, column in log.first_run.items()},
+            steps=now.steps - since.steps,
+            cut=0 if self.task.max_steps else now.cut - since.cut,
+            unfinished_reward=now.total - since.total,
+            stopped=STOPS.get(self.runs["status"].item(0)),
+        )
+
+    def current(self, name: str) -> float | None:
+        """The value that a scheduled setting has now, or None if it differs from state to state."""
+        value = getattr(self.settings, name)
+        if isinstance(value, Ramp):
+            return value.at(getattr(self, value.unit))
+        return value if isinstance(value, float) else None
+
+    def alpha_is_spent(self, for_longer: int = 0) -> bool:
+        """Whether α's schedule has reached 0, and did so at least this many steps or episodes ago."""
+        alpha = self.settings.alpha
+        if not (isinstance(alpha, Ramp) and alpha.span and alpha.end == 0):
+            return False
+        return bool(getattr(self, alpha.unit) >= alpha.origin + alpha.span + for_longer)
+
+    def adopt(self, settings: Settings, renew: Collection[str] = ()) -> None:
+        """Change to these settings, keeping what was learned."""
+        if settings is not self.settings:
+            self.rebuild(settings=settings, renew=renew)
+
     def hold(self, states: int) -> None:
         """Make room for so many states, or raise TableFull."""
         if states <= self.rows:
@@ -123,31 +182,31 @@ class Learners(Batch):
             warnings.warn(str(error), stacklevel=2)
 
     def number(self, states: GrowingLabels, observation: Any) -> int:
-        """For states that Python numbers: a row for one that is new."""
+        """For states that Python numbers: add a new one, and return its row."""
         self.hold(states.count + 1)
         return states.add(observation)
 
 
-class _Mirror(GrowingLabels):
+class _CompiledLabels(GrowingLabels):
     """The states that compiled code has met, turned into labels only when they are asked for."""
 
     def __init__(self, batch: Learners, task: CompiledSimulatorTask) -> None:
         super().__init__()
         self._batch, self._shape = batch, task.compiled.shape
         known = to_words(self._shape, task.states.listed())
-        self._finder.states[0, : len(known)], self._finder.met["count"] = known, len(known)
+        self._state_index.states[0, : len(known)], self._state_index.met["count"] = known, len(known)
 
     @property
-    def _finder(self) -> Any:
+    def _state_index(self) -> Any:
         return self._batch.job.learner.values.encoder
 
     @property
     def count(self) -> int:
-        return int(self._finder.met["count"][0])
+        return int(self._state_index.met["count"][0])
 
     def _catch_up(self) -> None:
         if (first := len(self.labels)) < self.count:
-            self.labels += from_words(self._shape, self._finder.states[0, first : self.count])
+            self.labels += from_words(self._shape, self._state_index.states[0, first : self.count])
             self.known.update(zip(self.labels[first:], range(first, self.count), strict=True))
 
     def find(self, label: Any) -> int | None:
