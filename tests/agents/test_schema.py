@@ -11,13 +11,13 @@ from tdlab.checkpoint import archive, parts, schema
 from tdlab.checkpoint.schema import LEARNER, RUN, group
 from tdlab.jit.part import Array, Part, records
 from tdlab.kernel.observers import LastStep, Observer
-from tdlab.kernel.run import Run
+from tdlab.kernel.run import SingleAgentRun
 
 OLD = Path(__file__).parent / "format_1" / "traces.npz"
 
 
 class LongerRun:
-    __annotations__ = Run.__annotations__ | {"lives": int}
+    __annotations__ = SingleAgentRun.__annotations__ | {"lives": int}
     lives = 3
 
 

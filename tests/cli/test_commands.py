@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import tdlab
-from tdlab.checkpoint import learner
+from tdlab import loading
 
 LISTING = """
 import atexit, sys
@@ -69,8 +69,8 @@ def test_train_resumes_a_saved_agent(command):
 
 def test_evaluate_in_another_env_loads_the_agent_once(command, monkeypatch):
     tdlab.Sarsa("cliff", seed=0).save("a.npz")
-    loads, load = [], learner.load
-    monkeypatch.setattr(learner, "load", lambda *given, **own: loads.append(given) or load(*given, **own))
+    loads, load = [], loading.load
+    monkeypatch.setattr(loading, "load", lambda *given, **own: loads.append(given) or load(*given, **own))
     result = command("evaluate a.npz --env cliff --env-arg step_reward=-2 --json").json
     assert (result["optimal_value"], len(loads)) == (-25, 1)
 
@@ -87,7 +87,7 @@ def test_evaluate_judges_an_agent_from_your_own_loop_in_the_env_that_is_named(co
 
 
 def test_running_out_of_memory_is_named(command, monkeypatch):
-    monkeypatch.setattr(learner, "load", Mock(side_effect=MemoryError))
+    monkeypatch.setattr(loading, "load", Mock(side_effect=MemoryError))
     assert command("evaluate a.npz") == (2, "", "tdlab: out of memory\n")
 
 

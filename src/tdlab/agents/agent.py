@@ -6,35 +6,27 @@ import inspect
 import secrets
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from threading import get_ident
 from typing import Any, Self, TypeVar, cast
 
 from tdlab.agents.locking import Locks
 from tdlab.agents.own_loop import OwnLoop
-from tdlab.base.display import Displayed
-from tdlab.base.markup import Html
-from tdlab.engine.driver import Driver
-from tdlab.engine.hooks import EverySlice, Hook
 from tdlab.base import checks, memory
+from tdlab.base.display import Displayed
 from tdlab.base.files import FilePath
+from tdlab.base.markup import Html
 from tdlab.base.progress import Progress
-from tdlab.config.schedules import Ramp
-from tdlab.config.settings import SETTINGS, Settings, algorithm
-from tdlab.engine import bounds, preflight
-from tdlab.engine.act_observe import BETWEEN, ActObserve, ContinuousActObserve
-from tdlab.engine.batch import Batch, Tick
+from tdlab.config.algorithms import ALGORITHMS, Algorithm
+from tdlab.config.settings import SETTINGS, algorithm
+from tdlab.engine import preflight
 from tdlab.engine.budget import Budget, refuse_endless
-from tdlab.engine.early_stopping import GapWatch
-from tdlab.engine.gym_loop import GymLoop
+from tdlab.engine.driver import Driver
 from tdlab.engine.history import History
-from tdlab.engine.learners import Learners
+from tdlab.engine.hooks import EverySlice, Hook
 from tdlab.envs.make import resolve
-from tdlab.envs.simulator.task import CompiledSimulatorTask
-from tdlab.envs.task import GymTask, own_loop
+from tdlab.envs.task import own_loop
 from tdlab.evaluation.evaluate import evaluate_agent
 from tdlab.evaluation.result import Evaluation
 from tdlab.kernel.recorders import ADVICE, Episodes
-from tdlab.shown import Plotted
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -154,11 +146,7 @@ class Agent(OwnLoop, Displayed):
     def configure(self, **changes: Any) -> None:
         """Change settings, keeping what was learned. A new schedule starts now."""
         for name in changes:
-            if checks.one_of("setting", name, [*SETTINGS, *self.settings.own]) not in (
-                *CHANGEABLE,
-                *self.settings.own,
-            ):
-                raise ValueError(f"{name} cannot change once the agent is made; {', '.join(CHANGEABLE)} can")
+            self.settings.check_may_change(name)
         settings = self.settings.replace(**changes)
         if settings.explore != self.settings.explore or settings.planner != self.settings.planner:
             raise ValueError(f"{', '.join(changes)} would be ignored by this agent: {self.settings}")
@@ -259,37 +247,14 @@ def _with_settings(signature: inspect.Signature) -> inspect.Signature:
 Agent.__init__.__signature__ = _with_settings(inspect.signature(Agent.__init__))  # type: ignore[attr-defined]
 
 
-class Sarsa(Agent):
-    """On-policy: Q(S, A) moves toward R + γ Q(S′, A′), where A′ is the action it then takes."""
-
-    algo = "sarsa"
-
-
-class QLearning(Agent):
-    """Off-policy: Q(S, A) moves toward R + γ max Q(S′, ·), whatever it then does."""
-
-    algo = "q-learning"
+def _agent_class(algo: str, declared: Algorithm) -> type[Agent]:
+    members = {"algo": algo, "__doc__": declared.description, "__module__": __name__}
+    return type(declared.class_name, (Agent,), members)
 
 
-class ExpectedSarsa(Agent):
-    """Q(S, A) moves toward R + γ Σ π(a | S′) Q(S′, a): SARSA without the noise of its next action."""
-
-    algo = "expected-sarsa"
-
-
-class DoubleQLearning(Agent):
-    """Two tables: one chooses the best next action and the other values it. `q` is their mean."""
-
-    algo = "double-q-learning"
-
-
-class MonteCarlo(Agent):
-    """When an episode ends, each of its pairs moves toward the return that followed it."""
-
-    algo = "monte-carlo"
-
-
-AGENTS = {agent.algo: agent for agent in Agent.__subclasses__()}
+AGENTS = {algo: _agent_class(algo, declared) for algo, declared in ALGORITHMS.items()}
+"""A subclass for each algorithm, such as `Sarsa`. Each is also an attribute of this module, for pickle."""
+globals().update({agent.__name__: agent for agent in AGENTS.values()})
 
 
 def make_agent(algo: Any, env: Any, **settings: Any) -> Agent:

@@ -1,12 +1,10 @@
 """The methods by which the user's own code steps an agent: `act` and `observe`, or `update`."""
 
-import dataclasses
 from threading import get_ident
 from typing import Any
 
 from tdlab.agents.view import AgentView
 from tdlab.engine.act_observe import ActObserve
-from tdlab.envs.simulator.task import CompiledSimulatorTask
 
 
 class OwnLoop(AgentView):
@@ -60,9 +58,10 @@ class OwnLoop(AgentView):
             )
 
     def _take_turns(self) -> ActObserve:
-        task = self._batch.task
-        if isinstance(task, CompiledSimulatorTask) and task.grows:  # Python must number the states
-            self._start_over_in(dataclasses.replace(task.simulator, compile=False))
+        if self._driver.turns is not None:
+            return self._driver.turns
+        if (env := self._batch.task.for_own_loop()) is not None:
+            self._start_over_in(env)
         return self._driver.take_turns()
 
     def _start_over_in(self, env: Any) -> None:

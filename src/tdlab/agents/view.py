@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,17 +14,15 @@ from tdlab.engine.driver import Driver
 from tdlab.engine.gym_loop import GymLoop
 from tdlab.engine.history import History
 from tdlab.engine.learners import Learners
-from tdlab.envs.gym.blackjack import naturals
 from tdlab.envs.gym.contract import copied
-from tdlab.envs.simulator.task import CompiledSimulatorTask
 from tdlab.envs.task import Task
 from tdlab.jit.part import parts_of, per_run_arrays, shared
 from tdlab.kernel.custom import CustomPart
 from tdlab.kernel.observers import Tally
-from tdlab.kernel.values.approximation import Approximation
 from tdlab.kernel.recorders import Episodes
-from tdlab.kernel.run import CROWDED, NEAR_OPTIMAL, NOWHERE, STABLE
+from tdlab.kernel.run import NOWHERE
 from tdlab.kernel.updates.one_step import Differential
+from tdlab.kernel.values.approximation import Approximation
 from tdlab.spaces.action_numbers import ActionNumbers
 from tdlab.spaces.labels import GrowingLabels, legal_mask
 
@@ -36,7 +34,7 @@ def idle_states(q: Array, task: Task, steps: int) -> Array:
     """The rows that a table of the policy leaves out: states with no action, and duplicates of a label."""
     model = task.model_at(steps)
     idle = np.asarray(np.isneginf(q).all(axis=1) | (False if model is None else model.final))
-    idle[naturals(task.states)] = True
+    idle[task.states.aliases()] = True
     return idle
 
 
@@ -182,7 +180,7 @@ class AgentView:
                 return batch.peek(observation)
             if not isinstance(states, GrowingLabels):
                 return states.index(observation)
-            if (state := states.find(observation)) is None and isinstance(task, CompiledSimulatorTask):
+            if (state := states.find(observation)) is None:
                 task.require_form(observation)
         except ValueError as error:
             raise ValueError(f"not an observation of {task.name}: {error}") from None
@@ -194,17 +192,15 @@ class AgentView:
         Where states are found as they are met, a new one has the initial values.
         """
         with self._lock:
-            state, simulator = self._row_of(observation), getattr(self.task, "simulator", None)
+            state = self._row_of(observation)
             if legal is not None:
                 allowed = legal_mask(legal, self.task.actions)
             elif state is not None and not self.batch.window:
                 allowed = self.batch.legal(state)[0]
+            elif (mask := self.task.legal_in(observation)) is not None:
+                allowed = mask
             else:
-                allowed = (
-                    np.ones(self.task.actions.count, bool)
-                    if simulator is None or not simulator.legal
-                    else simulator.mask(observation)
-                )
+                allowed = np.ones(self.task.actions.count, bool)
             return np.where(
                 allowed, self.settings.initial_q if state is None else self.batch.q[0, state], -np.inf
             )

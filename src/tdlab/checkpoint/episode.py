@@ -4,56 +4,56 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.agents.agent import Agent
 from tdlab.checkpoint import parts
 from tdlab.checkpoint.archive import Arrays, parsing
 from tdlab.checkpoint.schema import ENV
 from tdlab.engine.act_observe import ContinuousActObserve
+from tdlab.engine.driver import Driver
 from tdlab.envs.task import Task
 from tdlab.kernel.run import NOWHERE
 
 
-def describe(agent: Agent) -> dict[str, Any]:
+def describe(driver: Driver) -> dict[str, Any]:
     """The header's entries about the env's current state."""
-    if agent.turns is not None:
-        return {"own_loop": {"last": list(map(repr, getattr(agent.turns, "last", None) or ()))}}
-    task, live = agent.task, agent.live
-    under_way = agent.batch.runs["state"][0] != NOWHERE
+    if driver.turns is not None:
+        return {"own_loop": {"last": list(map(repr, getattr(driver.turns, "last", None) or ()))}}
+    task, live = driver.task, driver.live
+    under_way = driver.batch.runs["state"][0] != NOWHERE
     if live is None:
-        return task.describe_episode(agent.batch.job.env, under_way)
+        return task.describe_episode(driver.batch.job.env, under_way)
     has_begun = live.seed is None
     if has_begun and (own := task.describe_episode(live.env, under_way and live.in_episode)):
         return own
     return {"env_stream": live.stream()}
 
 
-def arrays_of(agent: Agent) -> Arrays:
+def arrays_of(driver: Driver) -> Arrays:
     """The arrays in which a compiled env keeps its state."""
-    return parts.arrays_of(agent.batch.job, ENV) if agent.task.saves_env_arrays else {}
+    return parts.arrays_of(driver.batch.job, ENV) if driver.task.saves_env_arrays else {}
 
 
-def restore(agent: Agent, header: dict[str, Any], arrays: Arrays) -> None:
+def restore(driver: Driver, header: dict[str, Any], arrays: Arrays) -> None:
     """Continue the saved episode if the agent's env can, and otherwise start the next one."""
-    task, live = agent.task, agent.live
+    task, live = driver.task, driver.live
     if "own_loop" in header and task.for_own_loop() is None:
-        (turns := agent.take_turns()).resume()
+        (turns := driver.take_turns()).resume()
         if isinstance(turns, ContinuousActObserve):
             with parsing("its last observation"):
                 turns.last = list(map(float, header["own_loop"]["last"]))
         return
     with parsing("its env's state"):
-        under_way = task.resume_episode(agent.batch.job.env if live is None else live.env, header)
+        under_way = task.resume_episode(driver.batch.job.env if live is None else live.env, header)
     if live is not None and under_way is None:
-        live.resume(_env_stream(header), agent.steps)
+        live.resume(_env_stream(header), driver.steps)
     elif live is not None:
         live.seed, live.in_episode = None, bool(under_way)
     elif task.saves_env_arrays and _is_saved_env(task, header["env"]):
-        parts.fill_in(agent.batch.job, ENV, arrays)
-    elif (model := task.model_at(agent.steps)) is not None and "env_stream" not in header:
-        in_new_wall = model.terminal[agent.batch.runs["position"][0]]  # the agent leaves it by the old model
-        agent.batch.leave_impossible_episode((task.model_at() or model) if in_new_wall else model)
+        parts.fill_in(driver.batch.job, ENV, arrays)
+    elif (model := task.model_at(driver.steps)) is not None and "env_stream" not in header:
+        in_new_wall = model.terminal[driver.batch.runs["position"][0]]  # the agent leaves it by the old model
+        driver.batch.leave_impossible_episode((task.model_at() or model) if in_new_wall else model)
     elif task.has_env and not under_way:
-        agent.batch.leave_episode()
+        driver.batch.leave_episode()
 
 
 def _is_saved_env(task: Task, saved: dict[str, Any]) -> bool:

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import inspect
 import io
 import warnings
 from collections.abc import Collection, Iterator
@@ -10,8 +9,6 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from tdlab.engine.driver import Driver
-from tdlab.engine.learners import Learners
 from tdlab.base import checks, files
 from tdlab.checkpoint import archive, episode, parts
 from tdlab.checkpoint import env as stored_task
@@ -22,12 +19,11 @@ from tdlab.config.algorithms import ALGORITHMS
 from tdlab.config.features import Tiles
 from tdlab.config.settings import EXPLORERS, SETTINGS, Settings, algorithm, name_of, plain_form
 from tdlab.engine.batch import ERRORS
-from tdlab.envs.simulator.task import trial_states
-from tdlab.envs.task import GymTask, Task
+from tdlab.engine.driver import Driver
+from tdlab.engine.learners import Learners
+from tdlab.envs.task import Task
 from tdlab.kernel.recorders import ENDLESS, Episodes
 from tdlab.kernel.run import FULL, NOWHERE
-from tdlab.offline.agent import FittedAgent
-from tdlab.offline.summary import FitSummary
 from tdlab.spaces.json_labels import to_plain
 
 Plain = dict[str, Any]
@@ -42,8 +38,7 @@ def save(driver: Driver, path: files.FilePath, fit: Plain | None = None) -> None
 
 def check_savable(task: Task) -> None:
     """Before any work: refuse an agent whose actions, or whose simulator's states, could not be saved."""
-    simulator = getattr(task, "simulator", None)
-    to_plain((*task.actions.listed(), *(trial_states(simulator) if simulator else ())))
+    to_plain((*task.actions.listed(), *task.example_states()))
 
 
 class Snapshot(NamedTuple):
@@ -62,8 +57,7 @@ class Snapshot(NamedTuple):
     def of(cls, driver: Driver) -> "Snapshot":
         _write(driver, buffer := io.BytesIO(), None)
         task, settings = driver.task, driver.batch.settings
-        env = getattr(task, "simulator", task if isinstance(task, GymTask) else None)
-        return cls(buffer.getvalue(), env, settings.rule, settings.explore, settings.features)
+        return cls(buffer.getvalue(), task.env_for_copy(), settings.rule, settings.explore, settings.features)
 
     def restored(self) -> Driver:
         own = (self.env, self.algo, self.explore, self.features)
@@ -137,7 +131,7 @@ def _settings(
 def _features(file: object, saved: Any, given: Any) -> Any:
     if isinstance(saved, str):
         return _passed_again(file, "features", saved, given, ())
-    check = SETTINGS["features"].metadata["check"]
+    check = SETTINGS["features"].check
     with parsing("its features"):
         stored = None if saved is None else check("features", saved)
     if given is not None:
@@ -157,9 +151,7 @@ def _passed_again(file: object, setting: str, saved: Any, given: Any, known: Col
                 f"{file} was saved with your own {saved}; pass it again: "
                 f"tdlab.load(path, {setting}={saved}), or --{setting} file.py:{saved}"
             )
-        check = (
-            SETTINGS[setting].metadata["check"] if setting in SETTINGS else lambda _, given: algorithm(given)
-        )
+        check = SETTINGS[setting].check if setting in SETTINGS else lambda _, given: algorithm(given)
         found = saved if given is None else check(setting, given)
         if saved not in (name_of(found), plain_form(found)):
             raise ValueError(f"{file} has {setting} {saved}, which cannot change")

@@ -86,10 +86,10 @@ def export(
     json: o.Json = False,
 ) -> None:
     """Write a saved agent's policy and values as CSV, JSON or a C header."""
-    from tdlab.checkpoint import learner
+    from tdlab import loading
     from tdlab.views.export import export as exporting
 
     if json and format not in (None, "json"):
         raise ValueError(f"--json and --format {format} disagree; give one of them")
     o.check_output(file)
-    exporting.export(learner.load(agent, algo=algo, explore=explore), file, "json" if json else format)
+    exporting.export(loading.load(agent, algo=algo, explore=explore), file, "json" if json else format)

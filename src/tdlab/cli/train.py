@@ -15,13 +15,13 @@ from tdlab.cli.output import draw, emit, report_agent
 
 def load(path: str, env: str | None, env_args: dict[str, Any], **changes: Any) -> Any:
     """A saved agent, with the settings that were typed."""
-    from tdlab.checkpoint import learner
+    from tdlab import loading
     from tdlab.envs.make import resolve
 
     if env_args and env is None:
         raise ValueError("--env-arg and --legend need --env when the agent comes from a file")
     own = {name: changes.pop(name, None) for name in ("algo", "explore", "features")}
-    agent = learner.load(path, env and resolve(env, env_args), **own)
+    agent = loading.load(path, env and resolve(env, env_args), **own)
     if changes.pop("seed", None) not in (None, agent.seed):
         raise ValueError(f"{path} has seed {agent.seed}, which cannot change")
     agent.configure(**changes)
@@ -51,7 +51,7 @@ def _agent(new: Any, env: str, env_again: str | None, algo: str | None, save: An
         raise ValueError("--env goes with a saved agent; otherwise the env comes first")
     agent = new(algo or "q-learning", env, **given)
     if save is not None:
-        check_savable(agent)
+        check_savable(agent.task)
     return agent
 
 

@@ -164,7 +164,7 @@ class ActObserve:
         next_action: Any,
         legal: Any,
     ) -> float:
-        """Learn from a given transition, and return its TD error. It is checked before anything is learned."""
+        """Learn from a given transition, and return its TD error. Bad input changes nothing."""
         _check_outcome(reward, terminated, truncated)
         taken, following = self._action_index("action", action), NOWHERE
         continues = self.phase is not BETWEEN and self._is_current(observation)
@@ -263,11 +263,15 @@ class ActObserve:
         if (settings := self._batch.settings) is not self._checked:
             for name, ramp in settings.ramps().items():
                 if ramp.span is None:
-                    raise ValueError(f"in your own loop {name}'s schedule needs a length: steps= or episodes=")
+                    raise ValueError(
+                        f"in your own loop {name}'s schedule needs a length: steps= or episodes="
+                    )
             self._checked = settings
         if self._batch.alpha_is_spent() and not self._warned:
             self._warned = True
-            warnings.warn(f"alpha has reached 0 ({settings.alpha}), so learning changes nothing", stacklevel=5)
+            warnings.warn(
+                f"alpha has reached 0 ({settings.alpha}), so learning changes nothing", stacklevel=5
+            )
 
     def _begin(self, observation: Any, legal: Any) -> None:
         if self._until_check <= 0:

@@ -9,7 +9,6 @@ import numpy as np
 
 from tdlab.base.arrays import Array
 from tdlab.engine import custom_features
-from tdlab.envs.simulator.task import CompiledSimulatorTask
 from tdlab.envs.task import Task
 from tdlab.jit.packing import Packed
 from tdlab.kernel import entry_points, loop
@@ -224,7 +223,6 @@ class Batch:
             status[run := int(status.argmax())] = FULL
             self.leave_episode(run)
             custom_features.raise_pending()
-            assert isinstance(self.task, CompiledSimulatorTask)
             self.task.repeat_failure(self.job.env, run)
         if not (status == FULL).any():
             return False

@@ -10,7 +10,7 @@ from tdlab.engine.early_stopping import GapWatch
 from tdlab.engine.gym_loop import GymLoop
 from tdlab.engine.hooks import Hook, advance_with
 from tdlab.engine.learners import Learners
-from tdlab.envs.task import GymTask, Task
+from tdlab.envs.task import Task
 from tdlab.kernel.recorders import Episodes
 
 
@@ -19,7 +19,7 @@ class Driver:
 
     def __init__(self, batch: Learners) -> None:
         self.batch = batch
-        self.live = GymLoop(batch.task, batch.seeds[0]) if isinstance(batch.task, GymTask) else None
+        self.live = GymLoop(batch.task.as_gym(), batch.seeds[0]) if batch.task.is_live else None
         """Set if the env is stepped from Python."""
         self.turns: ActObserve | None = None
         """Set while the user's own loop does the stepping."""

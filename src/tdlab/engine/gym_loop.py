@@ -11,7 +11,6 @@ import numpy as np
 from tdlab.engine.batch import Batch, Pace, Tick
 from tdlab.engine.learners import Learners
 from tdlab.envs.gym import contract
-from tdlab.envs.simulator.simulator import SimulatorEnv
 from tdlab.envs.task import GymTask, Task
 from tdlab.kernel import entry_points
 from tdlab.kernel.run import ENV, NOWHERE, streams
@@ -74,10 +73,10 @@ class GymLoop:
     def _open(self) -> None:
         task = self._task
         self.env = task.make() if task.make else task.instance
-        must_close = task.make is not None and not isinstance(self.env, SimulatorEnv)
+        must_close = task.make is not None and not contract.is_quick(self.env)
         self._closer = weakref.finalize(self, self.env.close) if must_close else None
         self.seed: int | None = contract.fitted_seed(self.env, self._first_seed)
-        """For the first reset."""
+        """The seed of the first reset, or None once that has happened."""
         self.in_episode = self._has_stepped = self._is_closed = False
         self._reader, self._pace = Reader(task, self.env), Pace(1)
 
@@ -88,21 +87,21 @@ class GymLoop:
             self._closer()
 
     def interrupt(self) -> None:
-        """The env is about to be reset by someone else."""
+        """Give up the episode, because other code is about to reset the env."""
         self.in_episode = False
 
     def let_go(self) -> None:
-        """Someone else takes the next steps."""
+        """Give up the episode and forget the masks, because the user's own loop takes the next steps."""
         self.in_episode = False
         self._masks_seen.clear()
 
     def stream(self) -> Any:
-        """The state of the env's generator as plain data, if it has begun and is the usual kind."""
+        """The state of the env's generator as plain data, if it has been seeded and is NumPy's PCG64."""
         state = None if self.seed is not None else self.env.unwrapped.np_random.bit_generator.state
         return state if state and state["bit_generator"] == "PCG64" else None
 
     def resume(self, stream: Any, steps: int) -> None:
-        """Carry on from a saved `stream`, or at least do not replay the first one."""
+        """Continue from a saved `stream`. Without one, change the seed so that episodes are not repeated."""
         if stream is not None:
             self.seed, self.env.unwrapped.np_random = None, np.random.default_rng()
             self.env.unwrapped.np_random.bit_generator.state = stream
@@ -153,7 +152,7 @@ class GymLoop:
         self.in_episode = self._has_stepped = True
 
     def _state_reader(self, batch: Batch) -> Callable[[Any], int]:
-        """A continuous observation goes through the batch's window, and its state stands for any."""
+        """The function from observation to state. A continuous one is written to the window, and gives 0."""
         if batch.window is None or not isinstance(states := batch.task.states, Box):
             return self._reader.state
         vector = batch.window.vector[0]

@@ -77,6 +77,8 @@ def _next_group(hooks: Sequence[Hook], runs: Array, going: Array) -> tuple[Array
 
     The others must wait, or they might pass a checkpoint of their own.
     """
-    upcoming = np.array([[hook.next_checkpoint(n) for n in runs[hook.unit][going].tolist()] for hook in hooks])
+    upcoming = np.array(
+        [[hook.next_checkpoint(n) for n in runs[hook.unit][going].tolist()] for hook in hooks]
+    )
     chosen = upcoming[:, runs["steps"][going].argmin()]
     return going[(chosen == upcoming.T).all(axis=1)], chosen.tolist()

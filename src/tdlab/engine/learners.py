@@ -14,7 +14,6 @@ from tdlab.config.settings import Settings
 from tdlab.engine import build, preflight
 from tdlab.engine.batch import Batch, Pace
 from tdlab.engine.history import History
-from tdlab.envs.simulator.task import CompiledSimulatorTask
 from tdlab.envs.task import Task
 from tdlab.jit.part import per_run_arrays, with_arrays
 from tdlab.jit.state_codec import from_words, to_words
@@ -64,7 +63,7 @@ class Learners(Batch):
             preflight.first_rows(task, settings),
         )
         super().__init__(task.fresh(), self._assemble(task, settings, self.rows, log), pace)
-        if isinstance(task, CompiledSimulatorTask) and task.grows and len(seeds) == 1:
+        if task.state_layout is not None and len(seeds) == 1:
             self.task = dataclasses.replace(task, states=_CompiledLabels(self, task))
         self.refresh()
 
@@ -190,9 +189,9 @@ class Learners(Batch):
 class _CompiledLabels(GrowingLabels):
     """The states that compiled code has met, turned into labels only when they are asked for."""
 
-    def __init__(self, batch: Learners, task: CompiledSimulatorTask) -> None:
+    def __init__(self, batch: Learners, task: Task) -> None:
         super().__init__()
-        self._batch, self._shape = batch, task.compiled.shape
+        self._batch, self._shape = batch, task.state_layout
         known = to_words(self._shape, task.states.listed())
         self._state_index.states[0, : len(known)], self._state_index.met["count"] = known, len(known)
 

@@ -17,7 +17,7 @@ HALTED = -2
 
 
 def refresh(pinned: Packed[Table], runs: int, first: int, states: int) -> None:
-    """Update the caches after Python has changed the values or legal actions of states `first` to `states`."""
+    """Update the caches after Python changed the values or legal actions of states `first` to `states`."""
     for index in range(runs):
         values = for_run(pinned, index)
         if first == 0:

@@ -87,7 +87,9 @@ def advance_in_pairs(
     """
     for index in range(first, runs - 1, 2):
         job, other_job = for_run(pinned, index), for_run(pinned, index + 1)
-        while job.is_unfinished(job.run, steps, episodes) and other_job.is_unfinished(other_job.run, steps, episodes):
+        while job.is_unfinished(job.run, steps, episodes) and other_job.is_unfinished(
+            other_job.run, steps, episodes
+        ):
             if quota <= 0:
                 return index
             run, other = local_copy(job.run), local_copy(other_job.run)

@@ -16,16 +16,17 @@ NOWHERE = -1
 
 RUNNING, FULL, STABLE, NEAR_OPTIMAL, CROWDED = range(5)
 DIVERGED, EPISODIC, INVALID_POLICY, NAN_OBSERVATION, FAULT = range(5, 10)
-"""A run's status. FULL asks Python to grow a part, STABLE to CROWDED stop it early, and the rest are errors."""
+"""A run's status. FULL asks Python to grow a part, STABLE to CROWDED stop it early, the rest are errors."""
 
 WAITING = -1
 """The status of a run that Python holds back for a moment, while others of its batch go on."""
 
 
 class Control:
-    """What the env and the learner share: the count of steps, and the means to halt."""
+    """What the env and the learner share: the counts of steps and episodes, and the means to halt."""
 
     steps: int
+    episodes: int
     until: int  # the step at which the loop returns this run to Python
     status: int
 
@@ -44,7 +45,6 @@ class Run(Control):
     agent_stream: int
     state: int = NOWHERE  # as the value store numbers it
     action: int  # the action to take there
-    episodes: int
     cut: int  # episodes stopped by the step limit
     # These two and the measures describe the episode under way.
     length: int

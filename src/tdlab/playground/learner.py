@@ -69,7 +69,7 @@ class DisplayedLearner:
             self.step, self._next_choice = None, ""
             self.trail.clear()
             self.agent.prepare(Budget("steps", steps))
-            self.agent.advance(self.agent.steps + steps, episodes, lambda: None)
+            self.agent.advance(self.agent.steps + steps, episodes)
             self._note_episodes()
 
     def _learn_in_detail(self, steps: int, episodes: int) -> None:

@@ -7,10 +7,11 @@ import numpy as np
 
 from tdlab.config.settings import Settings
 from tdlab.engine import preflight
-from tdlab.engine.batch import Batch, Pace
+from tdlab.engine.batch import Pace
 from tdlab.engine.budget import Budget
-from tdlab.engine.early_stopping import GapWatch
+from tdlab.engine.driver import Driver
 from tdlab.engine.gym_loop import GymLoop
+from tdlab.engine.hooks import EverySlice
 from tdlab.engine.learners import Learners
 from tdlab.envs.task import Task
 from tdlab.evaluation import rollouts
@@ -46,16 +47,12 @@ def run(
 ) -> RunData:
     """`tell` hears, every few tens of milliseconds, how much of the budgets is spent. It may raise."""
     batch = _DivergenceTolerant(task, settings, seeds, budget, pace)
-    live = GymLoop(batch.task.as_gym(), seeds[0]) if batch.task.is_live else None
-    gap_watch = None if settings.until_gap is None else GapWatch(task, settings)
+    driver = Driver(batch)
     try:
-        (live or gap_watch or Batch).advance(
-            batch, *budget.goal(), lambda: tell(int(batch.runs[budget.unit].sum()))
-        )
-        return _results(task, batch, live)
+        driver.advance(*budget.goal(), [EverySlice(lambda: tell(int(batch.runs[budget.unit].sum())))])
+        return _results(task, batch, driver.live)
     finally:
-        if live is not None:
-            live.close()
+        driver.close()
 
 
 class _DivergenceTolerant(Learners):

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from tdlab import loading
 from tdlab.base import files
 from tdlab.checkpoint import env as stored_task
-from tdlab.checkpoint import learner
 from tdlab.config.settings import Settings
 from tdlab.engine import bounds
 from tdlab.engine.budget import Budget
@@ -33,7 +33,7 @@ def load(path: files.FilePath, env: Any = None, **own: Any) -> Any:
     For an agent, pass any `env`, `algo` or `explore` of your own again. A folder needs none of them.
     """
     if not (isinstance(path, str | os.PathLike) and os.path.isdir(path)):
-        return learner.load(path, env, **own)
+        return loading.load(path, env, **own)
     folder = Path(path)
     saved = manifest.read(folder)
     try:

@@ -8,7 +8,7 @@ import numpy as np
 from tdlab.base.arrays import Array
 from tdlab.jit.compiler import inlined
 from tdlab.kernel.dynamics.tabular import ContinuousEnv
-from tdlab.kernel.run import Outcome, EnvState, uniform
+from tdlab.kernel.run import EnvState, Outcome, uniform
 
 
 class Physical(ContinuousEnv):

@@ -4,7 +4,7 @@ from typing import Any
 
 from tdlab.base.arrays import Array
 from tdlab.kernel.dynamics.tabular import Env
-from tdlab.kernel.run import Outcome, Run
+from tdlab.kernel.run import EnvState, Outcome
 
 
 class Reseeded(Env):
@@ -15,17 +15,17 @@ class Reseeded(Env):
     generator_seeds: Array  # for a simulator's own generator; no columns for any other env
     generator: Array  # the memory of that generator
 
-    def reset(self, run: Run) -> Any:
+    def reset(self, run: EnvState) -> Any:
         if run.episodes < len(self.seeds):
             run.env_stream = self.seeds[run.episodes]
             for word in range(len(self.generator)):
                 self.generator[word] = self.generator_seeds[run.episodes, word]
         return self.env.reset(run)
 
-    def step(self, run: Run, action: int) -> Outcome:
+    def step(self, run: EnvState, action: int) -> Outcome:
         return self.env.step(run, action)
 
-    def has_failed(self, run: Run) -> bool:
+    def has_failed(self, run: EnvState) -> bool:
         return self.env.has_failed(run)
 
     def __getattr__(self, name: str) -> Any:

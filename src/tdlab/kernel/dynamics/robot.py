@@ -8,7 +8,7 @@ from typing import Any
 
 from tdlab.base.arrays import Array
 from tdlab.kernel.dynamics.classic_control import Physical, wrapped
-from tdlab.kernel.run import Outcome, EnvState, uniform
+from tdlab.kernel.run import EnvState, Outcome, uniform
 
 SIDE, STRIDE, GOAL_RADIUS, SIGHT = 10.0, 0.2, 0.4, 3.0
 OBSTACLES, CORNERS, SMALLEST, LARGEST = 4, 5, 0.6, 1.4

@@ -8,7 +8,7 @@ from typing import Any
 from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import call, rarely, where_is
 from tdlab.kernel.dynamics.tabular import Env
-from tdlab.kernel.run import FAULT, Outcome, Run, halt
+from tdlab.kernel.run import FAULT, EnvState, Outcome, halt
 
 RESET = -1
 """In place of an action."""
@@ -33,7 +33,7 @@ class Simulated(Env):
     def coordinate(self, d: int) -> float:
         return float(self.floats[d] if self.is_real[d] else self.words[d])
 
-    def call(self, run: Run, action: int) -> int:
+    def call(self, run: EnvState, action: int) -> int:
         for place in range(len(self.stream)):
             self.before[place] = self.stream[place]
         self.before[-1] = action
@@ -49,13 +49,13 @@ class Simulated(Env):
             halt(run, FAULT)
         return answer
 
-    def reset(self, run: Run) -> Any:
+    def reset(self, run: EnvState) -> Any:
         self.call(run, RESET)
         return self
 
-    def step(self, run: Run, action: int) -> Outcome:
+    def step(self, run: EnvState, action: int) -> Outcome:
         terminated = self.call(run, action) == TERMINATED
         return Outcome(self, self.reward[0], terminated, False, False)
 
-    def has_failed(self, run: Run) -> bool:
+    def has_failed(self, run: EnvState) -> bool:
         return run.status == FAULT

@@ -8,7 +8,7 @@ from tdlab.base.arrays import Array
 from tdlab.jit.compiler import compiled
 from tdlab.jit.intrinsics import below, low_half, prefetch, select, signed, unsigned
 from tdlab.jit.part import Part, shared
-from tdlab.kernel.run import Outcome, EnvState, env_bits, next_env_bits
+from tdlab.kernel.run import EnvState, Outcome, env_bits, next_env_bits
 
 ALIAS = np.dtype([("threshold", "u4"), ("other", "u4")])
 
