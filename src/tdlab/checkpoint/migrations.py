@@ -36,8 +36,10 @@ def _add_trace_unit(header: dict[str, Any], arrays: Arrays) -> None:
     with parsing("its settings"):
         alpha = schedules.rate("alpha", settings["alpha"], high=math.inf)
         if isinstance(alpha, schedules.Ramp):
-            alpha = alpha.at(int(member(arrays, f"run.{alpha.unit}", np.int64, ())))
-        unit = checks.number("alpha", alpha)
+            time = int(member(arrays, f"run.{alpha.unit}", np.int64, ()))
+            unit = checks.number("alpha", alpha.at(time))
+        else:
+            unit = checks.number("alpha", alpha)
     rule = "credit.inner" if settings.get("average_reward") else "credit"
     under_way = member(arrays, "run.length", np.int64, ()) > 0
     arrays[f"{rule}.trace_unit"] = np.array(unit if under_way else 0.0)

@@ -1,7 +1,7 @@
 """Choosing who steps a batch: the compiled loop, a loop around a live env, or the user's own loop."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 from tdlab.engine import bounds, preflight
@@ -26,7 +26,7 @@ class Driver:
         self._gap_watch: GapWatch | None = None
 
     @classmethod
-    def for_agent(cls, task: Task, algo: Any, settings: Mapping[str, Any], seed: int) -> Self:
+    def for_agent(cls, task: Task, algo: Any, settings: dict[str, Any], seed: int) -> Self:
         """A single run that has learned nothing yet, and that records its episodes and visits."""
         chosen = bounds.settings_for(task, algo, settings).starting({})
         task = bounds.seen_by(task, chosen)

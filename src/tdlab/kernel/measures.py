@@ -18,7 +18,7 @@ from tdlab.jit.fields import getter, setter
 class Measure(NamedTuple):
     name: str
     label: str
-    count: Callable[[Any, Any], int]
+    of_step: Callable[[Any, Any], int]
     """How much a step adds, given its `Transition` and the env's `Outcome`. It is compiled."""
 
 
@@ -72,7 +72,7 @@ def _for_every_measure(operation_for: Callable[[Measure], Operation]) -> Operati
 @_for_every_measure
 def count_step(measure: Measure) -> Operation:
     """Add a step to the run's counters."""
-    get, put, count = getter(measure.name), setter(measure.name), inlined(measure.count)
+    get, put, count = getter(measure.name), setter(measure.name), inlined(measure.of_step)
     return lambda run, t, outcome: put(run, get(run) + count(t, outcome))
 
 
