@@ -10,11 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.base import checks
-
-WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]{0,999}))(?:\.0+)?")
-SAVED_BY_NUMPY = re.compile(r"-?[0-9]\.[0-9]{18}e\+[0-9]{2}")
-EXACT_FLOATS = 2**53
-"""Beyond it, a float may be an integer that has lost digits."""
+from tdlab.base.labels import ByText, frozen, spelling, whole_number
 
 
 class Labelled(NamedTuple):
@@ -48,17 +44,6 @@ def of_values(column: Any) -> Labelled:
     except TypeError:  # lists or arrays
         codes, distinct = column.map(plain_value).factorize()
     return Labelled(codes, [plain_value(label) for label in distinct.tolist()])
-
-
-def whole_number(label: Any) -> int | None:
-    """3 for 3, 3.0, "3" and "3.0". None for any other spelling, such as "003"."""
-    if isinstance(label, str):
-        if match := WHOLE.fullmatch(label):
-            return int(match[1])
-        label = float(label) if SAVED_BY_NUMPY.fullmatch(label) else None
-    if isinstance(label, float) and label.is_integer() and abs(label) < EXACT_FLOATS:
-        return int(label)
-    return label if type(label) is int else None
 
 
 def with_ints(columns: Sequence[Labelled], kind: type, decimal: str | None) -> Sequence[Labelled]:
@@ -105,9 +90,7 @@ def in_order(*columns: Labelled) -> list[Labelled]:
 
 def plain_value(label: Any) -> Any:
     """Python's own numbers in place of NumPy's, and tuples in place of lists and arrays."""
-    if isinstance(label, np.ndarray | np.generic):
-        label = label.tolist()
-    return tuple(map(plain_value, label)) if isinstance(label, list | tuple) else label
+    return frozen(label, strict=False)
 
 
 def _rank(label: Any) -> tuple[Any, ...]:
@@ -146,21 +129,14 @@ def find(option: str, wanted: Iterable[Any], labels: Sequence[Any]) -> list[int]
     if not wanted:
         return []
     exact = {label: code for code, label in enumerate(labels)}
-    by_text = {spelling(label): code for label, code in exact.items()}
-    found = [exact.get(label, exact.get(str(label), by_text.get(spelling(label), -1))) for label in wanted]
-    if -1 in found:
-        missing = wanted[found.index(-1)]
-        advice = checks.suggestion(spelling(missing), by_text) if len(labels) <= 20 else ""
+    by_text = None if all(label in exact for label in wanted) else ByText(labels)
+    found = [by_text.find(label) if by_text and label not in exact else exact[label] for label in wanted]
+    if None in found:
+        missing = wanted[found.index(None)]
+        advice = checks.suggestion(spelling(missing), map(spelling, labels)) if len(labels) <= 20 else ""
         advice = advice or f"the states run from {labels[0]!r} to {labels[-1]!r}"
         raise ValueError(f"{option} names {missing!r}, which is not a state; {advice}")
-    return found
-
-
-def spelling(label: Any) -> str:
-    """One text for 3, 3.0, "3" and "3.0", and one for (3, "a") and "3,a"."""
-    if isinstance(label, tuple):
-        return ",".join(map(spelling, label))
-    return str(label if (number := whole_number(label)) is None else number)
+    return [code for code in found if code is not None]
 
 
 def several(states: Any) -> list[Any]:
