@@ -17,13 +17,15 @@ from tdlab.dp.work_limit import QUICK
 from tdlab.engine.budget import Budget
 from tdlab.envs.task import Task
 from tdlab.jit.part import per_run_arrays
+from tdlab.kernel.measures import MEASURES
 from tdlab.kernel.recorders import ENDLESS, Blocks, Episodes, Log
 from tdlab.mdp.model import Model
 from tdlab.spaces.action_numbers import ActionNumbers
 from tdlab.stats.intervals import Band, band_rank
 
 MOST_COLUMNS = {"episodes": 2000, "steps": 200}
-CURVES = ("returns", "lengths", "terminated", "goals", "hazards", "stays", "rewards")
+COUNTED = tuple(measure.name for measure in MEASURES)
+CURVES = ("returns", "lengths", "terminated", "goals", *COUNTED, "rewards")
 FACTS = ("policies", "cut", "steps", "episodes", "stopped", "diverged", "played")
 ROLLOUTS = 10
 """The greedy rollouts per run where there is no model. A few suffice, since seeds are averaged."""
@@ -103,9 +105,10 @@ class Arm:
         """Store the results of finished runs in these rows. Counts use 16 bits for as long as they fit."""
         with _keeping:
             for name in self._sums:
-                column = results[name]
-                if self._sums[name].dtype == np.int16 and column.max() > np.iinfo(np.int16).max:
-                    self._sums[name] = self._sums[name].astype(column.dtype)
+                # Runs that were stored before a measure existed have no column for it.
+                column = results[name] if name in results else np.full(results["returns"].shape, np.nan)
+                if name not in results or (self._sums[name].dtype == np.int16 and column.max() >= 2**15):
+                    self._sums[name] = self._sums[name].astype(column.dtype, copy=False)
                 self._sums[name][rows] = column[:, : len(self.ends)]
         for name in FACTS:
             getattr(self, name)[rows] = results[f"run.{name}"]
@@ -145,15 +148,11 @@ class Arm:
     def goals(self) -> Array:
         return self._means("goals")
 
-    @property
-    def hazards(self) -> Array:
-        """Traps and falls."""
-        return self._means("hazards")
-
-    @property
-    def stays(self) -> Array:
-        """Steps that left the state as it was."""
-        return self._means("stays")
+    def __getattr__(self, name: str) -> Array:
+        """The curve of an event that is counted while learning, such as `hazards` or `stays`."""
+        if name not in COUNTED:
+            return object.__getattribute__(self, name)  # type: ignore[no-any-return]  # raises the real error
+        return self._means(name)
 
     @property
     def rewards(self) -> Array:

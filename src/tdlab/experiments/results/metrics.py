@@ -11,6 +11,7 @@ from tdlab.dp.distance import has_goal
 from tdlab.dp.graph import can_end
 from tdlab.dp.payoff import Payoff, payoff_of
 from tdlab.experiments.results.arm import Arm, ratio
+from tdlab.kernel.measures import MEASURES
 from tdlab.stats.intervals import Mean
 
 Metric = str | Callable[[Arm], Any]
@@ -25,6 +26,9 @@ class MetricInfo:
     """Whether less of it is better."""
 
 
+PER_EPISODE = [measure for measure in MEASURES if measure.name not in ("hazards", "stays")]
+"""The counted events that are always reported per episode. Those two have their own rules in `per_run`."""
+
 METRICS = {
     "mean_return": MetricInfo("Return while learning"),
     "reward_per_step": MetricInfo("Reward per step"),
@@ -33,6 +37,7 @@ METRICS = {
     "terminated_share": MetricInfo("Episodes that terminate", is_share=True),
     "hazards": MetricInfo("Traps or falls per episode", is_cost=True),
     "stay_share": MetricInfo("Steps that stay in place", is_share=True, is_cost=True),
+    **{measure.name: MetricInfo(measure.label) for measure in PER_EPISODE},
     "greedy_return": MetricInfo("Greedy policy's return"),
     "greedy_loops": MetricInfo("Greedy policies that may never end", is_share=True, is_cost=True),
     "greedy_endless": MetricInfo("Greedy policies that never end", is_share=True, is_cost=True),
@@ -101,6 +106,7 @@ def per_run(arm: Arm, payoff: Payoff, last: int | None = None) -> dict[str, Arra
         found["hazards"] = ratio(total("hazards"), episodes)
     if not arm.settings.approximates:
         found["stay_share"] = ratio(total("stays"), lengths)
+    found |= {measure.name: ratio(total(measure.name), episodes) for measure in PER_EPISODE}
     return found | _of_greedy_policies(arm, ends)
 
 

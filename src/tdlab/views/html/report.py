@@ -125,7 +125,7 @@ def _finding(agent: Agent) -> Iterator[Html]:
         yield tag(
             "p", f"On rows of the log that it was not fitted to, the policy {outcome}.", class_="finding"
         )
-        yield tables.verdict(agent.summary)
+        yield agent.summary._html()
         return
     try:
         agent.task.require_env()
@@ -136,7 +136,7 @@ def _finding(agent: Agent) -> Iterator[Html]:
     yield tag(
         "p", f"After {agent.steps:,} steps, the greedy policy {_performance(evaluation)}.", class_="finding"
     )
-    yield tables.verdict(evaluation)
+    yield evaluation._html()
 
 
 def _performance(result: Evaluation) -> str:

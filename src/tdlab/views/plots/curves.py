@@ -13,6 +13,7 @@ from tdlab.engine.history import History
 from tdlab.experiments.results.arm import Arm, known_mean, ratio
 from tdlab.experiments.results.comparison import Comparison
 from tdlab.experiments.results.text import ABOUT_MEANS
+from tdlab.kernel.measures import MEASURES
 from tdlab.mdp.model import Model
 from tdlab.stats.intervals import Band, Mean
 from tdlab.views.plots import ranking, style
@@ -34,7 +35,7 @@ QUANTITIES = {
     "length": Quantity("lengths", "steps per episode"),
     "goal_share": Quantity("goals", "share of episodes that reach the goal"),
     "terminated_share": Quantity("terminated", "share of episodes that terminate"),
-    "hazards": Quantity("hazards", "traps or falls per episode"),
+    **{measure.name: Quantity(measure.name, measure.label.lower()) for measure in MEASURES},
 }
 BANDS = {
     "mean": ABOUT_MEANS,
