@@ -53,10 +53,6 @@ class Setting:
     shown_at_default: bool = True
     """Whether a summary of the settings mentions it when it has its default value."""
 
-    @property
-    def metadata(self) -> dict[str, Any]:
-        return vars(self)
-
     def is_on(self, value: Any) -> bool:
         return value is not None and bool(value != self.off)
 
