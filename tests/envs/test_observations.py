@@ -72,7 +72,8 @@ def test_real_numbers_have_no_table_form():
 @pytest.mark.parametrize("form", ["small", "mission"])
 def test_an_integer_box_gets_tiles_that_leave_text_out(form, env_id, tmp_path):
     agent = tdlab.Sarsa(env_id, env_args={"form": form}, seed=0)
-    assert agent.features == tdlab.Tiles() and len(agent.task.states.low) == 2
+    assert agent.features == tdlab.Tiles()
+    assert len(agent.task.states.low) == 2
     agent.learn(episodes=3)
     agent.save(path := tmp_path / "agent.npz")
     seen = FORMS[form][1](1)

@@ -1,4 +1,4 @@
-"""An agent's env in a saved file. Mazes and models are data; nothing that the file names is imported."""
+"""Saving and restoring an agent's task. Mazes and models are data; loading never imports anything."""
 
 import dataclasses
 import json
@@ -22,6 +22,7 @@ from tdlab.spaces.labels import from_description
 
 
 def describe(task: Task) -> tuple[dict[str, Any], Arrays]:
+    """The entries and arrays from which `restore` makes the task again."""
     header: dict[str, Any] = {name: getattr(task, name) for name in ("name", "how", "gamma", "max_steps")}
     header |= {"states": task.states.describe(), "actions": task.actions.describe()}
     own, arrays = task.describe()

@@ -1,4 +1,4 @@
-"""In a saved file: what it takes, beside the run's counters, to go on in the middle of an episode."""
+"""Saving and restoring the env's state, so that a loaded agent continues in the middle of an episode."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A model in a saved file. Compiled code trusts a model's indices, so each is checked on loading."""
+"""Restoring a saved model. Compiled code trusts a model's indices, so each one is checked."""
 
 from typing import Any
 
@@ -13,6 +13,7 @@ from tdlab.spaces.labels import Labels
 
 
 def restore(saved: Task, header: dict[str, Any], arrays: Arrays) -> Model:
+    """The model that `ModelTask.describe` wrote. `saved` gives its name, spaces, gamma and time limit."""
     states, actions = shape = saved.states.count, saved.actions.count
     require(states > 0, "the model's size")
     first = member(arrays, "model.first", np.int64, (states * actions + 1,))

@@ -20,6 +20,7 @@ def usual_features(task: Task) -> Any:
 
 
 def settings_for(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
+    """The given settings, checked, with the task's default gamma and features."""
     if "initial_q" in given:
         given = given | {"initial_q": initial_values.initial_q(task, given["initial_q"])}
     chosen = given.get("features")
@@ -30,11 +31,9 @@ def settings_for(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
 
 def seen_by(task: Task, settings: Settings) -> Task:
     """The task under a learner's settings."""
-    if settings.features is None:
-        task = task.for_table()
-    task, features = task.configured(settings.max_steps, settings.mask), settings.features
-    if features is None:
-        return task
+    if (features := settings.features) is None:
+        return task.for_table().configured(settings.max_steps, settings.mask)
+    task = task.configured(settings.max_steps, settings.mask)
     given = {name: getattr(settings, name) or getattr(features, name, None) for name in ("low", "high")}
     own = _own_bounds(task, given)
     low, high = (per_dimension(name, given[name] or getattr(own, name), len(own.low)) for name in given)
@@ -53,6 +52,7 @@ def needs_bounds(features: Any) -> bool:
 
 
 def per_dimension(name: str, value: Any, dimensions: int) -> Any:
+    """An array with a number for each dimension. A single number serves for all."""
     listed = np.ravel(value)
     if len(listed) not in (1, dimensions):
         raise ValueError(f"{name} has {len(listed)} numbers, and an observation has {dimensions}")
@@ -83,7 +83,8 @@ def _own_bounds(task: Task, given: dict[str, Any]) -> Box:
 def _check(task: Task, low: Any, high: Any, needed: bool) -> None:
     unbounded = np.flatnonzero(~(np.maximum(abs(low), abs(high)) < box.UNBOUNDED))
     if needed and unbounded.size:
-        which = f"dimension{'s' * (unbounded.size > 1)} {', '.join(map(str, unbounded[:10]))}"
+        word = "dimensions" if unbounded.size > 1 else "dimension"
+        which = f"{word} {', '.join(map(str, unbounded[:10]))}"
         raise ValueError(
             f"{task.name} has no finite bounds in {which} (counting from 0); give low and high, "
             f"with a number for each of its {len(low)} dimensions, around the values that it really takes"

@@ -1,4 +1,4 @@
-"""Words such as `no` for an env's true-or-false arguments. As text they would all count as true."""
+"""Reading words such as `no` as booleans in an env's arguments, where any text would count as true."""
 
 import inspect
 from typing import Any
@@ -10,7 +10,10 @@ from tdlab.envs.maze.maze import Maze
 
 
 def read(args: dict[str, Any], maker: Any, unless_named_by: Any = None) -> dict[str, Any]:
-    """`args`, with text as a bool wherever `maker`, a function, class or Gymnasium spec, takes one."""
+    """`args`, with text as a bool wherever `maker`, a function, class or Gymnasium spec, takes one.
+
+    Parameters that the function `unless_named_by` has are left as they are.
+    """
     texts = {name for name, value in args.items() if isinstance(value, str)}
     if not texts:
         return args
@@ -40,7 +43,7 @@ def _creator(spec: EnvSpec) -> Any:
 
 
 def _parameters(maker: Any) -> dict[str, inspect.Parameter]:
-    """A class that takes `**kwargs` also has those of its bases."""
+    """The parameters by name. A class that takes `**kwargs` also has those of its bases."""
     makers = [vars(kind).get("__init__") for kind in maker.__mro__] if isinstance(maker, type) else [maker]
     found: dict[str, inspect.Parameter] = {}
     for function in filter(None, makers):

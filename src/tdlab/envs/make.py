@@ -1,4 +1,4 @@
-"""From whatever a user passes as `env` to a task."""
+"""Turning whatever a user passes as `env` into a task."""
 
 import contextlib
 import dataclasses
@@ -19,24 +19,12 @@ from tdlab.envs.simulator.simulator import Simulator
 from tdlab.envs.task import ChangingTask, ModelTask, Task
 from tdlab.mdp.model import Model
 
-FILE_SUFFIXES = {
-    ".txt",
-    ".csv",
-    ".tsv",
-    ".toml",
-    ".maze",
-    ".map",
-    ".parquet",
-    ".pq",
-    ".gz",
-    ".jsonl",
-    ".ndjson",
-    ".xlsx",
-}
+MAZE_SUFFIXES = {".txt", ".toml", ".maze", ".map"}
+FILE_SUFFIXES = MAZE_SUFFIXES | {".csv", ".tsv", ".parquet", ".pq", ".gz", ".jsonl", ".ndjson", ".xlsx"}
 
 
 def resolve(env: Any, env_args: Mapping[str, Any] | None = None) -> Task:
-    """`env_args` are a maze's settings, or the arguments of `gymnasium.make`."""
+    """The task for an env. `env_args` are a maze's settings, or the arguments of `gymnasium.make`."""
     args = dict(env_args or {})
     if isinstance(env, str) and env in BUILTINS:
         made = BUILTINS[env].make(**arguments.read(args, Maze))
@@ -70,7 +58,7 @@ def _from_object(env: Any) -> Task:
     if isinstance(env, Model):
         return ModelTask.of(env)
     if isinstance(env, Simulator):
-        from tdlab.envs.simulator.task import from_simulator
+        from tdlab.envs.simulator.task import from_simulator  # slow to import
 
         return from_simulator(env)
     if isinstance(env, Mapping):

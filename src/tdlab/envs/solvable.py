@@ -1,7 +1,7 @@
 """A task with a model: its exact one, or the env's own table `P` once trial steps agree with it."""
 
 import dataclasses
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from tdlab.dp.process import Floats
 from tdlab.envs.gym import own_table
 from tdlab.envs.gym.spare import spare_env
 from tdlab.envs.gym.table_check import Trial, misfit
-from tdlab.envs.task import GymTask, ModelTask, Task
+from tdlab.envs.task import ModelTask, Task
 from tdlab.mdp.model import Model
 from tdlab.spaces.box import Box
 
@@ -17,17 +17,18 @@ RESETS, RESETS_TO_ESTIMATE = 2000, 20_000
 
 
 def solvable(task: Task, mask: bool = True) -> ModelTask:
-    if isinstance(task, ModelTask):
-        return task
+    """The task with its model. Raises ValueError, with the reason, if it has none."""
+    if task.model_at() is not None:
+        return cast(ModelTask, task)
     why = "its states are continuous" if isinstance(task.states, Box) else f"it is {task.how}"
-    if isinstance(task, GymTask) and task.states.count and not task.grows:
-        with spare_env(task) as env:
+    if task.is_live and task.states.count and not task.grows:
+        with spare_env(task.as_gym()) as env:
             if own_table.holder(env) is not None:
                 return _from_own_table(env, task, mask)
     raise ValueError(f"{task.name} has no exact model to solve: {why}. Train on it instead")
 
 
-def _from_own_table(env: Any, task: GymTask, mask: bool) -> ModelTask:
+def _from_own_table(env: Any, task: Task, mask: bool) -> ModelTask:
     if env.render_mode == "human":
         raise ValueError(f"solving {task.name} takes trial steps, which it would show; leave out render_mode")
     try:
@@ -68,12 +69,12 @@ def _require_unchanged(before: Model, after: Model) -> None:
 
 
 def _start(env: Any, task: Task, trial: Trial) -> tuple[Floats, str]:
-    """The start distribution, and in words where it comes from."""
+    """The start distribution, and a phrase that says where it comes from."""
     counts = _count_starts(trial, RESETS, task.states.count)
     if (declared := own_table.declared_start(env, task.states.count)) is not None:
-        name, chances = declared
-        if misfit(counts, counts.sum() * chances, np.zeros(len(counts), int)) is None:
-            return chances, f"episodes start as its {name} says"
+        name, probabilities = declared
+        if misfit(counts, counts.sum() * probabilities, np.zeros(len(counts), int)) is None:
+            return probabilities, f"episodes start as its {name} says"
     if np.count_nonzero(counts) == 1:
         label = task.states.label(int(counts.argmax()))
         return (

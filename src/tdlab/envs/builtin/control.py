@@ -79,7 +79,7 @@ _ALL = (
     _car("mountain-car", 0.5, gamma=1.0),
     _task("robot", robot.Robot, _SENSES, 6, 6, arrays=_ROOM, default_features=_NETWORK),
     _car("MountainCar-v0", 0.6, max_steps=200),
-    # Its own speeds have no bounds, and its other bounds are twice those at which it terminates.
+    # Gymnasium's space has no bounds on the speeds, and elsewhere twice those at which CartPole terminates.
     _task("CartPole-v1", CartPole, _around_zero(2.4, 3, math.radians(12), 3.5), 2, 4, max_steps=500),
     _task("Acrobot-v1", Acrobot, _around_zero(1, 1, 1, 1, 4 * math.pi, 9 * math.pi), 3, 4, max_steps=500),
 )

@@ -12,6 +12,8 @@ from tdlab.mdp.model import Model
 
 @dataclass(frozen=True)
 class Builtin:
+    """A built-in maze or model, with the function that builds it."""
+
     name: str
     summary: str
     build: Callable[..., Maze | Model | Changing]
@@ -151,7 +153,7 @@ BUILTINS = {builtin.name: builtin for builtin in _ALL}
 
 CONTINUOUS = {
     "mountain-car": "An underpowered car in a valley, with no time limit (Sutton & Barto, Example 10.1)",
-    "robot": "A robot with range sensors in ever new rooms (Rummery & Niranjan 1994)",
+    "robot": "A robot with range sensors in a new random room each episode (Rummery & Niranjan 1994)",
 }
 """The built-ins with continuous observations, which `control` makes."""
 

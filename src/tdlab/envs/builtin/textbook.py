@@ -62,8 +62,10 @@ def access_control() -> Model:
         accepted = action == 1 and free > 0
         busy = servers - free + accepted
         for freed, arrival in itertools.product(range(busy + 1), range(len(pay))):
-            chance = math.comb(busy, freed) * release**freed * (1 - release) ** (busy - freed) / len(pay)
-            yield _Outcome(chance, pay[priority] * accepted, (servers - busy + freed) * len(pay) + arrival)
+            probability = math.comb(busy, freed) * release**freed * (1 - release) ** (busy - freed) / len(pay)
+            yield _Outcome(
+                probability, pay[priority] * accepted, (servers - busy + freed) * len(pay) + arrival
+            )
 
     model = _tabulate(outcomes_of, 2, [free == servers for free in range(servers + 1) for _ in pay])
     mask = np.ones((model.states, model.actions), bool)

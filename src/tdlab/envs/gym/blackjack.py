@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tdlab.mdp.build import ROW, from_rows
-from tdlab.mdp.model import Model
+from tdlab.mdp.model import Model, from_rows
+from tdlab.mdp.rows import ROW
 from tdlab.spaces.discrete import Discrete, Product, Space
 
 CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
@@ -25,6 +25,8 @@ Hand = tuple[int, bool]
 
 
 class Hands(Product):
+    """The states (sum, dealer's card, usable ace). A natural has the sum 1 as a row and 21 as a label."""
+
     def label(self, index: int) -> Any:
         total, shown, ace = super().label(index)
         return (21 if (total, ace) == (NATURAL, 1) else total), shown, ace
@@ -62,13 +64,13 @@ def _plus(hand: Hand, card: int) -> Hand:
 
 @functools.cache
 def _dealer(hand: Hand) -> dict[int, float]:
-    """The chance of each final score."""
+    """The probability of each of the dealer's final scores."""
     if hand[0] >= 17:
         return {hand[0] if hand[0] <= 21 else BUST: 1.0}
     scores: dict[int, float] = collections.defaultdict(float)
-    for card, chance in CARDS.items():
+    for card, probability in CARDS.items():
         for score, then in _dealer(_plus(hand, card)).items():
-            scores[score] += chance * then
+            scores[score] += probability * then
     return scores
 
 
@@ -78,11 +80,11 @@ def _rows(total: int, shown: int, ace: bool) -> Iterator[tuple[Any, ...]]:
         draw = {1: CARDS[10], 10: CARDS[1]}.get(shown, 0)
         yield from [(state, STICK, draw, state, 0, True), (state, STICK, 1 - draw, state, 1, True)]
     else:
-        for score, chance in _dealer(_plus((0, False), shown)).items():
-            yield state, STICK, chance, state, np.sign(total - score), True
-    for card, chance in CARDS.items():
+        for score, probability in _dealer(_plus((0, False), shown)).items():
+            yield state, STICK, probability, state, np.sign(total - score), True
+    for card, probability in CARDS.items():
         then = _plus(hand, card)
-        yield state, HIT, chance, STATES.index((then[0], shown, then[1])), -(then[0] > 21), then[0] > 21
+        yield state, HIT, probability, STATES.index((then[0], shown, then[1])), -(then[0] > 21), then[0] > 21
 
 
 def model() -> Model:

@@ -1,8 +1,8 @@
-"""Gymnasium's contract: what an env is given, and how one that breaks it is told what to change."""
+"""Calling a Gymnasium env as its API requires, with errors that say how to fix an env that breaks it."""
 
 import copy
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -18,7 +18,7 @@ SPACE_MEND = "as in gymnasium.spaces.Discrete(4)"
 
 
 def fitted_seed(env: Any, seed: int) -> int:
-    """A 64-bit seed as this env can take it. tdlab's own take it whole, as their compiled forms do."""
+    """A 64-bit seed, reduced to what this env can take. tdlab's own envs take all 64 bits."""
     return seed if getattr(env, "takes_any_seed", False) else seed % SEEDS
 
 
@@ -33,7 +33,7 @@ def name_of(env: Any) -> str:
 
 
 def space_of(env: Any, name: str) -> Any:
-    """`name` is `action_space` or `observation_space`."""
+    """The env's `action_space` or `observation_space`, checked."""
     space = getattr(env, name, None)
     if not isinstance(space, gymnasium.Space):
         raise TypeError(f"the {name} of {name_of(env)} is {space!r:.60}; set it to a space, {SPACE_MEND}")
@@ -41,7 +41,7 @@ def space_of(env: Any, name: str) -> Any:
 
 
 def refuse_lookalike(thing: Any) -> None:
-    """Refuse something that is not a `gymnasium.Env`, if it was meant as one."""
+    """Raise TypeError with advice if this looks like an env but is not a `gymnasium.Env`."""
     name = type(thing).__name__
     if hasattr(thing, "num_envs"):
         raise TypeError(
@@ -92,7 +92,7 @@ def step(env: Any, action: Any) -> tuple[Any, float, Any, Any, Any]:
 
 
 def single_reward(env: Any, reward: Any) -> float:
-    """A reward that `float` did not take: the one number in it, or a refusal."""
+    """The one number in a reward that `float` rejected. Raises TypeError if there is not exactly one."""
     numbers = np.asarray(reward)
     if numbers.dtype.kind not in "biuf":
         raise TypeError(f"{name_of(env)} gave the reward {reward!r:.60}; its step must return a number")
@@ -104,8 +104,19 @@ def single_reward(env: Any, reward: Any) -> float:
     return float(numbers.item())
 
 
+def mask_reader(env: Any) -> Callable[[Any], Any]:
+    """A function from `info` to a copy of the env's action mask, or to None if it gives none.
+
+    An env gives its mask by a method `action_masks`, or as `info["action_mask"]`.
+    """
+    if env.has_wrapper_attr("action_masks"):
+        action_masks = env.get_wrapper_attr("action_masks")
+        return lambda info: copied(action_masks())
+    return lambda info: copied(info.get("action_mask")) if info else None
+
+
 def handed_out(actions: Space) -> Sequence[Any]:
-    """The actions by number. Those that their receiver could change are copied each time."""
+    """The list of actions. A mutable action is copied each time it is read, since an env may change it."""
     listed = actions.listed()
     return _Copies(listed) if any(map(is_mutable, listed)) else listed
 

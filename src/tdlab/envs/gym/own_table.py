@@ -1,4 +1,4 @@
-"""The model that an env's or a wrapper's own table `P` claims. Nothing here checks the claim."""
+"""The model in an env's or a wrapper's own table `P`. `table_check` tests whether the env follows it."""
 
 import itertools
 import numbers
@@ -10,9 +10,9 @@ import numpy as np
 from tdlab.base import memory
 from tdlab.envs.gym import toy_text
 from tdlab.envs.task import Task
-from tdlab.mdp.build import ROW, from_rows
 from tdlab.mdp.from_table import FORM
-from tdlab.mdp.model import Model
+from tdlab.mdp.model import Model, from_rows
+from tdlab.mdp.rows import ROW
 from tdlab.spaces.discrete import Discrete, Space
 from tdlab.spaces.labels import frozen
 
@@ -23,13 +23,13 @@ def holder(env: Any) -> Any:
 
 
 def wrapper_over_table(env: Any) -> str | None:
-    """The name of a wrapper that the table cannot know of, and that may change its transitions."""
+    """The name of a wrapper outside the table's holder that may change the transitions, or None."""
     outer = itertools.takewhile(lambda layer: not hasattr(layer, "P"), toy_text.layers(env))
     return next((type(layer).__name__ for layer in outer if type(layer) not in toy_text.TRANSPARENT), None)
 
 
 def model_of(table: Any, task: Task) -> Model:
-    """Numbered as the task is. A state that the table leaves out is terminal. It has no start yet."""
+    """The model, numbered as the task is and with no start yet. A state missing from P is terminal."""
     states, actions = task.states, task.actions
     memory.require("this model", 16 * states.count * actions.count, "use fewer states")
     rows = np.array(list(_rows(table, states, actions)), ROW)
@@ -49,15 +49,15 @@ def declared_start(env: Any, states: int) -> tuple[str, Any] | None:
     """The name and value of the start distribution that the env holds, under either of its usual names."""
     for layer in toy_text.layers(env):
         for name in ("initial_state_distrib", "isd"):
-            chances = np.asarray(getattr(layer, name, ()))
-            fits = chances.shape == (states,) and chances.dtype.kind in "biuf"
-            if fits and chances.min() >= 0 and abs(chances.sum() - 1) < 1e-6:
-                return name, chances.astype(float) / chances.sum(dtype=float)
+            probabilities = np.asarray(getattr(layer, name, ()))
+            fits = probabilities.shape == (states,) and probabilities.dtype.kind in "biuf"
+            if fits and probabilities.min() >= 0 and abs(probabilities.sum() - 1) < 1e-6:
+                return name, probabilities.astype(float) / probabilities.sum(dtype=float)
     return None
 
 
-def _labels(numbering: Space) -> tuple[Any, ...] | None:
-    return None if numbering == Discrete(numbering.count) else tuple(map(frozen, numbering.listed()))
+def _labels(space: Space) -> tuple[Any, ...] | None:
+    return None if space == Discrete(space.count) else tuple(map(frozen, space.listed()))
 
 
 def _rows(table: Any, states: Space, actions: Space) -> Iterator[tuple[Any, ...]]:
@@ -66,9 +66,9 @@ def _rows(table: Any, states: Space, actions: Space) -> Iterator[tuple[Any, ...]
             place = f"P[{state!r}][{action!r}]"
             for _, outcome in _entries(place, outcomes):
                 try:
-                    chance, next_state, reward, terminated = _parts(outcome)
+                    probability, next_state, reward, terminated = _parts(outcome)
                     pair = states.index(state), actions.index(action)
-                    yield *pair, chance, states.index(next_state), reward, terminated
+                    yield *pair, probability, states.index(next_state), reward, terminated
                 except ValueError as error:
                     raise ValueError(f"{place}: {error}") from None
 

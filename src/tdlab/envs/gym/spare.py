@@ -1,4 +1,4 @@
-"""An env to try things on, so that the user's own is left as it is."""
+"""A second env for evaluation and trial steps, so that the user's own is not disturbed."""
 
 import contextlib
 import copy

@@ -1,7 +1,7 @@
 """Trial steps, which show whether an env follows the table that it holds.
 
 Random steps seldom reach a goal, where a wrapper is most likely to change the reward. So the trial plans
-with the table: it heads for the outcomes that it has not seen, and first for their rewards and ends.
+with the table: it heads for outcomes that it has not seen, above all for new rewards and terminations.
 """
 
 import math
@@ -9,9 +9,9 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-from scipy import sparse, special
-from scipy.sparse import csgraph
+from scipy import special
 
+from tdlab.dp.distance import reachable
 from tdlab.dp.process import Floats, Ints
 from tdlab.dp.solver import solve_model
 from tdlab.envs.gym import contract
@@ -21,15 +21,15 @@ from tdlab.mdp.model import Model
 ROUNDS, ROUND_STEPS = 20, 1000
 PLANNING_EFFORT = 10**8
 FALSE_ALARM = 1e-9
-"""How rarely one test of frequencies blames a table that is right."""
+"""The probability that one test of frequencies rejects a table that is right."""
 
 
 class Trial:
-    """Its methods raise ValueError where the env and the model disagree."""
+    """Trial steps on an env. The methods raise ValueError where the env and the model disagree."""
 
     def __init__(self, env: Any, task: Task, model: Model, mask: bool) -> None:
         self._env, self._task, self._model, self._masked = env, task, model, mask
-        self._masks = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
+        self._read_mask = contract.mask_reader(env)
         self._generator = np.random.default_rng(0)
         self._pairs = np.repeat(np.arange(model.states * model.actions), np.diff(model.first))
         moves = (model.outcomes["next_state"] != self._pairs // model.actions) | (
@@ -37,7 +37,7 @@ class Trial:
         )
         self._absorbing = np.bincount(self._pairs[moves] // model.actions, minlength=model.states) == 0
         self._seen = np.zeros(len(model.outcomes))
-        """How often each outcome came. Equal outcomes of a pair share the count by their probabilities."""
+        """How often each outcome occurred. Equal outcomes of a pair split the count by probability."""
         self._matches: dict[tuple[int, int, float, bool], tuple[Ints, Floats]] = {}
         self._mask_seen: set[int] = set()
         self.tries = np.zeros((model.states, model.actions), int)
@@ -45,6 +45,7 @@ class Trial:
         self.starts: Counter[int] = Counter()
 
     def reset(self) -> int:
+        """Start an episode, and count its start state."""
         observation, info = contract.reset(self._env, None if self.starts else 0)
         state = self._task.states.index(observation)
         if self._model.terminal[state]:
@@ -54,6 +55,7 @@ class Trial:
         return state
 
     def run(self) -> None:
+        """Take the trial steps, then compare the frequencies of their outcomes with the table."""
         state = self.reset()
         for _ in range(ROUNDS):
             policy = self._plan()
@@ -73,17 +75,15 @@ class Trial:
         """The highest or the lowest reward that P puts within reach, if no trial step gave it."""
         model, owners = self._model, self._pairs // self._model.actions
         taken = self.allowed.ravel()[self._pairs]
-        goes_on = taken & ~model.outcomes["terminated"]
-        edges = (owners[goes_on], model.outcomes["next_state"][goes_on])
-        graph = sparse.csr_array((np.ones(goes_on.sum()), edges), (model.states, model.states))
-        reached = np.isfinite(csgraph.dijkstra(graph, indices=list(self.starts), min_only=True))
+        reached = np.isin(owners, reachable(model, np.array(list(self.starts)), self.allowed))
         rewards = model.outcomes["reward"]
-        possible, seen = rewards[taken & reached[owners]], rewards[self._seen > 0]
+        possible, seen = rewards[taken & reached], rewards[self._seen > 0]
         return next(
             (float(reward) for reward in (possible.max(), possible.min()) if reward not in seen), None
         )
 
     def _plan(self) -> list[int]:
+        """The policy that is optimal if only outcomes that have not been seen are rewarded."""
         outcomes, unseen = self._model.outcomes.copy(), self._seen == 0
         kinds = outcomes["reward"] + 1j * outcomes["terminated"]
         is_new_kind = ~np.isin(kinds, kinds[~unseen])
@@ -95,14 +95,14 @@ class Trial:
         return policy
 
     def _choose(self, state: int, planned: int) -> int:
-        """The planned action, or now and then the least tried: ever more rarely, so as to get far."""
+        """The planned action or, with a probability that falls with each visit, the least tried one."""
         allowed, tries = np.flatnonzero(self.allowed[state]), self.tries[state]
         if self.allowed[state, planned] and self._generator.random() ** 2 * (1 + tries.sum()) > 1:
             return planned
         return int(allowed[tries[allowed].argmin()])
 
     def _step(self, state: int, action: int) -> int:
-        """The state from which to go on."""
+        """Take and check one step. Returns the next state, or a start state if the episode ended."""
         result = contract.step(self._env, self._task.actions.label(action))
         observation, reward, terminated, truncated, info = result
         next_state = self._task.states.index(observation)
@@ -118,7 +118,7 @@ class Trial:
         return next_state
 
     def _match(self, pair: int, next_state: int, reward: float, terminated: bool) -> tuple[Ints, Floats]:
-        """The outcomes that a step may have been. An absorbing state may end the episode or not."""
+        """The outcomes that fit a step, and their shares. An absorbing state need not end the episode."""
         rows = np.arange(*self._model.first[pair : pair + 2])
         listed = self._model.outcomes[rows]
         ends_alike = (listed["terminated"] == terminated) | self._absorbing[next_state]
@@ -134,7 +134,7 @@ class Trial:
         return rows, self._model.probability[rows] / self._model.probability[rows].sum()
 
     def _note_mask(self, state: int, info: Any) -> None:
-        if not self._masked or (mask := self._masks() if self._masks else info.get("action_mask")) is None:
+        if not self._masked or (mask := self._read_mask(info)) is None:
             return
         allowed, label = np.asarray(mask, bool), self._task.states.label(state)
         if (
@@ -152,10 +152,10 @@ class Trial:
 
 
 def misfit(seen: Floats, expected: Floats, groups: Ints) -> int | None:
-    """The count that is furthest from its expectation, if chance cannot explain the counts.
+    """The index of the count furthest from its expectation, or None if the counts are plausible.
 
-    The counts of a group are one multinomial draw. Each is held against Chernoff's bound, and the groups
-    with at least five expected everywhere against Pearson's χ² together.
+    The counts of a group are one multinomial draw. Each count is tested with Chernoff's bound. The groups
+    in which every expected count is at least five are also tested together with Pearson's χ².
     """
     totals = np.bincount(groups, seen)[groups]
     others = np.maximum(totals - seen, 0), np.maximum(totals - expected, 1e-9)

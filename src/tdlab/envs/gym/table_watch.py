@@ -11,7 +11,10 @@ SETTINGS = ("step", "reset", "action_masks", "_max_episode_steps")
 
 
 class TableWatch:
-    """The copy shares the table's tuples, so comparing them is a test of identity, done in C."""
+    """Keeps a copy of an env's table, to compare it with later.
+
+    The copy shares the table's tuples, so most of a comparison is a fast test of identity.
+    """
 
     def __init__(self, env: Any) -> None:
         self.env = env

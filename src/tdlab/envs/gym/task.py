@@ -31,13 +31,14 @@ TWINNED: dict[str, tuple[str, dict[str, Any], int | None]] = {
     "Acrobot-v1": ("gymnasium.envs.classic_control.acrobot:AcrobotEnv", {}, 500),
     "Blackjack-v1": ("gymnasium.envs.toy_text.blackjack:BlackjackEnv", {"sab": True, "natural": False}, None),
 }
-"""The entry point, arguments and time limit that each twin stands for."""
+"""The ids that have a compiled twin, each with the entry point, arguments and time limit it copies."""
 
 _compiled: dict[str, tuple[bytes, Task]] = {}
-"""Gymnasium's own envs by id, with what their specs said. Making Taxi takes as long as five million steps."""
+"""A cache of compiled tasks by id, with their specs. Making Taxi takes as long as five million steps."""
 
 
 def from_id(name: str, args: dict[str, Any]) -> Task:
+    """The task of a Gymnasium id, with the arguments of `gymnasium.make`."""
     spec = find_spec(name)
     key = None if args else _cache_key(spec)
     if name in _compiled and _compiled[name][0] == key:
@@ -49,7 +50,7 @@ def from_id(name: str, args: dict[str, Any]) -> Task:
 
 
 def _cache_key(spec: Any) -> bytes | None:
-    """All that the spec of one of Gymnasium's own envs says. A spec can be edited in place."""
+    """The spec's contents, since it can be edited in place. None unless the env is Gymnasium's own."""
     if not str(spec.entry_point).startswith("gymnasium.") or spec.additional_wrappers:
         return None
     try:
@@ -83,7 +84,7 @@ def _twin(spec: Any) -> Task | None:
 
 
 def from_function(make: Callable[[], Any], env: Any) -> Task:
-    """`env` is what a first call of `make` gave. It is closed."""
+    """The task of a function that makes envs. `env` is its first result, and is closed here."""
     with contextlib.closing(env):
         return _task(env, contract.name_of(env), make=make)
 
@@ -93,6 +94,7 @@ def from_instance(env: Any) -> Task:
 
 
 def find_spec(name: str) -> Any:
+    """The spec of an id, which may name a module to import first, or leave out the version."""
     module, _, env_id = name.rpartition(":")
     if module:
         try:
@@ -119,7 +121,7 @@ def find_spec(name: str) -> Any:
 def _task(env: Any, name: str, **source: Any) -> Task:
     actions, doubt = _actions(env, name), toy_text.doubt(env)
     if doubt is None:
-        watch = None if "registered" in source else TableWatch(env)  # one made by id is out of reach
+        watch = None if "registered" in source else TableWatch(env)  # the user cannot edit one made by id
         return ModelTask.of(toy_text.model_of(env, name), how="compiled from its table P", watch=watch)
     own_gamma = (
         getattr(getattr(env.unwrapped, "model", None), "gamma", None) if name.startswith("tdlab/") else None

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces, wrappers
 
-from tdlab.mdp.build import ROW, from_rows
 from tdlab.mdp.grid import Cell, Grid
-from tdlab.mdp.model import Model
+from tdlab.mdp.model import Model, from_rows
+from tdlab.mdp.rows import ROW
 
 TRANSPARENT = (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
-"""Wrappers that change no transition. Any other leaves `P` as it was, and so makes it wrong."""
+"""Wrappers that change no transition. Any other may change transitions without changing `P`."""
 
 FOLLOW_A_TABLE = {
     "gymnasium.envs.toy_text.frozen_lake": "FrozenLakeEnv",
@@ -30,11 +30,12 @@ def layers(env: Any) -> Iterator[Any]:
 
 
 def is_patched(layer: Any) -> bool:
+    """Whether `step` or `reset` has been replaced on the instance."""
     return "step" in vars(layer) or "reset" in vars(layer)
 
 
 def time_limit(env: Any) -> int | None:
-    """Of nested limits the smallest holds, although `env.spec` shows the outermost."""
+    """The smallest of the env's nested time limits, although `env.spec` shows the outermost."""
     limits = [layer._max_episode_steps for layer in layers(env) if isinstance(layer, wrappers.TimeLimit)]
     if stepped_by(env.unwrapped) == "ModelEnv":
         limits.append(env.unwrapped.model.max_steps)
@@ -42,7 +43,7 @@ def time_limit(env: Any) -> int | None:
 
 
 def stepped_by(core: Any) -> str | None:
-    """The known class whose own `step` and `reset` this env runs."""
+    """The class in `FOLLOW_A_TABLE` whose own `step` and `reset` this env runs, or None."""
     step, reset = type(core).step, type(core).reset
     for module, name in FOLLOW_A_TABLE.items():
         if all(

@@ -21,13 +21,13 @@ def build(grid: Grid, rewards: Mapping[Cell, float], slip: float) -> Model:
     walkable = np.isin(grid.cells.ravel(), WALKABLE)
     states, starts = np.flatnonzero(walkable), np.flatnonzero(grid.cells == Cell.START)
     actions = len(grid.moves)
-    ways, chances = _ways(grid.moves, slip)
-    _check_size(len(states) * ways.size, "use a smaller map, or no slip")
+    slips, probabilities = _slips(grid.moves, slip)
+    _check_size(len(states) * slips.size, "use a smaller map, or no slip")
 
-    outcomes = _landings(grid, states, rewards, starts[0]).take(ways.ravel(), axis=1).ravel()
-    probability = np.tile(chances, len(states) * actions)
+    outcomes = _outcomes(grid, states, rewards, starts[0]).take(slips.ravel(), axis=1).ravel()
+    probability = np.tile(probabilities, len(states) * actions)
     first = np.zeros(grid.cells.size * actions + 1, np.int64)
-    first[1:].reshape(-1, actions)[walkable] = len(chances)
+    first[1:].reshape(-1, actions)[walkable] = len(probabilities)
     np.cumsum(first, out=first)
     start = np.zeros(grid.cells.size)
     start[starts] = 1 / len(starts)
@@ -35,15 +35,15 @@ def build(grid: Grid, rewards: Mapping[Cell, float], slip: float) -> Model:
     return _share_falls(model, starts) if len(starts) > 1 and Cell.CLIFF in grid.cells else model
 
 
-def _ways(moves: tuple[str, ...], slip: float) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """For each action, the moves it can become (itself, or a right angle to either side); their chances."""
+def _slips(moves: tuple[str, ...], slip: float) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """The moves that each action can become (itself, or sideways), and their probabilities."""
     steps = [MOVES[move] for move in moves]
-    ways = [[steps.index(way) for way in ((dy, dx), (dx, -dy), (-dx, dy))] for dy, dx in steps]
-    chances = np.array([1 - 2 * slip, slip, slip])
-    return np.array(ways)[:, chances > 0], chances[chances > 0]
+    slips = [[steps.index(way) for way in ((dy, dx), (dx, -dy), (-dx, dy))] for dy, dx in steps]
+    probabilities = np.array([1 - 2 * slip, slip, slip])
+    return np.array(slips)[:, probabilities > 0], probabilities[probabilities > 0]
 
 
-def _landings(
+def _outcomes(
     grid: Grid, states: NDArray[np.intp], rewards: Mapping[Cell, float], start: int
 ) -> NDArray[Any]:
     """States × moves: the outcome of making that move. A cliff leads to `start`."""
@@ -55,11 +55,11 @@ def _landings(
 
     targets = np.stack([_targets(grid, states, move) for move in grid.moves], axis=1)
     kinds = grid.cells.ravel()[targets]
-    kinds[targets == states[:, None]] = Cell.FLOOR  # Staying on a trap does not spring it again.
+    kinds[targets == states[:, None]] = Cell.FLOOR  # Staying on a trap pays only the step reward.
     targets[kinds == Cell.CLIFF] = start
-    landings = by_kind.take(kinds)
-    landings["next_state"] = targets
-    return landings
+    outcomes = by_kind.take(kinds)
+    outcomes["next_state"] = targets
+    return outcomes
 
 
 def _targets(grid: Grid, states: NDArray[np.intp], move: str) -> NDArray[np.uint32]:
@@ -97,10 +97,10 @@ def _check_size(outcomes: int, advice: str) -> None:
 
 
 def hole_reward(grid: Grid, rewards: Mapping[Cell, float], slip: float, gamma: float) -> float:
-    """A reward so low that a hole is no short cut: below the goal's by more than the dearest trip to it.
+    """A reward so low that a hole is no short cut: the goal's, less the cost of the worst trip to it.
 
     Without slip, a shortest path enters each of the n walkable cells at most once. With slip, a step along
-    it gains 1 − 4 slip cells on average, and the trip is counted ten times, as most may end in a hole.
+    it gains 1 − 4 slip cells on average, and the trip is counted ten times, as most trips may fail.
     Moving at random takes at most actions × n² steps whatever the slip, and discounting makes any trip cost
     no more than 1 / (1 − γ) steps. Where even the safest way mostly fails, more trips are counted.
     """
@@ -112,16 +112,16 @@ def hole_reward(grid: Grid, rewards: Mapping[Cell, float], slip: float, gamma: f
     if gamma < 1:
         steps = min(steps, 1 / (1 - gamma))
     on_the_way = [Cell.TRAP, Cell.CLIFF] if slip or grid.wind else [Cell.TRAP]
-    dearest = min(0, rewards[Cell.FLOOR], *(rewards[cell] for cell in on_the_way if counts[cell]))
+    costliest = min(0, rewards[Cell.FLOOR], *(rewards[cell] for cell in on_the_way if counts[cell]))
     goal = rewards[Cell.GOAL]
     if slip and counts[Cell.HOLE] and counts[Cell.GOAL]:
         steps *= max(1, 0.2 / max(_safest_crossing(grid, slip), 1e-9))
-    reward = min(-abs(goal), goal - 1) + math.ceil(round(steps, 6)) * dearest
+    reward = min(-abs(goal), goal - 1) + math.ceil(round(steps, 6)) * costliest
     return float(max(reward, -sys.float_info.max))
 
 
 def _safest_crossing(grid: Grid, slip: float) -> float:
-    """The chance of walking the safest way to a goal without slipping into a hole; 1 if there is no way."""
+    """The probability of reaching a goal by the safest path without slipping into a hole; 1 if no path."""
     from scipy import sparse
 
     cells, numbers = np.pad(grid.cells, 1, constant_values=Cell.WALL), np.arange(grid.cells.size)

@@ -1,4 +1,4 @@
-"""What programs write around a map, and is no part of it: a size line, a header and an index column."""
+"""Recognising what programs write around a map: a size line, a header and an index column."""
 
 import re
 from collections.abc import Sequence, Set
@@ -9,7 +9,7 @@ SIZE_LINE = re.compile(r'[\s,;]*"?([0-9]{1,8})"?(?:[\s,;x×]+"?([0-9]{1,8})"?)?[
 
 
 def stated_size(line: str) -> list[int]:
-    """The two numbers of a line such as "3,5" or "3 x 5", the smaller first. One stands for a square."""
+    """The two numbers of a line such as "3,5" or "3 x 5", the smaller first. One number means a square."""
     match = SIZE_LINE.fullmatch(line) if len(line) < 100_000 else None
     return sorted([int(match[1]), int(match[2] or match[1])]) if match else []
 
@@ -33,9 +33,9 @@ def _letters(place: int) -> str:
 
 
 def is_numbering(codes: bytes, rest: Set[int]) -> bool | None:
-    """Whether a first row or column that counts up is no part of the map, though the legend knows its cells.
+    """Whether a first row or column is a header or index, if it counts up but its cells are also valid.
 
-    `rest` has the kinds of all other cells. None if it could be either.
+    `rest` has the kinds of all other cells. Returns None if it could be either.
     """
     ends = {Cell.START, Cell.GOAL}.intersection(codes)
     if not ends <= rest:  # the map needs it

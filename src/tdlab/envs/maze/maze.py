@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, InitVar, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tdlab.base import checks, files
+from tdlab.base import checks, files, from_text
 from tdlab.envs.maze import dynamics, maze_file, parse
 from tdlab.mdp.grid import MOVES, Cell, Grid
 from tdlab.mdp.model import Model
@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 def _setting(default: T, check: Callable[..., Any], *bounds: float) -> T:
-    """A field with its check. None passes where it is the default."""
+    """A field with its check. None is valid only if it is the default."""
 
     def checked(name: str, value: object) -> Any:
         return None if value is None and default is None else check(name, value, *bounds)
@@ -27,9 +27,7 @@ def _setting(default: T, check: Callable[..., Any], *bounds: float) -> T:
 
 def _wind(name: str, value: Any) -> tuple[int, ...]:
     try:
-        if isinstance(value, str):
-            value = [int(push) for push in value.strip("[]() ").replace(",", " ").split()]
-        pushes = list(value)
+        pushes = list(from_text.numbers(name, value) if isinstance(value, str) else value)
     except (TypeError, ValueError):
         raise ValueError(
             f"{name} must be a whole number for each column, as in 0,0,1, not {value!r}"
@@ -37,7 +35,7 @@ def _wind(name: str, value: Any) -> tuple[int, ...]:
     return tuple(checks.whole(name, push, 0, parse.MAX_CELLS) for push in pushes)
 
 
-def _text(name: str, value: object) -> str:
+def _string(name: str, value: object) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{name} must be a string, not {value!r}")
     return value
@@ -57,7 +55,7 @@ class Maze:
     legend: InitVar[parse.LegendText] = None
     """Further symbols: `{"T": "wall"}` or `"T=wall,a=start"`."""
     slip: float = _setting(0.0, checks.number, 0, 0.5)
-    """The chance of each of the two sideways moves."""
+    """The probability of each of the two sideways moves."""
     wind: Sequence[int] | str | None = _setting(None, _wind)
     """For each column, how many cells it pushes upward an agent that moves from it."""
     kings_moves: bool = _setting(False, checks.flag)
@@ -66,10 +64,10 @@ class Maze:
     cliff_reward: float = _setting(-100.0, checks.number)
     goal_reward: float = _setting(100.0, checks.number)
     hole_reward: float | None = _setting(None, checks.number)
-    """If None, low enough that the goal is the better end; `rewards` holds the figure."""
+    """If None, it is set low enough that reaching the goal is better; `rewards` holds the number."""
     gamma: float = _setting(1.0, checks.number, 0, 1)
     max_steps: int | None = _setting(None, checks.whole, 1, checks.LONGEST)
-    name: str = _setting("maze", _text)
+    name: str = _setting("maze", _string)
     grid: Grid = dataclasses.field(init=False, compare=False)
 
     def __new__(cls, *args: Any, **given: Any) -> "Maze":
@@ -145,6 +143,7 @@ SETTINGS = {field.name: field.metadata["check"] for field in dataclasses.fields(
 
 
 def from_file(path: files.FilePath, given: dict[str, Any], content: str) -> Maze:
+    """The maze in a file whose text is `content`. The `given` settings override the file's."""
     check_names(given, [*SETTINGS, "legend"])
     with files.naming(path):
         text, saved = maze_file.parse(path, content, given.get("legend"))

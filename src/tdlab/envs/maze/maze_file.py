@@ -28,7 +28,7 @@ def parse(path: files.FilePath, text: str, legend: maze_text.LegendText) -> tupl
 
 
 def _locate(toml: str, rows: list[str], column: int) -> tuple[int, int]:
-    """The line and column in `toml` of a column of the last of `rows`. A TOML parser keeps no places."""
+    """The line and column in `toml` of a column of the last of `rows`. The TOML parser does not say."""
     toml = "\n".join(files.lines_of(toml))
     key = re.search(r"^[ \t]*map[ \t]*=", toml, re.MULTILINE)
     start = end = key.end() if key else 0

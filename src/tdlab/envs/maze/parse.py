@@ -1,4 +1,4 @@
-"""Maps as people write them: letters side by side, cells between spaces, or a spreadsheet's CSV."""
+"""Parsing maps as people write them: letters side by side, cells between spaces, or a spreadsheet's CSV."""
 
 import csv
 import functools
@@ -88,6 +88,8 @@ class Layout(NamedTuple):
 
 
 class Row(NamedTuple):
+    """A row of the map: its line in the text, and the code of each cell."""
+
     line: int
     indent: int
     """How many blank cells were dropped from its start."""
@@ -222,7 +224,7 @@ class _Reader:
         return all(margins.counts_up([self._symbols(row)[0] for row in part]) for part in (rows[:2], rows))
 
     def _is_numbering(self, first: Row, codes: bytes, rest: list[Row], part: str) -> bool:
-        """For the first row or column, which counts up."""
+        """Whether the first row or column, which counts up, only numbers the cells."""
         kinds = set().union(*(row.codes for row in rest))
         if UNKNOWN in codes:
             return UNKNOWN not in kinds  # or else the legend is at fault
@@ -238,7 +240,7 @@ class _Reader:
         return verdict
 
     def _check_gaps(self, rows: list[Row]) -> None:
-        """A map may be double-spaced, but an odd blank line more likely parts two maps."""
+        """A map may be double-spaced, but a lone blank line more likely separates two maps."""
         gaps = [below.line - above.line for above, below in itertools.pairwise(rows)]
         if len(set(gaps)) > 1:
             below = rows[gaps.index(max(gaps)) + 1]
