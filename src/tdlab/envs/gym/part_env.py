@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from tdlab.jit.packing import Packed
+from tdlab.jit.packing import Packed, for_run
 from tdlab.kernel import entry_points
 from tdlab.kernel.run import new_runs
 from tdlab.spaces.box import Box
@@ -19,21 +19,35 @@ class PartEnv(gymnasium.Env[Any, Any]):
 
     def __init__(self, part: Any, states: Space, actions: Space) -> None:
         self.part, self._states, self._actions = part, states, actions
+        self._has_vectors = isinstance(states, Box)
         self._packed = Packed(entry_points.Alone(part, new_runs([0])))
         self._run = self._packed.part.run
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
             self._run["env_stream"] = np.uint64(seed).view(np.int64)
-        self._packed.entry(entry_points.reset_alone)(self._packed.address)
-        return self._observation(), {}
+        if self._has_vectors:
+            self._call(entry_points.reset_alone)
+            return self.part.vector[0].copy(), {}
+        return self._states.label(self._call(_reset_to_state)), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        step = self._packed.entry(entry_points.step_alone)
-        reward, terminated = step(self._packed.address, self._actions.index(action))
-        return self._observation(), reward, terminated, False, {}
+        if self._has_vectors:
+            reward, terminated = self._call(entry_points.step_alone, self._actions.index(action))
+            return self.part.vector[0].copy(), reward, terminated, False, {}
+        state, reward, terminated = self._call(_step_to_state, self._actions.index(action))
+        return self._states.label(state), reward, terminated, False, {}
 
-    def _observation(self) -> Any:
-        if isinstance(self._states, Box):
-            return self.part.vector[0].copy()
-        return self._states.label(int(self._run["position"][0]))
+    def _call(self, function: Any, *arguments: int) -> Any:
+        return self._packed.entry(function)(self._packed.address, *arguments)
+
+
+def _reset_to_state(packed: Packed[entry_points.Alone]) -> Any:
+    alone = for_run(packed, 0)
+    return alone.env.reset(alone.run)
+
+
+def _step_to_state(packed: Packed[entry_points.Alone], action: int) -> tuple[int, float, bool]:
+    alone = for_run(packed, 0)
+    outcome = alone.env.step(alone.run, action)
+    return outcome.observation, outcome.reward, outcome.terminated
