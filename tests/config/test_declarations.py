@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import tdlab
+from tdlab.agents.agent import Agent
 from tdlab.config.algorithms import ALGORITHMS, Algorithm
 from tdlab.config.settings import SETTINGS, Settings, split_sweeps
 from tdlab.engine.build import TRACES, UPDATE_RULES
@@ -36,11 +37,11 @@ def test_a_new_algorithm_is_refused_each_option_that_it_does_not_declare(given, 
 
 
 def test_an_off_policy_target_without_a_correction_gets_no_n_step_return(monkeypatch):
-    copied = dataclasses.replace(ALGORITHMS["q-learning"], target="ExpectedSarsaTarget")
+    copied = dataclasses.replace(ALGORITHMS["q-learning"], target="ExpectedSarsaTarget", class_name="New")
     monkeypatch.setitem(ALGORITHMS, "new", copied)
     with pytest.raises(ValueError, match="does not correct an n-step return"):
-        tdlab.Agent("cliff", "new", n_step=4)
-    assert tdlab.Agent("cliff", "q-learning", n_step=4).n_step == 4
+        Agent("cliff", "new", n_step=4)
+    assert Agent("cliff", "q-learning", n_step=4).n_step == 4
 
 
 @pytest.mark.parametrize("name", ALGORITHMS)
