@@ -29,9 +29,9 @@ from tdlab.mdp.model import Model as Model
 from tdlab.offline.agent import fit as fit
 from tdlab.reproductions import reproduce as reproduce
 from tdlab.training.train import train as train
-from tdlab.views.animation.gif import gif as gif
 from tdlab.views.export.export import export as export
 from tdlab.views.html.report import report as report
+from tdlab.views.plots.gif import gif as gif
 from tdlab.views.terminal.watch import watch as watch
 
 __version__: str

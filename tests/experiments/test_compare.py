@@ -155,3 +155,12 @@ def test_on_a_model_too_large_for_the_cache_each_run_still_equals_its_agent(budg
         assert (arm.steps[seed], arm.episodes[seed]) == (agent.steps, agent.episodes)
         np.testing.assert_array_equal(arm.policies[seed], agent.policy)
         assert arm.sums("returns")[seed].sum() == pytest.approx(history.returns.sum(), abs=1e-9)
+
+
+def test_runs_stored_before_a_measure_existed_have_nan_for_it():
+    (arm,) = tdlab.compare("cliff", "sarsa", seeds=4, episodes=5, progress=False)
+    hazards, stored = arm.hazards.copy(), arm.results(slice(2))
+    del stored["hazards"]
+    arm.keep(slice(2), stored)
+    assert np.isnan(arm.hazards[:2]).all()
+    assert np.array_equal(arm.hazards[2:], hazards[2:])

@@ -9,10 +9,9 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageSequence
 
 import tdlab
-from tdlab.views.animation import episode
-from tdlab.views.animation.gif import gif
 from tdlab.views.html.report import report
 from tdlab.views.plots import figures, states
+from tdlab.views.plots.gif import gif
 from tdlab.views.plots.kinds import plot_agent as plot
 
 Stock = namedtuple("Stock", "shelf week promoted")

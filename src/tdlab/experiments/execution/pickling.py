@@ -14,7 +14,15 @@ import gymnasium
 from gymnasium.envs.registration import load_env_creator
 
 from tdlab.envs.task import Task
-from tdlab.experiments.store.fingerprint import is_users_module
+from tdlab.jit import user_functions
+
+
+def is_users_module(name: str) -> bool:
+    """Whether a module is the user's own code, as opposed to Python's or an installed package's."""
+    module = sys.modules.get(name)
+    if module is None or name == "__main__":
+        return True
+    return user_functions.is_users(module) and "-packages" not in str(module.__file__)
 
 
 def pack(things: Iterable[Any]) -> dict[Any, bytes]:

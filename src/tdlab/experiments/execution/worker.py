@@ -45,7 +45,7 @@ def run(
     pace: Pace,
     tell: Callable[[int], None],
 ) -> RunData:
-    """`tell` hears, every few tens of milliseconds, how much of the budgets is spent. It may raise."""
+    """Run these seeds. `tell` gets the budget spent so far, many times a second, and may raise to cancel."""
     batch = _DivergenceTolerant(task, settings, seeds, budget, pace)
     driver = Driver(batch)
     try:

@@ -9,7 +9,6 @@ import enum
 import functools
 import hashlib
 import inspect
-import sys
 import types
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -17,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from tdlab.envs.task import Task
+from tdlab.experiments.execution.pickling import is_users_module
 from tdlab.jit import user_functions
 from tdlab.mdp.model import Model
 
@@ -31,13 +31,6 @@ class _NotPlainData(TypeError):
 def digest(value: Any) -> str:
     """A hash of plain data that is the same in every process. A folder's files and arms are named by it."""
     return _hashed(_text(value))
-
-
-def is_users_module(name: str) -> bool:
-    module = sys.modules.get(name)
-    if module is None or name == "__main__":
-        return True
-    return user_functions.is_users(module) and "-packages" not in str(module.__file__)
 
 
 def of_task(task: Task) -> Fingerprint:

@@ -1,1 +1,1 @@
-"""Figures of agents and comparisons."""
+"""Pictures made with Matplotlib, and GIFs of an episode."""

@@ -78,12 +78,7 @@ def of_comparison(
 
 
 def of_history(
-    history: History,
-    title: str = "",
-    best: float | None = None,
-    first: int = 0,
-    metric: str = "mean_return",
-    points: int = 100,
+    history: History, title: str, best: float | None, first: int, metric: str, points: int
 ) -> Panel:
     """The learning curve of one run. `first` is the number of early episodes that are no longer kept."""
     kept = [name for name, quantity in QUANTITIES.items() if hasattr(history, quantity.column)]

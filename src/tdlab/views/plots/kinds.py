@@ -13,6 +13,7 @@ from tdlab.experiments.results.arm import Arm
 from tdlab.experiments.results.comparison import Comparison
 from tdlab.views.plots import curves, figures, grid_maps, ranking, slices, states, sweeps
 from tdlab.views.plots.figures import Panel
+from tdlab.views.plots.gif import gif as write_gif
 from tdlab.views.plots.optimum import optimum
 from tdlab.views.plots.style import COLOURS
 
@@ -125,8 +126,6 @@ def save(source: Agent | Comparison, path: files.FilePath, kind: str | None = No
     """Write a picture as PNG, SVG or PDF, or an agent's episode as a GIF."""
     check_path(path, isinstance(source, Agent))
     if isinstance(source, Agent) and figures.format_of(path) == "gif":
-        from tdlab.views.animation.gif import gif
-
-        gif(source, path, **options)
+        write_gif(source, path, **options)
     else:
         figures.write(figures.drawn(panels_of(source, kind, **options)), path)

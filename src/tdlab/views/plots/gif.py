@@ -12,9 +12,8 @@ from PIL import Image
 
 from tdlab.agents.agent import Agent
 from tdlab.base import checks, files
-from tdlab.views.animation import episode
-from tdlab.views.animation.episode import Moment
-from tdlab.views.plots import figures, grid_maps, states
+from tdlab.views.plots import figures, gif_episode, grid_maps, states
+from tdlab.views.plots.gif_episode import Moment
 from tdlab.views.plots.style import literal, styled
 
 Mover = Callable[[int], Artist]
@@ -35,7 +34,7 @@ def gif(
     figures.check_path(path, ["gif"])
     steps = checks.whole("steps", steps, 1, 2000)
     fps = None if fps is None else checks.number("fps", fps, 0.1, 50)
-    moments = episode.play(agent, steps, agent.seed if seed is None else checks.whole("seed", seed))
+    moments = gif_episode.play(agent, steps, agent.seed if seed is None else checks.whole("seed", seed))
     delay = 1000 / (fps or min(max(len(moments) / 10, 4), 30))
     frames = _frames(agent, moments)
     with files.replacing(path) as file:

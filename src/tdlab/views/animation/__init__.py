@@ -1,1 +1,0 @@
-"""An episode as a GIF."""
