@@ -6,8 +6,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from tdlab.envs.builtin.registry import BUILTINS, register
-from tdlab.envs.gym.model_env import ModelEnv
 from tdlab.envs.maze.maze import Maze
+from tdlab.envs.model_env import ModelEnv
 
 IDS = [builtin.gymnasium_id for builtin in BUILTINS.values() if builtin.gymnasium_id]
 

@@ -7,7 +7,8 @@ from small_envs import Script
 
 import tdlab
 from tdlab.envs.make import resolve
-from tdlab.envs.task import GymTask, ModelTask
+from tdlab.envs.model_task import ModelTask
+from tdlab.envs.task import GymTask
 from tdlab.spaces import discrete
 
 

@@ -15,7 +15,8 @@ from tdlab.envs.builtin.control import TASKS
 from tdlab.envs.gym.task import from_id
 from tdlab.envs.make import resolve
 from tdlab.envs.maze.maze import Maze
-from tdlab.envs.task import ChangingTask, Header, MissingEnvTask, ModelTask, NoEnvTask, Task
+from tdlab.envs.model_task import ChangingTask, ModelTask
+from tdlab.envs.task import Header, MissingEnvTask, NoEnvTask, Task
 from tdlab.spaces.box import Box
 from tdlab.spaces.discrete import Space
 from tdlab.spaces.labels import from_description

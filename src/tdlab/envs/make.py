@@ -15,8 +15,9 @@ from tdlab.envs.builtin import control
 from tdlab.envs.builtin.registry import BUILTINS, CONTINUOUS
 from tdlab.envs.gym import contract, task
 from tdlab.envs.maze.maze import Changing, Maze
+from tdlab.envs.model_task import ChangingTask, ModelTask
 from tdlab.envs.simulator.simulator import Simulator
-from tdlab.envs.task import ChangingTask, ModelTask, Task
+from tdlab.envs.task import Task
 from tdlab.mdp.model import Model
 
 MAZE_SUFFIXES = {".txt", ".toml", ".maze", ".map"}

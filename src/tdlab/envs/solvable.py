@@ -9,7 +9,8 @@ from tdlab.dp.process import Floats
 from tdlab.envs.gym import own_table
 from tdlab.envs.gym.spare import spare_env
 from tdlab.envs.gym.table_check import Trial, misfit
-from tdlab.envs.task import ModelTask, Task
+from tdlab.envs.model_task import ModelTask
+from tdlab.envs.task import Task
 from tdlab.mdp.model import Model
 from tdlab.spaces.box import Box
 

@@ -8,27 +8,20 @@ import contextlib
 import dataclasses
 import functools
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
-import numpy as np
-
 from tdlab.base.arrays import Array
 from tdlab.base.checks import LONGEST
-from tdlab.envs.gym import toy_text
-from tdlab.envs.gym.model_env import LabelledModelEnv
-from tdlab.envs.gym.part_env import PartEnv
-from tdlab.envs.gym.table_watch import TableWatch
 from tdlab.envs.maze.maze import Maze
-from tdlab.envs.model_dynamics import tabular
-from tdlab.jit.part import shared
-from tdlab.kernel.dynamics.tabular import Env, Switching
+from tdlab.envs.part_env import PartEnv
+from tdlab.kernel.dynamics.tabular import Env
 from tdlab.kernel.values.state_index import Encoder
-from tdlab.mdp.model import OUTCOME, Model
+from tdlab.mdp.model import Model
 from tdlab.spaces.box import Box, holds_dicts, text_in
-from tdlab.spaces.discrete import Discrete, Space
-from tdlab.spaces.labels import GrowingLabels, Labels, action_labels
+from tdlab.spaces.discrete import Space
+from tdlab.spaces.labels import GrowingLabels, action_labels
 
 DEFAULT_GAMMA = 0.99
 
@@ -403,11 +396,19 @@ class GymTask(Task):
             return Definition({"kind": (False, False)}, {})
         code: dict[str, Any] = {}
         with contextlib.closing(self.make()) as env:
-            layers = list(toy_text.layers(env))
-            names = [type(layer).__name__ for layer in layers]
-            for depth, (layer, name) in enumerate(zip(layers, names, strict=True)):
+            wrapped = list(layers(env))
+            names = [type(layer).__name__ for layer in wrapped]
+            for depth, (layer, name) in enumerate(zip(wrapped, names, strict=True)):
                 code |= attributes(layer, f"{name}{depth}" if name in names[:depth] else name)
         return Definition({"kind": (False, False), "wrappers": names}, code)
+
+
+def layers(env: Any) -> Iterator[Any]:
+    """A Gymnasium env's wrappers from the outside in, then the env itself."""
+    while env is not env.unwrapped:
+        yield env
+        env = env.env
+    yield env
 
 
 def _is_json(args: dict[str, Any]) -> bool:
@@ -415,122 +416,3 @@ def _is_json(args: dict[str, Any]) -> bool:
         return bool(json.loads(json.dumps(args, allow_nan=False)) == args)
     except (TypeError, ValueError):
         return False
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ModelTask(Task):
-    """An env whose exact model is known: a maze, a table of transitions, or a Gymnasium env's `P`."""
-
-    model: Model
-    maze: Maze | None = None
-    watch: TableWatch | None = None
-    """Set if the model is the table of an env that the user can still edit."""
-    assumed: str | None = None
-    """What was taken on trust, if the model is an env's own table that was checked only by trial steps."""
-
-    saves_env_arrays = False
-
-    @classmethod
-    def of(cls, source: Model | Maze, how: str = "compiled", **more: Any) -> Self:
-        """The task of a model or a maze. `more` are further fields."""
-        model, maze = (source.model, source) if isinstance(source, Maze) else (source, None)
-        return cls(
-            name=model.name,
-            states=Labels(model.state_labels) if model.state_labels else Discrete(model.states),
-            actions=Labels(model.action_labels) if model.action_labels else Discrete(model.actions),
-            how=how,
-            gamma=DEFAULT_GAMMA if model.gamma is None else model.gamma,
-            max_steps=model.max_steps,
-            model=model,
-            maze=maze,
-            **more,
-        )
-
-    @property
-    def fixed_maze(self) -> Maze | None:
-        return self.maze if self.changes_at is None else None
-
-    @property
-    def may_forbid(self) -> bool:
-        return True
-
-    def model_at(self, steps: int = 0) -> Model:
-        return self.model
-
-    def changed_source(self) -> Any:
-        return self.watch.env if self.watch is not None and self.watch.has_changed() else None
-
-    def env_for(self, seeds: Sequence[int]) -> Env:
-        return self.dynamics
-
-    @functools.cached_property
-    def dynamics(self) -> Env:
-        """The compiled part, which all runs share."""
-        return tabular(self.model)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "dynamics"}
-
-    def configured(self, max_steps: int | None, mask: bool) -> Self:
-        max_steps = self.max_steps if max_steps is None else max_steps
-        model = self.model.replace(max_steps=max_steps, mask=self.model.mask if mask else None)
-        return self if model is self.model else dataclasses.replace(self, model=model, max_steps=max_steps)
-
-    def for_features(self, states: Box) -> Task:
-        return self.as_gym().for_features(states)
-
-    def for_many_runs(self) -> Self:
-        return self if self.watch is None else dataclasses.replace(self, watch=None)
-
-    def gym_env(self, steps: int = 0) -> Any:
-        return LabelledModelEnv(self.model_at(steps), self.states, self.actions)
-
-    def restricted_to(
-        self, policy: Callable[[Any], Any], tabulate: Callable[[Model], Array | None]
-    ) -> Task | None:
-        table = tabulate(model := self.model.replace(mask=None))
-        if self.changes_at is not None:
-            raise ValueError(f"{self.name} changes during a run, which a baseline cannot follow")
-        if table is None or table.ndim != 1:
-            return None
-        mask = table[:, None] == np.arange(model.actions)
-        return dataclasses.replace(self, model=model.replace(mask=mask), maze=None)  # a maze has no mask
-
-    def describe(self) -> tuple[Header, dict[str, Array]]:
-        if self.maze is not None:
-            return {"maze": {"text": self.maze.text, **self.maze.settings}}, {}
-        model, grid = self.model, self.model.grid
-        arrays = {
-            **{name: getattr(model, name) for name in ("first", "probability", "start", "mask")},
-            **{name: model.outcomes[name] for name in OUTCOME.names or ()},
-            "cells": grid and grid.cells,
-        }
-        header = {"model": {"moves": grid and grid.moves, "wind": grid and grid.wind}}
-        return header, {f"model.{name}": array for name, array in arrays.items() if array is not None}
-
-    def definition(self, attributes: Attributes) -> Definition:
-        models = self.model, self.model_at(self.changes_at or 0), self.changes_at
-        return Definition({"kind": (True, False), "model": models}, {})
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ChangingTask(ModelTask):
-    """A maze that turns into `after` at step `at` of each run."""
-
-    after: Maze
-    at: int
-
-    @property
-    def changes_at(self) -> int:
-        return self.at
-
-    def model_at(self, steps: int = 0) -> Model:
-        return self.model if steps < self.at else self.after.model.replace(max_steps=self.max_steps)
-
-    @functools.cached_property
-    def dynamics(self) -> Env:
-        after = self.after.model
-        return Switching(tabular(self.model), tabular(after), self.at, shared(after.terminal))
-
-    def describe(self) -> tuple[Header, dict[str, Array]]:
-        return {"change": {"at": self.at, "text": self.after.text}} | super().describe()[0], {}

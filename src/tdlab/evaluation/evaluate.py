@@ -19,7 +19,8 @@ from tdlab.engine.budget import is_endless
 from tdlab.engine.history import History
 from tdlab.envs.gym.steps import Chooser
 from tdlab.envs.make import resolve
-from tdlab.envs.task import ModelTask, Task
+from tdlab.envs.model_task import ModelTask
+from tdlab.envs.task import Task
 from tdlab.evaluation import diagnostics, fixed_policy, rollouts
 from tdlab.evaluation.result import Evaluation
 from tdlab.mdp.model import Model

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from tdlab.base.arrays import Array
-from tdlab.envs.gym.part_env import PartEnv
 from tdlab.envs.task import Attributes, Definition, Header, Task
 from tdlab.jit.part import shared
 from tdlab.kernel.dynamics import robot
@@ -84,5 +83,3 @@ _ALL = (
     _task("Acrobot-v1", Acrobot, _around_zero(1, 1, 1, 1, 4 * math.pi, 9 * math.pi), 3, 4, max_steps=500),
 )
 TASKS = {task.name: task for task in _ALL}
-
-ControlEnv = PartEnv

@@ -166,7 +166,7 @@ def register() -> None:
         if builtin.gymnasium_id and builtin.gymnasium_id not in gymnasium.registry:
             gymnasium.register(
                 builtin.gymnasium_id,
-                entry_point="tdlab.envs.gym.model_env:make",
+                entry_point="tdlab.envs.model_env:make",
                 max_episode_steps=builtin.max_steps,
                 kwargs={"name": builtin.name},
             )

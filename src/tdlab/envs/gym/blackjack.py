@@ -11,11 +11,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tdlab.mdp.model import Model, from_rows
 from tdlab.mdp.rows import ROW
-from tdlab.spaces.discrete import Discrete, Product, Space
+from tdlab.spaces.discrete import Discrete, Product
 
 CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
 STICK, HIT, NATURAL, BUST = 0, 1, 1, 0
@@ -42,18 +41,6 @@ class Hands(Product):
 
 
 STATES = Hands((Discrete(32), Discrete(11), Discrete(2)))
-
-
-def naturals(states: Space) -> list[int]:
-    return states.aliases()
-
-
-def fill_naturals(states: Space, table: NDArray[Any]) -> Any:
-    return states.fill_aliases(table)
-
-
-def distinct_labels(states: Space) -> list[Any]:
-    return states.distinct_labels()
 
 
 def _plus(hand: Hand, card: int) -> Hand:

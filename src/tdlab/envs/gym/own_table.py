@@ -9,7 +9,7 @@ import numpy as np
 
 from tdlab.base import memory
 from tdlab.envs.gym import toy_text
-from tdlab.envs.task import Task
+from tdlab.envs.task import Task, layers
 from tdlab.mdp.from_table import FORM
 from tdlab.mdp.model import Model, from_rows
 from tdlab.mdp.rows import ROW
@@ -19,12 +19,12 @@ from tdlab.spaces.labels import frozen
 
 def holder(env: Any) -> Any:
     """The outermost layer that has a table, or None."""
-    return next((layer for layer in toy_text.layers(env) if hasattr(layer, "P")), None)
+    return next((layer for layer in layers(env) if hasattr(layer, "P")), None)
 
 
 def wrapper_over_table(env: Any) -> str | None:
     """The name of a wrapper outside the table's holder that may change the transitions, or None."""
-    outer = itertools.takewhile(lambda layer: not hasattr(layer, "P"), toy_text.layers(env))
+    outer = itertools.takewhile(lambda layer: not hasattr(layer, "P"), layers(env))
     return next((type(layer).__name__ for layer in outer if type(layer) not in toy_text.TRANSPARENT), None)
 
 
@@ -47,7 +47,7 @@ def model_of(table: Any, task: Task) -> Model:
 
 def declared_start(env: Any, states: int) -> tuple[str, Any] | None:
     """The name and value of the start distribution that the env holds, under either of its usual names."""
-    for layer in toy_text.layers(env):
+    for layer in layers(env):
         for name in ("initial_state_distrib", "isd"):
             probabilities = np.asarray(getattr(layer, name, ()))
             fits = probabilities.shape == (states,) and probabilities.dtype.kind in "biuf"

@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium
 
 from tdlab.envs.gym import toy_text
-from tdlab.envs.task import GymTask
+from tdlab.envs.task import GymTask, layers
 
 
 @contextlib.contextmanager
@@ -34,8 +34,7 @@ def spare_env(task: GymTask, interrupt: Callable[[], None] = lambda: None) -> It
 def _faithful_copy(env: Any) -> Any:
     """A copy, or None where copying would lose edits (EzPickle) or still step the original (patches)."""
     if any(
-        isinstance(layer, gymnasium.utils.EzPickle) or toy_text.is_patched(layer)
-        for layer in toy_text.layers(env)
+        isinstance(layer, gymnasium.utils.EzPickle) or toy_text.is_patched(layer) for layer in layers(env)
     ):
         return None
     try:

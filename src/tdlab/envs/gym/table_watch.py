@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from tdlab.envs.gym import toy_text
+from tdlab.envs.task import layers
 
 SETTINGS = ("step", "reset", "action_masks", "_max_episode_steps")
 """What may be set on the env or on a wrapper, beside the table, to change how it behaves."""
@@ -18,7 +19,7 @@ class TableWatch:
 
     def __init__(self, env: Any) -> None:
         self.env = env
-        self._layers = [vars(layer) for layer in toy_text.layers(env)]
+        self._layers = [vars(layer) for layer in layers(env)]
         self._core = env.unwrapped
         self._has_model = toy_text.stepped_by(self._core) == "ModelEnv"
         self._before = _copied(self._now())

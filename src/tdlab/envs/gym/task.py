@@ -17,7 +17,8 @@ from tdlab.envs.builtin import control
 from tdlab.envs.builtin.registry import BUILTINS, CONTINUOUS
 from tdlab.envs.gym import blackjack, contract, toy_text
 from tdlab.envs.gym.table_watch import TableWatch
-from tdlab.envs.task import DEFAULT_GAMMA, GymTask, ModelTask, Task
+from tdlab.envs.model_task import ModelTask
+from tdlab.envs.task import DEFAULT_GAMMA, GymTask, Task
 from tdlab.spaces import box
 from tdlab.spaces.discrete import Space, from_space
 from tdlab.spaces.labels import GrowingLabels

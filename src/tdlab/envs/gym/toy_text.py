@@ -1,11 +1,11 @@
 """The exact model of a Gymnasium env, where it is certain that the env follows it."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces, wrappers
 
+from tdlab.envs.task import layers
 from tdlab.mdp.grid import Cell, Grid
 from tdlab.mdp.model import Model, from_rows
 from tdlab.mdp.rows import ROW
@@ -17,16 +17,8 @@ FOLLOW_A_TABLE = {
     "gymnasium.envs.toy_text.frozen_lake": "FrozenLakeEnv",
     "gymnasium.envs.toy_text.cliffwalking": "CliffWalkingEnv",
     "gymnasium.envs.toy_text.taxi": "TaxiEnv",
-    "tdlab.envs.gym.model_env": "ModelEnv",
+    "tdlab.envs.model_env": "ModelEnv",
 }
-
-
-def layers(env: Any) -> Iterator[Any]:
-    """The wrappers from the outside in, then the env itself."""
-    while env is not env.unwrapped:
-        yield env
-        env = env.env
-    yield env
 
 
 def is_patched(layer: Any) -> bool:
