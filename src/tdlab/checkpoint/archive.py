@@ -37,7 +37,7 @@ class _Entries(dict[str, Any]):
 
 
 def holds_agent(name: str) -> bool:
-    """Whether a name on the command line means a saved agent, and no env."""
+    """Whether a name on the command line means a saved agent rather than an env."""
     lower = name.lower()
     return lower.endswith(".npz") or (zipfile.is_zipfile(name) and not lower.endswith(".xlsx"))
 
@@ -86,7 +86,7 @@ def reading(
 
 @contextlib.contextmanager
 def parsing(what: str) -> Iterator[None]:
-    """Around a call that only decodes or checks stored values, so that its complaint means damage."""
+    """Around a call that only decodes or checks stored values, so that its errors count as damage."""
     try:
         yield
     except Damaged:
@@ -151,7 +151,7 @@ def entry(header: Mapping[str, Any], key: str, kind: Any) -> Any:
 
 
 def length(arrays: Arrays, name: str) -> int:
-    """Of a member that must have one axis."""
+    """The length of a member that must have one axis."""
     require(arrays[name].ndim == 1, name)
     return len(arrays[name])
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from tdlab.engine.learners import Learners
+from tdlab.engine.legal_sets import LegalSets, contains
 from tdlab.envs.gym import contract
 from tdlab.kernel import entry_points
 from tdlab.kernel.run import NOWHERE
 from tdlab.kernel.values.masks import SomeLegal, packed
-from tdlab.spaces.discrete import Space
-from tdlab.spaces.labels import GrowingLabels, legal_mask
+from tdlab.spaces.labels import GrowingLabels
 
 BETWEEN, ACTED, OBSERVED, UPDATED, LOADED = "between episodes", "acted", "observed", "updated", "loaded"
 """The last thing that happened. After UPDATED or LOADED, `act` in another state starts a new episode."""
@@ -31,42 +31,6 @@ def _check_outcome(reward: Any, terminated: Any, truncated: Any) -> None:
         )
 
 
-def _has(sets: bytes, action: int) -> bool:
-    return bool(sets[action // 8] >> action % 8 & 1)
-
-
-class _Sets:
-    """Legal actions as a byte per group, remembered by how they were given."""
-
-    def __init__(self, actions: Space) -> None:
-        self._actions, self.all = actions, packed(np.ones(actions.count, bool)).tobytes()
-        self._seen: dict[Any, bytes] = {}
-
-    def of(self, legal: Any) -> bytes:
-        if legal is None:
-            return self.all
-        if not (isinstance(legal, list | tuple | range | np.ndarray) and len(legal)):
-            return self._read(legal)
-        # True equals 1, so the kind of the items is part of the key.
-        key = (legal.dtype, legal.tobytes()) if isinstance(legal, np.ndarray) else (type(legal[0]), *legal)
-        try:
-            return self._seen[key]
-        except KeyError:
-            if len(self._seen) > 10**5:
-                self._seen.clear()
-            return self._seen.setdefault(key, self._read(legal))
-        except TypeError:  # labels such as lists
-            return self._read(legal)
-
-    def _read(self, legal: Any) -> bytes:
-        mask = legal_mask(legal, self._actions)
-        if not mask.any():
-            raise ValueError(
-                "there is no legal action; if the episode is over, pass terminated=True to observe"
-            )
-        return packed(mask).tobytes()
-
-
 class ActObserve:
     """Each `observe` also chooses the next action, which `act` then only hands out."""
 
@@ -74,7 +38,7 @@ class ActObserve:
         self._batch, task = batch, batch.task
         self._states, self._actions = task.states, contract.handed_out(task.actions)
         self._known: dict[Any, int] = self._states.known if isinstance(self._states, GrowingLabels) else {}
-        self._sets = _Sets(task.actions)
+        self._sets = LegalSets(task.actions)
         self._allowed: dict[int, bytes] = {}
         self._state, self._action, self._legal = NOWHERE, NOWHERE, b""
         self._until_check, self._warned = 0, False
@@ -110,7 +74,7 @@ class ActObserve:
             self.phase = BETWEEN
 
     def resume(self) -> None:
-        """Take up the episode that a saved file holds."""
+        """Continue the episode that the run's record holds, as after loading."""
         run = self._batch.runs[0]
         self._state, self._action = int(run["state"]), int(run["action"])
         self.phase = BETWEEN if self._state == NOWHERE else LOADED
@@ -166,24 +130,19 @@ class ActObserve:
     ) -> float:
         """Learn from a given transition, and return its TD error. Bad input changes nothing."""
         _check_outcome(reward, terminated, truncated)
-        taken, following = self._action_index("action", action), NOWHERE
+        taken = self._action_index("action", action)
         continues = self.phase is not BETWEEN and self._is_current(observation)
-        is_own = continues and self.phase is ACTED and taken == self._action
-        samples = self._batch.job.learner.target.samples()
         self._check_observation(observation, None)
         if continues or not self._masks_can_change():
             self._require_legal("action", taken, observation, None)
-        if not terminated:
-            self._check_observation(next_observation, legal)
-            if next_action is not None:
-                following = self._action_index("next_action", next_action)
-                if legal is not None or not self._masks_can_change():
-                    self._require_legal("next_action", following, next_observation, legal)
-            elif samples and not (truncated or is_own):
-                raise ValueError(
-                    f"{self._batch.settings.algo} learns from the next action too, so pass next_action; "
-                    "it can be left out only where the episode ends"
-                )
+        following = NOWHERE if terminated else self._checked_next_action(next_action, next_observation, legal)
+        samples = self._batch.job.learner.target.samples()
+        chose_itself = continues and self.phase is ACTED and taken == self._action
+        if samples and following == NOWHERE and not (terminated or truncated or chose_itself):
+            raise ValueError(
+                f"{self._batch.settings.algo} learns from the next action too, so pass next_action; "
+                "it can be left out only where the episode ends"
+            )
         self._check_schedules()
         if not continues or (samples and taken != self._action):
             self._begin_given(observation, taken)
@@ -198,6 +157,16 @@ class ActObserve:
         if self.phase is OBSERVED:
             self.phase = UPDATED
         return float(error)
+
+    def _checked_next_action(self, action: Any, observation: Any, legal: Any) -> int:
+        """Its index, or NOWHERE if none is given. The observation and `legal` are checked too."""
+        self._check_observation(observation, legal)
+        if action is None:
+            return NOWHERE
+        index = self._action_index("next_action", action)
+        if legal is not None or not self._masks_can_change():
+            self._require_legal("next_action", index, observation, legal)
+        return index
 
     def _action_index(self, name: str, action: Any) -> int:
         try:
@@ -218,7 +187,9 @@ class ActObserve:
                 self._allow(state, wanted, given=True)
 
     def _require_legal(self, name: str, action: int, observation: Any, legal: Any) -> None:
-        is_legal = self._allows(observation, action) if legal is None else _has(self._sets.of(legal), action)
+        is_legal = (
+            self._allows(observation, action) if legal is None else contains(self._sets.of(legal), action)
+        )
         if not is_legal:
             raise ValueError(f"the {name} {self._actions[action]!r} is not legal in {observation!r}")
 
@@ -325,7 +296,7 @@ class ActObserve:
 
 
 class ContinuousActObserve(ActObserve):
-    """Observations go through the batch's window."""
+    """For continuous observations, which are written to the batch's window and get no row."""
 
     def __init__(self, batch: Learners) -> None:
         super().__init__(batch)
@@ -346,7 +317,7 @@ class ContinuousActObserve(ActObserve):
         return self.last
 
     def _allows(self, observation: Any, action: int) -> bool:
-        return not (self._legal and self._is_current(observation)) or _has(self._legal, action)
+        return not (self._legal and self._is_current(observation)) or contains(self._legal, action)
 
     def _check_observation(self, observation: Any, legal: Any) -> None:
         self._checked_input(observation, legal)

@@ -17,22 +17,22 @@ class Policy(Part):
         raise NotImplementedError
 
     def note(self, state: int, action: int) -> None:
-        """The action has really been taken."""
+        """Called for each action that is taken in the env, and not for those of planning."""
 
     def legal_weight(self, values: Table, run: Run, state: int, action: int, best: float) -> float:
         """`best` is the state's highest value, which is found once for all its actions."""
         return self.weight(values, run, state, action) if values.allows(state, action) else 0.0
 
     def choose(self, values: Table, run: Run, state: int) -> int:
-        """In one pass: each action takes over with its share of the weight so far."""
-        chosen, total, lightest = values.first_greedy(state), 0.0, 0.0
+        """Draw in one pass: each action replaces the choice with probability weight / total so far."""
+        chosen, total, lowest = values.first_greedy(state), 0.0, 0.0
         best = values.best(state)
         for action in range(values.actions):
             weight = self.legal_weight(values, run, state, action, best)
-            total, lightest = total + weight, min(lightest, weight)
+            total, lowest = total + weight, min(lowest, weight)
             if weight > 0 and happens(agent_bits(run), weight / total):
                 chosen = action
-        if lightest < 0 or not 0 < total < math.inf:
+        if lowest < 0 or not 0 < total < math.inf:
             halt(run, INVALID_POLICY)
         return chosen
 
@@ -81,13 +81,13 @@ class EpsilonGreedy(Policy):
         return values.pick(state, bits, explore)
 
     def expectation(self, values: Table, run: Run, state: int) -> float:
-        """However the best actions share their mass, together they bring (1 − ε) max Q."""
+        """(1 − ε) max Q + ε mean Q, however ties among the best actions are broken."""
         epsilon = self.epsilon.at(run, state, 0)
         return (1 - epsilon) * values.best(state) + epsilon * values.mean(state)
 
 
 class Boltzmann(Policy):
-    """π(a | s) ∝ exp(Q(s, a) / T). Measured from the best value, nothing overflows, and T = 0 is greedy."""
+    """π(a | s) ∝ exp(Q(s, a) / T). The best value is subtracted, so nothing overflows. T = 0 is greedy."""
 
     temperature: Schedule
 

@@ -1,4 +1,4 @@
-"""What a learner takes the next state to be worth."""
+"""Targets: each algorithm's estimate of the next state's value."""
 
 from tdlab.jit.part import Part
 from tdlab.kernel.policies import Policy
@@ -7,6 +7,8 @@ from tdlab.kernel.values.table import Table
 
 
 class Target(Part):
+    """The value of S′ that an update bootstraps from."""
+
     def samples(self) -> bool:
         """Whether the next action is chosen before the update, and passed to `next_value`."""
         return False
@@ -15,7 +17,7 @@ class Target(Part):
         raise NotImplementedError
 
     def through(self, values: Table, state: int, action: int, later: float) -> float:
-        """Within an n-step return: what a state is worth, given the return G after the action taken."""
+        """Within an n-step return: a state's value, given the return G after the action taken."""
         return later
 
 

@@ -1,4 +1,4 @@
-"""Classic control tasks, compiled. A test holds each to Gymnasium's own step."""
+"""Classic control tasks, compiled. A test compares each with Gymnasium's own step."""
 
 import math
 from typing import Any

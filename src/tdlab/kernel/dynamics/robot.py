@@ -14,7 +14,7 @@ SIDE, STRIDE, GOAL_RADIUS, SIGHT = 10.0, 0.2, 0.4, 3.0
 OBSTACLES, CORNERS, SMALLEST, LARGEST = 4, 5, 0.6, 1.4
 """Each obstacle's corners lie on a circle, whose radius is between the last two."""
 CLEARANCE = 0.5
-"""Of the start and the goal, from the walls and from those circles."""
+"""The least distance of the start and the goal from the walls and from those circles."""
 TURN, PATIENCE = math.radians(15), 200
 
 X, Y, HEADING, GOAL_X, GOAL_Y, TIME = range(6)

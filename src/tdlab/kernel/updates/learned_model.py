@@ -39,7 +39,7 @@ class Used:
 
 
 class LearnedModel(Part):
-    """With `last_only` it is the book's deterministic model, which believes whatever happened last."""
+    """With `last_only` it is the book's deterministic model, which keeps only a pair's last outcome."""
 
     last_only: bool
     pairs: Array
@@ -91,7 +91,7 @@ class LearnedModel(Part):
         return index
 
     def sample(self, pair: Any, bits: int) -> Any:
-        """An outcome of a pair that has been tried, as often as it was seen."""
+        """Draw an outcome of a tried pair, in proportion to how often it was seen."""
         return self.pool[unsigned(self.shortcuts.at_turn(self.pool, pair.newest, below(bits, pair.count)))]
 
     def has_room(self) -> bool:

@@ -52,7 +52,7 @@ class OutcomeIndex(Part):
         return signed(self.node(index).odd if bits & 1 else self.node(index).even)
 
     def cover(self, pool: Array, used: int) -> None:
-        """Take in the outcomes that are new: one, or after loading all."""
+        """Index the outcomes that are new. That is one, or all of them after loading."""
         for index in range(self.covered.outcomes + 1, used + 1):
             self.plant(index, pool[index])
             node, older = self.node(index), self.node(pool[index].sibling)
@@ -86,7 +86,7 @@ class OutcomeIndex(Part):
         return index
 
     def recount(self, pool: Array, newest: int, changed: int, amount: int) -> None:
-        """Tell each jump over an outcome that its count has changed."""
+        """Update the total of each jump that passes over an outcome whose count has changed."""
         index = newest
         while index >= changed:
             node = self.node(index)
@@ -95,7 +95,7 @@ class OutcomeIndex(Part):
             index = signed(pool[unsigned(index)].sibling if node.jump < changed else node.jump)
 
     def at_turn(self, pool: Array, newest: int, turn: int) -> int:
-        """From the newest outcome on, each takes as many turns as it was seen."""
+        """The outcome at a position, where each fills as many as it was seen, from the newest on."""
         index, seen = newest, pool[unsigned(newest)]
         while turn >= seen.count and seen.sibling:
             node = self.node(index)

@@ -86,7 +86,7 @@ class SparseTraces(TraceStorage):
 
     margin: int
     listed: Array
-    places: Array  # a weight's place in the list, to be believed only if the entry there agrees
+    places: Array  # a weight's place in the list, valid only if the entry there names that weight
     live: Any
 
     @classmethod

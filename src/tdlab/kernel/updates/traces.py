@@ -18,7 +18,7 @@ from tdlab.kernel.values.table import Table
 
 
 class Visit(NamedTuple):
-    """The pair just taken: its value, its step size, its error δ, and how many weights it rests on."""
+    """The pair just taken: its value, its step size, its error δ, and how many weights it depends on."""
 
     state: int
     action: int

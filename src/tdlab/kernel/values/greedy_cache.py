@@ -1,4 +1,4 @@
-"""Two variations on the table."""
+"""Two variants of the table: one for Double Q-learning, and one that caches its greedy actions."""
 
 from tdlab.base.arrays import Array
 from tdlab.jit import simd
@@ -17,7 +17,7 @@ class DoubleTable(Table):
 class GreedyCachedTable(Table):
     """A table that notes a state's best value and greedy actions whenever one of its values changes.
 
-    Choosing then waits for one byte instead of a search, which doubles the speed of one-step learning.
+    Choosing is then one lookup instead of a search, which doubles the speed of one-step learning.
     Rules that write many values per step are faster on the plain `Table`.
     """
 
@@ -33,7 +33,7 @@ class GreedyCachedTable(Table):
     def refresh(self, state: int) -> None:
         best = self.search(state)
         for group in range(self.groups):
-            self.greedy[unsigned(state * self.groups + group)] = self.worth(state, group, best)
+            self.greedy[unsigned(state * self.groups + group)] = self.actions_valued(state, group, best)
         self.top[unsigned(state)] = best
         self.stability.notice(self, state)
 

@@ -18,7 +18,7 @@ class Bounds(Part):
     span: Array
 
     def unit(self, observation: Any, d: int) -> float:
-        """A coordinate from 0 to 1. Those beyond a bound lie on it, and NaN on the lower one."""
+        """A coordinate from 0 to 1. It is clipped to the bounds, and NaN gives 0."""
         share: float = (observation.coordinate(d) - self.low[d]) / self.span[d]
         return min(share, 1.0) if share > 0 else 0.0
 
@@ -186,7 +186,7 @@ class RbfBasis(Basis):
 
 
 class CustomFeatures(Function):
-    """The user's own x(s, a), called by its address. It answers 1, with zeros, if it has raised."""
+    """The user's own x(s, a), called by its address. If it raised, it returns 1 and writes zeros."""
 
     actions: int
     address: int

@@ -8,13 +8,13 @@ from tdlab.base.arrays import Array
 from tdlab.jit.part import Part, records
 
 
-class Calm:
+class UnchangedFor:
     steps: int
 
 
 class NoStabilityCheck(Part):
     def notice(self, values: Any, state: int) -> None:
-        """The state's values have changed."""
+        """Called when a state's values have changed."""
 
     def has_settled(self) -> bool:
         """Asked once at the end of each step."""
@@ -22,13 +22,15 @@ class NoStabilityCheck(Part):
 
 
 class Stability(NoStabilityCheck):
+    """Counts the steps since any state's first greedy action (its entry in `leaders`) last changed."""
+
     patience: int
     leaders: Array
     calm: Any
 
     @classmethod
     def of(cls, patience: int, runs: int, states: int) -> Self:
-        return cls(patience, np.zeros((runs, states), np.int32), records(Calm, runs))
+        return cls(patience, np.zeros((runs, states), np.int32), records(UnchangedFor, runs))
 
     def notice(self, values: Any, state: int) -> None:
         leader = values.first_greedy(state)

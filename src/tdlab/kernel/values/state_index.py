@@ -1,4 +1,4 @@
-"""How a table knows an observation: by its number, or by finding it among those met so far."""
+"""Encoders, which turn an observation into the number of its row in a table."""
 
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from tdlab.kernel.run import Run
 
 
 class Encoder(Part):
-    """By itself, for observations that are already numbers."""
+    """The default encoder, for observations that are already state numbers."""
 
     def encode(self, values: Any, observation: Any) -> int:
         state: int = observation
@@ -22,13 +22,13 @@ class Encoder(Part):
         raise NotImplementedError
 
     def check(self, run: Run, observation: Any) -> None:
-        """Halt the run if the observation makes no sense."""
+        """Halt the run if the observation is invalid."""
 
     def has_room(self) -> bool:
         return True
 
     def rehash(self) -> None:
-        """Take note that Python has changed the list of states."""
+        """Rebuild the index after Python has changed the list of states."""
 
 
 class StateCount:

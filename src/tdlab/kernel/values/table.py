@@ -23,9 +23,9 @@ FEW_GROUPS = 4
 
 @functools.cache
 def _members(actions: int) -> Array:
-    """A row per set, in which its members take turns. Every set's size divides the row's length.
+    """A row for each set of actions, which repeats the set's members. Every set's size divides its length.
 
-    A uniform column is thus a uniform member, with no wait for the set's size, and column k is member k.
+    A random column thus gives a uniformly random member without counting the set. Column k is member k.
     """
     length = math.lcm(*range(1, actions + 1))
     sets = [[action for action in range(actions) if bits >> action & 1] for bits in range(2**actions)]
@@ -47,7 +47,7 @@ class Table(Part):
     members: Array
     legal: Legal
     encoder: Encoder
-    checked: int  # for users' parts: a slip of theirs raises IndexError, and reads no stray memory
+    checked: int  # for users' parts: a bad index raises IndexError instead of reading stray memory
     q: Array
 
     @classmethod
@@ -77,7 +77,7 @@ class Table(Part):
         )
 
     def encode(self, run: Run, observation: Any) -> int:
-        """The state by which this store knows an observation."""
+        """The number of an observation's state in this store."""
         self.encoder.check(run, observation)
         return self.encoder.encode(self, observation)
 
@@ -133,7 +133,7 @@ class Table(Part):
         return self.get(state, action)
 
     def gradient(self, state: int, action: int) -> int:
-        """Get ready for `partial`, and say how many weights this value rests on."""
+        """Get ready for `partial`, and say how many weights this value depends on."""
         return 1
 
     def partial(self, state: int, action: int, k: int) -> tuple[int, float]:
@@ -160,10 +160,10 @@ class Table(Part):
             self.add_to_weight(weight, amount * x)
 
     def refresh(self, state: int) -> None:
-        """Take note that a state's values or legal actions were changed from outside."""
+        """Update any cache after a state's values or legal actions were written directly."""
 
     def has_settled(self) -> bool:
-        """Asked at the end of each step: whether the greedy policy has kept for long enough to stop."""
+        """Asked at the end of each step: whether the greedy policy has been unchanged long enough to stop."""
         return False
 
     def legal_in(self, state: int, group: int) -> int:
@@ -199,13 +199,13 @@ class Table(Part):
             total += self.get(state, action) if self.allows(state, action) else 0.0
         return total / self.count_legal(state)
 
-    def worth(self, state: int, group: int, value: float) -> int:
+    def actions_valued(self, state: int, group: int, value: float) -> int:
         """The legal actions of a group that have this value."""
         equal: int = simd.equal_to(self.q, self.start(state, group), self.width, value)
         return equal & self.legal_in(state, group)
 
     def greedy_in(self, state: int, group: int, best: float) -> int:
-        return self.worth(state, group, best)
+        return self.actions_valued(state, group, best)
 
     def count_greedy(self, state: int) -> int:
         best, count = self.best(state), 0
@@ -238,7 +238,7 @@ class Table(Part):
         return self.candidate(state, best, explore, below(bits, count))
 
     def candidate(self, state: int, best: float, explore: bool, turn: int) -> int:
-        """The candidate with this number. Its group is counted off, since no predictor can guess it."""
+        """The candidate with this number. Its group is found by arithmetic, which is faster than branching."""
         found = skipped = total = 0
         for group in range(self.groups - 1):
             total += simd.size(self.candidates(state, group, best, explore))
