@@ -238,7 +238,7 @@ class Table(Part):
         return self.candidate(state, best, explore, below(bits, count))
 
     def candidate(self, state: int, best: float, explore: bool, turn: int) -> int:
-        """The candidate with this number. Its group is found by arithmetic, which is faster than branching."""
+        """The candidate with this number. Its group is found by arithmetic, which beats branching."""
         found = skipped = total = 0
         for group in range(self.groups - 1):
             total += simd.size(self.candidates(state, group, best, explore))
