@@ -200,7 +200,7 @@ class Agent(OwnLoop, Displayed):
     def evaluate(self, episodes: int | None = None) -> Evaluation:
         """How good `predict`'s policy is. `episodes` is the number of rollouts, where they are needed."""
         self._follow_changes()
-        return evaluate_agent(self, episodes)
+        return evaluate_agent(self.driver, episodes)
 
     def save(self, path: FilePath) -> None:
         """Write one `.npz` file, from which `tdlab.load` resumes."""

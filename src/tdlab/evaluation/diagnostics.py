@@ -3,7 +3,6 @@
 import dataclasses
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import gymnasium
 import numpy as np
@@ -12,12 +11,10 @@ from tdlab.dp import policy_evaluation
 from tdlab.dp.distance import has_goal, steps_to_goal
 from tdlab.dp.solver import QUICK, solve_model
 from tdlab.engine.history import History
+from tdlab.engine.learners import Learners
 from tdlab.envs.task import Task
 from tdlab.evaluation.result import Evaluation
 from tdlab.mdp.model import Model
-
-if TYPE_CHECKING:
-    from tdlab.agents.agent import Agent
 
 FAR_SHORT, COSTLY_DISCOUNT = 0.05, 0.1
 """The fractions of the optimum that a policy, and a discount, may lose before a remark is made."""
@@ -25,11 +22,11 @@ HIGHER_GAMMAS = (0.99, 0.9999)
 EXPLORE = "Try more steps, a longer time limit, or an optimistic initial_q."
 
 
-def with_remarks(result: Evaluation, task: Task, agent: "Agent | None" = None) -> Evaluation:
+def with_remarks(result: Evaluation, task: Task, batch: Learners | None = None) -> Evaluation:
     """The evaluation with the remarks on its policy and, for an agent, on its learning."""
-    learning = [] if agent is None else list(_of_learning(agent, result))
+    learning = [] if batch is None else list(_of_learning(batch, result))
     shortfall = _shortfall(result) or _below_threshold(result, task)
-    policy = [f"{shortfall} {_advice(result, task, agent)}"] if shortfall else []
+    policy = [f"{shortfall} {_advice(result, task, batch)}"] if shortfall else []
     if result.cut:
         policy.append(
             f"{result.cut:,} rollouts did not end, and count with what they earned until they were cut. "
@@ -38,20 +35,28 @@ def with_remarks(result: Evaluation, task: Task, agent: "Agent | None" = None) -
     return dataclasses.replace(result, notes=(*learning, *result.notes, *policy))
 
 
-def _of_learning(agent: "Agent", result: Evaluation) -> Iterator[str]:
-    history, model = agent.history, agent.task.model_at(agent.steps)
-    untouched = agent.settings.approximates or bool(((agent.q == agent.initial_q) | np.isinf(agent.q)).all())
+def _of_learning(batch: Learners, result: Evaluation) -> Iterator[str]:
+    history, model = batch.history(), batch.task.model_at(batch.steps)
+    settings = batch.settings
+    untouched = settings.approximates or _has_initial_values(batch)
     needs_goal = result.loops_at_a_loss or result.falls_short("value") or result.falls_short("gain")
-    if not agent.steps:
+    if not batch.steps:
         yield "The agent has not learned yet. Call agent.learn(steps=...), or use tdlab.train."
-    elif agent.alpha == 0 and untouched and not agent.settings.approximates:
+    elif settings.alpha == 0 and untouched and not settings.approximates:
         yield "Nothing was learned, because alpha is 0. Raise alpha."
-    elif not (history.returns.any() or history.unfinished_reward) and (untouched or np.any(agent.initial_q)):
-        yield f"No reward was ever seen in {agent.steps:,} steps, so nothing could be learned. {EXPLORE}"
+    elif not (history.returns.any() or history.unfinished_reward) and (
+        untouched or np.any(settings.initial_q)
+    ):
+        yield f"No reward was ever seen in {batch.steps:,} steps, so nothing could be learned. {EXPLORE}"
     elif needs_goal and model is not None and not history.goals.any() and steps_to_goal(model) is not None:
-        yield f"The agent never reached the goal in {agent.steps:,} steps. {EXPLORE}"
+        yield f"The agent never reached the goal in {batch.steps:,} steps. {EXPLORE}"
     if history.cut and history.terminated.any():
-        yield f"{history.cut:,} endless episodes were cut at {agent.task.cutoff:,} steps. Set max_steps."
+        yield f"{history.cut:,} endless episodes were cut at {batch.task.cutoff:,} steps. Set max_steps."
+
+
+def _has_initial_values(batch: Learners) -> bool:
+    q = batch.masked_q(batch.known)[0]
+    return bool(((q == batch.settings.initial_q) | np.isinf(q)).all())
 
 
 def _shortfall(result: Evaluation) -> str | None:
@@ -80,13 +85,13 @@ def _below_threshold(result: Evaluation, task: Task) -> str | None:
     return f"The policy is far short of the return of {spec.reward_threshold:g} that solves this env."
 
 
-def _advice(result: Evaluation, task: Task, agent: "Agent | None") -> str:
-    if agent is None:
+def _advice(result: Evaluation, task: Task, batch: Learners | None) -> str:
+    if batch is None:
         better = "tdlab.train(env)" if task.model_at() is None else "tdlab.solve(env).policy"
         return f"Try {better}, and compare its actions with these."
     if result.epsilon_value is not None and not result.falls_short("epsilon_value", FAR_SHORT):
         return f"It suits exploring with ε={result.epsilon:g}: try a lower epsilon, or one that falls."
-    if agent.settings.approximates:
+    if batch.settings.approximates:
         return "Try more steps, finer features, or an alpha that falls, as in tdlab.train."
     return "Try more steps, more exploration, or an alpha that falls, as in tdlab.train."
 

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from tdlab.dp.distance import has_goal
 from tdlab.dp.graph import can_end
 from tdlab.dp.solver import QUICK, Unbounded, solve_gain, solve_model
 from tdlab.engine.budget import is_endless
+from tdlab.engine.driver import Driver
 from tdlab.engine.history import History
 from tdlab.envs.gym.steps import Chooser
 from tdlab.envs.make import resolve
@@ -25,9 +26,6 @@ from tdlab.evaluation import diagnostics, fixed_policy, rollouts
 from tdlab.evaluation.result import Evaluation
 from tdlab.mdp.model import Model
 from tdlab.stats.intervals import Mean, agree
-
-if TYPE_CHECKING:
-    from tdlab.agents.agent import Agent
 
 Player = Callable[[Task], rollouts.Rollouts]
 
@@ -60,25 +58,25 @@ def evaluate(
     return diagnostics.with_remarks(evaluator.evaluation(), task)
 
 
-def evaluate_agent(agent: "Agent", episodes: int | None) -> Evaluation:
-    task, model = agent.task, agent.task.model_at(agent.steps)
+def evaluate_agent(driver: Driver, episodes: int | None) -> Evaluation:
+    """How good the greedy policy of a single run is."""
+    batch, task, settings = driver.batch, driver.task, driver.batch.settings
     task.require_env()
-    evaluator = _Evaluator(task, agent.gamma, agent.seed, episodes, agent.average_reward, agent.history)
-    if model is not None:
-        policy = agent.policy
+    evaluator = _Evaluator(
+        task, settings.gamma, batch.seeds[0], episodes, settings.average_reward, batch.history()
+    )
+    if (model := task.model_at(batch.steps)) is not None:
+        policy = batch.masked_q(batch.known)[0].argmax(axis=1)
         evaluator.compute(model, policy)
         evaluator.add_optimum(model)
-        if agent.settings.on_policy and (epsilon := agent.current("epsilon")):
+        if settings.on_policy and (epsilon := batch.current("epsilon")):
             evaluator.add_exploring(model, policy, epsilon)
-    elif not task.is_live:
-        evaluator.play(lambda limited: rollouts.greedy_rollouts(limited, agent.batch, evaluator.plan)[0])
+    elif task.is_live:
+        greedy = functools.partial(rollouts.greedy_policy, batch)
+        evaluator.play(evaluator.live(greedy, driver.live, settings.mask))
     else:
-        evaluator.play(
-            evaluator.live(
-                functools.partial(rollouts.greedy_policy, agent.batch), agent.live, agent.settings.mask
-            )
-        )
-    return diagnostics.with_remarks(evaluator.evaluation(), task, agent)
+        evaluator.play(lambda limited: rollouts.greedy_rollouts(limited, batch, evaluator.plan)[0])
+    return diagnostics.with_remarks(evaluator.evaluation(), task, batch)
 
 
 class _Evaluator:

@@ -39,7 +39,7 @@ def episode(
 
     The env is stepped only when the next step is asked for. Unless `masked`, its masks are not read.
     """
-    read_mask = _mask_reader(env) if masked else lambda info: None
+    read_mask = contract.mask_reader(env) if masked else lambda info: None
     observation, info = contract.reset(env, seed)
     observation, mask = contract.copied(observation), read_mask(info)
     for length in itertools.count(1):
@@ -77,11 +77,3 @@ def steps(
 def episode_seeds(seed: int, numbers: Sequence[int] | Array) -> Array:
     """A seed for each numbered episode, so that two policies can meet the same random draws in it."""
     return streams(streams([seed], ENV) + np.asarray(numbers, np.uint64), ENV)
-
-
-def _mask_reader(env: Any) -> Callable[[Any], Any]:
-    """An env gives its mask by a method `action_masks`, or as `info["action_mask"]`."""
-    if env.has_wrapper_attr("action_masks"):
-        action_masks = env.get_wrapper_attr("action_masks")
-        return lambda info: contract.copied(action_masks())
-    return lambda info: contract.copied(info.get("action_mask")) if info else None
