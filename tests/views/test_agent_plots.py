@@ -10,7 +10,7 @@ from PIL import Image, ImageSequence
 
 import tdlab
 from tdlab.views.html.report import report
-from tdlab.views.plots import figures, states
+from tdlab.views.plots import figures, gif_episode, states
 from tdlab.views.plots.gif import gif
 from tdlab.views.plots.kinds import plot_agent as plot
 
@@ -136,7 +136,7 @@ def test_a_fitted_agent_shows_its_states_by_name(tmp_path):
 
 
 def test_a_gif_has_a_frame_for_each_step_of_the_greedy_episode(agent, tmp_path):
-    assert [moment.observation for moment in episode.play(agent, 200, 0)] == [36, *range(24, 36), 47]
+    assert [moment.observation for moment in gif_episode.play(agent, 200, 0)] == [36, *range(24, 36), 47]
     gif(agent, tmp_path / "walk.gif")
     with Image.open(tmp_path / "walk.gif") as film:
         frames = [np.array(frame.convert("RGB"), int) for frame in ImageSequence.Iterator(film)]
@@ -146,7 +146,7 @@ def test_a_gif_has_a_frame_for_each_step_of_the_greedy_episode(agent, tmp_path):
 
 
 def test_a_policy_that_loops_is_cut_short():
-    moments = episode.play(tdlab.Sarsa("cliff"), 5, 0)
+    moments = gif_episode.play(tdlab.Sarsa("cliff"), 5, 0)
     assert (len(moments), moments[-1].total, moments[-1].ending) == (6, -5, "and so on")
 
 
