@@ -166,7 +166,7 @@ def test_to_frame_has_a_row_for_each_state_with_an_action():
 @pytest.mark.parametrize("bug", [KeyError, AttributeError, TypeError, ValueError, IndexError, RuntimeError])
 @pytest.mark.parametrize(
     ("module", "function"),
-    [(build, "assemble"), (parts, "fill_in"), (stored_task, "_from_data"), (learner, "_settings")],
+    [(build, "assemble"), (parts, "fill_in"), (stored_task, "_without_env"), (learner, "_settings")],
 )
 def test_a_bug_in_the_loader_is_not_called_damage(module, function, bug, tmp_path, monkeypatch):
     path = saved(tdlab.Sarsa("cliff"), tmp_path)
