@@ -148,7 +148,7 @@ def test_format_1_stays_readable():
 
 CRASHING = """
 import itertools, os, sys, gymnasium, tdlab
-from tdlab.experiments import stored_runs
+from tdlab.experiments.store import runs as stored_runs
 stored_runs.EVERY_SECONDS, made = 0, itertools.count()
 
 def make():

@@ -7,7 +7,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 import tdlab
-from tdlab.views.html import notebook, repeat
+from tdlab.views.html import repeat
 from tdlab.views.html.report import report
 
 NAME = "<b>R&D</b> at $5 or $6"
@@ -18,7 +18,7 @@ def read(path):
 
 
 def shown(result):
-    return BeautifulSoup(notebook.html(result), "html.parser")
+    return BeautifulSoup(result._repr_html_(), "html.parser")
 
 
 def rows(page):
