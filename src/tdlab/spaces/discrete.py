@@ -39,7 +39,7 @@ class Space:
         """The number of the label that has the same text, or None."""
         by_text: ByText | None = vars(self).get("_by_text")
         if by_text is None or by_text.count != self.count:
-            by_text = vars(self)["_by_text"] = ByText(self.listed())
+            by_text = vars(self)["_by_text"] = ByText(self.distinct_labels())
         return by_text.find(label)
 
     def aliases(self) -> list[int]:
