@@ -16,7 +16,7 @@ from tdlab.experiments.execution.work_queue import WorkQueue
 UNGUARDED = """
 import os, time, gymnasium, tdlab
 from gymnasium.envs.toy_text import FrozenLakeEnv
-from tdlab.experiments import processes
+from tdlab.experiments.execution import processes
 processes.JUDGED_AFTER = processes.WORTH_HELP = 0
 PARENT, notes = os.getpid(), os.path.abspath("helped")
 

@@ -121,4 +121,4 @@ def test_results_display_in_a_notebook(agent):
     assert rows(shown(tdlab.solve("cliff")))["0"][1] == "-14"
     history = shown(agent.history)
     assert "300 episodes" in history.p.text
-    assert "return per episode" in picture(history.img)
+    assert "Return per episode" in picture(history.img)
