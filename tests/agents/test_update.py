@@ -125,3 +125,13 @@ def test_learning_goes_on_afterwards(env):
     assert agent.action_values(0)[1] == pytest.approx(before + agent.alpha * error)
     agent.learn(steps=10)
     assert agent.steps == 21
+
+
+class Doubling(tdlab.Rule):
+    def new_value(self, values, policy, run, t, alpha, gamma):
+        old = values.get(t.state, t.action)
+        return old + alpha * (2 * t.reward - old)
+
+
+def test_a_users_own_update_reports_the_error_that_it_applied():
+    assert small(Doubling).update("x", "a", 3, "y") == pytest.approx(6)
