@@ -46,8 +46,8 @@ class UpdateRule(Part):
         raise NotImplementedError
 
     def td_error(self, update: Update) -> float:
-        """The δ of an update that this rule made."""
-        return update.reward + update.discount * update.ahead - update.old
+        """The δ of an update that this rule made. By default, the error that explains its change."""
+        return (update.new - update.old) / update.alpha if update.alpha else 0.0
 
     def error_before(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> float:
         """The transition's δ, from a rule whose `update` may return another pair's update. Otherwise NaN."""
@@ -79,7 +79,14 @@ class UpdateRule(Part):
         return Update(state, action, old, alpha, reward, discount, ahead, new)
 
 
-class TD0(UpdateRule):
+class TDRule(UpdateRule):
+    """A rule whose updates move toward reward + discount × ahead, so that δ is known exactly."""
+
+    def td_error(self, update: Update) -> float:
+        return update.reward + update.discount * update.ahead - update.old
+
+
+class TD0(TDRule):
     """TD(0): the last pair moves toward R + γ × the target (Sutton & Barto §6.1)."""
 
     def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
@@ -87,7 +94,7 @@ class TD0(UpdateRule):
         return self.move(values, run, t.state, t.action, t.reward, self.gamma, ahead)
 
 
-class DoubleQ(UpdateRule):
+class DoubleQ(TDRule):
     """Double Q-learning: one half chooses the next action, and the other values it (van Hasselt 2010).
 
     A coin decides which half learns. The agent acts on their mean.

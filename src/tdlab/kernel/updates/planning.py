@@ -14,11 +14,11 @@ from tdlab.kernel.run import NOWHERE, Run, Transition, Update, agent_bits
 from tdlab.kernel.targets import Target
 from tdlab.kernel.updates.heap import Heap
 from tdlab.kernel.updates.learned_model import LearnedModel
-from tdlab.kernel.updates.one_step import UpdateRule, bootstrap_value, no_update, one_step_error
+from tdlab.kernel.updates.one_step import TDRule, bootstrap_value, no_update, one_step_error
 from tdlab.kernel.values.table import Table
 
 
-class Planner(UpdateRule):
+class Planner(TDRule):
     updates: int
     model: LearnedModel
 

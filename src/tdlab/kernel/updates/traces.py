@@ -12,7 +12,7 @@ from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import Run, Transition, Update
 from tdlab.kernel.schedules import Schedule
 from tdlab.kernel.targets import Target
-from tdlab.kernel.updates.one_step import UpdateRule, bootstrap_value
+from tdlab.kernel.updates.one_step import TDRule, bootstrap_value
 from tdlab.kernel.updates.trace_storage import TraceStorage
 from tdlab.kernel.values.table import Table
 
@@ -32,7 +32,7 @@ class QOld:
     value: float  # Q(S, A) as it was when the last step bootstrapped from it
 
 
-class Traces(UpdateRule):
+class Traces(TDRule):
     """w ← w + α δ z, then z ← γ λ z. The kinds differ in what a visit does to z, and in δ."""
 
     lam: float
