@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tdlab.mdp.build import ROW, from_rows
+from tdlab.mdp.model import from_rows
+from tdlab.mdp.rows import ROW
 
 
 def random_model(states, actions, outcomes, ending=0.01):

@@ -18,7 +18,7 @@ from tdlab.envs.gym.contract import copied
 from tdlab.envs.task import Task
 from tdlab.jit.part import parts_of, per_run_arrays, shared
 from tdlab.kernel.custom import CustomPart
-from tdlab.kernel.observers import Tally
+from tdlab.kernel.observers import VisitCounter
 from tdlab.kernel.recorders import Episodes
 from tdlab.kernel.run import NOWHERE
 from tdlab.kernel.updates.one_step import Differential
@@ -150,7 +150,9 @@ class AgentView:
         """For each state, how many steps were taken from it: a read-only copy."""
         with self._lock:
             rows = self._rows("visits")
-            (tally,) = (part for part in parts_of(self.batch.job.learner.observer) if isinstance(part, Tally))
+            (tally,) = (
+                part for part in parts_of(self.batch.job.learner.observer) if isinstance(part, VisitCounter)
+            )
             visits: Array = tally.visits[0, rows].copy()
             return shared(visits)
 

@@ -107,7 +107,7 @@ class ActObserve:
         ):
             _check_outcome(reward, terminated, truncated)
         state = self._terminal_state() if terminated else self._arrive(observation, legal)
-        pinned = self._batch.door
+        pinned = self._batch.python_step
         action = pinned.entry(entry_points.observe)(pinned.address, state, reward, terminated, truncated)
         self._state, self._action, self.phase = state, action, OBSERVED
         self._until_check -= 1
@@ -147,7 +147,7 @@ class ActObserve:
         if not continues or (samples and taken != self._action):
             self._begin_given(observation, taken)
         state = self._terminal_state() if terminated else self._arrive(next_observation, legal)
-        pinned = self._batch.door
+        pinned = self._batch.python_step
         self._action, error = pinned.entry(entry_points.learn_from)(
             pinned.address, taken, state, float(reward), bool(terminated), bool(truncated), following
         )
@@ -199,7 +199,7 @@ class ActObserve:
 
     def _begin_given(self, observation: Any, action: int) -> None:
         """Start an episode. The state keeps its last known legal actions, if they include this one."""
-        pinned = self._batch.door
+        pinned = self._batch.python_step
         if self.phase is not BETWEEN:
             pinned.entry(entry_points.truncate)(pinned.address)
             self.phase = BETWEEN
@@ -251,7 +251,7 @@ class ActObserve:
         self._start_episode(self._arrive(observation, legal))
 
     def _start_episode(self, state: int) -> None:
-        self._state, pinned = state, self._batch.door
+        self._state, pinned = state, self._batch.python_step
         self._action = pinned.entry(entry_points.begin)(pinned.address, self._state)
         self._batch.resume()
 

@@ -86,7 +86,9 @@ class Batch:
 
     def use(self, job: Job) -> None:
         self.pinned = Packed(job)
-        self.door = self.pinned if self.window is None else Packed(dataclasses.replace(job, env=self.window))
+        self.python_step = (
+            self.pinned if self.window is None else Packed(dataclasses.replace(job, env=self.window))
+        )
         """The job for single steps from Python, which reads continuous observations from the window."""
         values = job.learner.values
         self._values = Packed(values)
@@ -102,7 +104,7 @@ class Batch:
         if np.isnan(vector).any():
             raise ValueError(f"{observation!r} holds NaN")
         self.window.vector[0] = vector
-        state: int = self.door.entry(entry_points.peek)(self.door.address)
+        state: int = self.python_step.entry(entry_points.peek)(self.python_step.address)
         custom_features.raise_pending()
         return state
 

@@ -125,7 +125,7 @@ class GymLoop:
             tick()
 
     def _slice(self, batch: Batch, steps: int, episodes: int) -> None:
-        pinned, run = batch.door, batch.runs[0]
+        pinned, run = batch.python_step, batch.runs[0]
         observe, address = pinned.entry(entry_points.observe), pinned.address
         step = self.env.step if self._has_stepped else functools.partial(contract.step, self.env)
         actions, state_of = self._actions, self._state_reader(batch)
@@ -164,7 +164,7 @@ class GymLoop:
         self.seed, state = None, self._state_reader(batch)(observation)
         if masked:
             self._note_mask(batch, state, observation, info)
-        action: int = batch.door.entry(entry_points.begin)(batch.door.address, state)
+        action: int = batch.python_step.entry(entry_points.begin)(batch.python_step.address, state)
         return action
 
     def _note_mask(self, batch: Batch, state: int, observation: Any, info: Any) -> None:

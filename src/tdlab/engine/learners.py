@@ -18,7 +18,7 @@ from tdlab.envs.task import Task
 from tdlab.jit.part import per_run_arrays, with_arrays
 from tdlab.jit.state_codec import from_words, to_words
 from tdlab.kernel import loop
-from tdlab.kernel.observers import LastStep, Observer, Tally
+from tdlab.kernel.observers import LastStep, Observer, VisitCounter
 from tdlab.kernel.recorders import ENDLESS, Episodes, Log
 from tdlab.kernel.run import CROWDED, FULL, NEAR_OPTIMAL, STABLE
 from tdlab.kernel.values.state_index import StateIndex
@@ -69,7 +69,7 @@ class Learners(Batch):
 
     def _assemble(self, task: Task, settings: Settings, rows: int, log: Log) -> loop.Job:
         observer = (
-            Tally(np.zeros((len(self.seeds), rows), np.int64))
+            VisitCounter(np.zeros((len(self.seeds), rows), np.int64))
             if self._tally and not settings.approximates
             else Observer()
         )

@@ -24,9 +24,7 @@ class Measure(NamedTuple):
 
 MEASURES = (
     Measure("hazards", "Traps or falls per episode", lambda t, outcome: outcome.hazard),
-    Measure(
-        "stays", "Steps in place per episode", lambda t, _: t.next_state == t.state
-    ),
+    Measure("stays", "Steps in place per episode", lambda t, _: t.next_state == t.state),
 )
 
 AnyClass = TypeVar("AnyClass", bound=type)

@@ -17,7 +17,7 @@ class Observer(Part):
         """Called after each update."""
 
 
-class Tally(Observer):
+class VisitCounter(Observer):
     """Counts the steps taken from each state."""
 
     visits: Array

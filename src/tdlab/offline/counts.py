@@ -12,7 +12,7 @@ LARGEST_SUM = 1e290
 """The limit on the sum of one pair's rewards, which keeps returns over long episodes finite."""
 
 
-class Tally(NamedTuple):
+class TransitionCounts(NamedTuple):
     """Counts and sums over some rows of a log. `seen` counts each distinct transition."""
 
     pair: Ints
@@ -23,13 +23,13 @@ class Tally(NamedTuple):
     """States × actions: the number of rows. `rewards` holds the sum of their rewards."""
     rewards: Floats
 
-    def plus(self, other: "Tally") -> "Tally":
+    def plus(self, other: "TransitionCounts") -> "TransitionCounts":
         """The two halves of a log together."""
         seen, counts = self.seen + other.seen, self.counts + other.counts
-        return Tally(self.pair, self.target, seen, counts, self.rewards + other.rewards)
+        return TransitionCounts(self.pair, self.target, seen, counts, self.rewards + other.rewards)
 
 
-def tally_halves(log: Log) -> tuple[Tally, Tally]:
+def tally_halves(log: Log) -> tuple[TransitionCounts, TransitionCounts]:
     """Two random halves of the rows, counted in one pass, over the same list of transitions."""
     states, actions = log.shape
     advice = "round states and actions that are measurements"
@@ -54,7 +54,9 @@ def tally_halves(log: Log) -> tuple[Tally, Tally]:
     seen = np.zeros((2, len(transitions)), np.int64)
     seen[keys[firsts] % 2, place] = np.diff(firsts, append=len(keys))
     pair, target = np.divmod(transitions, states + 1)
-    one, other = (Tally(pair, target, seen[half], counts[..., half], rewards[..., half]) for half in (0, 1))
+    one, other = (
+        TransitionCounts(pair, target, seen[half], counts[..., half], rewards[..., half]) for half in (0, 1)
+    )
     return one, other
 
 

@@ -12,13 +12,13 @@ import numpy as np
 
 from tdlab.dp.process import Flags, Floats, Ints
 from tdlab.dp.solver import Unbounded
-from tdlab.offline.counts import Tally
+from tdlab.offline.counts import TransitionCounts
 from tdlab.offline.dataset import Log
 from tdlab.offline.empirical_model import Empirical
 
 
 def estimate(
-    log: Log, tally: Tally, supported: Flags, gamma: float, solve: Callable[[Empirical], Floats]
+    log: Log, tally: TransitionCounts, supported: Flags, gamma: float, solve: Callable[[Empirical], Floats]
 ) -> Floats | None:
     """For each state, its value if it is a dead end. None if γ=1 and the log gives no finite estimate."""
     states = len(log.states)
@@ -40,7 +40,7 @@ def estimate(
 
 
 def _propagate(
-    tally: Tally, supported: Flags, unknown_states: list[int], after: Floats, lowest: float
+    tally: TransitionCounts, supported: Flags, unknown_states: list[int], after: Floats, lowest: float
 ) -> Floats:
     """Give each unknown state the mean value of the rows that enter it, and pass that to its next states.
 
@@ -63,7 +63,7 @@ def _propagate(
     return estimates
 
 
-def _known_pairs(tally: Tally, supported: Flags) -> tuple[Flags, list[int]]:
+def _known_pairs(tally: TransitionCounts, supported: Flags) -> tuple[Flags, list[int]]:
     """The known pairs, and the unknown states: first the dead ends, then those that lead to them.
 
     "Few" is one row and a tenth of the pair's rows, but at most half of them.
@@ -98,10 +98,10 @@ def _grouped(state: Ints, item: Ints, count: Ints, states: int) -> Callable[[int
     return of
 
 
-def _without(tally: Tally, dropped: Flags) -> Tally:
+def _without(tally: TransitionCounts, dropped: Flags) -> TransitionCounts:
     """The tally without some transitions. Their rewards still count in each pair's mean."""
     seen = np.where(dropped, 0, tally.seen)
     counts = np.bincount(tally.pair, seen, tally.counts.size).astype(np.int64).reshape(tally.counts.shape)
-    return Tally(
+    return TransitionCounts(
         tally.pair, tally.target, seen, counts, tally.rewards * (counts / np.maximum(tally.counts, 1))
     )

@@ -10,7 +10,7 @@ import numpy as np
 from tdlab.dp.process import Flags, Floats, Ints
 from tdlab.mdp.model import Model, from_rows
 from tdlab.mdp.rows import ROW
-from tdlab.offline.counts import Tally
+from tdlab.offline.counts import TransitionCounts
 from tdlab.offline.dataset import Log
 
 
@@ -22,7 +22,9 @@ class Empirical:
     stands for every termination.
     """
 
-    def __init__(self, log: Log, tally: Tally, supported: Flags, dead_end_value: float | Floats) -> None:
+    def __init__(
+        self, log: Log, tally: TransitionCounts, supported: Flags, dead_end_value: float | Floats
+    ) -> None:
         self.log, self.supported = log, supported
         states, actions = log.shape
         self.counts: Ints = tally.counts * supported

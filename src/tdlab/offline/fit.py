@@ -11,7 +11,7 @@ from tdlab.dp.policy_evaluation import Policy, policy_values
 from tdlab.dp.process import Flags, Floats
 from tdlab.dp.solver import Unbounded, solve_model
 from tdlab.offline import dead_ends
-from tdlab.offline.counts import Tally, tally_halves
+from tdlab.offline.counts import TransitionCounts, tally_halves
 from tdlab.offline.dataset import Log, read_log
 from tdlab.offline.empirical_model import Empirical
 from tdlab.offline.held_out import held_out_value
@@ -161,7 +161,7 @@ def _limit(data: Empirical, algo: str, gamma: float) -> tuple[Floats, Floats]:
     return q, values[:-1]
 
 
-def _support(tally: Tally, min_count: int) -> tuple[Flags, Flags, Flags]:
+def _support(tally: TransitionCounts, min_count: int) -> tuple[Flags, Flags, Flags]:
     """The supported pairs, the terminal states and the dead ends."""
     most = tally.counts.max(axis=1)
     if most.max() < min_count:
@@ -171,7 +171,7 @@ def _support(tally: Tally, min_count: int) -> tuple[Flags, Flags, Flags]:
 
 
 def _dead_end_values(
-    log: Log, tally: Tally, supported: Flags, dead: Flags, algo: str, gamma: float
+    log: Log, tally: TransitionCounts, supported: Flags, dead: Flags, algo: str, gamma: float
 ) -> Floats:
     values = dead_ends.estimate(log, tally, supported, gamma, lambda known: LIMITS[algo](known, gamma).values)
     if values is None:

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from tdlab.dp.policy_evaluation import Policy, policy_values
 from tdlab.dp.process import Floats
 from tdlab.dp.solver import Unbounded
-from tdlab.offline.counts import Tally
+from tdlab.offline.counts import TransitionCounts
 from tdlab.offline.empirical_model import Empirical
 
 
 def held_out_value(
     whole: Empirical,
-    halves: tuple[Tally, Tally],
+    halves: tuple[TransitionCounts, TransitionCounts],
     choose: Callable[[Empirical], Policy],
     gamma: float,
     dead_end_values: Floats,
