@@ -64,6 +64,14 @@ class AgentView:
         return self._driver
 
     @property
+    def search(self) -> "pd.DataFrame | None":
+        """If `train` made this agent: a row for each trial, with its settings, steps and score."""
+        import pandas as pd
+
+        search = self._driver.search
+        return None if search is None else pd.DataFrame(search["rows"]).astype({"score": float})
+
+    @property
     def live(self) -> GymLoop | None:
         return self._driver.live
 

@@ -71,6 +71,8 @@ def _write(driver: Driver, file: BinaryIO, fit: Plain | None) -> None:
     header = {"algo": settings.algo, "seed": batch.seeds[0], "settings": settings.plain(), "env": env}
     header |= episode.describe(driver)
     arrays |= episode.arrays_of(driver)
+    if driver.search is not None:
+        header["search"] = driver.search
     if fit is not None:
         header["fit"] = fit
     if np.ndim(settings.initial_q):
@@ -95,6 +97,7 @@ def reading(
         driver = _new_run(name, header, task, algo, settings)
         _restore_learning(driver.batch, settings, arrays)
         episode.restore(driver, header, arrays)
+        driver.search = _search(entry(header, "search", dict)) if "search" in header else None
         yield driver, entry(header, "fit", dict) if "fit" in header else None
     if unused := parts.without_field(driver.batch.job, arrays):
         warnings.warn(
@@ -102,6 +105,13 @@ def reading(
             "It was saved by a newer tdlab, or with another version of your own rule or policy",
             stacklevel=4,
         )
+
+
+def _search(saved: Plain) -> Plain:
+    entry(saved, "steps", int)
+    with parsing("its search"):
+        require([float(row["score"]) for row in entry(saved, "rows", list)], "its search")
+    return saved
 
 
 def _new_run(file: object, header: Plain, task: Task, algo: Any, settings: Plain) -> Driver:

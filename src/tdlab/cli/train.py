@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Annotated, Any
 
 import numpy as np
@@ -35,37 +36,40 @@ def _is_from_own_loop(path: str) -> bool:
         return bool(archive.entry(header, "env", dict).get("loop"))
 
 
-def _agent(new: Any, env: str, env_again: str | None, algo: str | None, save: Any, **given: Any) -> Any:
-    """The saved agent that `env` names, or else a `new` one."""
+def _resumed(env: str, env_again: str | None, save: Any, env_args: dict[str, Any], **changes: Any) -> Any:
+    """The saved agent that `env` names, or None if it names an env. It also checks where to save."""
     from tdlab.checkpoint.archive import holds_agent
-    from tdlab.checkpoint.learner import check_savable
 
     is_resumed = holds_agent(env)
     if is_resumed and save is not None and save.exists() and os.path.exists(env) and save.samefile(env):
         files.check_writable(save)  # an agent may be saved over the file that it came from
     else:
         o.check_output(save)
-    if is_resumed:
-        return load(env, env_again, algo=algo, **given)
-    if env_again is not None:
+    if not is_resumed and env_again is not None:
         raise ValueError("--env goes with a saved agent; otherwise the env comes first")
-    agent = new(algo or "q-learning", env, **given)
+    return load(env, env_again, env_args, **changes) if is_resumed else None
+
+
+def _learn_and_save(learning: Any, save: Any, learn: Callable[[], bool]) -> None:
+    """Call `learn`, then save `learning.agent` even after an error or Ctrl-C, unless it has diverged."""
+    from tdlab.checkpoint.learner import check_savable
+
     if save is not None:
-        check_savable(agent.task)
-    return agent
-
-
-def _learn_and_save(agent: Any, save: Any, learn: Callable[[], bool]) -> None:
-    """Call `learn`, then save the agent even after an error or Ctrl-C, unless its values have diverged."""
+        check_savable(learning.task)
     try:
         finished = learn()
     finally:
         with interrupts.deferred():
-            if save is not None and agent.steps and np.isfinite(agent.batch.q).all():
+            agent = learning.agent
+            if save is not None and agent is not None and agent.steps and np.isfinite(agent.batch.q).all():
                 agent.save(save)
                 print(f"Saved {save}", file=sys.stderr)
     if not finished:
         raise typer.Exit(interrupts.EXIT_CODE)
+
+
+def _holding(agent: Any) -> SimpleNamespace:
+    return SimpleNamespace(agent=agent, task=agent.task)
 
 
 @o.with_settings
@@ -74,6 +78,7 @@ def train(
     algo: o.Algo = None,
     steps: o.Steps = None,
     episodes: o.Episodes = None,
+    seconds: Annotated[str | None, o.option("Search for so long, in place of a budget.", "N")] = None,
     seed: o.Seed = None,
     save: o.Save = None,
     plot: o.Plot = None,
@@ -84,17 +89,25 @@ def train(
     *,
     settings: dict[str, Any],
 ) -> None:
-    """Learn a good policy, and say how good it is."""
+    """Find a good policy, and say how good it is. From a setting with commas, the best is chosen."""
+    from tdlab.config.command_line import written
     from tdlab.training import train as training
 
-    given = {"seed": seed, "env_args": o.env_args(env_arg, legend), **o.read_settings(settings)}
+    args, length = o.env_args(env_arg, legend), (o.number("steps", steps), o.number("episodes", episodes))
     o.check_plot(plot)
     if save is not None and plot is not None and save.resolve() == plot.resolve():
         raise ValueError(f"the picture would overwrite the agent in {save}; give --plot another file")
-    agent = _agent(training.new_agent, env, env_again, algo, save, **given)
-    budget = training.plan(agent, o.number("steps", steps), o.number("episodes", episodes))
-    print(training.announcement(agent, budget), file=sys.stderr)
-    _learn_and_save(agent, save, lambda: training.carry_out(agent, budget))
+    given = o.read_settings(settings, sweeps=True)
+    agent = _resumed(env, env_again, save, args, algo=algo, seed=seed, **given)
+    if agent is not None:
+        if seconds is not None:
+            raise ValueError("--seconds is for a search; give a saved agent --steps or --episodes")
+        _learn_and_save(_holding(agent), save, lambda: training.resume(agent, *length))
+    else:
+        algos = [name.strip() for name in algo.split(",")] if algo and "," in algo else algo or "q-learning"
+        search = training.Training(env, algos, given, *length, o.number("seconds", seconds), seed, args)
+        _learn_and_save(search, save, lambda: search.run(written))
+        agent = search.agent
     report_agent(agent, json)
     draw(agent, plot)
 
@@ -121,9 +134,11 @@ def watch(
     from tdlab.views.terminal.watch import show_learning
 
     given = {"seed": seed, "env_args": o.env_args(env_arg, legend), **o.read_settings(settings)}
-    agent = _agent(make_agent, env, env_again, algo, save, **given)
+    agent = _resumed(env, env_again, save, algo=algo, **given) or make_agent(
+        algo or "q-learning", env, **given
+    )
     length = o.number("episodes", episodes), o.number("steps", steps)
-    _learn_and_save(agent, save, lambda: show_learning(agent, *length, delay))
+    _learn_and_save(_holding(agent), save, lambda: show_learning(agent, *length, delay))
 
 
 def evaluate(

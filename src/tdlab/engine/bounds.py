@@ -1,6 +1,7 @@
 """A task as features see it: its observations become vectors, with bounds where those are needed."""
 
 import dataclasses
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def seen_by(task: Task, settings: Settings) -> Task:
         return task.for_table().configured(settings.max_steps, settings.mask)
     task = task.configured(settings.max_steps, settings.mask)
     given = {name: getattr(settings, name) or getattr(features, name, None) for name in ("low", "high")}
-    own = _own_bounds(task, given)
+    own = own_bounds(task, given.values())
     low, high = (per_dimension(name, given[name] or getattr(own, name), len(own.low)) for name in given)
     _check(task, low, high, needed=needs_bounds(features))
     if (flat := np.flatnonzero((low == high) & (own.low != own.high))).size:
@@ -59,7 +60,7 @@ def per_dimension(name: str, value: Any, dimensions: int) -> Any:
     return np.broadcast_to(listed, dimensions).copy()
 
 
-def _own_bounds(task: Task, given: dict[str, Any]) -> Box:
+def own_bounds(task: Task, given: Iterable[Any] = ()) -> Box:
     """The task's observations as vectors, before the user's `low` and `high` are applied."""
     if task.vectors is not None:
         if not len(task.vectors.low):
@@ -68,7 +69,7 @@ def _own_bounds(task: Task, given: dict[str, Any]) -> Box:
     if examples := task.example_states():
         dimensions, scalar = len(list(box.numbers_in(examples[0]))), np.isscalar(examples[0])
     elif task.grows and not task.states.count:
-        dimensions = max(len(bound or ()) for bound in given.values())
+        dimensions = max((len(bound or ()) for bound in given), default=0)
         scalar = dimensions == 1
         if not dimensions:
             raise ValueError("in your own loop features need low and high, with a number for each dimension")

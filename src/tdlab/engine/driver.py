@@ -23,6 +23,8 @@ class Driver:
         """Set if the env is stepped from Python."""
         self.turns: ActObserve | None = None
         """Set while the user's own loop does the stepping."""
+        self.search: dict[str, Any] | None = None
+        """If `train` made this run: the record of its search, as JSON can hold it."""
         self._gap_watch: GapWatch | None = None
 
     @classmethod

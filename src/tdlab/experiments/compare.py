@@ -4,15 +4,15 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tdlab.base import checks
+from tdlab.base import checks, machine
 from tdlab.base.files import FilePath
 from tdlab.experiments.execution import dask_backend, runner
 from tdlab.experiments.results import selection
 from tdlab.experiments.results.comparison import Comparison
 from tdlab.experiments.results.metrics import Metric
 from tdlab.experiments.results.provenance import Origin, versions
-from tdlab.experiments.spec import command, grid, toml_file
-from tdlab.experiments.spec.request import Request
+from tdlab.experiments.spec import grid, toml_file
+from tdlab.experiments.spec.request import Request, command_of
 
 
 def compare(
@@ -60,12 +60,12 @@ def _compare(
     **given: Any,
 ) -> Comparison:
     dask_backend.check(scheduler, client, workers)
-    workers = runner.cores() if workers is None else checks.whole("workers", workers, 1, 1024)
+    workers = machine.cores() if workers is None else checks.whole("workers", workers, 1, 1024)
     request = Request.of(**given)
     arms = grid.arms_of(request, workers)
     selection.check(request.metric, arms)
     last = None if request.last is None else int(request.last)
-    origin = Origin([command.of_request(request)], [versions()])
+    origin = Origin([command_of(request)], [versions()])
     result = Comparison(arms, list(request.swept), last, request.metric, origin)
     with dask_backend.connected(scheduler, client) as client:
         run = functools.partial(runner.run_all, workers=workers, client=client, progress=progress)

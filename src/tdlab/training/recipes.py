@@ -1,75 +1,150 @@
-"""What `train` chooses for the settings and the budget that are left out."""
+"""The settings that `train` tries. Each recipe suits a kind of problem, and the search finds out which."""
 
 import contextlib
+import dataclasses
 from typing import Any, NamedTuple
 
-from tdlab.config.features import Network, Tiles
-from tdlab.config.schedules import Exponential, Linear
+from tdlab.config.features import Network
+from tdlab.config.schedules import Exponential, Harmonic, Linear
 from tdlab.config.settings import Settings
-from tdlab.engine import bounds
-from tdlab.engine.budget import Budget
-from tdlab.envs.task import GymTask, Task
+from tdlab.training.rewards import Rewards
+
+Choices = list[tuple[str, Any]]
+"""Settings in order of preference. A later value for the same name is used if the earlier one is refused."""
 
 
-class Recipe(NamedTuple):
-    steps: int
-    settings: dict[str, Any]
+class TableRecipe(NamedTuple):
+    """Lengths are in horizons. A horizon is 1 / (1 − γ) steps, or 100 at γ = 1."""
+
+    name: str
+    optimism: float | None
+    """How many margins above the best episode the values start. With None they start at their level."""
+    alpha: tuple[float, float, float]
+    """Of the harmonic step size: c at the start in horizons, c at the end, and the largest step size."""
+    epsilon: tuple[float, float]
+    on_policy_epsilon: tuple[float, float]
+    """It ends lower, since an on-policy learner's values include its exploration."""
+    restart: float | None
+    """After so many horizons an episode is cut, so that the states that count most are visited most."""
+    discount: float
+    """Used in place of γ = 1 where a loop may cost nothing, and so could look as good as finishing."""
+    planning: int
+    """On a slow env: updates from the learned model for each real step."""
+
+    def choices(self, settings: Settings, rewards: Rewards, is_slow: bool) -> Choices:
+        gamma, choices = settings.gamma, Choices()
+        horizon = 100 if gamma == 1 else min(max(1 / (1 - gamma), 10), 10**4)
+        if gamma == 1 and rewards.has_free_steps and not settings.average_reward:
+            choices.append(("gamma", gamma := self.discount))
+        elif gamma < 1 and self.restart:
+            choices.append(("max_steps", max(round(self.restart * horizon), 10)))
+        first, last, most = self.alpha
+        if settings.algorithm.waits_for_episode:
+            first = min(first, 10) / 10  # whole returns are noisier than one-step targets
+        start = rewards.level(gamma) if self.optimism is None else rewards.optimistic(gamma, self.optimism)
+        return [
+            *choices,
+            *([("planning", self.planning)] if is_slow else []),
+            ("initial_q", _rounded(start)),
+            ("alpha", Harmonic(_rounded(first * horizon), last, most)),
+            ("alpha", Exponential(most, most / 100)),
+            *_exploration(self.on_policy_epsilon if settings.on_policy else self.epsilon, rewards),
+        ]
 
 
-_COOLING = {"temperature": Exponential(1, 0.01)}
-TABLE = Recipe(10**7, {"alpha": Linear(0.5, 0), "epsilon": Exponential(1, 0.01), **_COOLING})
-RETURNS = TABLE._replace(settings=TABLE.settings | {"alpha": Linear(0.01, 0)})
-"""For Monte Carlo in a table: whole returns are far noisier than one-step targets."""
-LINEAR = Recipe(
-    3 * 10**6, {"alpha": Linear(0.3, 0), "epsilon": Exponential(0.3, 0.003), "lam": 0.8, **_COOLING}
-)
-NETWORK = Recipe(
-    3 * 10**6, {"alpha": Linear(0.001, 0), "epsilon": Exponential(1, 0.01), "lam": 0.5, **_COOLING}
-)
+class FeatureRecipe(NamedTuple):
+    name: str
+    optimism: float | None
+    """As in `TableRecipe`. With None the values start at 0, or at their level if the task does not end."""
+    alpha: float
+    """It falls linearly from this to 0."""
+    lam: float
+    epsilon: tuple[float, float]
+    is_fine: bool
+    """Whether the tiles are small."""
+    is_narrow: bool
+    """Whether the features cover only the usual observations, as opposed to all that were seen."""
 
-KNOWN = {
-    # Its threshold is near the optimum, which takes finer tiles; traces only blur them.
-    "MountainCar-v0": Recipe(
-        10**7, TABLE.settings | {"features": Tiles(8, 20), "epsilon": Exponential(0.3, 0.05)}
-    ),
-    "CartPole-v1": LINEAR,
-    "Acrobot-v1": LINEAR._replace(steps=2 * 10**6),
-    "robot": Recipe(
-        4 * 10**6, {"explore": "boltzmann", "temperature": Linear(0.05, 0.01), "alpha": 2, "lam": 0.25}
-    ),
-}
-"""For the envs that tdlab knows, with the features that it would choose."""
-
-LIVE_STEPS = 10**6
-
-
-def _recipe(task: Task, settings: Settings, features: Any) -> Recipe:
-    known = KNOWN.get(task.name)
-    if known and features in (None, known.settings.get("features", bounds.usual_features(task))):
-        return known
-    if settings.approximates:
-        return NETWORK if isinstance(features, Network) else LINEAR
-    return RETURNS if settings.algorithm.waits_for_episode else TABLE
+    def choices(self, settings: Settings, rewards: Rewards, is_slow: bool) -> Choices:
+        gamma, features, alpha = settings.gamma, settings.features, self.alpha
+        start = 0.0 if rewards.terminates else rewards.level(gamma)
+        if self.optimism is not None:
+            start = rewards.optimistic(gamma, self.optimism)
+        if isinstance(features, Network) and features.output == "linear":
+            alpha /= 100  # a network's step size is not shared out among its weights
+            if features.scale == 1:
+                features = dataclasses.replace(features, scale=_rounded(rewards.spread(gamma) / 4))
+        elif isinstance(features, Network):
+            alpha, start = 5 * alpha, 0.0  # its output is bounded, and its gradient small
+        return [
+            ("features", features),
+            ("initial_q", _rounded(start)),
+            ("alpha", Linear(alpha, 0)),
+            ("lam", self.lam),
+            ("trace", "peng"),
+            *_exploration(self.epsilon, rewards),
+        ]
 
 
-def completed(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
-    """Each of the recipe's settings is taken where it goes with those that were given."""
-    given = {name: value for name, value in given.items() if value is not None}
-    settings = bounds.settings_for(task, algo, given)
-    recipe = _recipe(task, settings, settings.features if "features" in given else None)
-    for name, value in recipe.settings.items():
-        if name == "alpha" and settings.planner == "prioritized":
+Recipe = TableRecipe | FeatureRecipe
+
+TABLE_RECIPES = [
+    TableRecipe("steady", None, (10, 3, 0.5), (0.3, 0.3), (0.3, 0.02), 2, 1, 100),
+    TableRecipe("optimistic", 1, (10, 3, 0.3), (0.2, 0.01), (0.1, 0.002), 10, 0.99, 20),
+    TableRecipe("deterministic", 1, (1e10, 1e12, 1), (0.1, 0.1), (0.03, 1e-5), None, 0.9999, 100),
+    TableRecipe("short episodes", None, (3, 2, 0.3), (0.5, 0.5), (0.3, 0.1), 0.1, 0.99, 100),
+    TableRecipe("very optimistic", 5, (100, 3, 0.1), (0.05, 0.005), (0.01, 0.001), None, 0.999, 20),
+    TableRecipe("small steps", None, (3, 3, 0.03), (0.5, 0.3), (0.2, 0.01), 2, 0.999, 100),
+]
+FEATURE_RECIPES = [
+    FeatureRecipe("coarse", None, 0.7, 0.8, (0.3, 0.01), is_fine=False, is_narrow=True),
+    FeatureRecipe("coarse, optimistic", 1, 0.4, 0.8, (0.1, 0.003), is_fine=False, is_narrow=False),
+    FeatureRecipe("fine, optimistic", 0.5, 0.5, 0, (0.3, 0.05), is_fine=True, is_narrow=False),
+    FeatureRecipe("fine", None, 0.3, 0.8, (0.3, 0.003), is_fine=True, is_narrow=False),
+    FeatureRecipe("small steps", None, 0.1, 0.5, (0.5, 0.02), is_fine=False, is_narrow=False),
+]
+
+
+def recipes_for(settings: Settings, rewards: Rewards) -> list[Recipe]:
+    """The most promising first. Where no reward has stood out yet, those are the ones that explore."""
+    recipes: list[Recipe] = list(FEATURE_RECIPES if settings.approximates else TABLE_RECIPES)
+    return recipes if rewards.vary else sorted(recipes, key=lambda recipe: recipe.optimism is None)
+
+
+def is_tuned(settings: Settings) -> bool:
+    """Whether the user has set both the step size and the exploration, and so asks for that learner."""
+    explores_by_rate = isinstance(settings.explore, str)
+    has_rate = bool(settings.given.keys() & {"epsilon", "temperature", "ucb_c"})
+    return "alpha" in settings.given and (has_rate or not explores_by_rate)
+
+
+def usual_lam(settings: Settings) -> float:
+    """For a tuned learner with features."""
+    return 0.5 if isinstance(settings.features, Network) else 0.8
+
+
+def completed(settings: Settings, choices: Choices, kept: set[str]) -> Settings:
+    """The settings with each choice that goes with them, except for the names in `kept`."""
+    decided = set(kept)
+    for name, value in choices:
+        if name in decided or (name in ("epsilon", "temperature", "ucb_c") and settings.get(name) is None):
             continue
-        applies = name == "lam" or getattr(settings, name) is not None
-        if applies and name not in given and not (name == "explore" and given.keys() & {"epsilon", "ties"}):
-            with contextlib.suppress(ValueError):
-                settings = settings.replace(**{name: value})
-    if settings.algorithm.waits_for_episode and not (settings.max_steps or task.max_steps):
-        # It learns nothing until an episode ends, so a policy that loops would use up the budget.
-        settings = settings.replace(max_steps=max(1000, 10 * task.states.count))
+        with contextlib.suppress(ValueError):
+            settings = settings.replace(**{name: value})
+            decided.add(name)
     return settings
 
 
-def budget(task: Task, settings: Settings) -> Budget:
-    steps = _recipe(task, settings, settings.features).steps
-    return Budget("steps", LIVE_STEPS if isinstance(task, GymTask) else steps)
+def _exploration(epsilon: tuple[float, float], rewards: Rewards) -> Choices:
+    """About as much exploration under each of the three policies."""
+    start, end = epsilon
+    temperature = Exponential(*(_rounded(rewards.per_step * rate) for rate in (3 * start, end / 3)))
+    return [
+        ("epsilon", Exponential(start, end)),
+        ("temperature", temperature),
+        ("ucb_c", _rounded(30 * start * rewards.per_step)),
+    ]
+
+
+def _rounded(number: float) -> float:
+    return float(f"{number:.6g}")

@@ -1,45 +1,24 @@
 """`train`: a good policy with no options."""
 
 import contextlib
+import math
+import secrets
 import sys
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from tdlab.agents.agent import Agent, make_agent
+from tdlab.agents.agent import Agent
+from tdlab.base import checks, interrupts
+from tdlab.config import command_line
+from tdlab.config.settings import algorithm, name_of, split_sweeps
 from tdlab.engine.budget import Budget
 from tdlab.envs.make import resolve
-from tdlab.training import recipes
-
-
-def new_agent(algo: Any, env: Any, *, seed: int | None = None, env_args: Any = None, **given: Any) -> Agent:
-    """With its recipe's settings for those that are left out."""
-    task = resolve(env, env_args)
-    settings = recipes.completed(task, algo, given)
-    return make_agent(settings.rule or settings.algo, task, seed=seed, **settings.given)
-
-
-def plan(agent: Agent, steps: int | None, episodes: int | None) -> Budget:
-    """The budget, for which the agent is made ready."""
-    budget = Budget.of(steps, episodes, recipes.budget(agent.task, agent.settings))
-    agent.prepare(budget)
-    return budget
-
-
-def announcement(agent: Agent, budget: Budget) -> str:
-    task = agent.task
-    return f"{agent.algo} on {task.name} ({task.how}) for {budget}, seed {agent.seed}\n{agent.settings}"
-
-
-def carry_out(agent: Agent, budget: Budget, progress: bool = True) -> bool:
-    """Learn, and say whether it went to the end or Ctrl-C stopped it."""
-    try:
-        history = agent.learn(**{budget.unit: budget.amount}, progress=progress)
-    except KeyboardInterrupt:
-        print(f"Interrupted after {agent.steps:,} steps. What was learned is kept.", file=sys.stderr)
-        return False
-    if history.stopped and progress:
-        print(f"Stopped by {history.stopped} after {agent.steps:,} steps.", file=sys.stderr)
-    return True
+from tdlab.training import report
+from tdlab.training.problem import PROBE_STEPS, Problem
+from tdlab.training.sampling import Sampler
+from tdlab.training.search import Search
+from tdlab.training.trials import Trial
 
 
 def train(
@@ -48,25 +27,151 @@ def train(
     *,
     steps: int | None = None,
     episodes: int | None = None,
+    seconds: float | None = None,
+    seed: int | None = None,
     quiet: bool = False,
     env_args: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> Agent:
-    """A trained agent. It says on standard error what it chose and how good the result is, unless `quiet`.
+    """A trained agent. It searches for the settings, features and budget that you leave out.
 
-    By default: 10 million steps (1 million on a live env), over which α falls linearly from 0.5 to 0
-    and ε exponentially from 1 to 0.01. With continuous observations it also chooses the features.
-    After Ctrl-C it returns the agent as it then is.
+    A setting that you give is kept, and from a list of values it chooses the best. `steps` or `episodes` is
+    the budget of the agent that is returned; `seconds` is the time for the whole search. Without `seconds`,
+    the seed decides everything. `agent.search` lists what was tried.
+
+    Unless `quiet`, it says on standard error what it chose and how good the result is. After Ctrl-C it
+    returns the best agent so far.
     """
-    agent = new_agent(algo, env, env_args=env_args, **settings)
+    training = Training(env, algo, settings, steps, episodes, seconds, seed, env_args, quiet)
     try:
-        budget = plan(agent, steps, episodes)
-        if not quiet:
-            print(announcement(agent, budget), file=sys.stderr)
-        if carry_out(agent, budget, not quiet) and not quiet:
-            with contextlib.suppress(KeyboardInterrupt):
-                print(agent.evaluate(), file=sys.stderr)
+        finished = training.run()
     except BaseException:
-        agent.close()
+        if training.agent is not None:
+            training.agent.close()
         raise
-    return agent
+    assert training.agent is not None
+    if finished and not quiet:
+        with contextlib.suppress(KeyboardInterrupt):
+            training.tell(training.evaluation())
+    return training.agent
+
+
+def resume(agent: Agent, steps: int | None, episodes: int | None) -> bool:
+    """Let a saved agent learn on with its own settings, and say whether it went to the end."""
+    budget = Budget.of(steps, episodes, Budget("steps", 10**6 if agent.task.is_live else 10**7))
+    agent.prepare(budget)
+    task = agent.task
+    print(f"{agent.algo} on {task.name} ({task.how}) for {budget}, seed {agent.seed}", file=sys.stderr)
+    print(agent.settings, file=sys.stderr)
+    try:
+        history = agent.learn(**{budget.unit: budget.amount}, progress=True)
+    except KeyboardInterrupt:
+        _say_interrupted(agent)
+        return False
+    if history.stopped:
+        print(f"Stopped by {history.stopped} after {agent.steps:,} steps.", file=sys.stderr)
+    return True
+
+
+def _say_interrupted(agent: Agent) -> None:
+    print(f"Interrupted after {agent.steps:,} steps. What was learned is kept.", file=sys.stderr)
+
+
+class Training:
+    """One call of `train`. However `run` ends, `agent` is then the best so far, if there is one."""
+
+    def __init__(
+        self,
+        env: Any,
+        algo: Any,
+        settings: Mapping[str, Any],
+        steps: int | None,
+        episodes: int | None,
+        seconds: float | None,
+        seed: int | None,
+        env_args: Mapping[str, Any] | None,
+        quiet: bool = False,
+    ) -> None:
+        self._budget = None if steps is None and episodes is None else Budget.of(steps, episodes)
+        if seconds is not None and self._budget is not None:
+            raise ValueError(f"give seconds or {self._budget.unit}, not both")
+        self._seconds = None if seconds is None else checks.number("seconds", seconds, 1e-3)
+        self._started = time.monotonic()
+        self._seed = secrets.randbits(32) if seed is None else checks.whole("seed", seed, 0, 2**64 - 1)
+        self._env, self._algo, self._env_args, self._quiet = env, algo, env_args, quiet
+        self._algos = list(map(algorithm, algo if isinstance(algo, list | tuple) else [algo]))
+        self._given = {name: value for name, value in settings.items() if value is not None}
+        self.task = resolve(env, env_args)
+        self.task.require_env()
+        self.agent: Agent | None = None
+        self._search: Search | None = None
+        self._best: Trial | None = None
+
+    def tell(self, text: str) -> None:
+        if not self._quiet:
+            print(text, file=sys.stderr)
+
+    def run(self, written: Callable[..., str] = command_line.python_call) -> bool:
+        """Search, and say whether it went to the end. `written` spells the call that repeats it."""
+        with Sampler(self.task, self._seed, bool(self._given.get("mask", True))) as sampler:
+            problem = Problem(self.task, self._algos, self._given, self._seed, sampler, self._probe_limits())
+            deadline = None if self._seconds is None else self._started + self._seconds
+            search = self._search = Search(
+                problem, self._budget, deadline, None if self._quiet else self.tell
+            )
+            names, task = " or ".join(map(name_of, self._algos)), problem.task
+            length = f" for {self._budget}" if self._budget else ""
+            self.tell(f"{names} on {task.name} ({task.how}){length}, seed {self._seed}")
+            finished = False
+            try:
+                search.run()
+                finished = True
+            except KeyboardInterrupt:
+                pass
+            finally:
+                with interrupts.deferred():
+                    self._take_best(search, finished)
+        if self._best is None or self.agent is None:
+            raise KeyboardInterrupt
+        if finished:
+            call = self._call(self._best, written)
+            self.tell("\n".join(report.conclusion(search, self._best, self.agent, call)))
+        else:
+            _say_interrupted(self.agent)
+        return finished
+
+    def evaluation(self) -> str:
+        """How good the agent is, on seeds that played no part in choosing it."""
+        assert self._search is not None
+        assert self.agent is not None
+        if not self._search.problem.is_slow:
+            return str(self.agent.evaluate())
+        if self._seconds is not None or (self._budget is not None and self._budget.unit == "steps"):
+            return report.from_history(self.agent)  # the env may take no more steps
+        return report.from_rollouts(self.agent)
+
+    def _probe_limits(self) -> tuple[int, float]:
+        """On a slow env the probe takes at most a quarter of the steps or of the time."""
+        if not (self.task.is_live or ("features" in self._given and self.task.model_at() is not None)):
+            return PROBE_STEPS, math.inf
+        if self._budget is not None and self._budget.unit == "steps":
+            return min(max(self._budget.amount // 4, 1), PROBE_STEPS), math.inf
+        return PROBE_STEPS, math.inf if self._seconds is None else time.monotonic() + self._seconds / 4
+
+    def _take_best(self, search: Search, finished: bool) -> None:
+        best = self._best = search.result()
+        if best is None or best.agent is None:
+            return
+        self.agent = best.agent
+        search.problem.hand_over(self.agent)
+        record: dict[str, Any] = {"rows": report.rows(search, best), "steps": self.agent.steps}
+        if finished:
+            record["command"] = self._call(best, command_line.written)
+        self.agent.driver.search = record
+
+    def _call(self, best: Trial, written: Callable[..., str]) -> str:
+        """The call that gives the same agent. A time is replaced by the steps that it allowed."""
+        budget = self._budget if self._seconds is None else Budget("steps", best.budget)
+        options: dict[str, Any] = {**({budget.unit: budget.amount} if budget else {}), "seed": self._seed}
+        options |= {"env_args": self._env_args, **self._given}
+        return written("train", self._env, self._algo, options, split_sweeps(self._given)[1])

@@ -1,6 +1,5 @@
 """Running a comparison's missing runs. No result depends on which worker does which run."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -9,10 +8,6 @@ from tdlab.base.progress import Progress
 from tdlab.experiments.execution import dask_backend, dispatch, processes
 from tdlab.experiments.execution.work_queue import Store, WorkQueue, missing
 from tdlab.experiments.results.arm import Arm
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def run_all(

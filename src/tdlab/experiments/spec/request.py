@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from tdlab.base import checks, memory
+from tdlab.config.command_line import as_list, written
 from tdlab.config.settings import split_sweeps
 
 ALGOS, SEEDS = ("sarsa", "q-learning"), 100
@@ -42,8 +43,12 @@ class Request:
 OPTIONS = [field.name for field in dataclasses.fields(Request) if field.default is None]
 
 
-def as_list(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, list | tuple) else [given]
+def command_of(request: Request) -> str:
+    """The command for a comparison. It omits the workers and the folder, which affect no result."""
+    seeds = len(request.seeds) if isinstance(request.seeds, range) else request.seeds
+    options = {"seeds": seeds, **{name: getattr(request, name) for name in OPTIONS}, **request.settings}
+    env = request.envs if len(request.envs) > 1 else request.envs[0]
+    return written("compare", env, request.algos, options, request.swept)
 
 
 def _seeds(seeds: Any) -> Sequence[int]:

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from tdlab.base import checks, files
+from tdlab.config.command_line import as_list
 from tdlab.config.settings import SETTINGS, algorithm, explorer, own_settings
 from tdlab.envs.builtin.registry import BUILTINS
 from tdlab.envs.make import FILE_SUFFIXES
 from tdlab.envs.maze import maze, maze_file
-from tdlab.experiments.spec.request import OPTIONS, as_list
+from tdlab.experiments.spec.request import OPTIONS
 
 KEYS = ["env", "algo", "seeds", *OPTIONS, "out", "workers", "scheduler", "settings", *SETTINGS]
 SPELLINGS = {"envs": "env", "algos": "algo"}

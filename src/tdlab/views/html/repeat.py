@@ -6,17 +6,19 @@ import gymnasium
 import numpy as np
 
 from tdlab.agents.agent import Agent
+from tdlab.config.command_line import written
 from tdlab.config.settings import SETTINGS, worded
 from tdlab.envs.builtin.registry import BUILTINS
 from tdlab.envs.make import resolve
 from tdlab.envs.task import Task
-from tdlab.experiments.spec.command import written
 from tdlab.offline.agent import FittedAgent
-from tdlab.training.recipes import TABLE
 
 
 def command(agent: Agent) -> str:
     """A command line, or a Python call if the env or a setting cannot be written on a command line."""
+    search = agent.driver.search or {}
+    if "command" in search and search["steps"] == agent.steps:
+        return str(search["command"])
     env = _env_name(agent) or agent.task.fixed_maze or agent.task
     options = {"steps": agent.steps, "seed": agent.seed, **_settings(agent)}
     return written("train", env, agent.settings.rule or agent.algo, options)
@@ -28,13 +30,15 @@ def fit_command(agent: FittedAgent) -> str:
 
 
 def _settings(agent: Agent) -> dict[str, Any]:
-    """The settings that `train` would not choose by default. With features it adds traces unless λ is 0."""
+    """With α and the exploration given, `train` changes no default, but adds traces unless λ is 0."""
     chosen = agent.settings
     untraced = chosen.approximates and not chosen.delays_updates
     return ({"lam": 0} if untraced else {}) | {
         name: value
         for name, value in chosen.in_force().items()
-        if name in TABLE.settings or name not in SETTINGS or worded(value) != worded(SETTINGS[name].default)
+        if name in ("alpha", "epsilon", "temperature", "ucb_c")
+        or name not in SETTINGS
+        or worded(value) != worded(SETTINGS[name].default)
     }
 
 

@@ -15,22 +15,19 @@ from tdlab.config.features import Features, bounds
 from tdlab.config.schedules import Schedule
 from tdlab.config.settings import SETTINGS
 from tdlab.envs.maze.maze import Maze
-from tdlab.experiments.spec.request import OPTIONS, Request, as_list
 from tdlab.kernel.custom import CustomPart
 
 PUBLIC = importlib.import_module("tdlab").__all__  # by name, since the package stands above every layer
+_OPTIONS = ("seed", "seeds", "steps", "episodes", "last", "metric", "min_count")
+"""The flags that are no settings of a learner."""
 
 
 class _NeedsPython(Exception):
     """This value cannot be written on a command line."""
 
 
-def of_request(request: Request) -> str:
-    """The command for a comparison. It omits the workers and the folder, which affect no result."""
-    seeds = len(request.seeds) if isinstance(request.seeds, range) else request.seeds
-    options = {"seeds": seeds, **{name: getattr(request, name) for name in OPTIONS}, **request.settings}
-    env = request.envs if len(request.envs) > 1 else request.envs[0]
-    return written("compare", env, request.algos, options, request.swept)
+def as_list(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def written(verb: str, env: Any, algo: Any, options: Mapping[str, Any], swept: Collection[str] = ()) -> str:
@@ -43,9 +40,16 @@ def written(verb: str, env: Any, algo: Any, options: Mapping[str, Any], swept: C
             words += _option_words(name, value, name in swept)
         return shlex.join(["tdlab", verb, *words])
     except _NeedsPython:
-        arguments = [_as_source(env, "env"), _as_source(algo, "algo")]
-        arguments += [f"{name}={_as_source(value, name)}" for name, value in given.items()]
-        return f"tdlab.{verb}({', '.join(arguments)})"
+        return python_call(verb, env, algo, options)
+
+
+def python_call(
+    verb: str, env: Any, algo: Any, options: Mapping[str, Any], swept: Collection[str] = ()
+) -> str:
+    """`tdlab.VERB(...)`. The user's own objects are written as names."""
+    arguments = [_as_source(env, "env"), _as_source(algo, "algo")]
+    arguments += [f"{name}={_as_source(value, name)}" for name, value in options.items() if _is_given(value)]
+    return f"tdlab.{verb}({', '.join(arguments)})"
 
 
 def _option_words(name: str, value: Any, is_swept: bool) -> list[str]:
@@ -53,7 +57,7 @@ def _option_words(name: str, value: Any, is_swept: bool) -> list[str]:
         return [word for label, policy in value.items() for word in ("--baseline", _baseline(label, policy))]
     if name == "env_args":
         return [word for key, item in value.items() for word in ("--env-arg", f"{key}={_literal(item)}")]
-    if name in (*OPTIONS, "seeds", "seed", "min_count"):
+    if name in _OPTIONS:
         return [f"--{name.replace('_', '-')}", _listed(value) if isinstance(value, list) else _as_word(value)]
     return _setting_words(name, value, list(value) if is_swept else None)
 
