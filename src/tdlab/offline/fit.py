@@ -1,7 +1,6 @@
 """`fit_log`: the values to which replaying a log converges, computed exactly from its empirical model."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +11,12 @@ from tdlab.dp.process import Flags, Floats
 from tdlab.dp.solver import Unbounded, solve_model
 from tdlab.offline import dead_ends
 from tdlab.offline.counts import TransitionCounts, tally_halves
-from tdlab.offline.dataset import Log, read_log
+from tdlab.offline.dataset import Log
 from tdlab.offline.empirical_model import Empirical
 from tdlab.offline.held_out import held_out_value
 from tdlab.offline.summary import FitSummary
-from tdlab.readers import transitions as tables
 from tdlab.readers.columns import Columns
+from tdlab.readers.log import read_steps
 
 __all__ = ["Fit", "FitSummary", "fit_log"]
 
@@ -104,14 +103,12 @@ def fit_log(
     gamma, min_count = checks.number("gamma", gamma, 0, 1), checks.whole("min_count", min_count, 1)
     ends = None if ends is None else checks.one_of("ends", ends, ("terminated", "truncated"))
     dead_end_value = None if dead_end_value is None else checks.number("dead_end_value", dead_end_value)
-    named = {"state": state, "action": action, "reward": reward, "next_state": next_state, "done": None}
+    named: dict[str, Any] = {"state": state, "action": action, "reward": reward, "next_state": next_state}
     named |= {"terminated": terminated, "truncated": truncated, "episode": episode}
-    table = tables.read(log, named, decimal)
-    if ends is None:
-        table = table.with_ends("terminated", "truncated", "done")
-    name, numbered = Path(table.name).name, read_log(table, ends, terminal)
-    del table  # the text takes more memory than all that follows
-    return _fit(name, numbered, algo, gamma, min_count, dead_end_value)
+    numbered = Log.of(read_steps(log, ends=ends, terminal=terminal, decimal=decimal, **named))
+    if (numbered.target < 0).any():
+        raise ValueError(f"{numbered.name}: an episode stops with no next state; add a next_state column")
+    return _fit(numbered.name, numbered, algo, gamma, min_count, dead_end_value)
 
 
 def _fit(name: str, log: Log, algo: str, gamma: float, min_count: int, dead_end_value: float | None) -> Fit:

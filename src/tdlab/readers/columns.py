@@ -22,10 +22,10 @@ USUAL = {
 """For each role, the headers that are recognised, as `plain` spells them."""
 
 ROLES = {header: role for role, headers in USUAL.items() for header in headers.split()}
-MAY_SPAN = ("state", "next_state", "action", "episode")
+MAY_SPAN = ("state", "next_state", "action", "episode", "subject", "block")
 
 Columns = str | Sequence[Any] | None
-"""The headers that a user gives for one role. With None, the usual headers are looked for."""
+"""The headers that a user gives for one role. With None, the usual headers are looked for; with [], not."""
 
 
 def plain(header: Any) -> str:
@@ -50,16 +50,16 @@ def assign(
     places = {
         role: [_place(source, headers, role, name) for name in listed(names)] for role, names in named.items()
     }
-    if places["state"] and not places["next_state"]:
+    if places["state"] and named["next_state"] is None:
         places["next_state"] = _successors(headers, places["state"])
-    for role in [role for role in places if not places[role]]:
+    for role in [role for role in places if not places[role] and named[role] != []]:
         taken = {place for own in places.values() for place in own}
         found = [p for p, header in enumerate(headers) if ROLES.get(plain(header)) == role and p not in taken]
         if len(found) > 1:
             rivals = " and ".join(repr(headers[place]) for place in found)
             raise ValueError(f"{source}: {rivals} could each be the {role}; rename one, or {_naming(role)}")
         places[role] = found
-    for role in needed:
+    for role in ["state", *needed] if places["next_state"] else needed:
         if not places[role]:
             shown = ", ".join(map(repr, headers[:20]))
             raise ValueError(f"{source}: no {role} column among {shown}; add a header, or {_naming(role)}")
@@ -93,7 +93,7 @@ def _successors(headers: list[Any], state: list[int]) -> list[int]:
 
 
 def _check_widths(source: str, headers: list[Any], places: dict[str, list[int]]) -> None:
-    if len(places["state"]) != len(places["next_state"]):
+    if places["next_state"] and len(places["state"]) != len(places["next_state"]):
         raise ValueError(
             f"{source}: the state has {len(places['state'])} columns and the next state has "
             f"{len(places['next_state'])}; name as many with next_state= as with state="

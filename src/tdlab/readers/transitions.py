@@ -7,7 +7,7 @@ message names its row.
 import dataclasses
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,6 +62,11 @@ class Table:
                 places[role] = found
         return dataclasses.replace(self, places=places)
 
+    def with_role(self, role: str, header: str) -> "Table":
+        """Assign a role to an unused column."""
+        place = next(place for place, own in self._spare().items() if str(own) == header)
+        return dataclasses.replace(self, places=self.places | {role: [place]})
+
     def possible_ends(self) -> dict[str, NDArray[np.bool_]]:
         """If no column marks episode ends: the unused columns with both true and false, by header."""
         spare = {} if self.marks_ends else self._spare()
@@ -75,10 +80,10 @@ class Table:
     def where(self, row: int) -> str:
         return f"{self.name}, row {self.frame.index[row]}"
 
-    def labels(self, role: str) -> Labelled:
+    def labels(self, role: str, may_be_empty: bool = False) -> Labelled:
         (column,) = categories.in_order(*self._unordered(role))
         self._check_case(role, column.labels)
-        return self._filled(role, column)
+        return column if may_be_empty else self._filled(role, column)
 
     def groups(self, role: str) -> NDArray[np.int64]:
         """A number for each row that stands for its label, counted as they appear."""
@@ -95,9 +100,30 @@ class Table:
         self._check_spelling(*(set(column.labels) - {None} for column in columns))
         return self._filled("state", here), there if open_ended else self._filled("next_state", there)
 
-    def numbers(self, role: str) -> NDArray[np.float64]:
-        """The column with this role, as finite numbers."""
-        (column,) = self._columns(role)
+    def numbers(self, role: str, excused: NDArray[np.bool_] | bool = False) -> NDArray[np.float64]:
+        """The column with this role, as finite numbers. An `excused` row may give NaN."""
+        numbers = self._parsed(role, *self._columns(role))
+        self._require(role, np.isfinite(numbers) | excused, "a finite number")
+        return numbers
+
+    def vectors(self, role: str, may_be_empty: bool = False) -> NDArray[np.float64]:
+        """Rows × dimensions, from columns of numbers or from one column of arrays. Empty rows give NaN."""
+        columns = self._columns(role)
+        if len(columns) == 1 and columns[0].dtype == object and np.ndim(first := columns[0].iloc[0]):
+            cells = columns[0].map(
+                lambda cell: np.ravel(cell) if np.ndim(cell) else np.full(np.size(first), np.nan)
+            )
+            self._require(role, cells.map(len).to_numpy() == np.size(first), f"{np.size(first)} numbers")
+            vectors = np.stack(cells.tolist()).astype(float)
+        else:
+            vectors = np.column_stack([self._parsed(role, column) for column in columns])
+        valid = np.isfinite(vectors).all(axis=1)
+        if may_be_empty:
+            valid |= np.isnan(vectors).all(axis=1)
+        self._require(role, valid, "finite numbers, since features are used")
+        return vectors
+
+    def _parsed(self, role: str, column: Any) -> NDArray[np.float64]:
         if self.delimiter is None and column.dtype.kind in "biuf":
             numbers = np.asarray(column.to_numpy(float, na_value=np.nan))
         else:
@@ -105,7 +131,6 @@ class Table:
             numbers = numerals.parse(
                 text, self.decimal, self.delimiter == ";", lambda row: f"{self.where(row)}: the {role}"
             )
-        self._require(role, np.isfinite(numbers), "a finite number")
         return numbers
 
     def flags(self, role: str) -> NDArray[np.bool_]:
@@ -186,7 +211,11 @@ class Table:
 
 
 def read(
-    source: Any, named: Mapping[str, Columns], decimal: str | None = None, text: str | None = None
+    source: Any,
+    named: Mapping[str, Columns],
+    decimal: str | None = None,
+    text: str | None = None,
+    needed: Iterable[str] = NEEDED,
 ) -> Table:
     """`named` has the roles that are wanted, each with its columns, or None to recognise them.
 
@@ -202,7 +231,7 @@ def read(
         raise TypeError(f"a table must be a file's path or a pandas DataFrame, not {type(source).__name__}")
     else:
         frame, delimiter = formats.read_frame(name, named, text)
-    places = headings.assign(name, list(frame.columns), named, NEEDED)
+    places = headings.assign(name, list(frame.columns), named, needed)
     if frame.empty:
         raise ValueError(f"{name}: no rows below the header")
     return Table(name, frame, places, delimiter, decimal)

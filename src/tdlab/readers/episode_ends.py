@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tdlab.dp.process import Flags, Ints
 from tdlab.readers.transitions import Table
+
+Flags = NDArray[np.bool_]
+Ints = NDArray[np.int64]
 
 CHOICES = (
     "Give ends='terminated' if nothing could follow there, ends='truncated' if the task would have gone "
@@ -28,7 +30,8 @@ class Episodes:
     table: Table
     rows: Ints | slice
     """The table's rows in this order."""
-    states: list[Any]
+    states: Any
+    """A list of labels, or an array with a row for each distinct observation of real numbers."""
     state: Ints
     next_state: Ints
     episode: Ints | None
@@ -53,6 +56,8 @@ class Episodes:
         """For each state, whether no row starts in it. An extra last entry stands for an empty next state."""
         never_left = np.ones(len(self.states) + 1, np.bool_)
         never_left[self.state] = False
+        if isinstance(self.states, np.ndarray):  # real numbers do not repeat, so that shows nothing
+            never_left[:-1] = False
         return never_left
 
 
