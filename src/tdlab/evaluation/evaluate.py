@@ -10,6 +10,7 @@ import numpy as np
 
 from tdlab.base import checks
 from tdlab.base.arrays import Array
+from tdlab.config import fixed_policy
 from tdlab.config.settings import Settings
 from tdlab.dp import policy_evaluation
 from tdlab.dp.distance import has_goal
@@ -22,7 +23,7 @@ from tdlab.envs.gym.steps import Chooser
 from tdlab.envs.make import resolve
 from tdlab.envs.model_task import ModelTask
 from tdlab.envs.task import Task
-from tdlab.evaluation import diagnostics, fixed_policy, rollouts
+from tdlab.evaluation import diagnostics, rollouts
 from tdlab.evaluation.result import Evaluation
 from tdlab.mdp.model import Model
 from tdlab.stats.intervals import Mean, agree

@@ -11,9 +11,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from tdlab.config import fixed_policy
 from tdlab.envs.simulator.simulator import only
 from tdlab.envs.task import GymTask, Task
-from tdlab.evaluation import fixed_policy
 
 
 def restricted(task: Task, policy: Any) -> Task:

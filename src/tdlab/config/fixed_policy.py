@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from tdlab.base.arrays import Array
+from tdlab.config import policy_tables
 from tdlab.envs.task import Task
-from tdlab.evaluation import policy_tables
 from tdlab.mdp.model import Model
 from tdlab.spaces import by_label
 from tdlab.spaces.labels import Labels, frozen
