@@ -133,5 +133,5 @@ class Doubling(tdlab.Rule):
         return old + alpha * (2 * t.reward - old)
 
 
-def test_a_users_own_update_reports_the_error_that_it_applied():
-    assert small(Doubling).update("x", "a", 3, "y") == pytest.approx(6)
+def test_a_users_own_update_reports_the_one_step_error():
+    assert small(Doubling).update("x", "a", 3, "y") == 3

@@ -1,10 +1,20 @@
-"""The methods by which the user's own code steps an agent: `act` and `observe`, or `update`."""
+"""The methods by which the user's own code steps an agent: `act` and `observe`, `update` or `replay`."""
 
 from threading import get_ident
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from tdlab.agents.view import AgentView
+from tdlab.base import checks
+from tdlab.base.arrays import Array
 from tdlab.engine.act_observe import ActObserve
+from tdlab.engine.batch import Tick
+from tdlab.engine.replay import NOTES, Transitions, probabilities
+from tdlab.spaces.labels import legal_mask
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class OwnLoop(AgentView):
@@ -56,6 +66,54 @@ class OwnLoop(AgentView):
             return turns.update(
                 observation, action, reward, next_observation, terminated, truncated, next_action, legal
             )
+
+    def probabilities(self, observation: Any, legal: Any = None) -> Array:
+        """For each of `actions`, the probability that the agent would take it now, exploration included."""
+        with self._locks.work, self._lock:
+            batch, state = self._batch, self._row_of(observation)
+            if legal is not None:
+                allowed = legal_mask(legal, self.task.actions)
+            else:
+                allowed = None if state is not None and not batch.window else self.task.legal_in(observation)
+            if state is None:  # the first unused row has the initial values
+                batch.hold((state := self.task.states.count) + 1)
+            elif batch.window and allowed is None:
+                allowed = np.ones(self.task.actions.count, bool)
+            if not (batch.legal(state) if allowed is None else allowed).any():
+                raise ValueError(f"no action is legal in {observation!r}")
+            return probabilities(batch, state, allowed)
+
+    def replay(self, log: Any, passes: int = 1, **columns: Any) -> "pd.DataFrame":
+        """Learn from each row of a log in turn, as `update` would. `columns` are those of `tdlab.fit`.
+
+        Returns a row per step of the last pass: the action's `value` and `probability` just before the
+        step, and its `td_error`.
+        """
+        import pandas as pd
+
+        from tdlab.readers.log import Steps, read_steps
+
+        passes = checks.whole("passes", passes, 1)
+        if not isinstance(log, Steps):
+            log = read_steps(log, real=self._batch.window is not None, **columns)
+        notes = self.replay_arrays(Transitions.of(log, self.task.actions), passes, take_notes=True)
+        if not isinstance(log.rows, slice):
+            notes[:, log.rows] = notes.copy()
+        return pd.DataFrame(notes.T, log.table.frame.index, list(NOTES), copy=False)
+
+    def replay_arrays(
+        self, steps: Transitions, passes: int = 1, take_notes: bool = False, tick: Tick = lambda: None
+    ) -> Array:
+        """`replay` for steps that are arrays already. `tick` is called every few tens of milliseconds."""
+
+        def between_slices() -> None:
+            tick()
+            self._locks.let_others_read()
+
+        with self._locks.work, self._lock:
+            turns = self._take_turns()
+            turns.wait_for_others(self._locks.pause)
+            return turns.replay(steps, passes, take_notes, between_slices)
 
     def _take_turns(self) -> ActObserve:
         if self._driver.turns is not None:

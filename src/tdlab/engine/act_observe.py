@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.base.arrays import Array
+from tdlab.engine.batch import Tick
 from tdlab.engine.learners import Learners
 from tdlab.engine.legal_sets import LegalSets, contains
+from tdlab.engine.replay import Transitions, replay
 from tdlab.envs.gym import contract
 from tdlab.kernel import entry_points
 from tdlab.kernel.run import NOWHERE
@@ -133,7 +136,7 @@ class ActObserve:
         taken = self._action_index("action", action)
         continues = self.phase is not BETWEEN and self._is_current(observation)
         self._check_observation(observation, None)
-        if continues or not self._masks_can_change():
+        if continues or not self._batch.masks_can_change:
             self._require_legal("action", taken, observation, None)
         following = NOWHERE if terminated else self._checked_next_action(next_action, next_observation, legal)
         samples = self._batch.job.learner.target.samples()
@@ -158,13 +161,23 @@ class ActObserve:
             self.phase = UPDATED
         return float(error)
 
+    def replay(self, steps: Transitions, passes: int, take_notes: bool, tick: Tick) -> Array:
+        """`update` for each of the steps, from the start of an episode."""
+        self._check_schedules()
+        try:
+            return replay(self._batch, steps, passes, take_notes, tick)
+        finally:
+            self._allowed.clear()
+            self.resume()
+            self.phase, self.thread = BETWEEN if self.phase is BETWEEN else UPDATED, None
+
     def _checked_next_action(self, action: Any, observation: Any, legal: Any) -> int:
         """Its index, or NOWHERE if none is given. The observation and `legal` are checked too."""
         self._check_observation(observation, legal)
         if action is None:
             return NOWHERE
         index = self._action_index("next_action", action)
-        if legal is not None or not self._masks_can_change():
+        if legal is not None or not self._batch.masks_can_change:
             self._require_legal("next_action", index, observation, legal)
         return index
 
@@ -174,16 +187,12 @@ class ActObserve:
         except ValueError as error:
             raise ValueError(f"{name} is not one of this agent's actions: {error}") from None
 
-    def _masks_can_change(self) -> bool:
-        held = self._batch.job.learner.values.legal
-        return isinstance(held, SomeLegal) and held.sets.flags.writeable
-
     def _check_observation(self, observation: Any, legal: Any) -> None:
         """Raise what `_arrive` would, and change nothing."""
         state = self._find(observation)
         if legal is not None:
             wanted = self._sets.of(legal)
-            if state is not None and not self._masks_can_change():
+            if state is not None and not self._batch.masks_can_change:
                 self._allow(state, wanted, given=True)
 
     def _require_legal(self, name: str, action: int, observation: Any, legal: Any) -> None:
@@ -286,7 +295,7 @@ class ActObserve:
         return state
 
     def _allow(self, state: int, wanted: bytes, given: bool) -> None:
-        if self._masks_can_change():
+        if self._batch.masks_can_change:
             self._batch.allow(state, np.frombuffer(wanted, np.uint8))
         elif given and wanted != packed(self._batch.legal(state)[0]).tobytes():
             raise ValueError(
@@ -304,6 +313,12 @@ class ContinuousActObserve(ActObserve):
         self._window, self._given = self._batch.window, self._batch.window.vector[0].copy()
         self.last: list[float] | None = None
         """The observation that the next action is for."""
+
+    def replay(self, steps: Transitions, passes: int, take_notes: bool, tick: Tick) -> Array:
+        self.last, self._legal = None, b""
+        notes = super().replay(steps, passes, take_notes, tick)
+        self.last, self._legal = self._window.vector[0].tolist(), self._window.legal.tobytes()
+        return notes
 
     def _read(self, observation: Any) -> list[float]:
         self._states.write(observation, self._given)  # type: ignore[attr-defined]

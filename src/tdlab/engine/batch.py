@@ -132,7 +132,16 @@ class Batch:
         """Set a state's legal actions, a byte per group, in a batch of one run."""
         if self.window is not None:  # they go with the next observation
             self.window.legal[0] = legal
-            return
+        else:
+            self.set_legal(state, legal)
+
+    @property
+    def masks_can_change(self) -> bool:
+        held = self.job.learner.values.legal
+        return isinstance(held, SomeLegal) and held.sets.flags.writeable
+
+    def set_legal(self, state: int, legal: Array) -> None:
+        """As `allow`, for a row of the table itself."""
         sets: Array = self.job.learner.values.legal.sets  # type: ignore[attr-defined]
         sets[0, state * len(legal) : (state + 1) * len(legal)] = legal
         self._values.entry(entry_points.refresh)(self._values.address, 1, state, state + 1)

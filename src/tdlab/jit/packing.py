@@ -43,6 +43,10 @@ class Packed(Generic[AnyPart]):
             self._entries[function] = _entry(function, self._layout, nogil)
         return self._entries[function]
 
+    def places_of(self, number: float) -> list[int]:
+        """Where the fields that hold this number are, for `set_number`."""
+        return list(np.flatnonzero(self._words.view(float) == number).tolist())
+
 
 def _write(value: Any, words: list[int]) -> Any:
     """Append a value's words, and return its layout: all that its compiled type depends on."""
@@ -124,6 +128,17 @@ def for_run(typing: Any, packed: PackedType, index: Any) -> Any:
         return _read(context, builder, packed.part, words(), arguments[1])
 
     return packed.part(packed, types.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def set_number(typing: Any, packed: PackedType, place: Any, number: Any) -> Any:
+    """In compiled code: change a float field, as each later `for_run` will see it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        words = builder.inttoptr(arguments[0], WORD.as_pointer())
+        builder.store(builder.bitcast(arguments[2], WORD), builder.gep(words, [arguments[1]]))
+
+    return types.void(packed, types.int64, types.float64), generate
 
 
 def _read(context: Any, builder: Any, kind: Any, words: Iterator[Any], run: Any) -> Any:

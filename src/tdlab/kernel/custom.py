@@ -90,6 +90,13 @@ class CustomTarget(Target):
 
 
 class CustomUpdate(UpdateRule):
+    def error_before(self, values: Table, policy: Policy, target: Any, run: Run, t: Transition) -> float:
+        """R + γ Q(S′, A′) − Q(S, A). The change does not tell it, since the rule may have its own rates."""
+        ahead = 0.0
+        if not t.terminated:
+            ahead = values.get(t.next_state, target.next_action(values, t.next_state, t.next_action))
+        return t.reward + self.gamma * ahead - values.recall(t.state, t.action)
+
     def update(self, values: Table, policy: Policy, target: Any, run: Run, t: Transition) -> Update:
         self.alpha.visit(t.state, t.action)
         old, alpha = values.recall(t.state, t.action), self.alpha.at(run, t.state, t.action)

@@ -1,6 +1,5 @@
 """Compiled functions that Python calls outside the training loop, such as a single step."""
 
-import math
 from typing import Any
 
 from tdlab.base.arrays import Array
@@ -9,7 +8,8 @@ from tdlab.jit.packing import Packed, for_run
 from tdlab.jit.part import Part
 from tdlab.kernel.dynamics.tabular import Env
 from tdlab.kernel.loop import Job
-from tdlab.kernel.run import FULL, NOWHERE, RUNNING, Outcome, Transition, halt
+from tdlab.kernel.replay import check_room, cut_short, given_step
+from tdlab.kernel.run import NOWHERE, RUNNING, Outcome
 from tdlab.kernel.values.table import Table
 
 HALTED = -2
@@ -64,10 +64,9 @@ def begin(pinned: Packed[Job], observation: int) -> int:
 def observe(pinned: Packed[Job], observation: int, reward: float, terminated: bool, truncated: bool) -> int:
     """Learn from a step. Returns the next action, NOWHERE after the episode's last step, or HALTED."""
     job = for_run(pinned, 0)
-    ended = job.learner.observe(
-        job.run, Outcome(job.env.seen(observation), reward, terminated, False, False), truncated
-    )
-    return _next_action(job, ended)
+    outcome = Outcome(job.env.seen(observation), reward, terminated, False, False)
+    job.learner.observe(job.run, outcome, truncated)
+    return _next_action(job)
 
 
 def learn_from(
@@ -81,39 +80,31 @@ def learn_from(
 ) -> tuple[int, float]:
     """As `observe`, for actions that the caller chose (`next_action` may be NOWHERE). Adds the TD error."""
     job = for_run(pinned, 0)
-    learner, run = job.learner, job.run
-    run.action, outcome = action, Outcome(job.env.seen(observation), reward, terminated, False, False)
-    t = learner.transition(run, outcome, truncated, next_action)
-    error = learner.credit.error_before(learner.values, learner.policy, learner.target, run, t)
-    update = learner.learn(run, t)
-    learner.record(run, t, outcome, truncated)
-    if not t.last:
-        learner.move_on(run, t)
-        if next_action != NOWHERE:
-            run.action = next_action
-    return _next_action(job, t.last), learner.credit.td_error(update) if math.isnan(error) else error
+    job.run.action, outcome = action, Outcome(job.env.seen(observation), reward, terminated, False, False)
+    error = given_step(job.learner, job.run, outcome, truncated, next_action)
+    return _next_action(job), error
 
 
 def truncate(pinned: Packed[Job]) -> None:
-    """End the episode under way as if its last step had been truncated, so no waiting update is lost."""
     job = for_run(pinned, 0)
-    learner, run = job.learner, job.run
-    if run.length:
-        t = Transition(NOWHERE, NOWHERE, 0.0, run.state, run.action, False, True)
-        learner.values.renew(run.state)
-        learner.credit.flush(learner.values, learner.policy, learner.target, run, t)
-        learner.end_episode(run, Outcome(NOWHERE, 0.0, False, False, False))
-        _next_action(job, True)
+    cut_short(job.learner, job.run)
+    _next_action(job)
 
 
 @inlined
-def _next_action(job: Job, ended: bool) -> int:
+def _next_action(job: Job) -> int:
     """After a single step: halt the run if a part is full, and say what comes next."""
-    job.check_room(job.run)
-    job.learner.log.pause(job.run)
-    if ended and not job.learner.log.has_room(job.run):
-        halt(job.run, FULL)
-    return HALTED if job.run.status != RUNNING else NOWHERE if ended else job.run.action
+    run = job.run
+    check_room(job, run)
+    job.learner.log.pause(run)
+    return HALTED if run.status != RUNNING else NOWHERE if run.state == NOWHERE else run.action
+
+
+def weight(pinned: Packed[Job], state: int, action: int) -> float:
+    """π(a | s), up to a factor that is the same for all the state's actions."""
+    job = for_run(pinned, 0)
+    values = job.learner.values
+    return job.learner.policy.legal_weight(values, job.run, state, action, values.best(state))
 
 
 def peek(pinned: Packed[Job]) -> int:

@@ -40,10 +40,13 @@ class Learner(Part):
 
     # Choosing
 
+    def choose(self, run: Run, state: int) -> int:
+        return self.policy.choose(self.values, run, state)
+
     def begin(self, run: Run, observation: Any) -> None:
         """Start an episode, and choose its first action."""
         run.state = self.values.encode(run, observation)
-        run.action = self.policy.choose(self.values, run, run.state)
+        run.action = self.choose(run, run.state)
 
     def transition(self, run: Run, outcome: Outcome, truncated: bool, given: int) -> Transition:
         """S, A, R, S′ and, if the target uses it, A′. That is the `given` action, unless it is NOWHERE.
@@ -53,7 +56,7 @@ class Learner(Part):
         self.policy.note(run.state, run.action)
         next_state, next_action = self.values.encode(run, outcome.observation), NOWHERE
         if self.target.samples() and not outcome.terminated:
-            next_action = self.policy.choose(self.values, run, next_state)
+            next_action = self.choose(run, next_state)
             if given != NOWHERE:
                 next_action = given
         last = outcome.terminated or truncated or run.length + 1 >= self.max_steps
@@ -66,7 +69,7 @@ class Learner(Part):
         run.state, run.action = t.next_state, t.next_action
         if not self.target.samples():
             self.values.renew(t.next_state)
-            run.action = self.policy.choose(self.values, run, t.next_state)
+            run.action = self.choose(run, t.next_state)
 
     # Learning
 

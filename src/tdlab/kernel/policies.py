@@ -115,6 +115,15 @@ class UCB(Policy):
         taken = self.taken[state, action]
         return values.get(state, action) + self.c * math.sqrt(log_visits / taken) if taken else math.inf
 
+    def weight(self, values: Table, run: Run, state: int, action: int) -> float:
+        """1 for each action whose bound no other exceeds."""
+        log_visits = math.log(self.visits[state])
+        own = self.bound(values, state, action, log_visits)
+        for other in range(values.actions):
+            if values.allows(state, other) and self.bound(values, state, other, log_visits) > own:
+                return 0.0
+        return 1.0
+
     def note(self, state: int, action: int) -> None:
         self.visits[state] += 1
         self.taken[state, action] += 1
