@@ -101,7 +101,7 @@ def test_only_the_last_digits_may_differ(factor, is_refused, tmp_path):
 
 
 def test_a_rule_that_is_the_only_way_to_check_the_env_is_asked_for(tmp_path):
-    env, rule, given = STUDIES["Corridor"], STUDIES["Timid"], SMALL | {"out": tmp_path}
+    env, rule, given = STUDIES["Corridor"], STUDIES["Timid"], SMALL | {"out": tmp_path, "max_steps": 50}
     tdlab.compare(env, **given | {"algos": rule})
     tdlab.compare(env, **given | {"algos": rule, "shade": [1.0, 2.0]})
     with pytest.raises(ValueError, match=r"needs the class Timid\. List that learner too"):

@@ -142,6 +142,8 @@ def _order(shape: tuple[int, ...], axes: str | None) -> str:
 
 def _per_pair(rewards: Stack, shape: tuple[int, ...], axes: str, states: int, actions: int) -> Any:
     """The rewards as states × actions, or as one for each state."""
+    if rewards.shape == (states,):
+        return rewards.dense()
     if rewards.shape in [(*shape[:-1], 1), (states * actions,)]:
         flat = rewards.dense().ravel()
         return flat.reshape(states, actions) if axes == "sas" else flat.reshape(actions, states).T
@@ -156,8 +158,6 @@ def _per_pair(rewards: Stack, shape: tuple[int, ...], axes: str, states: int, ac
         return table
     if rewards.shape == (actions, states) and axes == "ass":
         return rewards.dense().T
-    if rewards.shape == (states,):
-        return rewards.dense()
     raise ValueError(
         f"rewards has the shape {rewards.shape}; it must be {(states, actions)} for a reward per state "
         f"and action, or {shape} for one per transition"

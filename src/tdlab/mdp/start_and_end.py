@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tdlab.base import checks
 from tdlab.mdp import terminal_rewards
 from tdlab.mdp.rows import TOLERANCE, Fields, check, model_arrays
-from tdlab.readers.categories import find, several
+from tdlab.readers.categories import are_flags, find, several
 from tdlab.spaces import by_label
 from tdlab.spaces.labels import Labels
 
@@ -70,17 +70,11 @@ def _absorbing(rows: NDArray[Any], states: int) -> NDArray[np.bool_]:
     return np.asarray(np.bincount(rows["state"][matters], minlength=states) == 0)
 
 
-def _are_flags(items: list[Any]) -> bool:
-    return bool(items) and all(isinstance(item, bool | np.bool_) for item in items)
-
-
 def _named_terminal(terminal: Any, states: Sequence[Any]) -> NDArray[np.bool_]:
-    if by_label.is_pandas(terminal) and terminal.ndim == 1 and _are_flags(terminal.tolist()):
+    if by_label.is_pandas(terminal) and terminal.ndim == 1 and are_flags(terminal.tolist()):
         return np.asarray(by_label.per_label("terminal", "state", terminal, Labels(states)) > 0)
-    if isinstance(terminal, Mapping) and _are_flags(list(terminal.values())):
-        terminal = [state for state, is_terminal in terminal.items() if is_terminal]
     listed = several(terminal)
-    if _are_flags(listed):
+    if are_flags(listed):
         if len(listed) != len(states):
             raise ValueError(f"terminal has {len(listed)} flags for {len(states)} states")
         return np.array(listed)

@@ -41,6 +41,8 @@ def of_rows(rows: NDArray[Any], ended: NDArray[np.bool_], actions: int) -> NDArr
 
 def of_table(table: NDArray[np.float64], rows: NDArray[Any], ended: NDArray[np.bool_]) -> NDArray[np.float64]:
     """As `of_rows`, for rewards given per state or per state and action. A state then needs no rows."""
+    if table.ndim == 2 and _depends_on_state_alone(table):
+        table = table[:, 0]
     if table.ndim == 1:
         return np.where(ended & ~np.isneginf(table) & ~np.isnan(table), table, 0.0)
     present = np.zeros(table.shape, bool)
@@ -55,6 +57,11 @@ def of_table(table: NDArray[np.float64], rows: NDArray[Any], ended: NDArray[np.b
     staying["state"] = staying["next_state"] = states
     staying["action"], staying["probability"], staying["reward"] = actions, 1, table[states, actions]
     return of_rows(np.concatenate([rows, staying]) if len(staying) else rows, ended, table.shape[1])
+
+
+def _depends_on_state_alone(table: NDArray[np.float64]) -> bool:
+    """Whether it is r(s) repeated for each action. One number throughout is taken as the cost of a step."""
+    return bool(table.shape[1] > 1 and (table == table[:, :1]).all() and (table != table[0, 0]).any())
 
 
 def _arrivals(rows: NDArray[Any]) -> NDArray[np.complex128]:

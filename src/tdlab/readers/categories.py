@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -140,8 +140,16 @@ def find(option: str, wanted: Iterable[Any], labels: Sequence[Any]) -> list[int]
 
 
 def several(states: Any) -> list[Any]:
-    """The states that an option gives: one state, several, or a Series of booleans indexed by state."""
-    if hasattr(states, "iloc") and states.ndim == 1 and states.dtype.kind == "b":
-        return list(states.index[states])
+    """The states that an option gives: one state, several, or a dict or Series from states to flags."""
+    if hasattr(states, "iloc") and states.ndim == 1:
+        is_named = states.index.dtype.kind not in "iu"  # under row numbers, 0 and 1 may be states
+        if states.dtype.kind == "b" or (is_named and states.isin([0, 1]).all()):
+            return list(states.index[states.astype(bool)])
+    if isinstance(states, Mapping) and are_flags(list(states.values())):
+        return [state for state, is_marked in states.items() if is_marked]
     alone = isinstance(states, str) or not isinstance(states, Iterable)
     return [] if states is None else [states] if alone else list(states)
+
+
+def are_flags(items: list[Any]) -> bool:
+    return bool(items) and all(isinstance(item, bool | np.bool_) for item in items)

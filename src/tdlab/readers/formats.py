@@ -16,7 +16,8 @@ from tdlab.readers import columns, csv_text
 from tdlab.readers.columns import Columns
 
 PARQUET = (".parquet", ".pq")
-JSON_LINES = (".jsonl", ".ndjson")
+JSON_LINES = (".jsonl", ".ndjson", ".json")
+ONE_PER_LINE = 'each line must be one object, such as {"state": 0, ...}'
 WORKBOOK = ".xlsx"
 MAX_WORKBOOK_BYTES = 2**30
 MAX_SHEET_CELLS = 50_000_000
@@ -81,9 +82,11 @@ def _json_lines(path: str, text: str) -> Any:
         try:
             records[row] = decoder.decode(line)
         except (ValueError, RecursionError) as error:
-            raise ValueError(f"{path}, row {row}: not valid JSON: {getattr(error, 'msg', error)}") from None
+            raise ValueError(
+                f"{path}, row {row}: not valid JSON: {getattr(error, 'msg', error)}; {ONE_PER_LINE}"
+            ) from None
         if not isinstance(records[row], dict):
-            raise ValueError(f'{path}, row {row}: each line must be one object, such as {{"state": 0, ...}}')
+            raise ValueError(f"{path}, row {row}: {ONE_PER_LINE}")
     return pd.DataFrame(list(records.values()), index=list(records), dtype=object)
 
 

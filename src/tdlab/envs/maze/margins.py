@@ -1,4 +1,4 @@
-"""Recognising what programs write around a map: a size line, a header and an index column."""
+"""Recognising what programs write around a map: a title, a size line, a header and an index column."""
 
 import re
 from collections.abc import Sequence, Set
@@ -6,6 +6,16 @@ from collections.abc import Sequence, Set
 from tdlab.mdp.grid import Cell
 
 SIZE_LINE = re.compile(r'[\s,;]*"?([0-9]{1,8})"?(?:[\s,;x×]+"?([0-9]{1,8})"?)?[\s,;]*')
+TITLE_WORDS = {"level", "maze", "map", "grid", "puzzle", "title", "name", "type"}
+SIZE_WORDS = {"rows", "cols", "columns", "height", "width", "size"}
+
+
+def title_word(line: str) -> str | None:
+    """The first word of a line such as "Level 1" or "rows=3 cols=5". None for any other line."""
+    words: list[str] = re.findall(r"[a-z]+", line[:200].lower())
+    if words and (words[0] in TITLE_WORDS or (words[0] in SIZE_WORDS and set(words) <= {*SIZE_WORDS, "x"})):
+        return words[0]
+    return None
 
 
 def stated_size(line: str) -> list[int]:
@@ -32,14 +42,18 @@ def _letters(place: int) -> str:
     return ("" if place < 26 else _letters(place // 26 - 1)) + chr(ord("A") + place % 26)
 
 
-def is_numbering(codes: bytes, rest: Set[int]) -> bool | None:
-    """Whether a first row or column is a header or index, if it counts up but its cells are also valid.
+def is_needed(codes: bytes, rest: Set[int]) -> bool:
+    """Whether a row or column holds the map's only start or only goal. `rest` has all other cells' kinds."""
+    return not {Cell.START, Cell.GOAL}.intersection(codes) <= rest
 
-    `rest` has the kinds of all other cells. Returns None if it could be either.
-    """
-    ends = {Cell.START, Cell.GOAL}.intersection(codes)
-    if not ends <= rest:  # the map needs it
+
+def is_numbering(codes: bytes, rest: Set[int], part: str) -> bool | None:
+    """Whether a first "row" or "column" of valid cells that count up is a header or index. None if unsure."""
+    if is_needed(codes, rest):
         return False
-    if len(codes) > 3 or len(ends) == 2:
+    ends = {Cell.START, Cell.GOAL}.intersection(codes)
+    if len(ends) == 2:
         return True
-    return None if ends else False
+    if part == "column" and len(codes) <= 3 and not ends:  # common in maps; an index with no header is rare
+        return False
+    return None

@@ -4,7 +4,7 @@ import csv
 import functools
 import itertools
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -122,14 +122,15 @@ class _Reader:
         self.lines, self.legend, self.source, self.locate = lines, legend, source, locate
 
     def cells(self) -> NDArray[np.uint8]:
+        self._drop_titles()
         try:
-            rows = self._below_size_line() or self._rows()
+            rows = self._below_size(2) or self._below_size(1) or self._rows()
         except csv.Error as error:
             raise ValueError(f"{self.source}: cannot be read as a CSV grid: {error}") from None
         self._check_gaps(rows)
         walled = _walled([row.codes for row in rows])
         for row in rows:
-            self._check(row, len(rows[0].codes), walled)
+            self._check(row, rows[0], walled)
         codes = b"".join(row.codes for row in rows).replace(bytes([BLANK]), bytes([Cell.FLOOR]))
         if Cell.START not in codes:
             raise ValueError(
@@ -137,30 +138,42 @@ class _Reader:
             )
         return np.frombuffer(codes, np.uint8).reshape(len(rows), -1)
 
-    def _below_size_line(self) -> list[Row] | None:
-        """The map's rows, if the first line gives their size and is not itself one of them."""
-        filled = (number for number, line in enumerate(self.lines) if line.strip(" \t,;"))
-        number, below = next(filled, 0), next(filled, None)
-        line = self.lines[number]
-        if below is None or not (size := margins.stated_size(line)):
+    def _filled_lines(self) -> Iterator[int]:
+        return (number for number, line in enumerate(self.lines) if line.strip(" \t,;"))
+
+    def _drop_titles(self) -> None:
+        for number in self._filled_lines():
+            word = margins.title_word(self.lines[number])
+            if word is None or self.legend.code(word) != UNKNOWN or UNKNOWN not in self.legend.encode(word):
+                return
+            self.lines[number] = ""
+
+    def _below_size(self, count: int) -> list[Row] | None:
+        """The map's rows, if the first `count` lines give their size and are not rows themselves."""
+        numbers = list(itertools.islice(self._filled_lines(), count + 1))[:-1]
+        stated = [self.lines[number] for number in numbers]
+        if len(stated) < count or not (size := margins.stated_size(" ".join(stated))):
             return None
-        self.lines[number] = ""
+        whole, self.lines = self.lines, [""] * (numbers[-1] + 1) + self.lines[numbers[-1] + 1 :]
         try:
             rows = self._rows()
-        except ValueError:  # the reading with this line says what is wrong
+        except ValueError:  # reading all the lines will give the better message
             return None
         finally:
-            self.lines[number] = line
+            self.lines = whole
         height, width = len(rows), len(rows[0].codes)
-        symbols = [symbol for symbol in self.layout.split(line) if symbol.strip()]
-        if len(symbols) == width and UNKNOWN not in self.legend.encode(symbols):
+        fits = size == sorted([height, width])
+        symbols = [symbol for symbol in self.layout.split(stated[0]) if symbol.strip()]
+        if len(symbols) == width and UNKNOWN not in (codes := self.legend.encode(symbols)):
+            if fits and self.layout.delimiter and not margins.is_needed(codes, _kinds(rows)):
+                raise self._ambiguous(numbers[0], "row", "the map's size")
             return None
-        if size == sorted([height, width]):
+        if fits:
             return rows
-        if len(symbols) == width or margins.counts_up(symbols):
+        if count > 1 or len(symbols) == width or margins.counts_up(symbols):
             return None
         raise self._error(
-            Row(number, 0, b""),
+            Row(numbers[0], 0, b""),
             0,
             f"this is neither a row of the map nor its size, {height} by {width}; correct it or remove it",
         )
@@ -225,19 +238,22 @@ class _Reader:
 
     def _is_numbering(self, first: Row, codes: bytes, rest: list[Row], part: str) -> bool:
         """Whether the first row or column, which counts up, only numbers the cells."""
-        kinds = set().union(*(row.codes for row in rest))
+        kinds = _kinds(rest)
         if UNKNOWN in codes:
             return UNKNOWN not in kinds  # or else the legend is at fault
         if not self.layout.delimiter:
             return False
-        if (verdict := margins.is_numbering(codes, kinds)) is None:
-            raise self._error(
-                first,
-                0,
-                f"the first {part} could be a header or index, or a {part} of the map; remove it if it only "
-                "numbers the cells, or else write its start or goal as S or G",
-            )
+        if (verdict := margins.is_numbering(codes, kinds, part)) is None:
+            raise self._ambiguous(first.line, part, "a header" if part == "row" else "an index")
         return verdict
+
+    def _ambiguous(self, line: int, part: str, margin: str) -> ValueError:
+        return self._error(
+            Row(line, 0, b""),
+            0,
+            f"the first {part} could be {margin} or a {part} of the map. If it is {margin}, remove it; "
+            "if not, write one of its cells as a letter, such as . for floor, # for a wall, S or G",
+        )
 
     def _check_gaps(self, rows: list[Row]) -> None:
         """A map may be double-spaced, but a lone blank line more likely separates two maps."""
@@ -248,13 +264,16 @@ class _Reader:
                 below, 0, "a blank line comes before this row; remove it, or keep one map a file"
             )
 
-    def _check(self, row: Row, width: int, walled: bool) -> None:
+    def _check(self, row: Row, first: Row, walled: bool) -> None:
+        width = len(first.codes)
         if UNKNOWN in row.codes:
             index = row.codes.index(UNKNOWN)
             symbol = self.layout.split(self.lines[row.line])[row.indent + index].strip()
             problem = f"unknown cell {symbol[:20]!r}; name it with --legend"
             if self.layout.delimiter == " " and len(symbol) > 1:
                 problem += " (a space separates cells, except inside a walled map)"
+            if row is first and row.codes.count(UNKNOWN) > 1:
+                problem += ", or remove this line if it is a title or a header"
             raise self._error(row, index, problem)
         if BLANK in row.codes and not walled:
             problem = "an empty cell is floor only inside a walled map; fill it, or add --legend '=floor'"
@@ -266,6 +285,10 @@ class _Reader:
     def _error(self, row: Row, index: int, problem: str) -> ValueError:
         line, column = self.locate(row.line, self.layout.column(self.lines[row.line], row.indent + index))
         return ValueError(f"{self.source}:{line + 1}:{column + 1}: {problem}")
+
+
+def _kinds(rows: list[Row]) -> set[int]:
+    return set().union(*(row.codes for row in rows))
 
 
 def _without_first_column(rows: list[Row]) -> list[Row]:
