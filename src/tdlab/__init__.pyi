@@ -10,7 +10,6 @@ from tdlab.config.schedules import Exponential as Exponential
 from tdlab.config.schedules import Harmonic as Harmonic
 from tdlab.config.schedules import Linear as Linear
 from tdlab.config.schedules import Visits as Visits
-from tdlab.dp.solver import Solution as Solution
 from tdlab.engine.batch import Diverged as Diverged
 from tdlab.engine.history import History as History
 from tdlab.engine.learners import TableFull as TableFull
@@ -18,6 +17,7 @@ from tdlab.envs.maze.maze import Maze as Maze
 from tdlab.envs.simulator.simulator import Simulator as Simulator
 from tdlab.evaluation.evaluate import evaluate as evaluate
 from tdlab.evaluation.result import Evaluation as Evaluation
+from tdlab.evaluation.solution import Solution as Solution
 from tdlab.evaluation.solve import solve as solve
 from tdlab.experiments.compare import compare as compare
 from tdlab.experiments.results.comparison import Comparison as Comparison

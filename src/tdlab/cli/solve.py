@@ -4,12 +4,12 @@ import dataclasses
 from typing import TYPE_CHECKING, Annotated, Any
 
 from tdlab.cli import options as o
-from tdlab.cli.output import emit, with_picture
+from tdlab.cli.output import draw, emit, with_picture
 from tdlab.config.algorithms import ALGORITHMS
 from tdlab.envs.builtin.registry import BUILTINS, CONTINUOUS
 
 if TYPE_CHECKING:
-    from tdlab.dp.solver import Solution
+    from tdlab.evaluation.solution import Solution
 
 MOST_STATES = 20
 
@@ -23,12 +23,20 @@ def solve(
         str | None, o.option("Plan for this many steps. By default there is no limit.", "N")
     ] = None,
     epsilon: Annotated[float | None, o.option("Find the best ε-greedy policy.", "VALUE")] = None,
+    method: Annotated[
+        str | None, o.option("value-iteration or policy-iteration. By default a faster solver.", "NAME")
+    ] = None,
+    tolerance: Annotated[
+        float | None, o.option("Stop value iteration once its largest change is below this.", "VALUE")
+    ] = None,
+    max_iterations: Annotated[str | None, o.option("Stop the method after so many iterations.", "N")] = None,
     average_reward: Annotated[
         bool, o.option("Find the best reward per step.", None, "--average-reward")
     ] = False,
     mask: Annotated[bool, o.option("Honour the env's action masks.")] = True,
     env_arg: o.EnvArg = None,
     legend: o.Legend = None,
+    plot: o.Plot = None,
     json: o.Json = False,
 ) -> None:
     """Compute the optimal values and policy exactly."""
@@ -36,18 +44,32 @@ def solve(
     from tdlab.evaluation.diagnostics import of_model
     from tdlab.evaluation.solve import solve
 
+    o.check_plot(plot)
     task = resolve(env, o.env_args(env_arg, legend))
-    best = solve(task, gamma, o.number("horizon", horizon), epsilon, average_reward=average_reward, mask=mask)
+    best = solve(
+        task,
+        gamma,
+        o.number("horizon", horizon),
+        epsilon,
+        method=method,
+        tolerance=tolerance,
+        max_iterations=o.number("max_iterations", max_iterations),
+        average_reward=average_reward,
+        mask=mask,
+    )
 
     def text() -> str:
         model = best.model
         lines = [f"{task.name}: {best.facts()}", *(_policy_lines(best) if model.grid is None else [])]
         if best.assumed:
             lines.append(best.assumed)
-        notes = of_model(model.replace(max_steps=best.horizon), best.gamma, best.start_value)
+        notes = ["It stopped before the values converged."]
+        if best.exact:
+            notes = of_model(model.replace(max_steps=best.horizon), best.gamma, best.start_value)
         return with_picture("\n".join([*lines, *notes]), model, lambda: best.policy)
 
     emit(json, lambda: _as_data(best), text)
+    draw(best, plot)
 
 
 def _policy_lines(best: "Solution") -> list[str]:
@@ -69,10 +91,11 @@ def _policy_lines(best: "Solution") -> list[str]:
 def _as_data(best: "Solution") -> dict[str, Any]:
     from tdlab.views.export.policy_table import plain
 
-    left_out = ("model", "numberings")
+    left_out = ("model", "task", "record")
     names = [field.name for field in dataclasses.fields(best) if field.name not in left_out]
     labels = {name: plain(getattr(best, name)) for name in ("states", "actions", "best_actions", "terminal")}
-    return {name: getattr(best, name) for name in names} | labels
+    iterations = None if best.iterations is None else best.iterations.to_dict("records")
+    return {name: getattr(best, name) for name in names} | labels | {"iterations": iterations}
 
 
 def list_(json: o.Json = False) -> None:

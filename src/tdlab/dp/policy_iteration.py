@@ -83,12 +83,12 @@ class Iteration:
             policy = self._rough_rounds(policy)
         previous, patience = None, 2
         while True:
-            greedy, ends = self._improve(policy, bounded)
+            greedy, ends = self.improve(policy, bounded)
             if settled and ends and (self.gamma < 1 or self.process.size > SMALL):
                 return Optimum(self.values, greedy, True)
             if previous is not None and not ends:  # improving on a policy's exact values keeps it proper
                 self.values = previous
-                greedy, _ = self._improve(policy, bounded)
+                greedy, _ = self.improve(policy, bounded)
             if previous is not None and np.array_equal(greedy, policy):
                 return Optimum(previous, policy, True)
             policy, chain = greedy, restrict(self.process, greedy)
@@ -100,7 +100,7 @@ class Iteration:
             values = linear_solve.solve_chain(chain, plan, self.values, self.budget)
             if values is None or not self.budget.spend(4 * self.process.size):
                 return self._finish_by_sweeps(policy, values, bounded)
-            if previous is not None and not _improved(previous, values):
+            if previous is not None and not improved(previous, values):
                 return Optimum(values, policy, True)
             previous, self.values = values, values.copy()
             settled = False
@@ -140,7 +140,7 @@ class Iteration:
     def _rough_rounds(self, policy: Ints) -> Ints:
         """Initial values for a problem with few layers: policy iteration with approximate evaluations."""
         for _ in range(ROUGH_ROUNDS):
-            before, policy = policy, self._improve(policy, True)[0]
+            before, policy = policy, self.improve(policy)[0]
             if np.array_equal(policy, before) or not self.budget.spend(4 * self.process.size):
                 break
             if (
@@ -174,12 +174,14 @@ class Iteration:
                 before = moved
         return False
 
-    def _improve(self, policy: Ints, bounded: bool) -> tuple[Ints, bool]:
+    def improve(
+        self, policy: Ints, bounded: bool = True, tolerance: float = 4 * ROUNDING
+    ) -> tuple[Ints, bool]:
         """The greedy policy, and whether it is proper.
 
         Where it would never end, an equally good action that leads out is taken, or else the old action.
         """
-        greedy = gauss_seidel.improve(self.process, self.floor, self.values, policy, 4 * ROUNDING)
+        greedy = gauss_seidel.improve(self.process, self.floor, self.values, policy, tolerance)
         if self.gamma < 1:
             return greedy, True
         rows = (greedy[:, None] == np.arange(self.process.width)).ravel()
@@ -209,7 +211,7 @@ class Iteration:
         settled = False
         while not settled and self.budget.left >= 3 * self.process.size:
             settled = self._settle(64)
-        policy, ends = self._improve(policy, bounded)
+        policy, ends = self.improve(policy, bounded)
         return Optimum(self.values, policy, settled and ends)
 
 
@@ -242,6 +244,6 @@ def _cost_and_exit_reward(process: Process) -> tuple[float, float]:
     return cost, float(((process.reward[ends] + cost) / process.leak[ends]).max(initial=0))
 
 
-def _improved(before: Floats, after: Floats) -> bool:
+def improved(before: Floats, after: Floats) -> bool:
     """Whether a value rose by more than rounding error. Otherwise tied actions could alternate for ever."""
     return bool((after > before + 1e-13 * np.abs(before).max()).any())

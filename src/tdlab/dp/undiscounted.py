@@ -8,12 +8,14 @@ average reward there is positive, the optimum is unbounded. If every reward ther
 finite value if some policy surely terminates or reaches a free component from it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tdlab.dp import gauss_seidel
 from tdlab.dp.graph import Graph
 from tdlab.dp.policy_iteration import ACCURACY, Iteration, Optimum, PayingCycleError
-from tdlab.dp.process import Flags
+from tdlab.dp.process import Flags, Ints, Process
 from tdlab.dp.work_limit import Budget
 
 
@@ -25,8 +27,20 @@ class Unbounded(ValueError):
         self.state = state
 
 
-def best_total(graph: Graph, budget: Budget) -> Optimum:
-    """The optimum. Its policy has −1 only where the value is −inf."""
+class ProperStart(NamedTuple):
+    """Where policy iteration starts: the rows that keep a value finite, and a policy that surely ends."""
+
+    process: Process
+    stops: Flags
+    policy: Ints
+    free_rows: Flags
+    infinite_cost: Flags
+    checked: bool
+    """False if the budget ran out before the cycles were checked."""
+
+
+def proper_start(graph: Graph, budget: Budget) -> ProperStart:
+    """Raises Unbounded if there is no optimum."""
     process = graph.process
     legal = process.reward > -np.inf
     endless = legal & ~process.ends
@@ -40,8 +54,14 @@ def best_total(graph: Graph, budget: Budget) -> Optimum:
         checked &= _refuse_cycles(graph, trapped, ACCURACY, budget, "gains and loses in turn for ever")
         process = process.only(rows)
     policy = np.where(free, -1, gauss_seidel.approach(process, rows, distance))
-    values, policy, exact = Iteration(graph, process, free | infinite_cost, 1.0, budget).optimise(policy)
-    idle = free & ((policy < 0) | (values <= 0))
+    return ProperStart(process, free | infinite_cost, policy, free_rows, infinite_cost, checked)
+
+
+def best_total(graph: Graph, budget: Budget) -> Optimum:
+    """The optimum. Its policy has −1 only where the value is −inf."""
+    process, stops, policy, free_rows, infinite_cost, checked = proper_start(graph, budget)
+    values, policy, exact = Iteration(graph, process, stops, 1.0, budget).optimise(policy)
+    idle = process.any_row(free_rows) & ((policy < 0) | (values <= 0))
     policy[idle] = free_rows.reshape(-1, process.width)[idle].argmax(axis=1)
     values[infinite_cost] = -np.inf
     return Optimum(values, policy, exact and checked)
