@@ -64,14 +64,51 @@ class Features:
 
 @dataclass(frozen=True)
 class Bins(Features):
-    """A grid whose cells are the states of a table, so that every tabular method works."""
+    """A grid whose cells are the states of a table, so that every tabular method works.
 
-    bins: Counts = 10
+    It has `bins` equal cells along each dimension, or is cut at `edges`: one list for all dimensions, or a
+    list for each. As in `numpy.digitize`, n edges make n + 1 cells.
+    """
+
+    bins: Any = 10
+    edges: Any = dataclasses.field(default=None, kw_only=True)
     name = "bins"
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.edges is None and _is_nested(self.bins):
+            object.__setattr__(self, "edges", self.bins)
+            object.__setattr__(self, "bins", Bins.bins)
         self._whole("bins", 1, 10**9)
+        if self.edges is not None:
+            if (self.bins, self.low, self.high) != (Bins.bins, None, None):
+                raise ValueError("edges say where every cell lies; leave out bins, low and high")
+            lists = self.edges if _is_nested(self.edges) else [self.edges]
+            object.__setattr__(self, "edges", tuple(map(_edges, lists)))
+
+    def plain(self) -> dict[str, Any]:
+        return {key: value for key, value in super().plain().items() if key != "edges" or value}
+
+    def __str__(self) -> str:
+        if self.edges is None:
+            return super().__str__()
+        return f"bins:edges={';'.join('/'.join(map(str, edges)) for edges in self.edges)}"
+
+
+def _is_nested(value: Any) -> bool:
+    is_list = isinstance(value, list | tuple) or np.ndim(value) > 0
+    return is_list and any(np.ndim(item) for item in value)
+
+
+def _edges(given: Any) -> tuple[float, ...]:
+    """The edges of one dimension. The outer cells have no end, so an edge at ±inf adds nothing."""
+    try:
+        edges = np.array(given, float).ravel()
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError(f"edges must be a list of numbers for each dimension, not {given!r}") from None
+    if np.isnan(edges).any() or not (edges[1:] > edges[:-1]).all():
+        raise ValueError(f"the edges of a dimension must rise, and {edges.tolist()} do not")
+    return tuple(edges[np.isfinite(edges)].tolist())
 
 
 @dataclass(frozen=True)
@@ -208,7 +245,9 @@ def _pairs(words: list[str]) -> list[tuple[str, Any]]:
 
 
 def _read(text: str) -> Any:
-    """Slashes make a list, since on the command line commas make a sweep."""
+    """Slashes make a list, since on the command line commas make a sweep. Semicolons separate lists."""
+    if ";" in text:
+        return [np.ravel(_read(part)).tolist() if part else [] for part in text.split(";")]
     if "/" in text:
         return [_read(word) for word in text.split("/")]
     return text if text.isalpha() else from_text.number("a setting of the features", text)

@@ -35,6 +35,10 @@ def seen_by(task: Task, settings: Settings) -> Task:
     if (features := settings.features) is None:
         return task.for_table().configured(settings.max_steps, settings.mask)
     task = task.configured(settings.max_steps, settings.mask)
+    if isinstance(features, Bins) and features.edges:
+        if settings.low or settings.high:
+            raise ValueError("edges say where every cell lies; leave out low and high")
+        return task.for_features(_cut_at(task, features.edges))
     given = {name: getattr(settings, name) or getattr(features, name, None) for name in ("low", "high")}
     own = own_bounds(task, given.values())
     low, high = (per_dimension(name, given[name] or getattr(own, name), len(own.low)) for name in given)
@@ -46,6 +50,27 @@ def seen_by(task: Task, settings: Settings) -> Task:
         tuple(per_dimension("bins", features.bins, len(low)).tolist()) if isinstance(features, Bins) else ()
     )
     return task.for_features(dataclasses.replace(own, low=low, high=high, bins=bins))
+
+
+def _cut_at(task: Task, edges: tuple[tuple[float, ...], ...]) -> Box:
+    """The task's observations, in cells with these edges. Bounds only say where the outer cells are drawn."""
+    own = own_bounds(task, [edges])
+    if len(edges) not in (1, dimensions := len(own.low)):
+        raise ValueError(f"edges has {len(edges)} lists, and an observation has {dimensions} numbers")
+    edges *= dimensions // len(edges)
+    low, high = np.transpose(
+        [_outer_ends(*ends) for ends in zip(edges, own.low, own.high, strict=True)]
+    ).copy()
+    return dataclasses.replace(
+        own, low=low, high=high, bins=tuple(len(cuts) + 1 for cuts in edges), edges=edges
+    )
+
+
+def _outer_ends(edges: tuple[float, ...], low: float, high: float) -> tuple[float, float]:
+    """The env's bounds, if they are finite and beyond the edges. Otherwise one mean cell width beyond."""
+    first, last = (edges[0], edges[-1]) if edges else (0.0, 0.0)
+    width = (last - first) / (len(edges) - 1) if len(edges) > 1 else 1.0
+    return low if -np.inf < low < first else first - width, high if last < high < np.inf else last + width
 
 
 def needs_bounds(features: Any) -> bool:

@@ -30,6 +30,7 @@ from tdlab.kernel.updates.one_step import TD0, Average, Differential, DoubleQ, U
 from tdlab.kernel.updates.planning import Dyna, DynaPlus, PrioritizedSweeping, Tried
 from tdlab.kernel.updates.trace_storage import DenseTraces, SparseTraces, TraceStorage
 from tdlab.kernel.values.approximation import Approximation, Ring
+from tdlab.kernel.values.edges import BinnedByEdges
 from tdlab.kernel.values.greedy_cache import DoubleTable, GreedyCachedTable
 from tdlab.kernel.values.linear import Binned, Continuous
 from tdlab.kernel.values.masks import Legal, SomeLegal, groups_of, packed
@@ -73,6 +74,9 @@ class _Parts:
         if not isinstance(states, Box):
             return self.task.encoder(self.runs, self.states)
         box = build_features.box_of(states)
+        if states.edges:
+            edges = np.array([np.pad(cuts, (0, max(states.bins) - len(cuts))) for cuts in states.edges])
+            return BinnedByEdges(box.dimensions, box, shared(np.array(states.bins)), shared(edges))
         return (
             Binned(box.dimensions, box, shared(np.array(states.bins)))
             if states.bins

@@ -18,7 +18,7 @@ from tdlab.envs.task import Task
 from tdlab.jit.part import per_run_arrays, with_arrays
 from tdlab.jit.state_codec import from_words, to_words
 from tdlab.kernel import loop
-from tdlab.kernel.observers import LastStep, Observer, VisitCounter
+from tdlab.kernel.observers import Observer, VisitCounter, Wrapping
 from tdlab.kernel.recorders import ENDLESS, Episodes, Log
 from tdlab.kernel.run import CROWDED, FULL, NEAR_OPTIMAL, STABLE
 from tdlab.kernel.values.state_index import StateIndex
@@ -85,8 +85,8 @@ class Learners(Batch):
         """Put new parts around what was learned. Arrays under the names in `renew` start afresh."""
         task, settings, rows, old = task or self.task, settings or self.settings, rows or self.rows, self.job
         new = self._assemble(task, settings, rows, old.learner.log)
-        if isinstance(watching := old.learner.observer, LastStep):
-            observer = LastStep(new.learner.observer, watching.transition, watching.update)
+        if isinstance(watching := old.learner.observer, Wrapping):
+            observer = dataclasses.replace(watching, inner=new.learner.observer)
             new = dataclasses.replace(new, learner=dataclasses.replace(new.learner, observer=observer))
         kept = {
             path: array for path, array in per_run_arrays(old).items() if not {*path.split(".")} & {*renew}

@@ -14,8 +14,9 @@ from tdlab.base.markup import Html, tag
 from tdlab.dp.solver import ModelSolution
 from tdlab.envs.gym.contract import copied
 from tdlab.envs.task import Task
+from tdlab.spaces.box import Box
 from tdlab.spaces.by_label import named
-from tdlab.spaces.labels import legal_mask
+from tdlab.spaces.labels import Labels, legal_mask
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,26 +70,55 @@ class Solution(ModelSolution, Displayed):
 
         return None if self.record is None else pd.DataFrame(self.record).rename_axis("iteration")
 
-    def _row_of(self, observation: Any) -> int:
+    @property
+    def env(self) -> Task:
+        """What its policy is for: its model or, if that is an estimate, the env that was sampled."""
+        return self.task if self.model.sample is None else self.model.sample.source
+
+    @functools.cached_property
+    def _seen_cells(self) -> tuple[Any, Array]:
+        """For a model estimated with bins: a k-d tree of the cells with a choice, and their states."""
+        from scipy.spatial import KDTree
+
+        assert self.model.sample is not None
+        box, states = self.model.sample.source.states, np.flatnonzero(~self.model.terminal)
+        return KDTree(np.transpose(np.unravel_index(self.model.sample.cells, box.bins))[states]), states
+
+    def _nearest_cell(self, observation: Any) -> int:
+        assert isinstance(self.env.states, Box)
+        tree, states = self._seen_cells
+        return int(states[tree.query(self.env.states.cell(observation))[1]])
+
+    def _row_of(self, observation: Any) -> int | None:
+        """None for a state that the sample of an estimated model did not meet."""
         try:
+            if self.model.sample is not None and self.model.sample.cells is not None:
+                return self._nearest_cell(observation)
+            if self.env.grows and isinstance(self.task.states, Labels):
+                self.env.require_form(observation)
+                return self.task.states.find(observation)
             return self.task.states.index(observation)
         except ValueError as error:
             raise ValueError(f"not an observation of {self.task.name}: {error}") from None
 
     def action_values(self, observation: Any, legal: Any = None) -> Array:
         """The row of `q` for an observation as the env gives it. Actions outside `legal` are −inf."""
-        allowed = True if legal is None else legal_mask(legal, self.task.actions)
-        return np.where(allowed, self.q[self._row_of(observation)], -np.inf)
+        state = self._row_of(observation)
+        values = np.zeros(self.model.actions) if state is None else self.q[state].copy()
+        allowed = self.env.legal_in(observation) if legal is None else legal_mask(legal, self.task.actions)
+        return values if allowed is None else np.where(allowed, values, -np.inf)
 
     def predict(self, observation: Any, legal: Any = None) -> Any:
         """The best action for an observation, as the env takes it."""
-        action = int(self.policy[self._row_of(observation)])
-        if legal is not None and not legal_mask(legal, self.task.actions)[action]:
-            values = self.action_values(observation, legal)
-            if values.max() == -np.inf:
-                raise ValueError(f"there is no action to recommend in state {observation!r}: none is legal")
-            action = int(values.argmax())
-        return copied(self.task.actions.label(action))
+        state = self._row_of(observation)
+        allowed = self.env.legal_in(observation) if legal is None else legal_mask(legal, self.task.actions)
+        if state is not None and (allowed is None or allowed[self.policy[state]]):
+            return copied(self.task.actions.label(int(self.policy[state])))
+        options = np.arange(self.model.actions) if allowed is None else np.flatnonzero(allowed)
+        if not len(options):
+            raise ValueError(f"there is no action to recommend in state {observation!r}: none is legal")
+        best = 0 if state is None else self.q[state, options].argmax()
+        return copied(self.task.actions.label(int(options[best])))
 
     def to_frame(self) -> "pd.DataFrame":
         """A row per state with a choice: its label, the best action, its value, and `q(action)` for each."""
@@ -139,7 +169,7 @@ class Solution(ModelSolution, Displayed):
     def _html(self) -> Html:
         rows, more = self.rows(MOST_STATES)
         remarks = [f"{more:,} more states are in values and policy."] if more else []
-        if self.model.grid is None and (terminal := self.terminal):
+        if self.model.grid is None and not self.model.sample and (terminal := self.terminal):
             remarks.append(f"Terminal states: {named(terminal, MOST_STATES)}.")
         if self.assumed:
             remarks.append(self.assumed)
@@ -156,7 +186,7 @@ class Solution(ModelSolution, Displayed):
             rows, more = self.rows(4)
             choices = [f"{state!r}: {action!r}" for state, action, _ in rows]
             parts.append(f"policy {{{', '.join([*choices, '...'] if more else choices)}}}")
-            if terminal := self.terminal:
+            if not self.model.sample and (terminal := self.terminal):
                 parts.append(f"terminal: {named(terminal)}")
         headline = f"<Solution{'' if self.exact else ' (estimate)'}: {'; '.join(parts)}>"
         return f"{headline}\n{self.assumed}" if self.assumed else headline

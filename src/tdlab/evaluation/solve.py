@@ -50,4 +50,7 @@ def solve(
         best = solve_model(task.model, gamma, horizon=horizon, epsilon=epsilon)
     else:
         best = textbook.solve_by(method, task.model, gamma, tolerance, max_iterations)
-    return Solution(**vars(best), assumed=task.assumed, method=method, task=task.for_many_runs())
+    assumed = task.assumed
+    if task.model.sample is not None:
+        assumed = f"{task.model.sample} The values are the model's; evaluate the policy on the env itself."
+    return Solution(**vars(best), assumed=assumed, method=method, task=task.for_many_runs())

@@ -17,6 +17,16 @@ class Cell(enum.IntEnum):
     CLIFF = 6
 
 
+MARKS = {Cell.START: "S", Cell.GOAL: "G", Cell.TRAP: "X", Cell.HOLE: "H", Cell.CLIFF: "C"}
+FILLS = {
+    Cell.FLOOR: "#F2F2F2",
+    Cell.WALL: "black",
+    Cell.GOAL: "#009E73",
+    Cell.HOLE: "#CC79A7",
+    Cell.CLIFF: "#CC79A7",
+}
+"""The colour of each kind of cell. The others are drawn as floor."""
+
 MOVES = {
     "up": (-1, 0),
     "down": (1, 0),
@@ -40,3 +50,12 @@ class Grid:
     """Each action's name in `MOVES`."""
     wind: tuple[int, ...] = ()
     """How many cells each column pushes upward; empty where there is no wind."""
+    rewards: NDArray[np.float64] | None = None
+    """Rows × columns: a cell's own reward, or NaN if it has none. None if no cell has one."""
+
+    def mark(self, row: int, column: int) -> str:
+        """What a picture writes in a cell: the letter of its kind, and its own reward."""
+        letter = MARKS.get(Cell(int(self.cells[row, column])), "")
+        if self.rewards is None or np.isnan(reward := self.rewards[row, column]):
+            return letter
+        return f"{letter} {reward:+.4g}".strip().replace("-", "−")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tdlab.mdp.grid import Grid
 from tdlab.mdp.rows import OUTCOME, model_arrays
+from tdlab.mdp.sample import Sample
 from tdlab.spaces.by_label import named
 
 __all__ = ["OUTCOME", "Model", "from_rows", "read_model"]
@@ -41,6 +42,8 @@ class Model:
     state_labels: tuple[Any, ...] | None = None
     """The user's name for each state. None if the states are simply numbered."""
     action_labels: tuple[Any, ...] | None = None
+    sample: Sample | None = None
+    """For a model from `estimate`: how much of the env was seen."""
 
     @staticmethod
     def from_arrays(
@@ -87,6 +90,24 @@ class Model:
         `action`, `next_state`, `probability`, `reward` and `terminated`; and the `decimal` mark.
         """
         return read_model(path, options)
+
+    @staticmethod
+    def estimate(
+        env: Any,
+        features: Any = None,
+        *,
+        steps: int = 1_000_000,
+        seed: int = 0,
+        env_args: dict[str, Any] | None = None,
+        **settings: Any,
+    ) -> "Model":
+        """From `steps` sampled steps of any env. Continuous observations are cut into `Bins`.
+
+        `settings` are those of the Q-learner that takes the steps, such as `gamma` and `epsilon`.
+        """
+        from tdlab.engine.estimate import estimate
+
+        return estimate(env, steps, seed, env_args, {"features": features, **settings})
 
     @property
     def states(self) -> int:
@@ -138,10 +159,11 @@ class Model:
         return dataclasses.replace(self, **changes)
 
     def __repr__(self) -> str:
-        ends = [] if self.grid else self.terminal_states()
+        ends = [] if self.grid or self.sample else self.terminal_states()
         labels = [self.state_labels[state] for state in ends] if self.state_labels else ends
         terminal = f"; terminal: {named(labels)}" if labels else ""
-        return f"<Model {self.name}: {self.states:,} states, {self.actions:,} actions{terminal}>"
+        headline = f"<Model {self.name}: {self.states:,} states, {self.actions:,} actions{terminal}>"
+        return f"{headline}\n{self.sample}" if self.sample else headline
 
 
 def from_rows(

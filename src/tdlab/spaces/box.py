@@ -1,5 +1,6 @@
 """Observations that are vectors of real numbers."""
 
+import bisect
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -55,6 +56,8 @@ class Box(Space):
     """Whether an observation is one bare number."""
     has_text: bool = False
     """Whether an observation also holds text, which is left out of the vector."""
+    edges: tuple[tuple[float, ...], ...] = ()
+    """Where each dimension is cut, if the cells are not equal."""
 
     @property
     def count(self) -> int:
@@ -85,14 +88,34 @@ class Box(Space):
     def index(self, label: Any) -> int:
         raise ValueError("continuous observations have no numbers")
 
+    def sides(self, d: int) -> Any:
+        """Where the cells along a dimension begin, and where the last one ends."""
+        if self.edges:
+            return np.array([self.low[d], *self.edges[d], self.high[d]])
+        return np.linspace(self.low[d], self.high[d], self.bins[d] + 1)
+
+    def cell(self, observation: Any) -> Any:
+        """For each dimension, the number of the cell that holds an observation."""
+        self.write(observation, vector := np.empty(len(self.low)))
+        if np.isnan(vector).any():
+            raise ValueError(f"{observation!r} holds NaN")
+        if self.edges:
+            return np.array(list(map(bisect.bisect_right, self.edges, vector.tolist())))
+        share = (vector - self.low) / np.where(self.high > self.low, self.high - self.low, 1)
+        return np.clip(share * self.bins, 0, np.subtract(self.bins, 1)).astype(int)
+
     def label(self, index: int) -> Any:
         """The middle of a cell."""
         cell = np.array(np.unravel_index(index, self.bins))
+        if self.edges:
+            return tuple(float(self.sides(d)[at : at + 2].mean()) for d, at in enumerate(cell))
         return tuple((self.low + (cell + 0.5) / self.bins * (self.high - self.low)).tolist())
 
     def describe(self) -> Any:
         bounds = {name: [repr(x) for x in getattr(self, name).tolist()] for name in ("low", "high")}
         described = {**bounds, "bins": list(self.bins), "keys": _listed(self.keys), "scalar": self.scalar}
+        if self.edges:
+            described["edges"] = list(map(list, self.edges))
         return described | {"text": True} if self.has_text else described
 
     def __eq__(self, other: object) -> bool:
@@ -107,7 +130,8 @@ def between(low: Any, high: Any, **more: Any) -> Box:
 
 def from_description(data: Any) -> Box:
     form = {"keys": _nested(data["keys"]), "scalar": data["scalar"], "has_text": bool(data.get("text"))}
-    return between(data["low"], data["high"], bins=tuple(data["bins"]), **form)
+    edges = tuple(tuple(map(float, cuts)) for cuts in data.get("edges", ()))
+    return between(data["low"], data["high"], bins=tuple(data["bins"]), edges=edges, **form)
 
 
 def _listed(keys: Keys) -> list[Any]:

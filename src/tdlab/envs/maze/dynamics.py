@@ -55,11 +55,25 @@ def _outcomes(
 
     targets = np.stack([_targets(grid, states, move) for move in grid.moves], axis=1)
     kinds = grid.cells.ravel()[targets]
-    kinds[targets == states[:, None]] = Cell.FLOOR  # Staying on a trap pays only the step reward.
-    targets[kinds == Cell.CLIFF] = start
+    stays = targets == states[:, None]
+    kinds[stays] = Cell.FLOOR  # Staying on a trap pays only the step reward.
     outcomes = by_kind.take(kinds)
+    if grid.rewards is not None:
+        own = np.where(stays, _wall_rewards(grid, states), grid.rewards.ravel()[targets])
+        outcomes["reward"] = np.where(np.isnan(own), outcomes["reward"], own)
+    targets[kinds == Cell.CLIFF] = start
     outcomes["next_state"] = targets
     return outcomes
+
+
+def _wall_rewards(grid: Grid, states: NDArray[np.intp]) -> NDArray[np.float64]:
+    """States × moves: the own reward of the wall that the move runs into, or NaN."""
+    assert grid.rewards is not None
+    walls = np.pad(np.where(grid.cells == Cell.WALL, grid.rewards, np.nan), 1, constant_values=np.nan)
+    row, column = np.divmod(states, grid.cells.shape[1])
+    return np.stack(
+        [walls[row + 1 + dy, column + 1 + dx] for dy, dx in map(MOVES.__getitem__, grid.moves)], 1
+    )
 
 
 def _targets(grid: Grid, states: NDArray[np.intp], move: str) -> NDArray[np.uint32]:
@@ -111,13 +125,23 @@ def hole_reward(grid: Grid, rewards: Mapping[Cell, float], slip: float, gamma: f
         steps = min(steps, 10 * cells / (1 - 4 * slip))
     if gamma < 1:
         steps = min(steps, 1 / (1 - gamma))
-    on_the_way = [Cell.TRAP, Cell.CLIFF] if slip or grid.wind else [Cell.TRAP]
-    costliest = min(0, rewards[Cell.FLOOR], *(rewards[cell] for cell in on_the_way if counts[cell]))
-    goal = rewards[Cell.GOAL]
+    on_the_way = [*WALKABLE, Cell.CLIFF, Cell.WALL] if slip or grid.wind else WALKABLE
+    costliest = min(
+        0, rewards[Cell.FLOOR], *(paid for cell in on_the_way for paid in _paid(grid, rewards, cell))
+    )
+    goals = _paid(grid, rewards, Cell.GOAL) or [rewards[Cell.GOAL]]
     if slip and counts[Cell.HOLE] and counts[Cell.GOAL]:
         steps *= max(1, 0.2 / max(_safest_crossing(grid, slip), 1e-9))
-    reward = min(-abs(goal), goal - 1) + math.ceil(round(steps, 6)) * costliest
+    reward = min(min(-abs(goal), goal - 1) for goal in goals) + math.ceil(round(steps, 6)) * costliest
     return float(max(reward, -sys.float_info.max))
+
+
+def _paid(grid: Grid, rewards: Mapping[Cell, float], kind: Cell) -> list[float]:
+    """The different rewards of the map's cells of one kind."""
+    usual, cells = rewards.get(kind, rewards[Cell.FLOOR]), grid.cells == kind
+    if grid.rewards is None:
+        return [usual] if cells.any() else []
+    return list(np.unique(np.nan_to_num(grid.rewards[cells], nan=usual)).tolist())
 
 
 def _safest_crossing(grid: Grid, slip: float) -> float:

@@ -3,12 +3,14 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, InitVar, dataclass
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from tdlab.base import checks, files, from_text
-from tdlab.envs.maze import dynamics, maze_file, parse
+from tdlab.base.markup import tag
+from tdlab.envs.maze import dynamics, maze_file, parse, picture
+from tdlab.envs.maze.legend import entries
 from tdlab.mdp.grid import MOVES, Cell, Grid
 from tdlab.mdp.model import Model
 from tdlab.readers import formats
@@ -50,10 +52,13 @@ class Maze:
     """
 
     text: parse.MapText
-    """The map, as a string or a list of rows. It is kept as a string in the letters above."""
+    """The map, as a string or a list of rows. It is kept as a string in the letters above and in `legend`."""
     _: KW_ONLY
-    legend: InitVar[parse.LegendText] = None
-    """Further symbols: `{"T": "wall"}` or `"T=wall,a=start"`."""
+    legend: parse.LegendText = None
+    """Further symbols: `{"T": "wall"}` or `"T=wall,a=goal:10"`, where 10 is that symbol's own reward.
+
+    It is kept as a string with only the symbols that have their own rewards, or as None if there are none.
+    """
     slip: float = _setting(0.0, checks.number, 0, 0.5)
     """The probability of each of the two sideways moves."""
     wind: Sequence[int] | str | None = _setting(None, _wind)
@@ -75,18 +80,19 @@ class Maze:
         check_names(given.keys() - {"text", "legend"}, [*SETTINGS, "legend"])
         return super().__new__(cls)
 
-    def __post_init__(self, legend: parse.LegendText) -> None:
+    def __post_init__(self) -> None:
         for name, check in SETTINGS.items():
             object.__setattr__(self, name, check(name, getattr(self, name)))
-        cells = parse.to_cells(self.text, legend, self.name)
+        cells, text, legend, rewards = parse.read(self.text, self.legend, self.name)
         wind, width = _wind("wind", self.wind or ()), cells.shape[1]
         if wind and len(wind) != width:
             raise ValueError(
                 f"wind needs a number for each of the map's {width} columns, but has {len(wind)}"
             )
         moves = tuple(MOVES)[: 8 if self.kings_moves else 4]
-        object.__setattr__(self, "grid", Grid(cells, moves, wind if any(wind) else ()))
-        object.__setattr__(self, "text", parse.to_text(cells))
+        object.__setattr__(self, "grid", Grid(cells, moves, wind if any(wind) else (), rewards))
+        object.__setattr__(self, "text", text)
+        object.__setattr__(self, "legend", legend)
 
     @staticmethod
     def read(path: files.FilePath, *, legend: parse.LegendText = None, **settings: Any) -> "Maze":
@@ -97,16 +103,17 @@ class Maze:
     def settings(self) -> dict[str, Any]:
         """Plain data such that `Maze(maze.text, **maze.settings)` is this maze."""
         wind = None if self.wind is None else list(self.wind)
-        return {name: getattr(self, name) for name in SETTINGS} | {"wind": wind}
+        return {name: getattr(self, name) for name in SETTINGS} | {"wind": wind, "legend": self.legend}
 
     def replace(self, **settings: Any) -> "Maze":
-        """The same map with other values for some settings."""
-        check_names(settings, SETTINGS)
+        """The same map with other values for some settings. A `legend` is added to the maze's own."""
+        check_names(settings, [*SETTINGS, "legend"])
+        settings["legend"] = dict([*entries(self.legend), *entries(settings.get("legend"))])
         return dataclasses.replace(self, **settings)
 
     @functools.cached_property
     def rewards(self) -> dict[Cell, float]:
-        """What entering each kind of cell pays. A start pays as floor does."""
+        """What entering each kind of cell pays, unless the legend says otherwise. A start pays as floor."""
         rewards = {
             Cell.FLOOR: self.step_reward,
             Cell.TRAP: self.trap_reward,
@@ -134,8 +141,13 @@ class Maze:
 
     def __str__(self) -> str:
         """The map, or the top left corner of a large one."""
-        corner = self.grid.cells[:50, :100]
-        return parse.to_text(corner) + ("" if corner.size == self.grid.cells.size else f"\n... of {self!r}")
+        rows = str(self.text).split("\n", picture.MOST_ROWS)[: picture.MOST_ROWS]
+        corner = "\n".join(row[: picture.MOST_COLUMNS] for row in rows)
+        return corner if corner == self.text else f"{corner}\n... of {self!r}"
+
+    def _repr_html_(self) -> str:
+        corner = "" if str(self) == self.text else "The top left corner of "
+        return str(tag("div", picture.svg(self.grid), tag("p", corner, repr(self))))
 
 
 SETTINGS = {field.name: field.metadata["check"] for field in dataclasses.fields(Maze) if field.metadata}
@@ -148,7 +160,7 @@ def from_file(path: files.FilePath, given: dict[str, Any], content: str) -> Maze
     with files.naming(path):
         text, saved = maze_file.parse(path, content, given.get("legend"))
         check_names(saved, [*SETTINGS, "legend"])
-        return Maze(text, **{"name": Path(path).name, **saved, **given, "legend": None})
+        return Maze(text, **{"name": Path(path).name, **saved, **given, "legend": saved["legend"]})
 
 
 def check_names(given: Iterable[str], known: Iterable[str]) -> None:

@@ -11,20 +11,21 @@ MAX_BYTES = 2**27
 
 
 def parse(path: files.FilePath, text: str, legend: maze_text.LegendText) -> tuple[str, dict[str, Any]]:
-    """The file's map in the default letters, and its settings. A `legend` replaces the file's."""
+    """The file's map and its settings, as `Maze` keeps them. A `legend` replaces the file's."""
     files.check_size(path, len(text), MAX_BYTES)
     if formats.suffix(path) != ".toml":
-        return maze_text.to_text(maze_text.to_cells(text, legend, str(path))), {}
+        found = maze_text.read(text, legend, str(path))
+        return found.text, {"legend": found.legend}
     settings = files.parse_toml(path, text)
     if "env" in settings and "map" not in settings:
         raise ValueError(f"{path}: an experiment, and no env; run it by itself with tdlab compare")
     if not isinstance(settings.get("map"), str | list):
         raise ValueError(f'{path}: no map; write its rows between map = """ and """, above any [table]')
     rows, own_legend = maze_text.lines_of(settings.pop("map")), settings.pop("legend", None)
-    cells = maze_text.to_cells(
+    found = maze_text.read(
         rows, legend or own_legend, str(path), lambda line, column: _locate(text, rows[: line + 1], column)
     )
-    return maze_text.to_text(cells), settings
+    return found.text, settings | {"legend": found.legend}
 
 
 def _locate(toml: str, rows: list[str], column: int) -> tuple[int, int]:

@@ -1,70 +1,38 @@
 """Parsing maps as people write them: letters side by side, cells between spaces, or a spreadsheet's CSV."""
 
 import csv
-import functools
 import itertools
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tdlab.base import checks, files
+from tdlab.base import files
 from tdlab.envs.maze import margins
+from tdlab.envs.maze.legend import BLANK, UNKNOWN, Legend
+from tdlab.envs.maze.legend import LETTERS as LETTERS
+from tdlab.envs.maze.legend import LegendText as LegendText
 from tdlab.mdp.grid import Cell
 
 MAX_CELLS = 25_000_000
-LETTERS = ".#SGXHC"
-"""The letter of each kind of `Cell`, in order."""
-BLANK, UNKNOWN = len(Cell), len(Cell) + 1
-"""Codes beside those of `Cell`, for use while a map is read."""
 
 MapText = str | Sequence[str]
-LegendText = str | Mapping[Any, str] | None
 Locate = Callable[[int, int], tuple[int, int]]
 """From a line and column of a map to those of the file that holds it, all counted from 0."""
 
 
-class Legend:
-    """The kind of cell that each symbol stands for: the default letters, overridden by the user's."""
+class Map(NamedTuple):
+    """A map that has been read. Its text and legend, read again, give the same map."""
 
-    def __init__(self, given: LegendText) -> None:
-        kinds = {cell.name.lower(): cell for cell in Cell}
-        self.named = {
-            str(symbol).strip(): kinds[checks.one_of("kind of cell", str(kind).strip().lower(), kinds)]
-            for symbol, kind in _entries(given)
-        }
-        defaults = {"": BLANK, "F": Cell.FLOOR, **dict(zip(LETTERS, Cell, strict=True))}
-        self.folded = {_fold(symbol): code for symbol, code in [*defaults.items(), *self.named.items()]}
-        self.names_blanks = "" in self.named
-        self.code = functools.cache(self._code)
-
-    def _code(self, symbol: str) -> int:
-        symbol = symbol.strip()
-        return self.named.get(symbol, self.folded.get(_fold(symbol), UNKNOWN))
-
-    def encode(self, symbols: Sequence[str]) -> bytes:
-        return bytes(map(self.code, symbols))
-
-
-def _entries(legend: LegendText) -> list[tuple[Any, str]]:
-    if legend is None or isinstance(legend, Mapping):
-        return list((legend or {}).items())
-    if not isinstance(legend, str):
-        raise TypeError(f"legend must be a dict such as {{'T': 'wall'}}, or a string, not {legend!r}")
-    parts = [entry.rpartition("=") for entry in legend.split(",") if entry.strip()]
-    if not all(equals for _, equals, _ in parts):
-        raise ValueError(f"legend must look like 'w=wall,a=start', not {legend!r}")
-    return [(symbol, kind) for symbol, _, kind in parts]
-
-
-def _fold(symbol: str) -> str:
-    """One spelling for a and A, and for 1 and 1.0."""
-    try:
-        return repr(float(symbol))
-    except ValueError:
-        return symbol.casefold()
+    cells: NDArray[np.uint8]
+    text: str
+    """In the default letters, and one more letter for each meaning with its own reward."""
+    legend: str | None = None
+    """The meanings of those further letters."""
+    rewards: NDArray[np.float64] | None = None
+    """As in `Grid`."""
 
 
 class Layout(NamedTuple):
@@ -110,18 +78,18 @@ def to_text(cells: NDArray[np.uint8]) -> str:
     return b"\n".join(row.tobytes() for row in letters).decode()
 
 
-def to_cells(
+def read(
     text: MapText, legend: LegendText, source: str, locate: Locate = lambda line, column: (line, column)
-) -> NDArray[np.uint8]:
-    """Rows × columns of `Cell`. Errors name `source`, with a line and column."""
-    return _Reader(lines_of(text), Legend(legend), source, locate).cells()
+) -> Map:
+    """Read a map. Errors name `source`, with a line and column."""
+    return _Reader(lines_of(text), Legend(legend), source, locate).read()
 
 
 class _Reader:
     def __init__(self, lines: list[str], legend: Legend, source: str, locate: Locate) -> None:
         self.lines, self.legend, self.source, self.locate = lines, legend, source, locate
 
-    def cells(self) -> NDArray[np.uint8]:
+    def read(self) -> Map:
         self._drop_titles()
         try:
             rows = self._below_size(2) or self._below_size(1) or self._rows()
@@ -136,7 +104,23 @@ class _Reader:
             raise ValueError(
                 f"{self.source}: the map has no start; mark one with S, or name it with --legend"
             )
-        return np.frombuffer(codes, np.uint8).reshape(len(rows), -1)
+        cells = np.frombuffer(codes, np.uint8).reshape(len(rows), -1)
+        return self._with_rewards(cells, rows) if self.legend.has_rewards else Map(cells, to_text(cells))
+
+    def _with_rewards(self, cells: NDArray[np.uint8], rows: list[Row]) -> Map:
+        lines = [self._symbols(row) for row in rows]
+        meanings = {symbol: self.legend.meaning(symbol) for symbol in set().union(*lines)}
+        if not (letters := self.legend.letters_for(set(meanings.values()))):
+            return Map(cells, to_text(cells))
+        usual = f"{LETTERS}."  # a blank is floor
+        letter_of = {symbol: letters.get(its, usual[its.kind]) for symbol, its in meanings.items()}
+        reward_of = {symbol: its.reward for symbol, its in meanings.items()}
+        return Map(
+            cells,
+            "\n".join("".join(map(letter_of.__getitem__, line)) for line in lines),
+            ",".join(f"{letter}={meaning}" for meaning, letter in letters.items()),
+            np.array([np.array(list(map(reward_of.get, line)), float) for line in lines]),
+        )
 
     def _filled_lines(self) -> Iterator[int]:
         return (number for number, line in enumerate(self.lines) if line.strip(" \t,;"))
