@@ -16,7 +16,8 @@ from tdlab.base.files import FilePath
 from tdlab.base.markup import Html
 from tdlab.base.progress import Progress
 from tdlab.config.algorithms import ALGORITHMS, Algorithm
-from tdlab.config.settings import SETTINGS, algorithm
+from tdlab.config.schedules import Ramp
+from tdlab.config.settings import SETTINGS, Settings, algorithm
 from tdlab.engine import preflight
 from tdlab.engine.budget import Budget, refuse_endless
 from tdlab.engine.driver import Driver
@@ -26,9 +27,16 @@ from tdlab.envs.make import resolve
 from tdlab.envs.task import own_loop
 from tdlab.evaluation.evaluate import evaluate_agent
 from tdlab.evaluation.result import Evaluation
+from tdlab.evaluation.tracking.request import Tracking
+from tdlab.evaluation.tracking.tracker import advance_tracked
 from tdlab.kernel.recorders import ADVICE, Episodes
 
 Method = TypeVar("Method", bound=Callable[..., Any])
+
+IN_CHUNKS = (
+    "To learn in several calls, give the schedule its whole length, as in Linear(1, 0.1, steps=10**6); "
+    "to measure along the way, call learn once with track= or callback="
+)
 
 
 def exclusive(method: Method) -> Method:
@@ -87,15 +95,34 @@ class Agent(OwnLoop, Displayed):
         self._driver, self._batch, self._locks = driver, driver.batch, Locks()
         self._lock = self._locks.state
         self._can_end = False
+        self._stretched: dict[str, Ramp] = {}
+        """The schedules that took their length from a call of `learn`."""
 
     @exclusive
     def learn(
-        self, episodes: int | None = None, *, steps: int | None = None, progress: bool = True
+        self,
+        episodes: int | None = None,
+        *,
+        steps: int | None = None,
+        track: Any = None,
+        checkpoints: int | Sequence[int] | None = None,
+        callback: Callable[[Self], Any] | None = None,
+        progress: bool = True,
     ) -> History:
-        """Learn for so many more episodes or steps. Ctrl-C keeps all that was learned until then."""
-        budget = Budget.of(steps, episodes)
+        """Learn for so many more episodes or steps. Ctrl-C keeps all that was learned until then.
+
+        `track` lists what to record in `history.tracked`: "greedy_return", "gap", "value_error", "q_change",
+        "regret" or functions of the agent. That happens at 20 evenly spaced `checkpoints`, or at as many as
+        you say, or after the counts that you list. `callback` gets the agent at each, and stops learning by
+        returning True.
+        """
+        budget, tracking = Budget.of(steps, episodes), Tracking.of(track, checkpoints, callback)
+        if tracking is not None:
+            tracking.check(self.task, self.settings, budget)
+        given = self.settings
         self.prepare(budget)
-        before = self._batch.counts()
+        self._warn_of_spent_schedules(given)
+        before, is_called_off = self._batch.counts(), False
         with Progress("Learning", budget.amount, budget.unit, progress) as bar:
             done = getattr(before, budget.unit)
 
@@ -103,12 +130,30 @@ class Agent(OwnLoop, Displayed):
                 bar.update(getattr(self, budget.unit) - done)
                 self._locks.let_others_read()
 
-            self.advance(*budget.goal(done), [EverySlice(tick)])
+            if tracking is None:
+                self.advance(*budget.goal(done), [EverySlice(tick)])
+            else:
+                is_called_off = advance_tracked(self._driver, self, tracking, budget, EverySlice(tick))
         if self._batch.alpha_is_spent(for_longer=1):
             warnings.warn(
                 f"alpha reached 0 ({self.settings.alpha}); later steps changed nothing", stacklevel=2
             )
-        return self._batch.history(before)
+        history = self._batch.history(before)
+        return dataclasses.replace(history, stopped="callback") if is_called_off else history
+
+    def _warn_of_spent_schedules(self, given: Settings) -> None:
+        """Say, once, that a schedule without a length of its own was used up by an earlier `learn`."""
+        for name, ramp in list(self._stretched.items()):
+            if self._batch.has_ended(ramp) and self._stretched.pop(name) == given.get(name):
+                warnings.warn(
+                    f"{name}'s schedule has no length, so an earlier call of learn used all of it ({ramp}), "
+                    f"and it stays at its end. {IN_CHUNKS}",
+                    stacklevel=4,
+                )
+        if given is not self.settings:
+            self._stretched |= {
+                name: self.settings.get(name) for name, ramp in given.ramps().items() if not ramp.span
+            }
 
     @exclusive
     def prepare(self, budget: Budget) -> None:
@@ -128,6 +173,7 @@ class Agent(OwnLoop, Displayed):
             raise ValueError(
                 f"alpha has reached 0 ({self.settings.alpha}), so more learning would change nothing. "
                 "Set a new one first: agent.alpha = 0.1, or --alpha 0.1"
+                + (f". {IN_CHUNKS}" if "alpha" in self._stretched else "")
             )
         self._batch.adopt(self.settings.spanning(*budget, origin=getattr(self, budget.unit)))
         self.batch.resume()

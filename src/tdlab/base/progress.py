@@ -4,6 +4,9 @@ import sys
 import time
 from typing import Any, Self
 
+from tdlab.base import notebook
+from tdlab.base.markup import tag
+
 BAR_AFTER, LINE_EVERY = 1.0, 5.0
 """The seconds before a bar appears, and the seconds between plain lines."""
 
@@ -27,26 +30,32 @@ class Progress:
         self._shown, self._started = shown, time.monotonic()
         self._due = self._started + BAR_AFTER
         self._bar: Any = None
-        self._reported = 0
+        self._output, self._reported = notebook.Output(), 0
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._output.clear()
         if self._bar is not None:
             self._bar.stop()
 
     def update(self, done: int) -> None:
         if not self._shown or (now := time.monotonic()) < self._due:
             return
-        if self._bar is None and (sys.stderr.isatty() or "ipykernel" in sys.modules):
-            self._start_bar()
-        if self._bar is not None:
+        line = f"{self._doing}: {done:,} of {self._total:,} {self._unit}"
+        if notebook.is_running():
+            bar = tag("progress", value=str(done), max=str(self._total))
+            self._output.show(line, str(tag("div", bar, f" {line}")))
+            self._due = now + 0.2
+        elif sys.stderr.isatty():
+            if self._bar is None:
+                self._start_bar()
             self._bar.update(self._bar.task_ids[0], completed=done, refresh=True)
             self._due = now + 0.1
         elif now >= self._started + LINE_EVERY and done > self._reported:
             self._reported = done
-            print(f"{self._doing}: {done:,} of {self._total:,} {self._unit}", file=sys.stderr)
+            print(line, file=sys.stderr)
             self._due = now + LINE_EVERY
 
     def _start_bar(self) -> None:

@@ -1,7 +1,9 @@
 """What happened while an agent learned."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,6 +12,9 @@ from tdlab.base.arrays import Array
 from tdlab.base.display import Displayed
 from tdlab.base.markup import Html, tag
 from tdlab.kernel.measures import MeasureArrays
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +37,16 @@ class History(MeasureArrays, Displayed):
     """Episodes that had no time limit, and were stopped so that nothing hangs."""
     unfinished_reward: float
     stopped: str | None
-    """Why learning stopped early: "until_stable", "until_gap" or "max_memory"."""
+    """Why learning stopped early: "until_stable", "until_gap", "max_memory" or "callback"."""
+    checkpoints: Sequence[dict[str, Any]] = ()
+    """The rows of `tracked`."""
+
+    @property
+    def tracked(self) -> "pd.DataFrame":
+        """A row per checkpoint: the agent's `steps` and `episodes` by then, and each tracked measure."""
+        import pandas as pd
+
+        return pd.DataFrame(list(self.checkpoints) or {"steps": [], "episodes": []})
 
     def __len__(self) -> int:
         return len(self.returns)

@@ -1,6 +1,8 @@
 """A batch that knows what it was made from, and so can change its settings and grow its tables."""
 
+import bisect
 import dataclasses
+import operator
 import warnings
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -62,6 +64,8 @@ class Learners(Batch):
             tally,
             preflight.first_rows(task, settings),
         )
+        self.tracked: list[dict[str, Any]] = []
+        """For an agent: a row of counts and measures for each checkpoint so far."""
         super().__init__(task.fresh(), self._assemble(task, settings, self.rows, log), pace)
         if task.state_layout is not None and len(seeds) == 1:
             self.task = dataclasses.replace(task, states=_CompiledLabels(self, task))
@@ -119,12 +123,14 @@ class Learners(Batch):
         log, now = self.job.learner.log, self.counts()
         assert isinstance(log, Episodes)
         span = slice(max(since.episodes - log.first, 0), now.episodes - log.first)
+        earlier = bisect.bisect_right(self.tracked, since.steps, key=operator.itemgetter("steps"))
         return History(
             **{name: column[span] for name, column in log.first_run.items()},
             steps=now.steps - since.steps,
             cut=0 if self.task.max_steps else now.cut - since.cut,
             unfinished_reward=now.total - since.total,
             stopped=STOPS.get(self.runs["status"].item(0)),
+            checkpoints=self.tracked[earlier:],
         )
 
     def current(self, name: str) -> float | None:
@@ -137,9 +143,11 @@ class Learners(Batch):
     def alpha_is_spent(self, for_longer: int = 0) -> bool:
         """Whether α's schedule has reached 0, and did so at least this many steps or episodes ago."""
         alpha = self.settings.alpha
-        if not (isinstance(alpha, Ramp) and alpha.span and alpha.end == 0):
-            return False
-        return bool(getattr(self, alpha.unit) >= alpha.origin + alpha.span + for_longer)
+        return isinstance(alpha, Ramp) and alpha.end == 0 and self.has_ended(alpha, for_longer)
+
+    def has_ended(self, ramp: Ramp, for_longer: int = 0) -> bool:
+        """Whether a schedule has reached its end, and did so at least this many steps or episodes ago."""
+        return bool(ramp.span and getattr(self, ramp.unit) >= ramp.origin + ramp.span + for_longer)
 
     def adopt(self, settings: Settings, renew: Collection[str] = ()) -> None:
         """Change to these settings, keeping what was learned."""

@@ -14,16 +14,16 @@ from tdlab.experiments.results.arm import RunData
 
 
 class Payloads:
-    """The tasks and settings of the waiting chunks, each pickled once."""
+    """The tasks, settings and tracking of the waiting chunks, each pickled once."""
 
     def __init__(self, queue: WorkQueue) -> None:
         arms = [chunk.arm for chunk in queue.waiting.copy()]
-        self.of: dict[Any, Any] = pickling.pack(thing for arm in arms for thing in (arm.task, arm.settings))
+        self.of: dict[Any, Any] = pickling.pack(thing for arm in arms for thing in (arm.task, arm.settings, arm.tracking))
 
     def arguments(self, chunk: Chunk) -> list[Any]:
         """A chunk's arguments, as a plain list so that Dask replaces any future in it by its value."""
         arm = chunk.arm
-        return [self.of[arm.task], self.of[arm.settings], chunk.seeds, *arm.budget]
+        return [self.of[arm.task], self.of[arm.settings], self.of[arm.tracking], chunk.seeds, *arm.budget]
 
     def job_for(self, chunks: list[Chunk]) -> tuple[Any, ...]:
         return _run_chunks, [self.arguments(chunk) for chunk in chunks], VERSION
@@ -50,5 +50,6 @@ def warm_up(arguments: list[Any]) -> None:
 
 
 def _run(arguments: list[Any], pace: Pace, tell: Callable[[int], None]) -> RunData:
-    task, settings, seeds, *budget = arguments
-    return worker.run(pickling.unpack(task), pickling.unpack(settings), seeds, Budget(*budget), pace, tell)
+    task, settings, tracking = map(pickling.unpack, arguments[:3])
+    seeds, *budget = arguments[3:]
+    return worker.run(task, settings, seeds, Budget(*budget), pace, tell, tracking)

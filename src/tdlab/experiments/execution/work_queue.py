@@ -39,7 +39,7 @@ def missing(arms: Sequence[Arm], workers: int) -> Iterator[Chunk]:
     runs = sum(int((~arm.done).sum()) for arm in arms)
     for arm in arms:
         share = 1 if runs < 2 * workers else max(2, runs // (4 * workers))
-        size = min(share, worker.most_runs(arm.task, arm.settings, arm.budget))
+        size = min(share, worker.most_runs(arm.task, arm.settings, arm.budget, arm.tracking))
         size = max(1, size - size % 2)
         edges = np.flatnonzero(np.diff(arm.done, prepend=True, append=True))
         for start, stop in edges.reshape(-1, 2).tolist():
@@ -101,7 +101,7 @@ class WorkQueue:
 
         for chunk in chunks:
             arm = chunk.arm
-            results = worker.run(arm.task, arm.settings, chunk.seeds, arm.budget, pace, note_progress)
+            results = worker.run(arm.task, arm.settings, chunk.seeds, arm.budget, pace, note_progress, arm.tracking)
             self.finish([chunk], [results])
             note_progress(0)
 

@@ -1,21 +1,27 @@
 """Running one batch of an arm's seeds and reading its results, in a thread, a process or a cluster."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from tdlab.agents.agent import AGENTS, Agent
 from tdlab.config.settings import Settings
 from tdlab.engine import preflight
 from tdlab.engine.batch import Pace
 from tdlab.engine.budget import Budget
 from tdlab.engine.driver import Driver
 from tdlab.engine.gym_loop import GymLoop
-from tdlab.engine.hooks import EverySlice
+from tdlab.engine.hooks import EverySlice, Hook
 from tdlab.engine.learners import Learners
 from tdlab.envs.task import Task
 from tdlab.evaluation import rollouts
+from tdlab.evaluation.tracking.request import Tracking
+from tdlab.evaluation.tracking.tracker import StoppedByCallback, Tracker
+from tdlab.experiments.execution import tracked
 from tdlab.experiments.results.arm import ROLLOUTS, RunData, columns_of, log_bytes, new_log
+from tdlab.kernel.recorders import Episodes, Log
 from tdlab.kernel.run import DIVERGED, FULL, STABLE
 
 BATCH_BYTES = 2**23
@@ -25,9 +31,9 @@ BATCH_STEPS = 2**25
 """The most steps in a batch. Until it ends, none of its runs is stored and no other worker can help."""
 
 
-def most_runs(task: Task, settings: Settings, budget: Budget) -> int:
+def most_runs(task: Task, settings: Settings, budget: Budget, tracking: Tracking | None = None) -> int:
     """How many runs one batch should hold at most."""
-    if task.is_live:
+    if task.is_live or (tracking is not None and tracking.needs_agent):
         return 1
     if task.grows:  # its table's final size is unknown
         return 2
@@ -44,24 +50,39 @@ def run(
     budget: Budget,
     pace: Pace,
     tell: Callable[[int], None],
+    tracking: Tracking | None = None,
 ) -> RunData:
     """Run these seeds. `tell` gets the budget spent so far, many times a second, and may raise to cancel."""
-    batch = _DivergenceTolerant(task, settings, seeds, budget, pace)
+    record = tracked.AgentRecord(budget) if tracking is not None and tracking.needs_agent else None
+    log = new_log(len(seeds), budget) if record is None else Episodes.of(1, 1024)
+    batch = _DivergenceTolerant(task, settings, seeds, log, record is not None, pace)
     driver = Driver(batch)
-    try:
-        driver.advance(*budget.goal(), [EverySlice(lambda: tell(int(batch.runs[budget.unit].sum())))])
-        return _results(task, batch, driver.live)
-    finally:
-        driver.close()
+    hooks: list[Hook] = [EverySlice(lambda: tell(int(batch.runs[budget.unit].sum())))]
+    found: RunData = {}
+    with contextlib.closing(driver):
+        if record is not None:
+            hooks.append(record)
+        if tracking is not None:
+            table = tracked.Table(tracking, len(seeds), budget)
+            agent = None if record is None else AGENTS.get(settings.algo, Agent).around(driver)
+            hooks.append(Tracker(tracking, batch, budget, table.keep, agent))
+            found["run.tracked"] = table.values
+        try:
+            driver.advance(*budget.goal(), hooks)
+        except StoppedByCallback:
+            if getattr(batch, budget.unit) < budget.amount:
+                batch.runs["status"] = STABLE
+        found |= columns_of(batch.job.learner.log) if record is None else record.columns(batch)
+        return found | _facts(task, batch, driver.live)
 
 
 class _DivergenceTolerant(Learners):
     """A batch in which a run that diverges is marked and stopped, while the others go on."""
 
     def __init__(
-        self, task: Task, settings: Settings, seeds: Sequence[int], budget: Budget, pace: Pace
+        self, task: Task, settings: Settings, seeds: Sequence[int], log: Log, tally: bool, pace: Pace
     ) -> None:
-        super().__init__(task, settings, seeds, new_log(len(seeds), budget), False, pace)
+        super().__init__(task, settings, seeds, log, tally, pace)
         self.diverged = np.zeros(len(seeds), bool)
 
     def recover(self) -> bool:
@@ -73,9 +94,9 @@ class _DivergenceTolerant(Learners):
         return super().recover()
 
 
-def _results(task: Task, batch: _DivergenceTolerant, live: GymLoop | None) -> RunData:
+def _facts(task: Task, batch: _DivergenceTolerant, live: GymLoop | None) -> RunData:
     runs = batch.runs
-    return columns_of(batch.job.learner.log) | {
+    return {
         "run.steps": runs["steps"],
         "run.episodes": runs["episodes"],
         "run.cut": np.zeros_like(runs["cut"]) if task.max_steps else runs["cut"],

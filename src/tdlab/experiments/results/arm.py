@@ -16,6 +16,7 @@ from tdlab.dp.policy_evaluation import greedy_returns
 from tdlab.dp.work_limit import QUICK
 from tdlab.engine.budget import Budget
 from tdlab.envs.task import Task
+from tdlab.evaluation.tracking.request import Tracking
 from tdlab.jit.part import per_run_arrays
 from tdlab.kernel.measures import MEASURES
 from tdlab.kernel.recorders import ENDLESS, Blocks, Episodes, Log
@@ -72,6 +73,7 @@ class Arm:
         env: str,
         is_baseline: bool = False,
         source: Task | None = None,
+        tracking: Tracking | None = None,
     ) -> None:
         self.task, self.settings, self.seeds, self.budget, self.label = task, settings, seeds, budget, label
         self.env, self.is_baseline = env, is_baseline
@@ -100,6 +102,17 @@ class Arm:
         self.episodes = np.zeros(len(seeds), np.int64)
         self.played = np.full((len(seeds), 2), np.nan)
         """Without a model: each greedy policy's return in rollouts, and whether none of them terminated."""
+        self.tracking = tracking
+        self.checkpoints = np.array(tracking.places(budget) if tracking else [], np.int64)
+        """The count of episodes or steps at each checkpoint."""
+        columns = tracking.columns if tracking else []
+        self._tracked = np.full((len(seeds), len(columns), len(self.checkpoints)), np.nan)
+
+    @property
+    def tracked(self) -> dict[str, Array]:
+        """`steps`, `episodes` and each tracked measure, as seeds × checkpoints. NaN once a run has stopped."""
+        columns = self.tracking.columns if self.tracking else []
+        return {name: self._tracked[:, index] for index, name in enumerate(columns)}
 
     def keep(self, rows: slice | Array, results: RunData) -> None:
         """Store the results of finished runs in these rows. Counts use 16 bits for as long as they fit."""
@@ -112,11 +125,15 @@ class Arm:
                 self._sums[name][rows] = column[:, : len(self.ends)]
         for name in FACTS:
             getattr(self, name)[rows] = results[f"run.{name}"]
+        if self.tracking is not None:
+            self._tracked[rows] = results["run.tracked"]
         self.done[rows] = True
 
     def results(self, rows: slice | Array) -> RunData:
         """These rows' results, in the form that `keep` takes."""
         held = self._sums | {f"run.{name}": getattr(self, name) for name in FACTS}
+        if self.tracking is not None:
+            held["run.tracked"] = self._tracked
         return {name: array[rows] for name, array in held.items()}
 
     def sums(self, name: str) -> Array:
@@ -188,6 +205,12 @@ class Arm:
     def name(self) -> str:
         """Its algorithm, or a baseline's name."""
         return self.label if self.is_baseline else self.settings.algo
+
+    @property
+    def may_stop(self) -> bool:
+        """Whether its runs have a rule by which they can stop early."""
+        has_callback = self.tracking is not None and self.tracking.callback is not None
+        return bool(self.settings.until_stable) or self.settings.until_gap is not None or has_callback
 
     @property
     def final_model(self) -> Model | None:

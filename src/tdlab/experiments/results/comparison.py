@@ -72,7 +72,7 @@ class Comparison(Results, Displayed):
         """The best learner, or the best setting of `algo`: chosen on half the seeds, scored on the rest.
 
         `metric` is a column of `runs()`, or a function from an arm to a number for each run.
-        Higher is better, except for hazards, stays, loops and steps, unless `maximize` says otherwise.
+        Higher is better, except for hazards, stays, loops, steps, errors and regret, unless `maximize` is given.
         Longer episodes are better where the env rewards survival.
         """
         if len(self.envs) > 1:
@@ -112,8 +112,12 @@ class Comparison(Results, Displayed):
         memory.require(f"{rows:,} rows", 200 * rows, 'write them with to_csv(path, "curves")')
         return pd.concat(frames.curves(self), ignore_index=True)
 
+    def tracked(self) -> "pd.DataFrame":
+        """A row per run and checkpoint, with each tracked measure."""
+        return frames.tracked(self)
+
     def to_csv(self, path: files.FilePath, table: str = "runs") -> None:
-        """Write "runs", "summary", "curves" or "bootstrap"."""
+        """Write "runs", "summary", "curves", "tracked" or "bootstrap"."""
         checks.one_of("table", table, frames.TABLES)
         files.check_writable(path)
         frames.write_csv(path, frames.curves(self) if table == "curves" else [getattr(self, table)()])

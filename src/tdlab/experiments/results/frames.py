@@ -17,7 +17,7 @@ from tdlab.stats.intervals import Mean
 if TYPE_CHECKING:
     import pandas as pd
 
-TABLES = ("runs", "summary", "curves", "bootstrap")
+TABLES = ("runs", "summary", "curves", "tracked", "bootstrap")
 ROWS_AT_ONCE = 2**18
 
 
@@ -75,6 +75,19 @@ def curves(result: Results) -> Iterator["pd.DataFrame"]:
                 name: array[first : first + size].ravel().astype(float) for name, array in arrays.items()
             }
             yield pd.DataFrame(result.keys_of(arm) | place | values).reindex(columns=header)
+
+
+def tracked(result: Results) -> "pd.DataFrame":
+    import pandas as pd
+
+    if not result.arms[0].tracked:
+        raise ValueError('nothing was tracked; compare with track=["gap"], or --track gap')
+    seeds, frames = _seeds(result), []
+    for arm in result:
+        columns = {name: array.ravel() for name, array in arm.tracked.items()}
+        frame = pd.DataFrame(result.keys_of(arm) | {"seed": seeds.repeat(len(arm.checkpoints))} | columns)
+        frames.append(frame.dropna(subset="steps").astype({"steps": int, "episodes": int}))
+    return pd.concat(frames, ignore_index=True)
 
 
 def _by_steps(arm: Arm) -> bool:

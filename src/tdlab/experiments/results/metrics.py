@@ -41,9 +41,15 @@ METRICS = {
     "greedy_return": MetricInfo("Greedy policy's return"),
     "greedy_loops": MetricInfo("Greedy policies that may never end", is_share=True, is_cost=True),
     "greedy_endless": MetricInfo("Greedy policies that never end", is_share=True, is_cost=True),
+    "gap": MetricInfo("Gap to the optimal value", is_cost=True),
+    "value_error": MetricInfo("Value error (RMS)", is_cost=True),
+    "q_change": MetricInfo("Last change of a value", is_cost=True),
+    "regret": MetricInfo("Regret", is_cost=True),
     "stopped": MetricInfo("Runs that stop early", is_share=True),
     "steps": MetricInfo("Steps taken", is_cost=True),
 }
+TRACKED = ("gap", "value_error", "q_change", "regret")
+"""The measures that a run has only if they are tracked. Its figure is that of its last checkpoint."""
 YES_OR_NO = ("greedy_loops", "greedy_endless", "stopped", "diverged")
 """The measures that are true or false for a run. Their means get Wilson's interval."""
 
@@ -77,12 +83,12 @@ def per_run(arm: Arm, payoff: Payoff, last: int | None = None) -> dict[str, Arra
         summed: Array = arm.sums(name)[:, skipped:].sum(axis=1)
         return summed
 
-    found, model = {}, arm.task.model_at()
+    found, model = _at_last_checkpoint(arm), arm.task.model_at()
     if arm.budget.unit == "steps":
         sizes = np.diff(arm.ends, prepend=0)[skipped:]
         rewards = arm.rewards[:, skipped:]
         found["reward_per_step"] = ratio(np.nan_to_num(rewards) @ sizes, ~np.isnan(rewards) @ sizes)
-    if arm.settings.until_stable or arm.settings.until_gap is not None:
+    if arm.may_stop:
         found |= {"stopped": arm.stopped, "steps": arm.steps}
     if model is not None and not can_end(model) and not arm.task.max_steps:
         return found
@@ -93,7 +99,7 @@ def per_run(arm: Arm, payoff: Payoff, last: int | None = None) -> dict[str, Arra
         is_long = (under_way * np.maximum(episodes, 1) > lengths) & ~arm.diverged & ~arm.stopped
         found["mean_return"] = ratio(returns + is_long * arm.sums("carried")[:, -1], episodes + is_long)
         found["mean_length"] = ratio(lengths + is_long * under_way, episodes + is_long)
-    elif model is None and found and np.isnan(arm.played).all() and not payoff.per_step:
+    elif model is None and found.keys() - {*TRACKED} and np.isnan(arm.played).all() and not payoff.per_step:
         return found  # no episode has ended
     else:
         found |= {"mean_return": ratio(returns, episodes), "mean_length": ratio(lengths, episodes)}
@@ -108,6 +114,15 @@ def per_run(arm: Arm, payoff: Payoff, last: int | None = None) -> dict[str, Arra
         found["stay_share"] = ratio(total("stays"), lengths)
     found |= {measure.name: ratio(total(measure.name), episodes) for measure in PER_EPISODE}
     return found | _of_greedy_policies(arm, ends)
+
+
+def _at_last_checkpoint(arm: Arm) -> dict[str, Array]:
+    """The tracked measures at the last checkpoint that each run reached. A run that diverged has none."""
+    tracked = arm.tracked
+    if not tracked:
+        return {}
+    last = np.arange(len(arm.seeds)), np.isfinite(tracked["steps"]).sum(axis=1) - 1
+    return {name: np.where(arm.diverged, np.nan, tracked[name][last]) for name in TRACKED if name in tracked}
 
 
 def _of_greedy_policies(arm: Arm, ends: bool) -> dict[str, Array]:

@@ -55,9 +55,10 @@ def check(metric: Any, arms: Sequence[Arm]) -> None:
         checks.one_of("metric", metric, METRICS)
     if metric == "reward_per_step" and any(arm.budget.unit != "steps" for arm in arms):
         raise ValueError("reward_per_step is measured with a budget of steps, not of episodes")
-    stopping = any(arm.settings.until_stable or arm.settings.until_gap is not None for arm in arms)
-    if metric in ("stopped", "steps") and not stopping:
-        raise ValueError(f"{metric} is measured only with until_stable or until_gap")
+    if metric in ("stopped", "steps") and not any(arm.may_stop for arm in arms):
+        raise ValueError(f"{metric} is measured only with until_stable, until_gap or a callback")
+    if metric in metrics.TRACKED and not any(metric in arm.tracked for arm in arms):
+        raise ValueError(f"{metric} is measured only if it is tracked; add track={metric!r}, or --track {metric}")
 
 
 def scores(result: Results, metric: Metric | None) -> tuple[str, list[Array]]:

@@ -1,5 +1,7 @@
 """Learning curves. Neighbouring episodes are averaged within each run first, and only then over runs."""
 
+import numbers
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +12,8 @@ from tdlab.base import checks
 from tdlab.base.arrays import Array
 from tdlab.dp.distance import has_goal
 from tdlab.engine.history import History
+from tdlab.evaluation.tracking.measures import MEASURES as TRACKABLE
+from tdlab.evaluation.tracking.request import COUNTS
 from tdlab.experiments.results.arm import Arm, known_mean, ratio
 from tdlab.experiments.results.comparison import Comparison
 from tdlab.experiments.results.text import ABOUT_MEANS
@@ -47,7 +51,8 @@ def of_comparison(
     result: Comparison, *, metric: str | None = None, band: str | None = "mean", points: int = 100
 ) -> Panel:
     """The leading learners in colour, each in its `band`, and any others in grey."""
-    metric = checks.one_of("metric", metric or _usual_metric(result), QUANTITIES)
+    tracked = result.arms[0].tracked
+    metric = _checked(metric or _usual_metric(result), QUANTITIES, tracked)
     band = band and checks.one_of("band", band, BANDS)
     if metric == "reward_per_step" and result.budget.unit != "steps":
         raise ValueError("the reward per step is kept by compare(..., steps=...)")
@@ -57,22 +62,32 @@ def of_comparison(
         result.arms[0].band()  # which refuses too few seeds
     starts = _block_starts(len(result.arms[0].ends), points)
     x = result.arms[0].ends[np.append(starts[1:], 0) - 1]
+    if metric in tracked:
+        x = result.arms[0].checkpoints
     leaders = ranking.leaders(result)
+
+    def runs_of(arm: Arm) -> Array:
+        return arm.tracked[metric] if metric in tracked else _blocks(arm, metric, starts)
 
     def draw(axes: Axes) -> None:
         others = [arm for arm in result if arm not in leaders]
-        ranking.draw_others(axes, [(x, known_mean(_blocks(arm, metric, starts))) for arm in others], others)
-        tables = [_blocks(arm, metric, starts) for arm in leaders]
-        lines = [_band(arm, runs, band) for arm, runs in zip(leaders, tables, strict=True)]
-        for arm, line in zip(leaders, lines, strict=True):
+        ranking.draw_others(axes, [(x, known_mean(runs_of(arm))) for arm in others], others)
+        shown = [arm for arm in leaders if not (arm.is_baseline and np.isnan(runs_of(arm)).all())]
+        tables = [runs_of(arm) for arm in shown]
+        lines = [_band(arm, runs, band) for arm, runs in zip(shown, tables, strict=True)]
+        for arm, line in zip(shown, lines, strict=True):
             _draw_line(axes, x, line, ranking.labelled(arm.label, [arm]), dashed=arm.is_baseline)
         remarks = [BANDS[band]] if band and len(result.seeds) > 1 else []
         if any(np.isnan(runs).any() for runs in tables):
-            remarks.append(
-                "A point leaves out the runs that had stopped or diverged, or ended no episode there."
-            )
-        axes.set(title=ranking.heading(result), ylabel=QUANTITIES[metric].title)
-        _finish(axes, x, np.array(lines), shared_optimum(result, metric), result.budget.unit, remarks)
+            idle = "" if metric in tracked else ", or ended no episode there"
+            remarks.append(f"A point leaves out the runs that had stopped or diverged{idle}.")
+        axes.set_title(ranking.heading(result))
+        best, unit = shared_optimum(result, metric), result.budget.unit
+        if metric in tracked:
+            _finish_tracked(axes, x, np.array(lines), best, unit, remarks, metric)
+        else:
+            axes.set_ylabel(QUANTITIES[metric].title)
+            _finish(axes, x, np.array(lines), best, unit, remarks)
 
     return Panel(draw, (7.0 if len(result) < 4 else 9.5, 4.4))
 
@@ -82,7 +97,10 @@ def of_history(
 ) -> Panel:
     """The learning curve of one run. `first` is the number of early episodes that are no longer kept."""
     kept = [name for name, quantity in QUANTITIES.items() if hasattr(history, quantity.column)]
-    column, ylabel = QUANTITIES[checks.one_of("metric", metric, kept)]
+    tracked = tracked_names(history)
+    if _checked(metric, kept, tracked) in tracked:
+        return _of_checkpoints(history, title, best, metric)
+    column, ylabel = QUANTITIES[metric]
     if not len(history):
         raise ValueError(
             'there is no finished episode to draw; try kind="values", or compare(..., steps=...)'
@@ -100,6 +118,31 @@ def of_history(
             ["One run, with the 95% interval of each block's mean."] if np.isfinite(line[1]).any() else []
         )
         _finish(axes, x, line[None], best, "episodes", remarks, first)
+
+    return Panel(draw)
+
+
+def tracked_names(history: History) -> list[str]:
+    """The measures that were tracked as numbers, and so can be drawn."""
+    rows = history.checkpoints
+    found = (name for row in rows for name, value in row.items() if isinstance(value, numbers.Real))
+    return [name for name in dict.fromkeys(found) if name not in COUNTS]
+
+
+def _checked(metric: str, recorded: Collection[str], tracked: Collection[str]) -> str:
+    if metric in TRACKABLE and metric not in tracked:
+        raise ValueError(f"{metric} was not tracked; learn or compare with track={metric!r}")
+    return checks.one_of("metric", metric, [*recorded, *tracked])
+
+
+def _of_checkpoints(history: History, title: str, best: float | None, metric: str) -> Panel:
+    x, values = np.array([(row["steps"], row[metric]) for row in history.checkpoints if metric in row], float).T
+    line = np.vstack([values, np.full((2, len(x)), np.nan)])
+
+    def draw(axes: Axes) -> None:
+        _draw_line(axes, x, line, "at checkpoints")
+        axes.set_title(title)
+        _finish_tracked(axes, x, line[None], best, "steps", [], metric)
 
     return Panel(draw)
 
@@ -171,7 +214,23 @@ def _finish(
         remarks = [*remarks, "Some points lie off the scale."]
     size = (x[-1] - first) / len(x)
     blocks = f" (means over blocks of {'about ' if size % 1 else ''}{size:,.0f})" if size > 1 else ""
-    style.footnote(axes, unit.removesuffix("s") + blocks, remarks)
+    _label(axes, x, unit.removesuffix("s") + blocks, remarks, first)
+
+
+def _finish_tracked(
+    axes: Axes, x: Array, lines: Array, best: float | None, unit: str, remarks: list[str], metric: str
+) -> None:
+    draw_optimum(axes, best)
+    if np.isinf(lines[:, 0]).any():
+        remarks = [*remarks, "Infinite points, where a greedy policy never ends the episode, are left out."]
+    if metric in ("gap", "value_error", "q_change"):
+        axes.set_ylim(bottom=-0.02 * axes.get_ylim()[1])
+    axes.set_ylabel(TRACKABLE[metric].title if metric in TRACKABLE else style.literal(metric))
+    _label(axes, x, unit.removesuffix("s"), remarks)
+
+
+def _label(axes: Axes, x: Array, xlabel: str, remarks: list[str], first: int = 0) -> None:
+    style.footnote(axes, xlabel, remarks)
     axes.set_xlim(left=first)
     axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(EngFormatter(sep="") if x[-1] >= 10**5 else "{x:,.0f}")

@@ -2,14 +2,16 @@
 
 import contextlib
 import time
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from rich.console import Console
 from rich.live import Live
+from rich.text import Text
 
 from tdlab.agents.agent import Agent, make_agent
 from tdlab.agents.stepping import Step, step_by_step
-from tdlab.base import checks
+from tdlab.base import checks, notebook
 from tdlab.engine.budget import Budget, default_budget
 from tdlab.views.terminal.frames import frame
 
@@ -38,17 +40,17 @@ def watch(
 def show_learning(agent: Agent, episodes: int | None, steps: int | None, delay: float | None) -> bool:
     """Draw each step as the agent learns. Returns False if Ctrl-C stopped it."""
     budget, console = Budget.of(steps, episodes, default_budget(agent.task, 1000)), Console()
-    animated = (console.is_terminal and not console.is_dumb_terminal) or console.is_jupyter
+    animated = (console.is_terminal and not console.is_dumb_terminal) or notebook.is_running()
     if delay is None:
         delay = DELAY if animated else 0
     delay = checks.number("delay", delay, 0, 3600)
     agent.prepare(budget)
     print(f"{agent.settings}, seed {agent.seed}")
-    screen = Live(console=console, auto_refresh=False, redirect_stdout=False)
-    with contextlib.suppress(KeyboardInterrupt), screen if animated else contextlib.nullcontext():
+    with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
+        show = stack.enter_context(_screen(console)) if animated else None
         for step in step_by_step(agent, budget):
-            if animated:
-                screen.update(frame(agent, step, *console.size), refresh=True)
+            if show is not None:
+                show(frame(agent, step, *console.size))
                 if step.ended:
                     console.print(_summary(step), markup=False, highlight=False)
             else:
@@ -61,6 +63,17 @@ def show_learning(agent: Agent, episodes: int | None, steps: int | None, delay: 
             console.print(f"Stopped by {agent.history.stopped} after {agent.steps:,} steps.", highlight=False)
         return True
     return False
+
+
+@contextlib.contextmanager
+def _screen(console: Console) -> Iterator[Callable[[Text], None]]:
+    """A function that shows a frame in place of the last one."""
+    if notebook.is_running():
+        output = notebook.Output()
+        yield lambda picture: output.show(picture.plain, picture._repr_mimebundle_([], [])["text/html"])
+    else:
+        with Live(console=console, auto_refresh=False, redirect_stdout=False) as live:
+            yield lambda picture: live.update(picture, refresh=True)
 
 
 def _summary(step: Step) -> str:

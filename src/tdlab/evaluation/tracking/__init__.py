@@ -1,0 +1,1 @@
+"""Measuring runs at checkpoints while they learn: `track=`, `checkpoints=` and `callback=`."""
