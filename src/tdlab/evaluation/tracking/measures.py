@@ -37,7 +37,7 @@ class Measure:
     @classmethod
     def obstacle(cls, task: Task, settings: Settings) -> str | None:
         """Why this learner cannot be measured so, or None if it can."""
-        if cls.is_for_control and settings.predicts:
+        if cls.is_for_control and getattr(settings, "predicts", False):
             return "it judges a learned policy, and this learner evaluates a given one. Track value_error"
         if cls.needs_model and task.model_at() is None:
             why = "a learner with features does not use one" if settings.features else "this env has none"
@@ -99,7 +99,7 @@ class ValueDistance(Measure):
 
     @classmethod
     def obstacle(cls, task: Task, settings: Settings) -> str | None:
-        if not settings.predicts and exact.lasting_epsilon(settings) is None:
+        if exact.lasting_epsilon(settings) is None:
             return (
                 "the values that an on-policy learner approaches are known only for ε-greedy exploration, "
                 "or for exploration that dies out. Track gap or q_change"
