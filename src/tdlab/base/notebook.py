@@ -19,7 +19,9 @@ class Output:
         """Replace what it shows. A front end that cannot display the HTML shows the text."""
         forms = {"text/plain": text, "text/html": html}
         if self._handle is None:
-            self._handle = importlib.import_module("IPython.display").display(forms, raw=True, display_id=True)
+            self._handle = importlib.import_module("IPython.display").display(
+                forms, raw=True, display_id=True
+            )
         else:
             self._handle.update(forms, raw=True)
 

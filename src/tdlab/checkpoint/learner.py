@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from tdlab.base import checks, files
-from tdlab.checkpoint import archive, episode, parts
+from tdlab.checkpoint import archive, episode, parts, tracked
 from tdlab.checkpoint import env as stored_task
 from tdlab.checkpoint.archive import Arrays, entry, length, member, parsing, require
 from tdlab.checkpoint.migrations import MIGRATIONS
@@ -34,6 +34,7 @@ def save(driver: Driver, path: files.FilePath, fit: Plain | None = None) -> None
     files.check_writable(path)
     with files.replacing(path) as file:
         _write(driver, file, fit)
+    tracked.warn_of_unsaved(driver.batch.tracked)
 
 
 def check_savable(task: Task) -> None:
@@ -81,7 +82,8 @@ def _write(driver: Driver, file: BinaryIO, fit: Plain | None) -> None:
     arrays |= {"q": batch.q[0, known], "legal": batch.legal(known)[0]}
     arrays |= parts.arrays_of(job, RUN) | parts.arrays_of(job, LEARNER)
     arrays |= {name: column[:kept] for name, column in parts.arrays_of(job, HISTORY).items()}
-    archive.write(file, header, arrays)
+    names, table = tracked.describe(batch.tracked)
+    archive.write(file, header | names, arrays | table)
 
 
 @contextlib.contextmanager
@@ -97,6 +99,7 @@ def reading(
         driver = _new_run(name, header, task, algo, settings)
         _restore_learning(driver.batch, settings, arrays)
         episode.restore(driver, header, arrays)
+        driver.batch.tracked = tracked.restore(header, arrays)
         driver.search = _search(entry(header, "search", dict)) if "search" in header else None
         yield driver, entry(header, "fit", dict) if "fit" in header else None
     if unused := parts.without_field(driver.batch.job, arrays):

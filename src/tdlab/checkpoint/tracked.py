@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.checkpoint.archive import Arrays, entry, length, member, require
+from tdlab.checkpoint.archive import Arrays, entry, member, require
 
 Rows = Sequence[dict[str, Any]]
 COUNTS = ["steps", "episodes"]
@@ -38,7 +38,9 @@ def describe(rows: Rows) -> tuple[dict[str, Any], Arrays]:
     if not rows:
         return {}, {}
     names = _names(rows)[0]
-    return {"tracked": names}, {"tracked": np.array([[row.get(name) for name in names] for row in rows], float)}
+    return {"tracked": names}, {
+        "tracked": np.array([[row.get(name) for name in names] for row in rows], float)
+    }
 
 
 def restore(header: dict[str, Any], arrays: Arrays) -> list[dict[str, Any]]:
@@ -46,7 +48,7 @@ def restore(header: dict[str, Any], arrays: Arrays) -> list[dict[str, Any]]:
         return []
     names = entry(header, "tracked", list)
     require(names[:2] == COUNTS and all(isinstance(name, str) for name in names), "the tracked columns")
-    table = member(arrays, "tracked", float, (length(arrays, "tracked"), len(names)))
+    table = member(arrays, "tracked", float, (*arrays["tracked"].shape[:1], len(names)))
     require(bool(np.isfinite(table[:, :2]).all()), "the tracked counts")
     return [
         {"steps": int(steps), "episodes": int(episodes)}

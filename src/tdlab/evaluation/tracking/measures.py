@@ -77,7 +77,9 @@ class GreedyReturn(Measure):
             plan = rollouts.Plan(gamma, LIVE_ROLLOUTS, until_cut=True)
             with spare_env(task.as_gym()) as env:
                 choose = rollouts.greedy_policy(batch, env)
-                played = [rollouts.live_rollouts(task, env, choose, plan, batch.seeds[0], batch.settings.mask)]
+                played = [
+                    rollouts.live_rollouts(task, env, choose, plan, batch.seeds[0], batch.settings.mask)
+                ]
         else:
             played = rollouts.greedy_rollouts(task, batch, rollouts.Plan(gamma, COMPILED_ROLLOUTS, True))
         return np.array([played[run].returns.mean() for run in runs])

@@ -68,7 +68,9 @@ class Tracking:
 
     def for_baseline(self, task: Task, learners: Task) -> Self:
         """The same columns for a policy that learns nothing. Only those that judge a policy are filled."""
-        usable = ("greedy_return", "regret") if task.model_at() is None else ("greedy_return", "regret", "gap")
+        usable = (
+            ("greedy_return", "regret") if task.model_at() is None else ("greedy_return", "regret", "gap")
+        )
         measures = {column: name if name in usable else None for column, name in self.measures.items()}
         return dataclasses.replace(self, measures=measures, callback=None, against=learners)
 

@@ -18,7 +18,9 @@ class Payloads:
 
     def __init__(self, queue: WorkQueue) -> None:
         arms = [chunk.arm for chunk in queue.waiting.copy()]
-        self.of: dict[Any, Any] = pickling.pack(thing for arm in arms for thing in (arm.task, arm.settings, arm.tracking))
+        self.of: dict[Any, Any] = pickling.pack(
+            thing for arm in arms for thing in (arm.task, arm.settings, arm.tracking)
+        )
 
     def arguments(self, chunk: Chunk) -> list[Any]:
         """A chunk's arguments, as a plain list so that Dask replaces any future in it by its value."""

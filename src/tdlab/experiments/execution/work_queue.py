@@ -101,7 +101,9 @@ class WorkQueue:
 
         for chunk in chunks:
             arm = chunk.arm
-            results = worker.run(arm.task, arm.settings, chunk.seeds, arm.budget, pace, note_progress, arm.tracking)
+            results = worker.run(
+                arm.task, arm.settings, chunk.seeds, arm.budget, pace, note_progress, arm.tracking
+            )
             self.finish([chunk], [results])
             note_progress(0)
 

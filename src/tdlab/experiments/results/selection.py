@@ -58,7 +58,9 @@ def check(metric: Any, arms: Sequence[Arm]) -> None:
     if metric in ("stopped", "steps") and not any(arm.may_stop for arm in arms):
         raise ValueError(f"{metric} is measured only with until_stable, until_gap or a callback")
     if metric in metrics.TRACKED and not any(metric in arm.tracked for arm in arms):
-        raise ValueError(f"{metric} is measured only if it is tracked; add track={metric!r}, or --track {metric}")
+        raise ValueError(
+            f"{metric} is measured only if it is tracked; add track={metric!r}, or --track {metric}"
+        )
 
 
 def scores(result: Results, metric: Metric | None) -> tuple[str, list[Array]]:

@@ -7,12 +7,13 @@ from tdlab.agents.agent import Agent
 from tdlab.base import files, markup
 from tdlab.base.markup import Html, joined, tag
 from tdlab.evaluation.result import Evaluation
+from tdlab.evaluation.tracking.request import COUNTS
 from tdlab.experiments.results import provenance
 from tdlab.experiments.results.comparison import Comparison
 from tdlab.experiments.results.text import scope
 from tdlab.offline.agent import FittedAgent
 from tdlab.views.html import repeat, tables
-from tdlab.views.plots import figures, kinds, slices, states, sweeps
+from tdlab.views.plots import curves, figures, kinds, slices, states, sweeps
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62em; margin: 2em auto; padding: 0 1em }
@@ -87,6 +88,7 @@ def _of_comparison(result: Comparison) -> Iterator[Html]:
             "policy": kinds.has_policies(part),
         }
         yield from (_figure(part, kind, COMPARISON_CAPTIONS[kind]) for kind in wanted if wanted[kind])
+        yield from _tracked_figures(part, [name for name in part.arms[0].tracked if name not in COUNTS])
         yield tables.measures_table(part)
     yield _command_section(result.command, _versions("Run with", result.versions))
 
@@ -103,6 +105,7 @@ def _of_agent(agent: Agent) -> Iterator[Html]:
         on_grid = kind == "values" and states.grid_of(agent) is not None
         arrows = " Arrows are its greedy moves, and the broad line is their likeliest path."
         yield _figure(agent, kind, AGENT_CAPTIONS[kind] + (arrows if on_grid else ""))
+    yield from _tracked_figures(agent, curves.tracked_names(agent.history))
     written = _versions("Written with", provenance.versions())
     if isinstance(agent, FittedAgent):
         yield _command_section(
@@ -154,8 +157,13 @@ def _performance(result: Evaluation) -> str:
     return f"{looping}has {figure}, against the optimum's {best:.4g}"
 
 
-def _figure(source: Any, kind: str, caption: str) -> Html:
-    picture = markup.image(figures.drawn(kinds.panels_of(source, kind)), caption)
+def _tracked_figures(source: Agent | Comparison, names: list[str]) -> Iterator[Html]:
+    for name in names:
+        yield _figure(source, "learning", f"The tracked measure {name} at each checkpoint.", metric=name)
+
+
+def _figure(source: Any, kind: str, caption: str, **options: Any) -> Html:
+    picture = markup.image(figures.drawn(kinds.panels_of(source, kind, **options)), caption)
     return tag("figure", picture, tag("figcaption", caption, class_="quiet"))
 
 

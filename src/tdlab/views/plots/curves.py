@@ -136,7 +136,9 @@ def _checked(metric: str, recorded: Collection[str], tracked: Collection[str]) -
 
 
 def _of_checkpoints(history: History, title: str, best: float | None, metric: str) -> Panel:
-    x, values = np.array([(row["steps"], row[metric]) for row in history.checkpoints if metric in row], float).T
+    x, values = np.array(
+        [(row["steps"], row[metric]) for row in history.checkpoints if metric in row], float
+    ).T
     line = np.vstack([values, np.full((2, len(x)), np.nan)])
 
     def draw(axes: Axes) -> None:

@@ -92,7 +92,8 @@ def plot_comparison(result: Comparison, kind: str | None = None, ax: Any = None,
 def panels_of(source: Agent | Comparison, kind: str | None = None, **options: Any) -> list[Panel]:
     """The panels of one kind of picture, or of the default kind."""
     if isinstance(source, Agent):
-        return _panels(AGENT_KINDS, kind or _agent_kind(source), source, options)
+        usual = "learning" if "metric" in options else _agent_kind(source)
+        return _panels(AGENT_KINDS, kind or usual, source, options)
     if isinstance(source, Comparison):
         usual = ("learning", "sensitivity", "heatmap")[min(len(sweeps.varied(source)), 2)]
         parts = map(source.of, source.envs)
