@@ -31,7 +31,7 @@ def complete(declared: Mapping[str, Setting], given: Values, algorithm: Algorith
     values |= given
     for name, setting in declared.items():
         unmet = next((need for need in setting.needs if not need.is_met(values)), None)
-        if unmet is not None:
+        if unmet is not None and not (name == "beta" and name in algorithm.goes_with):
             if name in given:
                 raise ValueError(f"{name} would be ignored: it needs {unmet}")
             values[name] = None
@@ -41,12 +41,19 @@ def complete(declared: Mapping[str, Setting], given: Values, algorithm: Algorith
 def _dependent_defaults(values: Values, given: Values, algorithm: Algorithm) -> dict[str, Any]:
     features, defaults = values["features"], dict[str, Any]()
     if values["lam"] is not None and values["trace"] is None:
-        suited = (trace for trace in algorithm.traces if not _why_unsuited(trace, features))
+        suited = (trace for trace in algorithm.traces if not _why_unsuited(trace, values))
         defaults["trace"] = next(suited, None)
     if values["planner"] == "prioritized" and "alpha" not in given:
         defaults["alpha"] = 1.0  # its updates are expectations, with no noise to average out
     if isinstance(features, Network) and features.output == "linear" and "alpha" not in given:
         defaults["alpha"] = 0.001  # nothing bounds its output, and at 0.1 it diverges
+    if algorithm.waits_for_episode and values["target_policy"] is not None:
+        if "alpha" not in given and not approximates(features):
+            defaults["alpha"] = rate("alpha", "visits:1")  # the mean of the returns
+        if values["behaviour_policy"] is not None and values["importance"] is None:
+            defaults["importance"] = "ordinary" if approximates(features) else "weighted"
+    if algorithm.update == "tdc":  # its correction must be learned faster than its values
+        defaults |= {name: value for name, value in (("alpha", 0.01), ("beta", 0.1)) if name not in given}
     if values["average_reward"]:
         if "gamma" in given:
             raise ValueError("average_reward has no discount; leave out gamma")
@@ -71,6 +78,26 @@ def check(declared: Mapping[str, Setting], values: Values, name: str, algorithm:
         _check_trace(values, name, algorithm)
     if approximates(values["features"]):
         _check_features(declared, values)
+    elif values["initial_weights"] is not None:
+        raise ValueError("bins make a table, which has no weights; use initial_q")
+    if algorithm.of_states or values["target_policy"] is not None:
+        _check_prediction(values, name, algorithm)
+
+
+def _check_prediction(values: Values, name: str, algorithm: Algorithm) -> None:
+    if values["target_policy"] is None:
+        raise ValueError(
+            f"{name} learns the values of a given policy, so it needs target_policy: 'random', 'optimal', "
+            "or any policy that evaluate takes"
+        )
+    if values["explore"] != "epsilon-greedy":
+        raise ValueError("with target_policy the learner does not choose how to explore; give behaviour_policy")
+    if algorithm.update == "tdc" and isinstance(values["features"], Network):
+        raise ValueError("tdc is derived for linear features; a network takes td")
+    if values["behaviour_policy"] is not None and isinstance(values["features"], Bins):
+        raise ValueError("importance ratios belong to observations, which bins merge; use Tiles(tilings=1)")
+    if algorithm.of_states and np.ndim(values["initial_q"]) and np.ptp(values["initial_q"], axis=1).any():
+        raise ValueError(f"{name} has one value per state, so each row of initial_q must repeat one number")
 
 
 def _options(declared: Mapping[str, Setting], values: Values) -> list[str]:
@@ -97,12 +124,17 @@ def _check_trace(values: Values, name: str, algorithm: Algorithm) -> None:
         raise ValueError(f"{reason}; for {name} choose from {', '.join(algorithm.traces)}")
     if trace == "true-online" and by_visits(values["alpha"]):
         raise ValueError("true-online traces are derived for one step size for all pairs, not one by visits")
-    if reason := _why_unsuited(trace, values["features"]):
+    if reason := _why_unsuited(trace, values):
         raise ValueError(reason)
 
 
-def _why_unsuited(trace: str, features: Any) -> str:
-    """Why this kind of trace does not suit these features, or "" if it does."""
+def _why_unsuited(trace: str, values: Values) -> str:
+    """Why this kind of trace does not suit the other settings, or "" if it does."""
+    features = values["features"]
+    if values["behaviour_policy"] is not None and trace not in ("accumulating", "retrace"):
+        return f"{trace} traces have no importance ratios; with behaviour_policy use accumulating or retrace"
+    if trace == "retrace" and values["explore"] == "ucb":
+        return "retrace needs the probability of each action, and ucb does not choose at random"
     if trace == "true-online" and isinstance(features, Network):
         return "true-online traces need linear features; a network takes accumulating ones"
     if trace == "replacing" and approximates(features) and not isinstance(features, Tiles):
@@ -115,7 +147,10 @@ def _check_features(declared: Mapping[str, Setting], values: Values) -> None:
         "ucb": values["explore"] == "ucb",
         "a schedule by visits": any(map(by_visits, values.values())),
         "a table as initial_q": np.ndim(values["initial_q"]) > 0,
+        "weighted importance sampling": values["importance"] == "weighted",
     }
+    if values["initial_weights"] is not None and np.any(values["initial_q"]):
+        raise ValueError("initial_q and initial_weights both set the initial values; give one")
     for what, is_used in tabular.items():
         if is_used:
             raise needs_table(what)

@@ -15,13 +15,19 @@ class Need(NamedTuple):
     about: str = ""
     is_implied: bool = False
     """Whether giving the dependent setting selects `value`, unless the user chose another."""
+    is_absent: bool = False
+    """Whether the condition is instead that the other setting is not set."""
 
     def is_met(self, values: Mapping[str, Any]) -> bool:
         found = values[self.setting]
+        if self.is_absent:
+            return found is None
         return found is not None if self.value is None else bool(found == self.value)
 
     def __str__(self) -> str:
         wanted = self.setting if self.value is None else f"{self.setting}={self.value!r}"
+        if self.is_absent:
+            wanted = f"a learner without {wanted}"
         return f"{wanted}, {self.about}" if self.about else wanted
 
 
@@ -54,7 +60,7 @@ class Setting:
     """Whether a summary of the settings mentions it when it has its default value."""
 
     def is_on(self, value: Any) -> bool:
-        return value is not None and bool(value != self.off)
+        return value is not None and (self.off is None or bool(value != self.off))
 
 
 def is_sweep(setting: Setting | None, value: Any) -> bool:

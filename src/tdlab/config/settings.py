@@ -8,17 +8,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from tdlab.base import checks
+from tdlab.base import checks, from_text
 from tdlab.config import constraints
-from tdlab.config.algorithms import ALGORITHMS, OFF_POLICY_TRACES, ON_POLICY_TRACES, Algorithm, of_custom_rule
+from tdlab.config.algorithms import ALGORITHMS, OFF_POLICY_TRACES, ON_POLICY_TRACES, Algorithm, of_custom_rule, refuse_textbook_name
 from tdlab.config.declaration import Need, Setting, is_sweep
 from tdlab.config.features import Features, bounds, features
+from tdlab.config.policy_settings import POLICIES, policy_setting
 from tdlab.config.schedules import Ramp, Rate, plain, rate
 
 EXPLORERS = ("epsilon-greedy", "boltzmann", "ucb")
 
 
 _EPSILON_GREEDY = Need("explore", "epsilon-greedy")
+_CONTROL = Need("target_policy", about="since the given policies choose the actions", is_absent=True)
+_NO_GREEDY_POLICY = "prediction has no greedy policy to judge"
 _PLANNING = Need("planning", about="the number of updates per step")
 _ONE_WAY = "they are different ways to pass a reward back; choose one"
 _STALE_AVERAGE = "old rewards would be compared with an average that has since moved; use one step or lam"
@@ -63,6 +66,15 @@ def _initial(name: str, value: Any) -> Any:
     return table
 
 
+def _weights(name: str, value: Any) -> Any:
+    weights = np.array(from_text.numbers(name, value) if isinstance(value, str) else value)
+    if weights.ndim != 1 or weights.dtype.kind not in "iuf" or not np.isfinite(weights).all():
+        raise ValueError(f"{name} must be a list of finite numbers, one for each weight")
+    weights = weights.astype(float)
+    weights.flags.writeable = False
+    return weights
+
+
 def explorer(name: str, value: Any) -> Any:
     """A known name, or an instance of the user's `Explorer`."""
     return _known_or_own(name, value, EXPLORERS, "Explorer")
@@ -94,14 +106,14 @@ class Settings:
     alpha: Rate = _rate(0.1, np.inf, "Step size: a number or a schedule, such as linear:0.5:0.")
     gamma: float = _number(None, 0, 1, "Discount. By default the env's own, else 0.99.", may_change=True)
     epsilon: Rate = _rate(
-        0.1, 1, "Probability of a random action: a number or a schedule.", needs=(_EPSILON_GREEDY,)
+        0.1, 1, "Probability of a random action: a number or a schedule.", needs=(_EPSILON_GREEDY, _CONTROL)
     )
     ties: str = _choice(
         "random",
         ("random", "first"),
         "Which of several best actions to take",
         may_change=True,
-        needs=(_EPSILON_GREEDY,),
+        needs=(_EPSILON_GREEDY, _CONTROL),
         shown_at_default=False,
     )
     initial_q: Any = _setting(
@@ -133,6 +145,48 @@ class Settings:
     )
     low: Any = _bound("lower")
     high: Any = _bound("upper")
+    initial_weights: Any = _setting(
+        None, _weights, str, "For features: the initial weights, with commas.", needs=(Need("features"),), sequence="value"
+    )
+
+    target_policy: Any = _setting(
+        None,
+        policy_setting,
+        str,
+        "Learn this policy's values: random, optimal, a saved agent or file.py:name.",
+        excludes={
+            "planning": "planning is for control",
+            "average_reward": "prediction is of discounted values",
+            "until_stable": _NO_GREEDY_POLICY,
+            "until_gap": _NO_GREEDY_POLICY,
+        },
+        depends_on_algorithm=True,
+        sequence="value",
+    )
+    behaviour_policy: Any = _setting(
+        None,
+        policy_setting,
+        str,
+        "Act by this policy, and correct for it by importance ratios.",
+        needs=(Need("target_policy", about="the policy whose values are learned"),),
+        sequence="value",
+    )
+    importance: str | None = _choice(
+        None,
+        ("weighted", "ordinary"),
+        "For monte-carlo: the kind of importance sampling",
+        needs=(Need("behaviour_policy"),),
+        depends_on_algorithm=True,
+    )
+    first_visit: bool | None = _setting(
+        None,
+        checks.flag,
+        bool,
+        "For monte-carlo: learn only from a pair's first visit in each episode.",
+        off=False,
+        needs_table=True,
+        depends_on_algorithm=True,
+    )
 
     n_step: int = _count(
         1,
@@ -199,7 +253,7 @@ class Settings:
         shown_at_default=False,
     )
     beta: float = _number(
-        0.01, 0, 1, "Step size of the average reward.", may_change=True, needs=(Need("average_reward", True),)
+        0.01, 0, 1, "Step size of the average reward, or of tdc's correction.", may_change=True, needs=(Need("average_reward", True),)
     )
 
     until_stable: int | None = _count(
@@ -259,6 +313,20 @@ class Settings:
     @property
     def on_policy(self) -> bool:
         return self.algorithm.on_policy
+
+    @property
+    def predicts(self) -> bool:
+        """Whether it learns the values of a given policy, and does not seek the best one."""
+        return self.target_policy is not None
+
+    @property
+    def asks_policy(self) -> bool:
+        """Whether its target policy is a function that Python calls at every step."""
+        return callable(self.target_policy)
+
+    def tables(self) -> dict[str, Any]:
+        """The settings whose values are arrays, which `plain` only names."""
+        return {name: value for name in TABLES if isinstance(value := getattr(self, name), np.ndarray)}
 
     @property
     def approximates(self) -> bool:
@@ -321,6 +389,9 @@ SETTINGS: dict[str, Setting] = {
     field.name: field.metadata["declared"] for field in dataclasses.fields(Settings) if field.metadata
 }
 
+TABLES = ("initial_q", "initial_weights", *POLICIES)
+"""The settings that may be arrays."""
+
 
 def split_sweeps(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, list[Any]]]:
     """The given settings that have one value, and those that list several values to compare."""
@@ -343,6 +414,8 @@ def _has_table(part: Any) -> bool:
 
 def algorithm(given: Any) -> Any:
     """A known name, or an instance of the user's rule."""
+    if isinstance(given, str):
+        refuse_textbook_name(given)
     return _known_or_own("algorithm", getattr(given, "algo", given), ALGORITHMS, "Rule")
 
 

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from tdlab.base.arrays import Array
-from tdlab.config import custom, schedules
+from tdlab.config import custom, given_policy, schedules
 from tdlab.config.features import Network, Tiles
 from tdlab.config.settings import Settings
-from tdlab.engine import build_features
+from tdlab.engine import build_features, model_features
 from tdlab.envs.task import Task
 from tdlab.jit.part import Fixed, records, shared
 from tdlab.kernel import targets
 from tdlab.kernel.custom import CustomTarget, CustomUpdate
+from tdlab.kernel.given_policies import FunctionPolicy, OffPolicy, TabularPolicy
 from tdlab.kernel.learner import Learner
 from tdlab.kernel.loop import Job
 from tdlab.kernel.observers import Observer
@@ -28,12 +29,14 @@ from tdlab.kernel.updates.learned_model import LearnedModel
 from tdlab.kernel.updates.n_step import MonteCarloReturn, NStep
 from tdlab.kernel.updates.one_step import TD0, Average, Differential, DoubleQ, UpdateRule
 from tdlab.kernel.updates.planning import Dyna, DynaPlus, PrioritizedSweeping, Tried
+from tdlab.kernel.updates.prediction import GradientCorrection, ImportanceTraces, MonteCarloEstimate, Retrace, WeightedStep
 from tdlab.kernel.updates.trace_storage import DenseTraces, SparseTraces, TraceStorage
 from tdlab.kernel.values.approximation import Approximation, Ring
 from tdlab.kernel.values.edges import BinnedByEdges
 from tdlab.kernel.values.greedy_cache import DoubleTable, GreedyCachedTable
 from tdlab.kernel.values.linear import Binned, Continuous
 from tdlab.kernel.values.masks import Legal, SomeLegal, groups_of, packed
+from tdlab.kernel.values.prediction import NumberedApproximation, NumberedStateApproximation, PerState, StateApproximation, StateTable
 from tdlab.kernel.values.stability import NoStabilityCheck, Stability
 from tdlab.kernel.values.state_index import Encoder
 from tdlab.kernel.values.table import Table, row_length
@@ -45,6 +48,7 @@ TRACES: dict[str, type[traces.Traces]] = {
     "true-online": traces.TrueOnline,
     "watkins": traces.Watkins,
     "peng": traces.Peng,
+    "retrace": Retrace,
 }
 
 
@@ -101,14 +105,11 @@ class _Parts:
         s = self.settings
         common = (self._initial_q(), self.actions, self.legal, self._encoder(), self.checked)
         if s.approximates:
-            function = build_features.build(self.task, s.features, self.seeds, self.states, s.initial_q)
-            stale = isinstance(s.features, Network) and not s.delays_updates
-            ring = records(Ring, self.runs)
-            return Approximation.of(
-                *common, function=function, slots=self.states - 1, stale=Fixed(stale), ring=ring
-            )
+            return self._approximation(*common)
+        if s.algorithm.of_states:
+            return StateTable.of(*common)
         writes_many = s.lam is not None or (s.planning and s.planner != "prioritized")
-        if writes_many and not s.until_stable:
+        if (writes_many or s.predicts) and not s.until_stable:
             return Table.of(*common)
         return GreedyCachedTable.of(
             *common,
@@ -119,12 +120,30 @@ class _Parts:
             else NoStabilityCheck(),
         )
 
+    def _approximation(self, *common: Any) -> Table:
+        s, of_states = self.settings, self.settings.algorithm.of_states
+        more = {
+            "function": build_features.build(self.task, s, self.seeds, self.states),
+            "slots": max(self.states - 1, 1),
+            "stale": Fixed(isinstance(s.features, Network) and not (s.delays_updates or s.predicts)),
+            "ring": records(Ring, self.runs),
+        }
+        if isinstance(self.task.states, Box):
+            return (StateApproximation if of_states else Approximation).of(*common, **more)
+        box = build_features.inputs(self.task, s)[0].states
+        more["points"] = model_features.points(self.task, box if isinstance(box, Box) else None, self.runs)
+        return (NumberedStateApproximation if of_states else NumberedApproximation).of(*common, **more)
+
     def schedule(self, rate: schedules.Rate, *shape: int, ahead: int = 0) -> Schedule:
         """`shape` is that of the table in which visits are counted."""
         return Constant(rate) if isinstance(rate, float) else rate.part((self.runs, *shape), ahead)
 
     def policy(self) -> Policy:
         s = self.settings
+        if s.behaviour_policy is not None:
+            return OffPolicy(self._given(s.behaviour_policy), self._given(s.target_policy))
+        if s.predicts:
+            return self._given(s.target_policy)
         if s.explore == "epsilon-greedy":
             return EpsilonGreedy(self.schedule(s.epsilon, self.states, 1, ahead=1), Fixed(s.ties == "first"))
         if s.explore == "boltzmann":
@@ -133,6 +152,13 @@ class _Parts:
             return UCB(s.ucb_c, np.zeros(self.size[:2], np.int64), np.zeros(self.size, np.int64))
         policy: Policy = self._own(s.explore)
         return policy
+
+    def _given(self, policy: Any) -> Policy:
+        if callable(policy):
+            return FunctionPolicy(np.zeros((self.runs, 1), np.int64), np.zeros(self.size[:2], np.int64))
+        if (model := self.task.model_at()) is not None:
+            return TabularPolicy.of(given_policy.table_of(model, policy))
+        return EpsilonGreedy(Constant(1.0), Fixed(False)) if isinstance(policy, str) else TabularPolicy.of(policy)
 
     def target(self) -> Target:
         s = self.settings
@@ -157,6 +183,8 @@ class _Parts:
         return Differential(Constant(0.0), 1.0, rule, s.beta, records(Average, self.runs))
 
     def alpha(self) -> Schedule:
+        if self.settings.algorithm.of_states and schedules.by_visits(self.settings.alpha):
+            return PerState(self.schedule(self.settings.alpha, self.states, 1))
         return self.schedule(self.settings.alpha, self.states, self.actions)
 
     def double_q(self) -> UpdateRule:
@@ -164,20 +192,44 @@ class _Parts:
         halves = DoubleTable.of(np.repeat(self._initial_q(), 2, axis=1), self.actions, self.legal)
         return DoubleQ(self.schedule(s.alpha, 2 * self.states, self.actions), s.gamma, halves)
 
+    def monte_carlo(self) -> UpdateRule:
+        s = self.settings
+        common = (self.alpha(), s.gamma, self.runs, 255)
+        if not s.first_visit and s.behaviour_policy is None:
+            return MonteCarloReturn.of(*common)
+        size = (self.runs, 1, 1) if s.approximates else self.size
+        return MonteCarloEstimate.of(
+            *common,
+            WeightedStep,
+            first_visit=bool(s.first_visit),
+            weighted=s.importance == "weighted",
+            is_updated=np.zeros(size, bool),
+            mean_ratio=np.zeros(size),
+        )
+
+    def tdc(self) -> UpdateRule:
+        s = self.settings
+        return GradientCorrection(self.alpha(), s.gamma, s.beta, np.zeros((self.runs, self._weights())))
+
+    def _weights(self) -> int:
+        if self.settings.approximates:
+            return build_features.sizes(self.task, self.settings)[0]
+        return self.states * row_length(self.actions)
+
     def td(self) -> UpdateRule:
         """One-step TD, or the n-step, trace or planning rule that the settings ask for."""
         s, alpha = self.settings, self.alpha()
         if s.n_step > 1:
             return NStep.of(alpha, s.gamma, self.runs, s.n_step, n=s.n_step)
         if s.lam is not None and s.trace is not None:
-            return TRACES[s.trace].of(alpha, s.gamma, s.lam, self._traces(), self.runs)
+            is_weighted = s.behaviour_policy is not None and s.trace == "accumulating"
+            return (ImportanceTraces if is_weighted else TRACES[s.trace]).of(alpha, s.gamma, s.lam, self._traces(), self.runs)
         return self._planner(alpha, s.planning) if s.planning else TD0(alpha, s.gamma)
 
     def _traces(self) -> TraceStorage:
-        features = self.settings.features
+        features, weights = self.settings.features, self._weights()
         if not self.settings.approximates:
-            return SparseTraces.of(self.runs, self.states * row_length(self.actions), Fixed(1))
-        weights = build_features.sizes(self.task, features)[0]
+            return SparseTraces.of(self.runs, weights, Fixed(1))
         if isinstance(features, Tiles):
             return SparseTraces.of(self.runs, weights, 2 * features.tilings)
         return DenseTraces(np.zeros((self.runs, weights)))
@@ -194,7 +246,8 @@ class _Parts:
 UPDATE_RULES: dict[str, Callable[[_Parts], UpdateRule]] = {
     "td": _Parts.td,
     "double-q": _Parts.double_q,
-    "episode-return": lambda parts: MonteCarloReturn.of(parts.alpha(), parts.settings.gamma, parts.runs, 255),
+    "episode-return": _Parts.monte_carlo,
+    "tdc": _Parts.tdc,
     "custom": lambda parts: CustomUpdate(parts.alpha(), parts.settings.gamma),
 }
 """How to build each update rule that an algorithm may declare."""

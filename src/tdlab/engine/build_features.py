@@ -1,5 +1,7 @@
 """Building the compiled function approximator for a choice of features."""
 
+import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -9,15 +11,17 @@ import numpy as np
 
 from tdlab.base.arrays import Array
 from tdlab.config.features import UNITS, Fourier, Network, Rbf, Tiles, default_displacement
-from tdlab.engine import custom_features
-from tdlab.engine.bounds import per_dimension
+from tdlab.config.settings import Settings
+from tdlab.engine import custom_features, model_features
+from tdlab.engine.bounds import per_dimension, with_vectors
 from tdlab.envs.task import Task
 from tdlab.jit.part import Fixed, fixed_if_small, shared
 from tdlab.kernel.run import WEIGHTS, streams
 from tdlab.kernel.values.approximation import Function
-from tdlab.kernel.values.linear import Bounds, CustomFeatures, FourierBasis, RbfBasis, TileCoding
+from tdlab.kernel.values.linear import Bounds, CustomFeatures, FeatureVectors, FourierBasis, RbfBasis, TileCoding
 from tdlab.kernel.values.mlp import Mlp
 from tdlab.spaces.box import Box
+from tdlab.spaces.discrete import Discrete
 
 
 def box_of(states: Box) -> Bounds:
@@ -25,8 +29,32 @@ def box_of(states: Box) -> Bounds:
     return Bounds(fixed_if_small(len(span)), shared(states.low), shared(span))
 
 
-def sizes(task: Task, features: Any) -> tuple[int, int]:
+def inputs(task: Task, settings: Settings) -> tuple[Task, Any]:
+    """The task and features of the function to build. That of state values has a single action."""
+    features = settings.features
+    if not isinstance(task.states, Box) and not callable(features):
+        task = with_vectors(task, settings)
+    if settings.approximates and settings.algorithm.of_states and isinstance(task.states, Box):
+        task = dataclasses.replace(task, actions=Discrete(1))
+        features = _ignoring_action(features) if callable(features) else features
+    return task, features
+
+
+@functools.cache
+def _ignoring_action(function: Any) -> Any:
+    return lambda state, action: function(state)
+
+
+def sizes(task: Task, settings: Settings) -> tuple[int, int]:
     """The number of weights, and of features kept for each observation. It allocates nothing large."""
+    task, features = inputs(task, settings)
+    if isinstance(task.states, Box):
+        return _sizes(task, features)
+    count = model_features.count(task, features, settings.algorithm.of_states)
+    return count, count * task.actions.count
+
+
+def _sizes(task: Task, features: Any) -> tuple[int, int]:
     actions = task.actions.count
     if isinstance(features, Tiles):
         return features.tilings * _tile_rows(task, features)[0] * actions, features.tilings
@@ -40,17 +68,31 @@ def sizes(task: Task, features: Any) -> tuple[int, int]:
     return count, count * actions
 
 
-def shared_bytes(task: Task, features: Any) -> int:
+def shared_bytes(task: Task, settings: Settings) -> int:
     """The peak memory of building the lookup table of tiles, which all runs share."""
+    task, features = inputs(task, settings)
     is_tiles = isinstance(features, Tiles)
     return 24 * _dimensions(task) * features.tilings**2 * int(np.max(features.tiles)) if is_tiles else 0
 
 
-def build(task: Task, features: Any, seeds: Sequence[int], slots: int, initial_q: float) -> Function:
-    """The function for a run per seed, whose value starts at `initial_q` everywhere."""
+def build(task: Task, settings: Settings, seeds: Sequence[int], slots: int) -> Function:
+    """The function for a run per seed. It starts at `initial_q` everywhere, or else at `initial_weights`."""
+    task, features = inputs(task, settings)
+    if isinstance(task.states, Box):
+        function = _of_vectors(task, features, seeds, slots, settings.initial_q)
+    else:
+        x = model_features.tabulated(task, features, settings.algorithm.of_states)
+        weights = np.zeros((len(seeds), x.shape[2]))
+        function = FeatureVectors(weights, float(settings.initial_q), fixed_if_small(x.shape[1]), x)
+    if settings.initial_weights is not None:
+        function.weights[:] = settings.initial_weights
+    return function
+
+
+def _of_vectors(task: Task, features: Any, seeds: Sequence[int], slots: int, initial_q: float) -> Function:
     assert isinstance(task.states, Box)
     runs, actions, bounds = len(seeds), fixed_if_small(task.actions.count), box_of(task.states)
-    weights, offset = np.zeros((runs, sizes(task, features)[0])), float(initial_q)
+    weights, offset = np.zeros((runs, _sizes(task, features)[0])), float(initial_q)
     if isinstance(features, Tiles):
         if offset:
             weights += offset / features.tilings  # as in the textbook, the active tiles add up to it
@@ -62,7 +104,7 @@ def build(task: Task, features: Any, seeds: Sequence[int], slots: int, initial_q
         return _basis(task, features, slots, weights, offset)
     address = custom_features.compiled(features, task).address
     vector, x = np.zeros((runs, bounds.dimensions)), np.zeros((runs, slots, actions, weights.shape[1]))
-    return CustomFeatures(weights, offset, actions, address, vector, x, np.zeros((runs, 1), np.int64))
+    return CustomFeatures(weights, offset, actions, x, address, vector, np.zeros((runs, 1), np.int64))
 
 
 def _basis(task: Task, features: Fourier | Rbf, slots: int, weights: Array, offset: float) -> Function:

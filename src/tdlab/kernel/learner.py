@@ -46,6 +46,7 @@ class Learner(Part):
     def begin(self, run: Run, observation: Any) -> None:
         """Start an episode, and choose its first action."""
         run.state = self.values.encode(run, observation)
+        self.policy.meet(run.state)
         run.action = self.choose(run, run.state)
 
     def transition(self, run: Run, outcome: Outcome, truncated: bool, given: int) -> Transition:
@@ -55,6 +56,7 @@ class Learner(Part):
         """
         self.policy.note(run.state, run.action)
         next_state, next_action = self.values.encode(run, outcome.observation), NOWHERE
+        self.policy.meet(next_state)
         if self.target.samples() and not outcome.terminated:
             next_action = self.choose(run, next_state)
             if given != NOWHERE:

@@ -19,6 +19,13 @@ class Policy(Part):
     def note(self, state: int, action: int) -> None:
         """Called for each action that is taken in the env, and not for those of planning."""
 
+    def meet(self, state: int) -> None:
+        """Called for each new observation, before an action is chosen there."""
+
+    def ratio(self, values: Table, run: Run, state: int, action: int) -> float:
+        """The importance ratio ρ = π(a | s) / b(a | s) of the target policy to the behaviour policy."""
+        return 1.0
+
     def legal_weight(self, values: Table, run: Run, state: int, action: int, best: float) -> float:
         """`best` is the state's highest value, which is found once for all its actions."""
         return self.weight(values, run, state, action) if values.allows(state, action) else 0.0

@@ -20,6 +20,17 @@ class Target(Part):
         """Within an n-step return: a state's value, given the return G after the action taken."""
         return later
 
+    def ratio(self, values: Table, policy: Policy, run: Run, state: int, action: int) -> float:
+        """For off-policy traces: the importance ratio of the policy whose values are learned."""
+        return policy.ratio(values, run, state, action)
+
+
+class StateValueTarget(Target):
+    """TD prediction's target, V(S′) (Sutton 1988; Sutton & Barto §6.1)."""
+
+    def next_value(self, values: Table, policy: Policy, run: Run, state: int, action: int) -> float:
+        return values.get(state, 0)
+
 
 class SarsaTarget(Target):
     """SARSA's on-policy target, Q(S′, A′) (Rummery & Niranjan 1994; Sutton & Barto §6.4)."""
@@ -41,6 +52,10 @@ class QLearningTarget(Target):
         """Tree backup: max Q(S, ·) + π(A | S) (G − Q(S, A)), for the greedy π (Sutton & Barto §7.5)."""
         values.renew(state)
         return values.best(state) + values.greedy_share(state, action) * (later - values.get(state, action))
+
+    def ratio(self, values: Table, policy: Policy, run: Run, state: int, action: int) -> float:
+        taken = policy.probability(values, run, state, action)
+        return values.greedy_share(state, action) / taken if taken > 0 else 0.0
 
 
 class ExpectedSarsaTarget(Target):

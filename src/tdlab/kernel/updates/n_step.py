@@ -10,7 +10,7 @@ from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import NOWHERE, Run, Transition, Update
 from tdlab.kernel.schedules import Schedule
 from tdlab.kernel.targets import Target
-from tdlab.kernel.updates.one_step import UpdateRule, bootstrap_value, no_update, one_step_error
+from tdlab.kernel.updates.one_step import UpdateRule, bootstrap_value, first_ratio, next_ratio, no_update, one_step_error
 from tdlab.kernel.values.table import Table
 
 
@@ -33,8 +33,8 @@ class DelayedUpdate(UpdateRule):
     queue: Any
 
     @classmethod
-    def of(cls, alpha: Schedule, gamma: float, runs: int, room: int, **more: Any) -> Self:
-        ring = records(Waiting, (runs, 1 << room.bit_length()))
+    def of(cls, alpha: Schedule, gamma: float, runs: int, room: int, record: type = Waiting, **more: Any) -> Self:
+        ring = records(record, (runs, 1 << room.bit_length()))
         return cls(alpha, gamma, ring, records(Queue, runs), **more)
 
     def step(self, place: int) -> Any:
@@ -45,11 +45,13 @@ class DelayedUpdate(UpdateRule):
         step.state, step.action, step.reward = t.state, t.action, t.reward
         self.queue.count += 1
 
-    def update_oldest(self, values: Table, run: Run, ahead: float) -> Update:
+    def update_oldest(self, values: Table, run: Run, ahead: float, ratio: float) -> Update:
         step = self.step(0)
         self.queue.first += 1
         self.queue.count -= 1
-        return self.move(values, run, signed(step.state), signed(step.action), step.reward, self.gamma, ahead)
+        state, action = signed(step.state), signed(step.action)
+        alpha = ratio * self.step_size(run, state, action)
+        return self.move_by(values, alpha, state, action, step.reward, self.gamma, ahead)
 
     def error_before(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> float:
         return one_step_error(values, policy, target, run, t, self.gamma)
@@ -62,7 +64,10 @@ class DelayedUpdate(UpdateRule):
 
 
 class NStep(DelayedUpdate):
-    """G = R₁ + γ R₂ + … + γⁿ × the target, for the pair n steps back (Sutton & Barto §7.2 and §7.5)."""
+    """G = R₁ + γ R₂ + … + γⁿ × the target, for the pair n steps back (Sutton & Barto §7.2 and §7.5).
+
+    With a behaviour policy, the step size is weighted by the ratios of the actions that G depends on (§7.3).
+    """
 
     n: int
 
@@ -77,10 +82,13 @@ class NStep(DelayedUpdate):
             if update.state != NOWHERE:
                 values.renew(t.next_state)
             ahead = bootstrap_value(values, policy, target, run, t)
+            ratio = next_ratio(values, policy, target, run, t)
             for place in range(self.queue.count - 1, 0, -1):
                 step = self.step(place)
+                ratio *= policy.ratio(values, run, step.state, step.action)
                 ahead = target.through(values, step.state, step.action, step.reward + self.gamma * ahead)
-            update = self.update_oldest(values, run, ahead)
+            ratio *= first_ratio(values, policy, run, self.step(0).state, self.step(0).action)
+            update = self.update_oldest(values, run, ahead, ratio)
         return update
 
 
@@ -99,9 +107,9 @@ class MonteCarloReturn(DelayedUpdate):
         for place in range(self.queue.count - 1, -1, -1):
             step = self.step(place)
             step.ahead, ahead = ahead, step.reward + self.gamma * ahead
-        first = self.update_oldest(values, run, self.step(0).ahead)
+        first = self.update_oldest(values, run, self.step(0).ahead, 1.0)
         while self.queue.count:
-            self.update_oldest(values, run, self.step(0).ahead)
+            self.update_oldest(values, run, self.step(0).ahead, 1.0)
         return first
 
     def has_room(self) -> bool:

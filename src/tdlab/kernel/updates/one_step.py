@@ -22,6 +22,25 @@ def bootstrap_value(values: Table, policy: Policy, target: Target, run: Run, t: 
 
 
 @inlined
+def first_ratio(values: Table, policy: Policy, run: Run, state: int, action: int) -> float:
+    """ρ of a return's first action. It is 1 for Q(S, A), which takes that action as given."""
+    return policy.ratio(values, run, state, action) if values.is_of_states() else 1.0
+
+
+@inlined
+def next_ratio(values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> float:
+    """ρ of A′ if the target samples it, and otherwise 1."""
+    is_sampled = target.samples() and not t.terminated
+    return policy.ratio(values, run, t.next_state, t.next_action) if is_sampled else 1.0
+
+
+@inlined
+def step_ratio(values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> float:
+    """The importance ratio of a one-step error. On-policy it is 1, and the compiler drops it."""
+    return first_ratio(values, policy, run, t.state, t.action) * next_ratio(values, policy, target, run, t)
+
+
+@inlined
 def no_update(t: Transition) -> Update:
     """For a step that changes nothing yet. `new` carries the reward, so that a NaN is noticed at once."""
     return Update(NOWHERE, NOWHERE, 0.0, 0.0, t.reward, 0.0, 0.0, t.reward)
@@ -72,8 +91,18 @@ class UpdateRule(Part):
         self, values: Table, run: Run, state: int, action: int, reward: float, discount: float, ahead: float
     ) -> Update:
         """Q(S, A) ← Q(S, A) + α [reward + discount × ahead − Q(S, A)]."""
+        return self.move_by(values, self.step_size(run, state, action), state, action, reward, discount, ahead)
+
+    def step_size(self, run: Run, state: int, action: int) -> float:
+        """Count a visit to the pair, and return its α."""
         self.alpha.visit(state, action)
-        old, alpha = values.recall(state, action), self.alpha.at(run, state, action)
+        return self.alpha.at(run, state, action)
+
+    def move_by(
+        self, values: Table, alpha: float, state: int, action: int, reward: float, discount: float, ahead: float
+    ) -> Update:
+        """`move` with the given step size."""
+        old = values.recall(state, action)
         new = old + alpha * (reward + discount * ahead - old)
         values.set(state, action, new)
         return Update(state, action, old, alpha, reward, discount, ahead, new)
@@ -87,11 +116,12 @@ class TDRule(UpdateRule):
 
 
 class TD0(TDRule):
-    """TD(0): the last pair moves toward R + γ × the target (Sutton & Barto §6.1)."""
+    """TD(0): the last pair moves toward R + γ × the target, by α ρ (Sutton & Barto §6.1 and §11.1)."""
 
     def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
         ahead = bootstrap_value(values, policy, target, run, t)
-        return self.move(values, run, t.state, t.action, t.reward, self.gamma, ahead)
+        alpha = self.step_size(run, t.state, t.action) * step_ratio(values, policy, target, run, t)
+        return self.move_by(values, alpha, t.state, t.action, t.reward, self.gamma, ahead)
 
 
 class DoubleQ(TDRule):

@@ -90,6 +90,13 @@ class Approximation(Table):
         for action in range(self.actions):
             row[action] = self.function.offset
         self.function.evaluate(state, row)
+        if self.is_of_states():
+            for action in range(1, self.actions):
+                row[action] = row[0]
+
+    def output(self, action: int) -> int:
+        """Which of the function's values is this action's."""
+        return action
 
     def recall(self, state: int, action: int) -> float:
         if not self.stale:
@@ -101,13 +108,13 @@ class Approximation(Table):
         self.descend(state, action, self.gradient(state, action), value - self.get(state, action))
 
     def gradient(self, state: int, action: int) -> int:
-        return self.function.gradient(state, action)
+        return self.function.gradient(state, self.output(action))
 
     def partial(self, state: int, action: int, k: int) -> tuple[int, float]:
-        return self.function.partial(state, action, k)
+        return self.function.partial(state, self.output(action), k)
 
     def share(self, state: int, action: int) -> float:
-        return self.function.share(state, action)
+        return self.function.share(state, self.output(action))
 
     def add_to_weight(self, weight: int, amount: float) -> None:
         self.function.weights[unsigned(weight)] += amount

@@ -185,26 +185,14 @@ class RbfBasis(Basis):
         return math.exp(-distance / 2) if distance < 400 else 0.0
 
 
-class CustomFeatures(Function):
-    """The user's own x(s, a), called by its address. If it raised, it returns 1 and writes zeros."""
+class FeatureVectors(Function):
+    """A vector x(s, a) for each slot and action. In the base class, they are all given in advance."""
 
     actions: int
-    address: int
-    vector: Array
     x: Array
-    failures: Array
 
     def featurize(self, slot: int, observation: Any) -> None:
-        for d in range(len(self.vector)):
-            self.vector[d] = observation.coordinate(d)
-        self.failures[0] = 0
-        for action in range(self.actions):
-            self.failures[0] += call(
-                self.address, (where_is(self.vector), action, where_is(self.x[slot, action]))
-            )
-
-    def has_failed(self) -> bool:
-        return bool(self.failures[0])
+        pass
 
     def evaluate(self, slot: int, row: Array) -> None:
         for action in range(self.actions):
@@ -220,3 +208,23 @@ class CustomFeatures(Function):
         """1 / ‖x‖², which for features of 0 and 1 is an equal share among the active ones."""
         x = self.x[slot, action]
         return 1 / max(_dot(x, 0, x), 1.0)
+
+
+class CustomFeatures(FeatureVectors):
+    """The user's own x(s, a), called by its address. If it raised, it returns 1 and writes zeros."""
+
+    address: int
+    vector: Array
+    failures: Array
+
+    def featurize(self, slot: int, observation: Any) -> None:
+        for d in range(len(self.vector)):
+            self.vector[d] = observation.coordinate(d)
+        self.failures[0] = 0
+        for action in range(self.actions):
+            self.failures[0] += call(
+                self.address, (where_is(self.vector), action, where_is(self.x[slot, action]))
+            )
+
+    def has_failed(self) -> bool:
+        return bool(self.failures[0])

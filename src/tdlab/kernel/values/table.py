@@ -121,6 +121,10 @@ class Table(Part):
         """Whether `get` shows a change at once. Otherwise it does after `renew`."""
         return True
 
+    def is_of_states(self) -> bool:
+        """Whether it holds V(s), which is the same for every action."""
+        return False
+
     def is_binary(self) -> bool:
         """Whether every derivative is 0 or 1."""
         return True

@@ -1,0 +1,143 @@
+"""The settings `target_policy` and `behaviour_policy`, in the forms that a learner keeps.
+
+Those are RANDOM, a states × actions table of probabilities, or a `PolicyFunction`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from tdlab.base.arrays import Array
+from tdlab.config import fixed_policy
+from tdlab.config.policy_settings import OPTIMAL, POLICIES, RANDOM, PolicyFunction
+from tdlab.config.settings import Settings
+from tdlab.dp.solver import solve_model
+from tdlab.envs.task import Task
+from tdlab.mdp.model import Model
+
+
+def resolved(task: Task, settings: Settings) -> Settings:
+    """The settings with their policies in those forms, and checked against the task."""
+    task = task.configured(settings.max_steps, settings.mask)
+    given = {name: policy for name in POLICIES if (policy := getattr(settings, name)) is not None}
+    policies = {}
+    for name, policy in given.items():
+        try:
+            policies[name] = _standard(task, policy, settings.gamma)
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from None
+    model = task.model_at()
+    if model is not None and not any(map(callable, policies.values())):
+        _check_tables(task, model, {name: table_of(model, policy) for name, policy in policies.items()})
+    elif "behaviour_policy" in policies:
+        _check_behaviour(policies["behaviour_policy"])
+    return settings.replace(**{name: _completed(model, policy) for name, policy in policies.items()})
+
+
+def table_of(model: Model, policy: Any) -> Array:
+    """The probabilities of RANDOM or of a table."""
+    table: Array = model.legal / model.legal.sum(axis=1, keepdims=True) if isinstance(policy, str) else policy
+    return table
+
+
+def _standard(task: Task, policy: Any, gamma: float) -> Any:
+    """In a table, a row of NaN marks a state for which the policy has no action."""
+    model, count = task.model_at(), task.actions.count
+    if isinstance(policy, str):
+        if policy == RANDOM:
+            return policy
+        if model is None:
+            raise ValueError(f"{OPTIMAL!r} needs an exact model, and {task.name} has none")
+        return np.eye(count)[solve_model(model, gamma).policy]
+    if isinstance(policy, PolicyFunction):
+        return policy
+    if model is not None:
+        table = fixed_policy.as_table(task, model := model.replace(mask=None), policy)
+    else:
+        table = found if isinstance(found := fixed_policy.standard(task, policy), np.ndarray) else None
+    if table is None:
+        return PolicyFunction(fixed_policy.as_function(task, policy), getattr(policy, "__name__", "policy"))
+    if table.ndim == 2:  # a table that was saved keeps its last digits, so that its run resumes exactly
+        is_kept = isinstance(policy, np.ndarray) and np.allclose(policy, table, 0, 1e-12)
+        return np.array(policy if is_kept else table, float)
+    return np.eye(count)[table] if model is None else everywhere(task, model, policy, table)
+
+
+def everywhere(task: Task, model: Model, policy: Any, table: Array) -> Array:
+    """`as_table`'s actions as probabilities. A function is also asked in the states that it never reaches.
+
+    Where it gives no legal action, the row is NaN.
+    """
+    probabilities = (table[:, None] == np.arange(model.actions)).astype(float)
+    if isinstance(fixed_policy.standard(task, policy), np.ndarray):
+        return probabilities
+    function = fixed_policy.as_function(task, policy)
+    for state in np.flatnonzero(~reached(model, probabilities) & ~model.final).tolist():
+        try:
+            action = task.actions.index(function(task.states.label(state)))
+            probabilities[state] = np.arange(model.actions) == action if model.legal[state, action] else np.nan
+        except Exception:  # the user's function need not be meant for such a state
+            probabilities[state] = np.nan
+    return probabilities
+
+
+def _completed(model: Model | None, policy: Any) -> Any:
+    """A read-only table, which is uniform in the states that have no action and are never reached."""
+    if not isinstance(policy, np.ndarray):
+        return policy
+    table = policy if model is None else np.where(np.isnan(policy), table_of(model, RANDOM), policy)
+    table.flags.writeable = False
+    return table
+
+
+def _check_tables(task: Task, model: Model, tables: dict[str, Array]) -> None:
+    target = tables["target_policy"]
+    behaviour = tables.get("behaviour_policy", target)
+    visited = reached(model, behaviour) & ~model.final
+    for name, table in tables.items():
+        if len(states := np.flatnonzero(visited & np.isnan(table[:, 0]))):
+            label = task.states.label(int(states[0]))
+            raise ValueError(f"{name} has no legal action for state {label!r}, which the learner will visit")
+    if len(uncovered := np.argwhere(visited[:, None] & (target > 0) & (behaviour == 0))):
+        state, action = uncovered[0].tolist()
+        raise ValueError(
+            f"target_policy takes action {task.actions.label(action)!r} in state {task.states.label(state)!r}, "
+            "and behaviour_policy never does. It must try all that the target does, as 'random' would"
+        )
+
+
+def _check_behaviour(policy: Any) -> None:
+    if callable(policy) or not (isinstance(policy, str) or (policy > 0).all()):
+        raise ValueError(
+            "importance ratios need the probabilities of behaviour_policy, and here none of them may be 0; "
+            "give 'random', or a states × actions table"
+        )
+
+
+def reached(model: Model, probabilities: Array) -> Array:
+    """For each state, whether the policy can get there from the start before the episode terminates."""
+    return _search(*_moves(model, probabilities), model.start > 0)
+
+
+def leading_to(model: Model, probabilities: Array, states: Array) -> Array:
+    """For each state, whether the policy can get from there to one of the marked `states`."""
+    sources, targets = _moves(model, probabilities)
+    return _search(targets, sources, states)
+
+
+def _moves(model: Model, probabilities: Array) -> tuple[Array, Array]:
+    pairs = np.repeat(np.arange(model.states * model.actions), np.diff(model.first))
+    taken = (probabilities.ravel()[pairs] > 0) & ~model.outcomes["terminated"]
+    return pairs[taken] // model.actions, model.outcomes["next_state"][taken]
+
+
+def _search(sources: Array, targets: Array, origins: Array) -> Array:
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import breadth_first_order
+
+    root, first = len(origins), np.flatnonzero(origins)
+    edges = np.append(sources, np.full(len(first), root)), np.append(targets, first)
+    graph = csr_array((np.ones(len(edges[0])), edges), shape=(root + 1, root + 1))
+    found = np.zeros(root + 1, bool)
+    found[breadth_first_order(graph, root, return_predecessors=False)] = True
+    return found[:root]
