@@ -216,3 +216,90 @@ class OnlineLambdaReturn:
             self.w = self.w + alpha * (target - self.w @ x) * x
         if last:
             self.start, self.steps = self.w, []
+
+
+class Prediction:
+    """Off-policy n-step prediction (§7.3) of V for "td", and otherwise of Q. V is kept in column 0."""
+
+    n = 1
+
+    def __init__(self, algo, target, behaviour, alpha, gamma):
+        self.algo, self.target, self.alpha, self.gamma = algo, target, alpha, gamma
+        self.rho = np.divide(target, behaviour, out=np.zeros_like(target), where=behaviour > 0)
+        self.of_states, self.samples = algo in ("td", "tdc"), algo in ("sarsa", "monte-carlo")
+        self.q, self.extra = np.zeros((2, len(target), 1 if self.of_states else target.shape[1]))
+        self.steps = []
+
+    def place(self, state, action):
+        return state, 0 if self.of_states else action
+
+    def ahead(self, state, action, terminated):
+        """The value of S′, and the ratio of A′."""
+        if terminated:
+            return 0, 1
+        if self.samples:
+            return self.q[state, action], self.rho[state, action]
+        return self.q[state, 0] if self.of_states else self.target[state] @ self.q[state], 1
+
+    def weighed(self, steps, ahead, last_ratio):
+        """The return after the first step, and the product of the ratios that it depends on."""
+        total = sum(self.gamma**k * step[2] for k, step in enumerate(steps)) + self.gamma ** len(steps) * ahead
+        return total, last_ratio * np.prod([self.rho[step[:2]] for step in steps[not self.of_states :]])
+
+    def learn(self, state, action, reward, next_state, next_action, terminated, last):
+        self.steps.append((state, action, reward))
+        while len(self.steps) >= (1 if last else self.n):
+            total, rho = self.weighed(self.steps, *self.ahead(next_state, next_action, terminated))
+            first = self.place(*self.steps.pop(0)[:2])
+            self.q[first] += self.alpha * rho * (total - self.q[first])
+
+
+class ImportanceSampling(Prediction):
+    """Equations 5.5 and 5.6, from lists of all the returns."""
+
+    first_visit, importance, returns = False, "weighted", None
+
+    def learn(self, state, action, reward, next_state, next_action, terminated, last):
+        self.steps.append((state, action, reward))
+        if not last:
+            return
+        self.returns, rest = self.returns or {}, self.ahead(next_state, next_action, terminated)
+        pairs = [step[:2] for step in self.steps]
+        for k, pair in enumerate(pairs):
+            if not (self.first_visit and pair in pairs[:k]):
+                self.returns.setdefault(pair, []).append(self.weighed(self.steps[k:], *rest))
+                totals, ratios = np.transpose(self.returns[pair])
+                count = ratios.sum() if self.importance == "weighted" else len(ratios)
+                self.q[pair] = totals @ ratios / count if count else 0
+        self.steps = []
+
+
+class OffPolicyTraces(Prediction):
+    """The forward view's sum: each error goes back to every earlier step, times the product of γ λ c since."""
+
+    lam, cap = 0.8, np.inf
+
+    def learn(self, state, action, reward, next_state, next_action, terminated, last):
+        self.steps.append((state, action))
+        ahead, next_rho = self.ahead(next_state, next_action, terminated)
+        rho = self.rho[state, action] if self.of_states else next_rho
+        error = rho * (reward + self.gamma * ahead - self.q[self.place(state, action)])
+        for k, pair in enumerate(self.steps):
+            since = self.steps[k:-1] if self.of_states else self.steps[k + 1 :]
+            share = np.prod([self.gamma * self.lam * min(self.cap, self.rho[later]) for later in since])
+            self.q[self.place(*pair)] += self.alpha * share * error
+        if last:
+            self.steps = []
+
+
+class GradientCorrection(Prediction):
+    """TDC (§11.7), with one feature for each state."""
+
+    beta = 0.1
+
+    def learn(self, state, action, reward, next_state, next_action, terminated, last):
+        w, h, rho = self.q[:, 0], self.extra[:, 0], self.rho[state, action]
+        x, next_x = np.eye(len(w))[[state, next_state]] * [[1], [not terminated]]
+        error = reward + self.gamma * w @ next_x - w @ x
+        w += self.alpha * rho * (error * x - self.gamma * next_x * (x @ h))
+        h += self.beta * rho * (error - h @ x) * x

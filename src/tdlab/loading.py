@@ -12,13 +12,19 @@ from tdlab.offline.summary import FitSummary
 
 
 def load(
-    path: files.FilePath, env: Any = None, *, algo: Any = None, explore: Any = None, features: Any = None
+    path: files.FilePath,
+    env: Any = None,
+    *,
+    algo: Any = None,
+    explore: Any = None,
+    features: Any = None,
+    target_policy: Any = None,
 ) -> Agent:
     """A saved agent. An env, rule, policy or features of your own are passed again: none is imported.
 
     `env` may also be another env with the same states and actions.
     """
-    with learner.reading(path, path, env, algo, explore, features) as (driver, fit):
+    with learner.reading(path, path, env, algo, explore, features, target_policy) as (driver, fit):
         if fit is not None and env is None:
             return FittedAgent.around(driver, _summary(fit))
     return AGENTS.get(driver.batch.settings.algo, Agent).around(driver)

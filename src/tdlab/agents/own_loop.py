@@ -10,6 +10,7 @@ from tdlab.base import checks
 from tdlab.base.arrays import Array
 from tdlab.engine.act_observe import ActObserve
 from tdlab.engine.batch import Tick
+from tdlab.engine.prediction import target_shares
 from tdlab.engine.replay import NOTES, Transitions, probabilities
 from tdlab.spaces.labels import legal_mask
 
@@ -81,6 +82,8 @@ class OwnLoop(AgentView):
                 allowed = np.ones(self.task.actions.count, bool)
             if not (batch.legal(state) if allowed is None else allowed).any():
                 raise ValueError(f"no action is legal in {observation!r}")
+            if self.settings.asks_policy and self.settings.behaviour_policy is None:
+                return target_shares(batch, observation, np.ones(self.task.actions.count, bool))
             return probabilities(batch, state, allowed)
 
     def replay(self, log: Any, passes: int = 1, **columns: Any) -> "pd.DataFrame":
@@ -110,6 +113,10 @@ class OwnLoop(AgentView):
             tick()
             self._locks.let_others_read()
 
+        if self.settings.asks_policy:
+            raise ValueError(
+                "replay cannot ask a target_policy that is a function; call update for each step"
+            )
         with self._locks.work, self._lock:
             turns = self._take_turns()
             turns.wait_for_others(self._locks.pause)

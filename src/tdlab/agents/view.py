@@ -9,6 +9,7 @@ import numpy as np
 from tdlab.agents.locking import Locks
 from tdlab.base.arrays import Array
 from tdlab.config.settings import Settings
+from tdlab.engine import prediction
 from tdlab.engine.act_observe import ActObserve
 from tdlab.engine.driver import Driver
 from tdlab.engine.gym_loop import GymLoop
@@ -131,10 +132,12 @@ class AgentView:
         return self._batch.current(name)
 
     def _rows(self, wanted: str) -> slice:
-        if self.settings.approximates:
+        if self.settings.approximates and (self.batch.window or wanted == "visits"):
+            instead = "state_value" if wanted == "v" else "action_values"
             raise AttributeError(
-                f"{wanted} needs a table, and this agent has features; use action_values or weights"
+                f"{wanted} needs a table, and this agent has features; use {instead} or weights"
             )
+        prediction.current_q(self.batch)
         return self.batch.known
 
     @property
@@ -154,6 +157,19 @@ class AgentView:
             return shared(q)
 
     @property
+    def v(self) -> Array:
+        """Each state's value under the target policy or, without one, the greedy one: a read-only copy."""
+        with self._lock:
+            self._rows("v")
+            v: Array = prediction.state_values(self.batch)[0]
+            return shared(v)
+
+    def state_value(self, observation: Any) -> float:
+        """The entry of `v` for an observation as the env gives it. It works with features too."""
+        with self._lock:
+            return prediction.state_value(self.batch, observation, self.action_values(observation))
+
+    @property
     def visits(self) -> Array:
         """For each state, how many steps were taken from it: a read-only copy."""
         with self._lock:
@@ -166,8 +182,14 @@ class AgentView:
 
     @property
     def policy(self) -> Array:
-        """For each state, the column of `q` of the first of its best actions: a read-only copy."""
-        policy: Array = shared(self.q.argmax(axis=1)).view(ActionNumbers)
+        """For each state, the column of `q` of the first of its best actions: a read-only copy.
+
+        In prediction, it is the target policy's likeliest action.
+        """
+        with self._lock:
+            q = self.q
+            actions = prediction.likeliest_actions(self.batch) if self.settings.predicts else q.argmax(axis=1)
+        policy: Array = shared(actions).view(ActionNumbers)
         return policy
 
     @property
@@ -203,6 +225,8 @@ class AgentView:
         """
         with self._lock:
             state = self._row_of(observation)
+            if state is not None and self.settings.approximates and not self.batch.window:
+                self.batch.refresh(state)
             if legal is not None:
                 allowed = legal_mask(legal, self.task.actions)
             elif state is not None and not self.batch.window:
@@ -216,10 +240,13 @@ class AgentView:
             )
 
     def predict(self, observation: Any, legal: Any = None) -> Any:
-        """The greedy action for an observation, as the env takes it."""
+        """The greedy action for an observation, as the env takes it. In prediction, see `policy`."""
         with self._lock:
             batch = self._batch
-            if legal is None and not batch.window and (state := self._row_of(observation)) is not None:
+            if batch.settings.target_policy is not None:
+                allowed = self.action_values(observation, legal) > -np.inf
+                action = int(prediction.target_shares(batch, observation, allowed).argmax())
+            elif legal is None and not batch.window and (state := self._row_of(observation)) is not None:
                 action = batch.first_greedy(state)
             else:
                 values = self.action_values(observation, legal)
@@ -238,11 +265,9 @@ class AgentView:
         with self._lock:
             q, states, actions = self.q, self.states, self.actions
             idle = idle_states(q, self.task, self.steps)
-        chosen = [actions[action] for action in q.argmax(axis=1)]
+            chosen, v = [actions[action] for action in self.policy], self.v
         columns = {"state": pd.Series(states, dtype=object), "action": pd.Series(chosen, dtype=object)}
         values = {f"q({action})": column for action, column in zip(actions, q.T, strict=True)}
-        return (
-            pd.DataFrame({**columns, "value": q.max(axis=1), **values})[~idle]
-            .reset_index(drop=True)
-            .infer_objects()
-        )
+        if self.settings.algorithm.of_states:
+            values = {}
+        return pd.DataFrame({**columns, "value": v, **values})[~idle].reset_index(drop=True).infer_objects()

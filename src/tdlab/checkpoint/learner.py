@@ -7,8 +7,6 @@ import warnings
 from collections.abc import Collection, Iterator
 from typing import Any, BinaryIO, NamedTuple
 
-import numpy as np
-
 from tdlab.base import checks, files
 from tdlab.checkpoint import archive, episode, parts, tracked
 from tdlab.checkpoint import env as stored_task
@@ -17,7 +15,8 @@ from tdlab.checkpoint.migrations import MIGRATIONS
 from tdlab.checkpoint.schema import HISTORY, LEARNER, RETURNS, RUN, VISITS, WEIGHTS
 from tdlab.config.algorithms import ALGORITHMS
 from tdlab.config.features import Tiles
-from tdlab.config.settings import EXPLORERS, SETTINGS, Settings, algorithm, name_of, plain_form
+from tdlab.config.policy_settings import POLICIES, RANDOM
+from tdlab.config.settings import EXPLORERS, SETTINGS, TABLES, Settings, algorithm, name_of, plain_form
 from tdlab.engine.batch import ERRORS
 from tdlab.engine.driver import Driver
 from tdlab.engine.learners import Learners
@@ -53,15 +52,19 @@ class Snapshot(NamedTuple):
     algo: Any
     explore: Any
     features: Any
+    target_policy: Any
 
     @classmethod
     def of(cls, driver: Driver) -> "Snapshot":
         _write(driver, buffer := io.BytesIO(), None)
         task, settings = driver.task, driver.batch.settings
-        return cls(buffer.getvalue(), task.env_for_copy(), settings.rule, settings.explore, settings.features)
+        policy = settings.target_policy.given if settings.asks_policy else None
+        return cls(
+            buffer.getvalue(), task.env_for_copy(), settings.rule, settings.explore, settings.features, policy
+        )
 
     def restored(self) -> Driver:
-        own = (self.env, self.algo, self.explore, self.features)
+        own = (self.env, self.algo, self.explore, self.features, self.target_policy)
         with reading(io.BytesIO(self.file), "a copied agent", *own) as (driver, _):
             return driver
 
@@ -76,8 +79,7 @@ def _write(driver: Driver, file: BinaryIO, fit: Plain | None) -> None:
         header["search"] = driver.search
     if fit is not None:
         header["fit"] = fit
-    if np.ndim(settings.initial_q):
-        arrays["initial_q"] = settings.initial_q
+    arrays |= settings.tables()
     job, known, kept = batch.job, batch.known, len(batch.history())
     arrays |= {"q": batch.q[0, known], "legal": batch.legal(known)[0]}
     arrays |= parts.arrays_of(job, RUN) | parts.arrays_of(job, LEARNER)
@@ -88,7 +90,7 @@ def _write(driver: Driver, file: BinaryIO, fit: Plain | None) -> None:
 
 @contextlib.contextmanager
 def reading(
-    file: Any, name: object, env: Any, algo: Any, explore: Any, features: Any
+    file: Any, name: object, env: Any, algo: Any, explore: Any, features: Any, target_policy: Any = None
 ) -> Iterator[tuple[Driver, Plain | None]]:
     """The saved run, and the summary of its fit if it has one. A failed check in the block names the file."""
     with archive.reading(file, name, MIGRATIONS) as (header, arrays):
@@ -96,6 +98,7 @@ def reading(
         require(arrays["q"].shape[1:] == (task.actions.count,), "the table's shape")
         algo = _passed_again(name, "algo", entry(header, "algo", str), algo, ALGORITHMS)
         settings = _settings(name, entry(header, "settings", dict), arrays, explore, features)
+        settings |= _target_policy(name, settings.get("target_policy"), target_policy)
         driver = _new_run(name, header, task, algo, settings)
         _restore_learning(driver.batch, settings, arrays)
         episode.restore(driver, header, arrays)
@@ -137,8 +140,24 @@ def _settings(
         **saved,
         "features": _features(file, saved.get("features"), features),
         "explore": _passed_again(file, "explore", entry(saved, "explore", str), explore, EXPLORERS),
-        "initial_q": arrays.get("initial_q", saved["initial_q"]),
+        "initial_q": saved["initial_q"],
+        **{name: arrays[name] for name in TABLES if name in arrays},
     }
+
+
+def _target_policy(file: object, saved: Any, given: Any) -> dict[str, Any]:
+    """A file holds a policy's table, but only the name of a function."""
+    is_function = isinstance(saved, str) and saved != RANDOM
+    if is_function and given is None:
+        raise archive.Refused(
+            f"{file} was saved with {saved} as its target policy; pass it again: "
+            "tdlab.load(path, target_policy=...), or --target-policy file.py:name"
+        )
+    if saved is None and given is not None:
+        raise archive.Refused(f"{file} has no target policy, and cannot be given one")
+    if given is not None and not is_function:
+        raise archive.Refused(f"{file} holds its target policy, which cannot change; leave out target_policy")
+    return {"target_policy": given} if is_function else {}
 
 
 def _features(file: object, saved: Any, given: Any) -> Any:
@@ -181,7 +200,8 @@ def _restore_learning(batch: Learners, settings: dict[str, Any], arrays: Arrays)
     q = member(arrays, "q", float, batch.q[0, batch.known].shape)
     _restore_run(batch, arrays)
     _restore_history(batch, arrays)
-    resumed = batch.settings.replace(**settings)  # with the origins of its schedules
+    rest = {name: value for name, value in settings.items() if name not in POLICIES}
+    resumed = batch.settings.replace(**rest)  # with the origins of its schedules
     require(all(ramp.origin <= getattr(batch, ramp.unit) for ramp in resumed.ramps().values()), "a schedule")
     batch.adopt(resumed)
     batch.write(q, member(arrays, "legal", bool, q.shape))

@@ -11,6 +11,7 @@ import typer
 from tdlab.base import files, from_text
 from tdlab.cli import overwriting
 from tdlab.config.algorithms import ALGORITHMS
+from tdlab.config.policy_settings import POLICIES
 from tdlab.config.settings import SETTINGS
 
 
@@ -85,7 +86,11 @@ def read_settings(typed: dict[str, Any], sweeps: bool = False) -> dict[str, Any]
     """The values of the typed settings. With `sweeps`, commas separate values to compare."""
     settings: dict[str, Any] = {}
     for name, text in typed.items():
-        if isinstance(text, bool) or (name in SETTINGS and SETTINGS[name].sequence == "value"):
+        if name in POLICIES and text.lower().endswith(".npz"):
+            from tdlab.loading import load
+
+            settings[name] = load(text)
+        elif isinstance(text, bool) or (name in SETTINGS and SETTINGS[name].sequence == "value"):
             settings[name] = text
         elif sweeps and (words := from_text.sweep(name, text)):
             settings[name] = [_setting(name, word) for word in words]

@@ -69,6 +69,8 @@ def report_agent(agent: Any, as_json: bool, episodes: int | None = None) -> None
         heading = (
             f"{agent.algo} on {agent.task.name}, after {agent.steps:,} steps and {agent.episodes:,} episodes"
         )
+        if agent.settings.predicts:
+            return f"{heading}\n{result}"
         return with_picture(f"{heading}\n{result}", agent.task.model_at(agent.steps), lambda: agent.policy)
 
     emit(as_json, data, text)

@@ -21,7 +21,7 @@ def load(path: str, env: str | None, env_args: dict[str, Any], **changes: Any) -
 
     if env_args and env is None:
         raise ValueError("--env-arg and --legend need --env when the agent comes from a file")
-    own = {name: changes.pop(name, None) for name in ("algo", "explore", "features")}
+    own = {name: changes.pop(name, None) for name in ("algo", "explore", "features", "target_policy")}
     agent = loading.load(path, env and resolve(env, env_args), **own)
     if changes.pop("seed", None) not in (None, agent.seed):
         raise ValueError(f"{path} has seed {agent.seed}, which cannot change")
@@ -148,6 +148,7 @@ def evaluate(
     algo: o.RuleAgain = None,
     explore: o.RuleAgain = None,
     features: o.RuleAgain = None,
+    target_policy: o.RuleAgain = None,
     plot: o.Plot = None,
     env_arg: o.EnvArg = None,
     legend: o.Legend = None,
@@ -156,7 +157,8 @@ def evaluate(
     """Say how far a saved agent's policy is from the best one."""
     from tdlab.evaluation.evaluate import evaluate as judge
 
-    own, rollouts = {"algo": algo, "explore": explore, "features": features}, o.number("episodes", episodes)
+    own = {"algo": algo, "explore": explore, "features": features, "target_policy": target_policy}
+    rollouts = o.number("episodes", episodes)
     args = o.env_args(env_arg, legend)
     o.check_plot(plot)
     if env_again is not None and _is_from_own_loop(agent):  # it has no env, so evaluate its policy

@@ -189,7 +189,8 @@ def refuse_textbook_name(name: str) -> None:
         if letters(known) == letters(name):
             python = ", ".join(f"{key}={value!r}" for key, value in settings.items())
             flags = " ".join(
-                f"--{key.replace('_', '-')}{'' if value is True else f' {value}'}" for key, value in settings.items()
+                f"--{key.replace('_', '-')}{'' if value is True else f' {value}'}"
+                for key, value in settings.items()
             )
             raise ValueError(f"for {name}, use the algorithm {algo!r} with {python} (--algo {algo} {flags})")
 

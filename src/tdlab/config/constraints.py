@@ -53,7 +53,7 @@ def _dependent_defaults(values: Values, given: Values, algorithm: Algorithm) -> 
         if values["behaviour_policy"] is not None and values["importance"] is None:
             defaults["importance"] = "ordinary" if approximates(features) else "weighted"
     if algorithm.update == "tdc":  # its correction must be learned faster than its values
-        defaults |= {name: value for name, value in (("alpha", 0.01), ("beta", 0.1)) if name not in given}
+        defaults |= {name: value for name, value in (("alpha", 0.05), ("beta", 0.1)) if name not in given}
     if values["average_reward"]:
         if "gamma" in given:
             raise ValueError("average_reward has no discount; leave out gamma")
@@ -91,7 +91,9 @@ def _check_prediction(values: Values, name: str, algorithm: Algorithm) -> None:
             "or any policy that evaluate takes"
         )
     if values["explore"] != "epsilon-greedy":
-        raise ValueError("with target_policy the learner does not choose how to explore; give behaviour_policy")
+        raise ValueError(
+            "with target_policy the learner does not choose how to explore; give behaviour_policy"
+        )
     if algorithm.update == "tdc" and isinstance(values["features"], Network):
         raise ValueError("tdc is derived for linear features; a network takes td")
     if values["behaviour_policy"] is not None and isinstance(values["features"], Bins):

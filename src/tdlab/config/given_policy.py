@@ -9,28 +9,53 @@ import numpy as np
 
 from tdlab.base.arrays import Array
 from tdlab.config import fixed_policy
+from tdlab.config.algorithms import ALGORITHMS
+from tdlab.config.features import Bins, Tiles, features
 from tdlab.config.policy_settings import OPTIMAL, POLICIES, RANDOM, PolicyFunction
-from tdlab.config.settings import Settings
+from tdlab.config.settings import Settings, algorithm, name_of
 from tdlab.dp.solver import solve_model
 from tdlab.envs.task import Task
 from tdlab.mdp.model import Model
+from tdlab.spaces.box import Box
+
+
+def adapted(task: Task, algo: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """The given settings, with what follows from the task if they are for prediction."""
+    declared = ALGORITHMS.get(name_of(algorithm(algo)))
+    if given.get("target_policy") is None:
+        if not (declared and declared.of_states and task.actions.count == 1):
+            return given
+        given = given | {"target_policy": RANDOM}  # the only policy
+    if given["features"] is not None and not isinstance(task.states, Box) and not task.grows:
+        bins = features("features", given["features"])
+        if isinstance(bins, Bins) and bins.edges:
+            raise ValueError(
+                "to merge numbered states in prediction, give Bins a count, or a feature function"
+            )
+        if isinstance(bins, Bins):  # one tiling merges the same states, but each keeps its own policy
+            given = given | {"features": Tiles(1, bins.bins, low=bins.low, high=bins.high)}
+    return given
 
 
 def resolved(task: Task, settings: Settings) -> Settings:
     """The settings with their policies in those forms, and checked against the task."""
-    task = task.configured(settings.max_steps, settings.mask)
-    given = {name: policy for name in POLICIES if (policy := getattr(settings, name)) is not None}
-    policies = {}
-    for name, policy in given.items():
-        try:
-            policies[name] = _standard(task, policy, settings.gamma)
-        except ValueError as error:
-            raise ValueError(f"{name}: {error}") from None
-    model = task.model_at()
+    if not settings.predicts:
+        return settings
+    task, policies = task.configured(settings.max_steps, settings.mask), {}
+    for name in POLICIES:
+        if (policy := getattr(settings, name)) is not None:
+            try:
+                policies[name] = _standard(task, policy, settings.gamma)
+            except ValueError as error:
+                raise ValueError(f"{name}: {error}") from None
+    model, target = task.model_at(), policies["target_policy"]
     if model is not None and not any(map(callable, policies.values())):
         _check_tables(task, model, {name: table_of(model, policy) for name, policy in policies.items()})
-    elif "behaviour_policy" in policies:
-        _check_behaviour(policies["behaviour_policy"])
+    else:
+        has_table = settings.features is None
+        _check_behaviour(policies.get("behaviour_policy", RANDOM), has_table)
+        if isinstance(target, np.ndarray) and not has_table:  # a slot of features does not know its state
+            policies["target_policy"] = _asked(task, target)
     return settings.replace(**{name: _completed(model, policy) for name, policy in policies.items()})
 
 
@@ -56,11 +81,15 @@ def _standard(task: Task, policy: Any, gamma: float) -> Any:
     else:
         table = found if isinstance(found := fixed_policy.standard(task, policy), np.ndarray) else None
     if table is None:
-        return PolicyFunction(fixed_policy.as_function(task, policy), getattr(policy, "__name__", "policy"))
+        return _asked(task, policy)
     if table.ndim == 2:  # a table that was saved keeps its last digits, so that its run resumes exactly
         is_kept = isinstance(policy, np.ndarray) and np.allclose(policy, table, 0, 1e-12)
         return np.array(policy if is_kept else table, float)
     return np.eye(count)[table] if model is None else everywhere(task, model, policy, table)
+
+
+def _asked(task: Task, policy: Any) -> PolicyFunction:
+    return PolicyFunction(policy, fixed_policy.as_function(task, policy))
 
 
 def everywhere(task: Task, model: Model, policy: Any, table: Array) -> Array:
@@ -75,7 +104,9 @@ def everywhere(task: Task, model: Model, policy: Any, table: Array) -> Array:
     for state in np.flatnonzero(~reached(model, probabilities) & ~model.final).tolist():
         try:
             action = task.actions.index(function(task.states.label(state)))
-            probabilities[state] = np.arange(model.actions) == action if model.legal[state, action] else np.nan
+            probabilities[state] = (
+                np.arange(model.actions) == action if model.legal[state, action] else np.nan
+            )
         except Exception:  # the user's function need not be meant for such a state
             probabilities[state] = np.nan
     return probabilities
@@ -101,16 +132,19 @@ def _check_tables(task: Task, model: Model, tables: dict[str, Array]) -> None:
     if len(uncovered := np.argwhere(visited[:, None] & (target > 0) & (behaviour == 0))):
         state, action = uncovered[0].tolist()
         raise ValueError(
-            f"target_policy takes action {task.actions.label(action)!r} in state {task.states.label(state)!r}, "
-            "and behaviour_policy never does. It must try all that the target does, as 'random' would"
+            f"target_policy takes action {task.actions.label(action)!r} in state "
+            f"{task.states.label(state)!r}, and behaviour_policy never does. "
+            "It must try all that the target does, as 'random' would"
         )
 
 
-def _check_behaviour(policy: Any) -> None:
-    if callable(policy) or not (isinstance(policy, str) or (policy > 0).all()):
+def _check_behaviour(policy: Any, has_table: bool) -> None:
+    """Without a model, nothing says where the target policy goes, so every action must be covered."""
+    if not (isinstance(policy, str) or (has_table and isinstance(policy, np.ndarray) and (policy > 0).all())):
+        table = ", or a states × actions table without zeros" if has_table else ""
         raise ValueError(
-            "importance ratios need the probabilities of behaviour_policy, and here none of them may be 0; "
-            "give 'random', or a states × actions table"
+            "importance ratios need a known probability for every action of behaviour_policy; "
+            f"give 'random'{table}"
         )
 
 

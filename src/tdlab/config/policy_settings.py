@@ -12,8 +12,9 @@ RANDOM, OPTIMAL = "random", "optimal"
 class PolicyFunction:
     """A policy that cannot be made a table, and is asked for its action at every step."""
 
-    def __init__(self, function: Callable[[Any], Any], name: str) -> None:
-        self.function, self.__name__ = function, f"function {name}"
+    def __init__(self, given: Any, function: Callable[[Any], Any]) -> None:
+        self.given, self.function = given, function
+        self.__name__ = f"your {getattr(given, '__name__', type(given).__name__)}"
 
     def __call__(self, observation: Any) -> Any:
         return self.function(observation)
@@ -24,5 +25,7 @@ def policy_setting(name: str, value: Any) -> Any:
     if not isinstance(value, str) or value in (RANDOM, OPTIMAL):
         return value
     if ".py:" not in value:
-        raise ValueError(f"{name} must be {RANDOM}, {OPTIMAL}, file.py:name or a policy itself, not {value!r}")
+        raise ValueError(
+            f"{name} must be {RANDOM}, {OPTIMAL}, file.py:name or a policy itself, not {value!r}"
+        )
     return python_object(value)

@@ -10,7 +10,14 @@ import numpy as np
 
 from tdlab.base import checks, from_text
 from tdlab.config import constraints
-from tdlab.config.algorithms import ALGORITHMS, OFF_POLICY_TRACES, ON_POLICY_TRACES, Algorithm, of_custom_rule, refuse_textbook_name
+from tdlab.config.algorithms import (
+    ALGORITHMS,
+    OFF_POLICY_TRACES,
+    ON_POLICY_TRACES,
+    Algorithm,
+    of_custom_rule,
+    refuse_textbook_name,
+)
 from tdlab.config.declaration import Need, Setting, is_sweep
 from tdlab.config.features import Features, bounds, features
 from tdlab.config.policy_settings import POLICIES, policy_setting
@@ -146,7 +153,12 @@ class Settings:
     low: Any = _bound("lower")
     high: Any = _bound("upper")
     initial_weights: Any = _setting(
-        None, _weights, str, "For features: the initial weights, with commas.", needs=(Need("features"),), sequence="value"
+        None,
+        _weights,
+        str,
+        "For features: the initial weights, with commas.",
+        needs=(Need("features"),),
+        sequence="value",
     )
 
     target_policy: Any = _setting(
@@ -253,7 +265,12 @@ class Settings:
         shown_at_default=False,
     )
     beta: float = _number(
-        0.01, 0, 1, "Step size of the average reward, or of tdc's correction.", may_change=True, needs=(Need("average_reward", True),)
+        0.01,
+        0,
+        1,
+        "Step size of the average reward, or of tdc's correction.",
+        may_change=True,
+        needs=(Need("average_reward", True),),
     )
 
     until_stable: int | None = _count(

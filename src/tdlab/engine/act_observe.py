@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tdlab.base.arrays import Array
+from tdlab.engine import prediction
 from tdlab.engine.batch import Tick
 from tdlab.engine.learners import Learners
 from tdlab.engine.legal_sets import LegalSets, contains
@@ -41,6 +42,7 @@ class ActObserve:
         self._batch, task = batch, batch.task
         self._states, self._actions = task.states, contract.handed_out(task.actions)
         self._known: dict[Any, int] = self._states.known if isinstance(self._states, GrowingLabels) else {}
+        self._ask = prediction.asker(batch)
         self._sets = LegalSets(task.actions)
         self._allowed: dict[int, bytes] = {}
         self._state, self._action, self._legal = NOWHERE, NOWHERE, b""
@@ -216,6 +218,8 @@ class ActObserve:
         state = None if self._batch.window else self._find(observation)
         if state is None or not self._batch.allows(state, action):
             state = self._arrive(observation, None)
+        elif self._ask is not None:
+            self._ask(observation)
         self._start_episode(state)
 
     def _terminal_state(self) -> int:
@@ -286,6 +290,8 @@ class ActObserve:
     def _arrive(self, observation: Any, legal: Any) -> int:
         """The observation's state, with its legal actions noted."""
         wanted = self._sets.all if legal is None else self._sets.of(legal)
+        if self._ask is not None:
+            self._ask(observation)
         if (state := self._find(observation)) is None:
             state = self._batch.number(self._states, observation)  # type: ignore[arg-type]
             self._allowed[state] = self._sets.all  # as in every new row
@@ -347,6 +353,8 @@ class ContinuousActObserve(ActObserve):
 
     def _arrive(self, observation: Any, legal: Any) -> int:
         wanted, numbers = self._checked_input(observation, legal)
+        if self._ask is not None:
+            self._ask(observation)
         if wanted != self._legal:
             self._window.legal[0] = np.frombuffer(wanted, np.uint8)
         self._window.vector[0], self.last, self._legal = self._given, numbers, wanted

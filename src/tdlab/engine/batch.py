@@ -116,8 +116,10 @@ class Batch:
         """Put other parts into the learner."""
         self.use(dataclasses.replace(self.job, learner=dataclasses.replace(self.job.learner, **parts)))
 
-    def refresh(self) -> None:
-        self._values.entry(entry_points.refresh)(self._values.address, len(self.runs), 0, self.q.shape[1])
+    def refresh(self, state: int | None = None) -> None:
+        """Bring the caches up to date, for one state or for all."""
+        first, end = (0, self.q.shape[1]) if state is None else (state, state + 1)
+        self._values.entry(entry_points.refresh)(self._values.address, len(self.runs), first, end)
 
     def write(self, q: Array, legal: Array) -> None:
         """For a single run: set the first states' values and, where they can change, legal actions."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.config import initial_values
+from tdlab.config import given_policy, initial_values
 from tdlab.config.features import Bins, Features, Network
 from tdlab.config.features import features as as_features
 from tdlab.config.settings import Settings
@@ -25,16 +25,24 @@ def settings_for(task: Task, algo: Any, given: dict[str, Any]) -> Settings:
     if "initial_q" in given:
         given = given | {"initial_q": initial_values.initial_q(task, given["initial_q"])}
     chosen = given.get("features")
-    return Settings.of(
-        algo, given | {"features": usual_features(task) if chosen is None else chosen}, task.gamma
-    )
+    given = given | {"features": usual_features(task) if chosen is None else chosen}
+    return given_policy.resolved(task, Settings.of(algo, given_policy.adapted(task, algo, given), task.gamma))
 
 
 def seen_by(task: Task, settings: Settings) -> Task:
     """The task under a learner's settings."""
-    if (features := settings.features) is None:
-        return task.for_table().configured(settings.max_steps, settings.mask)
+    task = task.for_table() if settings.features is None else task
     task = task.configured(settings.max_steps, settings.mask)
+    if settings.asks_policy and task.has_env:
+        task = task.as_gym()
+    if settings.features is None or (settings.predicts and task.model_at() is not None):
+        return task
+    return with_vectors(task, settings)
+
+
+def with_vectors(task: Task, settings: Settings) -> Task:
+    """The task with the observations that the learner's features take."""
+    features = settings.features
     if isinstance(features, Bins) and features.edges:
         if settings.low or settings.high:
             raise ValueError("edges say where every cell lies; leave out low and high")

@@ -29,14 +29,26 @@ from tdlab.kernel.updates.learned_model import LearnedModel
 from tdlab.kernel.updates.n_step import MonteCarloReturn, NStep
 from tdlab.kernel.updates.one_step import TD0, Average, Differential, DoubleQ, UpdateRule
 from tdlab.kernel.updates.planning import Dyna, DynaPlus, PrioritizedSweeping, Tried
-from tdlab.kernel.updates.prediction import GradientCorrection, ImportanceTraces, MonteCarloEstimate, Retrace, WeightedStep
+from tdlab.kernel.updates.prediction import (
+    GradientCorrection,
+    ImportanceTraces,
+    MonteCarloEstimate,
+    Retrace,
+    WeightedStep,
+)
 from tdlab.kernel.updates.trace_storage import DenseTraces, SparseTraces, TraceStorage
 from tdlab.kernel.values.approximation import Approximation, Ring
 from tdlab.kernel.values.edges import BinnedByEdges
 from tdlab.kernel.values.greedy_cache import DoubleTable, GreedyCachedTable
 from tdlab.kernel.values.linear import Binned, Continuous
 from tdlab.kernel.values.masks import Legal, SomeLegal, groups_of, packed
-from tdlab.kernel.values.prediction import NumberedApproximation, NumberedStateApproximation, PerState, StateApproximation, StateTable
+from tdlab.kernel.values.prediction import (
+    NumberedApproximation,
+    NumberedStateApproximation,
+    PerState,
+    StateApproximation,
+    StateTable,
+)
 from tdlab.kernel.values.stability import NoStabilityCheck, Stability
 from tdlab.kernel.values.state_index import Encoder
 from tdlab.kernel.values.table import Table, row_length
@@ -158,7 +170,11 @@ class _Parts:
             return FunctionPolicy(np.zeros((self.runs, 1), np.int64), np.zeros(self.size[:2], np.int64))
         if (model := self.task.model_at()) is not None:
             return TabularPolicy.of(given_policy.table_of(model, policy))
-        return EpsilonGreedy(Constant(1.0), Fixed(False)) if isinstance(policy, str) else TabularPolicy.of(policy)
+        return (
+            EpsilonGreedy(Constant(1.0), Fixed(False))
+            if isinstance(policy, str)
+            else TabularPolicy.of(policy)
+        )
 
     def target(self) -> Target:
         s = self.settings
@@ -223,7 +239,9 @@ class _Parts:
             return NStep.of(alpha, s.gamma, self.runs, s.n_step, n=s.n_step)
         if s.lam is not None and s.trace is not None:
             is_weighted = s.behaviour_policy is not None and s.trace == "accumulating"
-            return (ImportanceTraces if is_weighted else TRACES[s.trace]).of(alpha, s.gamma, s.lam, self._traces(), self.runs)
+            return (ImportanceTraces if is_weighted else TRACES[s.trace]).of(
+                alpha, s.gamma, s.lam, self._traces(), self.runs
+            )
         return self._planner(alpha, s.planning) if s.planning else TD0(alpha, s.gamma)
 
     def _traces(self) -> TraceStorage:

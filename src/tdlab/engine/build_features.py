@@ -18,7 +18,14 @@ from tdlab.envs.task import Task
 from tdlab.jit.part import Fixed, fixed_if_small, shared
 from tdlab.kernel.run import WEIGHTS, streams
 from tdlab.kernel.values.approximation import Function
-from tdlab.kernel.values.linear import Bounds, CustomFeatures, FeatureVectors, FourierBasis, RbfBasis, TileCoding
+from tdlab.kernel.values.linear import (
+    Bounds,
+    CustomFeatures,
+    FeatureVectors,
+    FourierBasis,
+    RbfBasis,
+    TileCoding,
+)
 from tdlab.kernel.values.mlp import Mlp
 from tdlab.spaces.box import Box
 from tdlab.spaces.discrete import Discrete

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.engine import prediction
 from tdlab.engine.batch import Batch, Pace, Tick
 from tdlab.engine.learners import Learners
 from tdlab.envs.gym import contract
@@ -59,6 +60,14 @@ class Reader:
         if not legal.any():
             raise ValueError(f"{task.name} allows no action in {observation!r}, yet has not terminated")
         return legal
+
+
+def _step_and_ask(step: Callable[[Any], Any], ask: Callable[[Any], None], action: Any) -> Any:
+    """A step, after which a given policy is asked for its next action."""
+    observation, _, terminated, *_ = result = step(action)
+    if not terminated:
+        ask(observation)
+    return result
 
 
 class GymLoop:
@@ -124,10 +133,13 @@ class GymLoop:
             batch.recover()
             tick()
 
-    def _slice(self, batch: Batch, steps: int, episodes: int) -> None:
+    def _slice(self, batch: Learners, steps: int, episodes: int) -> None:
         pinned, run = batch.python_step, batch.runs[0]
         observe, address = pinned.entry(entry_points.observe), pinned.address
         step = self.env.step if self._has_stepped else functools.partial(contract.step, self.env)
+        self._ask = prediction.asker(batch)
+        if self._ask is not None:
+            step = functools.partial(_step_and_ask, step, self._ask)
         actions, state_of = self._actions, self._state_reader(batch)
         masked = isinstance(batch.job.learner.values.legal, SomeLegal)
         always_masked = masked and self._reader.masks is not None
@@ -158,12 +170,14 @@ class GymLoop:
         vector = batch.window.vector[0]
         return lambda observation: states.write(observation, vector) or 0  # type: ignore[func-returns-value]
 
-    def _begin(self, batch: Batch, masked: bool) -> int:
+    def _begin(self, batch: Learners, masked: bool) -> int:
         is_checked = self._has_stepped and self.seed is None
         observation, info = self.env.reset(seed=None) if is_checked else contract.reset(self.env, self.seed)
         self.seed, state = None, self._state_reader(batch)(observation)
         if masked:
             self._note_mask(batch, state, observation, info)
+        if self._ask is not None:
+            self._ask(observation)
         action: int = batch.python_step.entry(entry_points.begin)(batch.python_step.address, state)
         return action
 

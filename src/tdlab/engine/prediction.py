@@ -1,7 +1,8 @@
 """What a learner has predicted for a given policy, beside the exact values."""
 
 import functools
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from tdlab.config.settings import Settings
 from tdlab.dp.policy_evaluation import policy_values
 from tdlab.engine.learners import Learners
 from tdlab.envs.task import Task
+from tdlab.jit.part import parts_of
+from tdlab.kernel.given_policies import FunctionPolicy
 from tdlab.mdp.model import Model
 
 
@@ -81,21 +84,54 @@ def state_values(batch: Learners) -> Array:
     elif isinstance(policy, str):
         v = q.mean(axis=2, where=batch.legal(batch.known))
     elif callable(policy):
-        actions = [task.actions.index(policy(state)) for state in task.states.listed()]
-        v = q[:, np.arange(len(actions)), np.array(actions, int)]
+        v = q[:, np.arange(q.shape[1]), likeliest_actions(batch)]
     else:
         v = (q * policy).sum(axis=2)
     model = task.model_at(batch.steps)
     return np.asarray(v if model is None else np.where(model.terminal, 0.0, v))
 
 
-def state_value(batch: Learners, observation: object, row: Array) -> float:
+def state_value(batch: Learners, observation: Any, row: Array) -> float:
     """The same for one observation, from its `row` of action values, in which illegal actions are −inf."""
-    policy, is_legal = batch.settings.target_policy, row > -np.inf
-    if policy is None or batch.settings.algorithm.of_states:
+    task, model = batch.task, batch.task.model_at(batch.steps)
+    if model is not None and model.terminal[task.states.index(observation)]:
+        return 0.0
+    if not batch.settings.predicts or batch.settings.algorithm.of_states:
         return float(row.max())
+    shares = target_shares(batch, observation, row > -np.inf)
+    if model is not None:  # a given policy may take actions that the env's mask rules out
+        row = batch.q[0, task.states.index(observation)]
+    return float(row[shares > 0] @ shares[shares > 0])
+
+
+def target_shares(batch: Learners, observation: Any, legal: Array) -> Array:
+    """The target policy's probabilities for one observation."""
+    task, policy = batch.task, batch.settings.target_policy
     if isinstance(policy, str):
-        return float(row[is_legal].mean())
+        return np.asarray(legal / legal.sum())
     if callable(policy):
-        return float(row[batch.task.actions.index(policy(observation))])
-    return float(np.where(is_legal, row, 0) @ policy[batch.task.states.index(observation)])
+        return np.asarray(np.arange(len(legal)) == task.actions.index(policy(observation)), float)
+    return np.asarray(policy[task.states.index(observation)])
+
+
+def likeliest_actions(batch: Learners) -> Array:
+    """For each state of a single run, the first of the target policy's likeliest actions."""
+    task, policy = batch.task, batch.settings.target_policy
+    if callable(policy):
+        return np.array([task.actions.index(policy(state)) for state in task.states.listed()], np.int64)
+    return np.asarray((batch.legal(batch.known)[0] if isinstance(policy, str) else policy).argmax(axis=1))
+
+
+def asker(batch: Learners) -> Callable[[Any], None] | None:
+    """If the target policy is a function: what passes its action for an observation to the kernel."""
+    if not batch.settings.asks_policy:
+        return None
+    function, actions = batch.settings.target_policy, batch.task.actions
+    (latest,) = (
+        part.latest for part in parts_of(batch.job.learner.policy) if isinstance(part, FunctionPolicy)
+    )
+
+    def ask(observation: Any) -> None:
+        latest[0, 0] = actions.index(function(observation))
+
+    return ask

@@ -81,9 +81,13 @@ def _check_features(task: Task, settings: Settings) -> None:
     if callable(function := settings.features):
         if settings.algorithm.of_states and not model_features.takes(function, 1):
             raise ValueError(f"{settings.algo} learns state values, so its features take the state alone")
-        if isinstance(task.states, Box) and not (settings.algorithm.of_states or model_features.takes(function, 2)):
+        if isinstance(task.states, Box) and not (
+            settings.algorithm.of_states or model_features.takes(function, 2)
+        ):
             raise ValueError(f"{settings.algo} learns action values, so its features take (state, action)")
     if settings.initial_weights is not None:
         given, needed = len(settings.initial_weights), build_features.sizes(task, settings)[0]
         if given != needed:
-            raise ValueError(f"initial_weights has {given:,} numbers, and these features have {needed:,} weights")
+            raise ValueError(
+                f"initial_weights has {given:,} numbers, and these features have {needed:,} weights"
+            )

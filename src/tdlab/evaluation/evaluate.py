@@ -16,6 +16,7 @@ from tdlab.dp import policy_evaluation
 from tdlab.dp.distance import has_goal
 from tdlab.dp.graph import can_end
 from tdlab.dp.solver import QUICK, Unbounded, solve_gain, solve_model
+from tdlab.engine import prediction
 from tdlab.engine.budget import is_endless
 from tdlab.engine.driver import Driver
 from tdlab.engine.history import History
@@ -23,7 +24,7 @@ from tdlab.envs.gym.steps import Chooser
 from tdlab.envs.make import resolve
 from tdlab.envs.model_task import ModelTask
 from tdlab.envs.task import Task
-from tdlab.evaluation import diagnostics, rollouts
+from tdlab.evaluation import diagnostics, predictions, rollouts, state_values
 from tdlab.evaluation.result import Evaluation
 from tdlab.mdp.model import Model
 from tdlab.stats.intervals import Mean, agree
@@ -49,25 +50,31 @@ def evaluate(
     settings = Settings.of("q-learning", {"gamma": gamma, "max_steps": max_steps}, task.gamma)
     task = task.configured(settings.max_steps, mask=False)
     evaluator, model = _Evaluator(task, settings.gamma, checks.whole("seed", seed), episodes), task.model_at()
+    values = None
     if model is not None and (table := fixed_policy.as_table(task, model, policy)) is not None:
         evaluator.compute(model, table)
+        values = state_values.deferred(task, model, policy, table, settings.gamma)
     else:
         function = fixed_policy.as_function(task, policy)
         evaluator.play(evaluator.live(lambda env: lambda observation, _: function(observation)))
     if model is not None:
         evaluator.add_optimum(model)
-    return diagnostics.with_remarks(evaluator.evaluation(), task)
+    return diagnostics.with_remarks(evaluator.evaluation(), task).with_values(values)
 
 
 def evaluate_agent(driver: Driver, episodes: int | None) -> Evaluation:
-    """How good the greedy policy of a single run is."""
+    """How good the greedy policy of a single run is, or how well it predicts its target policy's values."""
     batch, task, settings = driver.batch, driver.task, driver.batch.settings
     task.require_env()
     evaluator = _Evaluator(
         task, settings.gamma, batch.seeds[0], episodes, settings.average_reward, batch.history()
     )
+    if settings.predicts:
+        return _evaluate_prediction(driver, evaluator)
+    values = None
     if (model := task.model_at(batch.steps)) is not None:
         policy = batch.masked_q(batch.known)[0].argmax(axis=1)
+        values = functools.partial(policy_evaluation.policy_values, model, policy, settings.gamma)
         evaluator.compute(model, policy)
         evaluator.add_optimum(model)
         if settings.on_policy and (epsilon := batch.current("epsilon")):
@@ -77,7 +84,25 @@ def evaluate_agent(driver: Driver, episodes: int | None) -> Evaluation:
         evaluator.play(evaluator.live(greedy, driver.live, settings.mask))
     else:
         evaluator.play(lambda limited: rollouts.greedy_rollouts(limited, batch, evaluator.plan)[0])
-    return diagnostics.with_remarks(evaluator.evaluation(), task, batch)
+    return diagnostics.with_remarks(evaluator.evaluation(), task, batch).with_values(values)
+
+
+def _evaluate_prediction(driver: Driver, evaluator: "_Evaluator") -> Evaluation:
+    batch, task, values = driver.batch, driver.task, None
+    model, target = task.model_at(batch.steps), prediction.target_table(task, batch.settings)
+    if model is not None and target is not None:
+        evaluator.compute(model, target)
+        values = prediction.exact_values(task, batch.settings, batch.steps).v.copy
+        starts = np.flatnonzero(model.start)
+        predicted = model.start[starts] @ prediction.state_values(batch)[0, starts]
+        evaluator.figures["value_error"] = float(prediction.value_errors(batch)[0])
+    else:
+        player = evaluator.live(lambda _: predictions.target_chooser(batch), driver.live, batch.settings.mask)
+        evaluator.play(player)
+        predicted = predictions.mean_start_value(driver)
+    evaluator.figures["predicted_value"] = float(predicted)
+    evaluator.notes = list(predictions.remarks(batch, evaluator.figures["cut"]))
+    return evaluator.evaluation().with_values(values)
 
 
 class _Evaluator:

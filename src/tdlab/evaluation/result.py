@@ -1,8 +1,12 @@
 """The result of evaluating a policy, and how it is printed."""
 
+import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Self
 
+from tdlab.base.arrays import Array
 from tdlab.base.display import Displayed
 from tdlab.base.markup import Html, joined, paragraphs, table
 from tdlab.stats.intervals import Mean, missable
@@ -50,6 +54,24 @@ class Evaluation(Displayed):
     """How many rollouts had no time limit and were stopped because they did not end."""
     notes: tuple[str, ...] = ()
     """What went wrong, and what to try."""
+    predicted_value: float | None = None
+    """For an agent that predicts: its own estimate of `value`, which is then that of its target policy."""
+    value_error: float | None = None
+    """For such an agent, with a model: the RMS distance of its values from the exact ones."""
+
+    @functools.cached_property
+    def values(self) -> Array | None:
+        """The policy's exact value in each state, computed when it is first read. None without a model.
+
+        It is NaN in a state from which the policy would reach one for which it has no action.
+        """
+        compute = vars(self).get("_compute_values")
+        return None if compute is None else compute()
+
+    def with_values(self, compute: Callable[[], Array] | None) -> Self:
+        """Attach the means to compute `values`. They are no field, so that the result stays plain data."""
+        vars(self)["_compute_values"] = compute
+        return self
 
     @property
     def gap(self) -> float | None:
@@ -91,6 +113,10 @@ class Evaluation(Displayed):
 
     def _rows(self) -> list[tuple[str, str]]:
         """A title and a text for each figure that applies."""
+        if self.predicted_value is not None:
+            start = f"{self._figure('value')}; predicted {self.predicted_value:.6g}"
+            error = [] if self.value_error is None else [("Value error (RMS)", f"{self.value_error:.4g}")]
+            return [*error, (f"Target policy's value from the start (γ={self.gamma:g})", start)]
         limit = f" within {self.max_steps:,} steps" if self.max_steps else ""
         rows = [
             (f"Value from the start (γ={self.gamma:g})", "value", "optimal_value", "optimal"),

@@ -54,7 +54,7 @@ class FunctionPolicy(Policy):
 
 
 class OffPolicy(Policy):
-    """Acts by a behaviour policy b, in order to learn the values of a target policy π (Sutton & Barto §5.5)."""
+    """Acts by a behaviour policy b, to learn the values of a target policy π (Sutton & Barto §5.5)."""
 
     behaviour: Policy
     target: Policy

@@ -56,7 +56,8 @@ class Learner(Part):
         """
         self.policy.note(run.state, run.action)
         next_state, next_action = self.values.encode(run, outcome.observation), NOWHERE
-        self.policy.meet(next_state)
+        if not outcome.terminated:
+            self.policy.meet(next_state)
         if self.target.samples() and not outcome.terminated:
             next_action = self.choose(run, next_state)
             if given != NOWHERE:

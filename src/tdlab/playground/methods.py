@@ -20,7 +20,11 @@ class Method:
 
 
 METHODS = {
-    **{name: Method(algo.title, name, has_traces=bool(algo.traces)) for name, algo in ALGORITHMS.items()},
+    **{
+        name: Method(algo.title, name, has_traces=bool(algo.traces))
+        for name, algo in ALGORITHMS.items()
+        if not algo.of_states
+    },
     "n-step-sarsa": Method("4-step SARSA", "sarsa", {"n_step": 4}),
     "tree-backup": Method("4-step tree backup", "q-learning", {"n_step": 4}),
     "accumulating": Method("Accumulating SARSA(λ)", "sarsa", {"trace": "accumulating"}, has_traces=True),

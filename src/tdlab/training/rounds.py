@@ -39,7 +39,7 @@ class SeparateRuns:
         if isinstance(settings.features, Tiles):
             cost = 6.0 * settings.features.tilings
         elif settings.approximates:
-            weights = build_features.sizes(self._problem.seen(settings), settings.features)[0]
+            weights = build_features.sizes(self._problem.seen(settings), settings)[0]
             cost = 50 + weights / (3 if isinstance(settings.features, Network) else 5)
         else:
             pairs, model = task.states.count * task.actions.count, task.model_at()

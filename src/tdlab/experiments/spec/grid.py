@@ -89,7 +89,14 @@ def _learners(request: Request, algos: list[Any], env: str, task: Task) -> list[
         settings = bounds.settings_for(task, algo, given).starting({})
         if (label := label_of(settings, swept)) in plans:
             raise ValueError(f"{label} is listed twice")
-        variant = (settings.max_steps, settings.mask, settings.features, settings.low, settings.high)
+        variant = (
+            settings.max_steps,
+            settings.mask,
+            settings.features,
+            settings.low,
+            settings.high,
+            settings.predicts,
+        )
         if variant not in variants:
             variants[variant] = bounds.seen_by(task, settings)
         preflight.check(variants[variant], settings)

@@ -15,6 +15,7 @@ from tdlab.experiments.store import runs as stored_runs
 from tdlab.experiments.store.fingerprint import Fingerprint, is_variable
 from tdlab.experiments.store.manifest import Entry, Manifest
 from tdlab.experiments.store.runs import data_file
+from tdlab.experiments.store.settings import table_files
 
 
 @contextlib.contextmanager
@@ -145,8 +146,9 @@ def _prepare(folder: Path, result: Comparison, entries: list[Entry], known: set[
         if entry["task"] not in known or not data_file(folder, entry["task"]).exists():
             known.add(entry["task"])
             _write(data_file(folder, entry["task"]), *_describe(arm))
-        if entry["initial_q"] and not data_file(folder, entry["initial_q"]).exists():
-            _write(data_file(folder, entry["initial_q"]), {}, {"initial_q": arm.settings.initial_q})
+        for name, file in table_files(entry).items():
+            if not data_file(folder, file).exists():
+                _write(data_file(folder, file), {}, {name: arm.settings.get(name)})
 
 
 def _describe(arm: Arm) -> tuple[dict[str, Any], archive.Arrays]:

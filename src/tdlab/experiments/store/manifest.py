@@ -9,6 +9,7 @@ import numpy as np
 
 from tdlab.base import files
 from tdlab.base.version import VERSION
+from tdlab.config.policy_settings import PolicyFunction
 from tdlab.config.settings import SETTINGS, worded
 from tdlab.envs.task import Task
 from tdlab.experiments.results.arm import Arm
@@ -48,9 +49,12 @@ def entry_of(arm: Arm) -> Entry:
     entry: dict[str, Any] = {"env": arm.env, "baseline": arm.label if arm.is_baseline else None}
     entry |= settings.describe(arm.settings)
     entry["initial_q"] = digest(arm.settings.initial_q) if np.ndim(arm.settings.initial_q) else None
-    identity = json.dumps(
-        [entry[name] for name in ("env", "baseline", "algo", "settings", "initial_q")], sort_keys=True
-    )
+    if others := {
+        name: digest(table) for name, table in arm.settings.tables().items() if name != "initial_q"
+    }:
+        entry["tables"] = others
+    identifying = ("env", "baseline", "algo", "settings", "initial_q", "tables")
+    identity = json.dumps([entry[name] for name in identifying if name in entry], sort_keys=True)
     entry["code"] = [_env_name(arm), *map(_class_name, _own_code(arm))]
     return {"key": digest(identity), "task": digest(_task_name(arm)), **entry, "checked_with": VERSION}
 
@@ -64,12 +68,14 @@ def _class_name(part: Any) -> str:
 
 
 def _own_code(arm: Arm) -> list[Any]:
-    return [*settings.parts_of(arm.settings).values(), *filter(callable, [arm.settings.features])]
+    functions = filter(callable, [arm.settings.features, arm.settings.target_policy])
+    return [*settings.parts_of(arm.settings).values(), *functions]
 
 
 def _task_name(arm: Arm) -> str:
     """A name that is equal for all arms that share a task."""
-    seen = f", {arm.task.states.describe()}" if arm.settings.features is not None else ""
+    has_box = arm.settings.features is not None and arm.task.model_at() is None
+    seen = f", {arm.task.states.describe()}" if has_box else ""
     return f"{_env_name(arm)}, {arm.settings.max_steps}, {arm.settings.mask}{seen}"
 
 
@@ -134,6 +140,8 @@ def fingerprints(result: Comparison) -> dict[str, Fingerprint]:
     found = {name: fingerprint.of_task(task) for name, task in tasks_of(result).items()}
     for name, part in parts_of(result).items():
         root = {"features": part} if callable(part) else {type(part).__name__: type(part)}
+        if isinstance(part, PolicyFunction):
+            root = {"target_policy": part.given}
         found[name] = fingerprint.of_code(root)
     return found
 
@@ -174,6 +182,6 @@ def _changed_settings(old: Manifest, swept: set[str], entries: list[Entry]) -> I
         own = [name for names in new["own"].values() for name in names if name in peer["settings"]]
         for name in sorted({*peer["given"], *new["given"], *own} - swept):
             was, now = (entry["settings"].get(name) for entry in (peer, new))
-            is_other_table = name == "initial_q" and peer["initial_q"] != new["initial_q"]
+            is_other_table = settings.table_files(peer).get(name) != settings.table_files(new).get(name)
             if (was != now or is_other_table) and (same_algo or name in SETTINGS):
                 yield f"its {name} is {was}, not {now} (to add a value, list both)"

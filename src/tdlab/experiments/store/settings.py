@@ -7,7 +7,8 @@ from typing import Any
 
 from tdlab.checkpoint.archive import require
 from tdlab.config import custom
-from tdlab.config.settings import Settings
+from tdlab.config.policy_settings import PolicyFunction
+from tdlab.config.settings import TABLES, Settings
 from tdlab.experiments.store import runs
 from tdlab.kernel.custom import Explorer, Rule
 
@@ -28,6 +29,12 @@ def describe(settings: Settings) -> dict[str, Any]:
     }
 
 
+def table_files(entry: Mapping[str, Any]) -> dict[str, str]:
+    """For each setting that is an array, the name of its data file."""
+    files = {"initial_q": entry["initial_q"], **entry.get("tables", {})}
+    return {name: file for name, file in files.items() if file is not None}
+
+
 def restore(folder: Path, entry: Mapping[str, Any], parts: Iterable[Any] = ()) -> Settings:
     """An arm's stored settings. To learn with them, `parts` must hold the custom parts that they name."""
     saved, algo = dict(entry["settings"]), entry["algo"]
@@ -39,14 +46,21 @@ def restore(folder: Path, entry: Mapping[str, Any], parts: Iterable[Any] = ()) -
         saved["explore"] = _stand_in(saved["explore"], Explorer, "weight", numbers["explore"])
     if isinstance(name := saved.get("features"), str):
         saved["features"] = types.FunctionType((lambda *_: NotImplemented).__code__, {}, name)
+    if str(name := saved.get("target_policy")).startswith("your "):
+        given_as = types.SimpleNamespace(__name__=str(name).removeprefix("your "))
+        saved["target_policy"] = PolicyFunction(given_as, lambda _: NotImplemented)
     for part in parts:
         if isinstance(part, Rule):
             algo = part
+        elif isinstance(part, PolicyFunction):
+            saved["target_policy"] = part
         else:
             saved["explore" if isinstance(part, Explorer) else "features"] = part
-    if entry["initial_q"] is not None:
-        with runs.reading(runs.data_file(folder, entry["initial_q"])) as (_, arrays):
-            saved["initial_q"] = arrays["initial_q"]
+    for setting, file in table_files(entry).items():
+        with runs.reading(runs.data_file(folder, file)) as (_, arrays):
+            (saved[setting],) = (
+                arrays[name] for name in TABLES if name in arrays
+            )  # equal tables share a file
     given = {name: saved[name] for name in entry["given"] if name in saved}
     settings = Settings.of(algo, given, saved.get("gamma", 1))
     now = settings.plain()  # a default may have changed since

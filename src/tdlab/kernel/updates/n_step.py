@@ -10,7 +10,14 @@ from tdlab.kernel.policies import Policy
 from tdlab.kernel.run import NOWHERE, Run, Transition, Update
 from tdlab.kernel.schedules import Schedule
 from tdlab.kernel.targets import Target
-from tdlab.kernel.updates.one_step import UpdateRule, bootstrap_value, first_ratio, next_ratio, no_update, one_step_error
+from tdlab.kernel.updates.one_step import (
+    UpdateRule,
+    bootstrap_value,
+    first_ratio,
+    next_ratio,
+    no_update,
+    one_step_error,
+)
 from tdlab.kernel.values.table import Table
 
 
@@ -33,7 +40,9 @@ class DelayedUpdate(UpdateRule):
     queue: Any
 
     @classmethod
-    def of(cls, alpha: Schedule, gamma: float, runs: int, room: int, record: type = Waiting, **more: Any) -> Self:
+    def of(
+        cls, alpha: Schedule, gamma: float, runs: int, room: int, record: type = Waiting, **more: Any
+    ) -> Self:
         ring = records(record, (runs, 1 << room.bit_length()))
         return cls(alpha, gamma, ring, records(Queue, runs), **more)
 

@@ -91,7 +91,9 @@ class UpdateRule(Part):
         self, values: Table, run: Run, state: int, action: int, reward: float, discount: float, ahead: float
     ) -> Update:
         """Q(S, A) ← Q(S, A) + α [reward + discount × ahead − Q(S, A)]."""
-        return self.move_by(values, self.step_size(run, state, action), state, action, reward, discount, ahead)
+        return self.move_by(
+            values, self.step_size(run, state, action), state, action, reward, discount, ahead
+        )
 
     def step_size(self, run: Run, state: int, action: int) -> float:
         """Count a visit to the pair, and return its α."""
@@ -99,7 +101,14 @@ class UpdateRule(Part):
         return self.alpha.at(run, state, action)
 
     def move_by(
-        self, values: Table, alpha: float, state: int, action: int, reward: float, discount: float, ahead: float
+        self,
+        values: Table,
+        alpha: float,
+        state: int,
+        action: int,
+        reward: float,
+        discount: float,
+        ahead: float,
     ) -> Update:
         """`move` with the given step size."""
         old = values.recall(state, action)

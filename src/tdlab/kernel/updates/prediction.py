@@ -33,7 +33,10 @@ class MonteCarloEstimate(MonteCarloReturn):
     mean_ratio: Array
 
     def flush(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
-        ahead, ratio = bootstrap_value(values, policy, target, run, t), next_ratio(values, policy, target, run, t)
+        ahead, ratio = (
+            bootstrap_value(values, policy, target, run, t),
+            next_ratio(values, policy, target, run, t),
+        )
         for place in range(self.queue.count - 1, -1, -1):
             step = self.step(place)
             step.ahead, ahead = ahead, step.reward + self.gamma * ahead
@@ -80,8 +83,12 @@ class ImportanceTraces(Traces):
         error, ratio = t.reward + self.gamma * ahead - old, step_ratio(values, policy, target, run, t)
         if not (values.is_of_states() or target.samples()):  # the last δ did not depend on this action
             self.traces.scale(self.carried(target.ratio(values, policy, run, t.state, t.action)))
-        self.mark(values, Visit(t.state, t.action, old, alpha, error, values.gradient(t.state, t.action)), 1.0, 1.0)
-        self.traces.spread(values, run, self.alpha, ratio * error, self.gamma * self.lam * self.carried(ratio))
+        self.mark(
+            values, Visit(t.state, t.action, old, alpha, error, values.gradient(t.state, t.action)), 1.0, 1.0
+        )
+        self.traces.spread(
+            values, run, self.alpha, ratio * error, self.gamma * self.lam * self.carried(ratio)
+        )
         new = values.get(t.state, t.action) if values.is_exact() else old + alpha * ratio * error
         return Update(t.state, t.action, old, alpha * ratio, t.reward, self.gamma, ahead, new)
 

@@ -15,7 +15,7 @@ def lines(agent: Agent, step: Step) -> list[str]:
     t = step.transition
     chosen = f", A′={action_name(agent, t.next_action)}" if t.next_action != NOWHERE else ""
     terminal = " (terminal)" if t.terminated else ""
-    if agent.settings.approximates:
+    if agent.batch.window and agent.settings.approximates:
         return [
             f"A={action_name(agent, t.action)}, R={t.reward:g}, S′={_observation(agent)}{terminal}{chosen}",
             *_update(agent, step),
@@ -47,14 +47,22 @@ def _update(agent: Agent, step: Step) -> Iterator[str]:
         yield f"Q(S,A) ← {u.new:.4g} from {u.old:.4g}, by {agent.algo}.new_value"
         return
     own, reward, ahead = _symbols(agent, step)
+    if s.importance == "ordinary":
+        reward, ahead = f"ρ × {reward}", f"ρ × {ahead}"
     old, result = _number(u.old), u.old + u.alpha * (u.reward + u.discount * u.ahead - u.old)
-    if s.approximates:
+    alpha = {"ordinary": "α", "weighted": "αρ/C"}.get(
+        s.importance or "", "α" if s.behaviour_policy is None else "αρ"
+    )
+    if s.approximates or s.algorithm.update == "tdc":
         error = u.reward + u.discount * u.ahead - u.old
         numbers = f"{_number(u.reward)} + {u.discount:.4g} × {_number(u.ahead)} − {old}"
         yield f"δ = {reward} + γ × {ahead} − {own} = {numbers} = {error:.4g}"
-        yield f"w ← w + α δ {'∇Q' if s.lam is None else 'z'}, with α={u.alpha:.4g}"
+        direction = f"δ ∇{own[0]}" if s.lam is None else "δ z"
+        if s.algorithm.update == "tdc":
+            direction = "(δ x − γ (h·x) x′)"
+        yield f"w ← w + {alpha} {direction}, with {alpha}={u.alpha:.4g}"
         return
-    yield f"{own} ← {own} + α × [{reward} + γ × {ahead} − {own}]"
+    yield f"{own} ← {own} + {alpha} × [{reward} + γ × {ahead} − {own}]"
     yield (
         f"{'=':>{len(own) + 2}} {old} + {u.alpha:.4g} × "
         f"[{_number(u.reward)} + {u.discount:.4g} × {_number(u.ahead)} − {old}] = {result:.4g}"
@@ -74,6 +82,8 @@ def _symbols(agent: Agent, step: Step) -> tuple[str, str, str]:
     """The symbols for the updated value, the reward, and the value of the next state."""
     u, s = step.update, agent.settings
     pair = f"Q({state_name(agent, u.state)},{action_name(agent, u.action)})"
+    if s.algorithm.of_states:
+        pair = f"V({state_name(agent, u.state)})"
     if s.planner == "prioritized":
         return pair, "mean reward", "mean value ahead"
     if s.delays_updates:
@@ -90,7 +100,7 @@ def state_name(agent: Agent, state: int) -> str:
     model = agent.task.model_at()
     if model is not None and model.grid is not None:
         return "({},{})".format(*divmod(state, model.grid.cells.shape[1]))
-    if agent.settings.approximates:
+    if agent.batch.window and agent.settings.approximates:
         return "earlier"  # a slot holds features, and no longer the observation
     return str(agent.task.states.label(state))
 

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from tdlab.agents.agent import Agent
 from tdlab.agents.stepping import Step
+from tdlab.engine import prediction
 from tdlab.mdp import ascii_policy
 from tdlab.mdp.grid import Cell, Grid
 from tdlab.views.terminal import equations
@@ -42,7 +43,10 @@ def _maze(agent: Agent, grid: Grid, here: int, most_columns: int, most_rows: int
     columns = _window(here % width, width, most_columns)
     states = np.add.outer(np.array(_window(here // width, height, most_rows)) * width, columns)
     q = agent.batch.masked_q(states.ravel())[0]
-    values, undecided = q.max(axis=1), q.max(axis=1) == q.min(axis=1)
+    values = q.max(axis=1)
+    if (target := prediction.target_table(agent.task, agent.settings)) is not None:
+        values, q = agent.v[states.ravel()], target[states.ravel()]
+    undecided = q.max(axis=1) == q.min(axis=1)
     acted_in = ~np.isin(grid.cells.flat[states.ravel()], list(ascii_policy.SOLID))
     shades = values / (np.abs(values[acted_in]).max(initial=0) or 1)
     lines = [Text() for _ in states]
