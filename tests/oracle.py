@@ -243,7 +243,9 @@ class Prediction:
 
     def weighed(self, steps, ahead, last_ratio):
         """The return after the first step, and the product of the ratios that it depends on."""
-        total = sum(self.gamma**k * step[2] for k, step in enumerate(steps)) + self.gamma ** len(steps) * ahead
+        total = (
+            sum(self.gamma**k * step[2] for k, step in enumerate(steps)) + self.gamma ** len(steps) * ahead
+        )
         return total, last_ratio * np.prod([self.rho[step[:2]] for step in steps[not self.of_states :]])
 
     def learn(self, state, action, reward, next_state, next_action, terminated, last):
