@@ -1,7 +1,8 @@
-"""QuantEcon's fastest exact method, at gamma 0.99 and a tolerance of 1e-6.
+"""QuantEcon's exact methods, at gamma 0.99 and a tolerance of 1e-6.
 
-Usage: quantecon_mpi.py SIDE|MODEL.npz. A side means an open grid where moves succeed 0.8 and slip 0.1 to each
-side, with reward -1, and the start and an absorbing goal in opposite corners.
+Usage: quantecon_mpi.py SIDE|MODEL.npz [vi|pi]. The default method is its fastest, modified policy iteration.
+A side means an open grid where moves succeed 0.8 and slip 0.1 to each side, with reward -1, and the start and
+an absorbing goal in opposite corners.
 """
 
 import sys
@@ -39,9 +40,9 @@ def from_arrays(path):
 
 
 model = grid(int(sys.argv[1])) if sys.argv[1].isdigit() else from_arrays(sys.argv[1])
-times = []
+method, times = sys.argv[2] if len(sys.argv) > 2 else "mpi", []
 for _ in range(3):  # the first compiles
     start = time.perf_counter()
-    result = model.solve("mpi", epsilon=1e-6, max_iter=10**5)
+    result = model.solve(method, epsilon=1e-6, max_iter=250 if method == "pi" else 10**5)
     times.append(time.perf_counter() - start)
 print(f"start_value={result.v[0]:.6f} wall_s={min(times):.6f}")

@@ -21,16 +21,16 @@ def test_an_estimate_approaches_the_true_model():
 
 def test_a_simulators_states_and_legal_actions_are_kept():
     def step(state, action, rng):
-        return state + 1, float(action == "b"), state == 1500
+        return state + 1, float(action == "b"), state == 9
 
     line = tdlab.Simulator(
         lambda rng: 0, step, [*"abcd"], legal=lambda state: ["a", "b"] if state else ["c"], compile=False
     )
-    solution = tdlab.solve(tdlab.Model.estimate(line, steps=45_000, epsilon=1), gamma=1)
+    solution = tdlab.solve(tdlab.Model.estimate(line, steps=21_000), gamma=1)
     assert (solution.predict(0), solution.predict(7), solution.predict(9999)) == ("c", "b", "a")
-    assert (solution.start_value, solution.model.sample.coverage) == (1500, 1)
+    assert (solution.start_value, solution.model.sample.coverage) == (9, 1)
     with pytest.raises(ValueError, match="take more steps"):
-        tdlab.Model.estimate(line, steps=100)
+        tdlab.Model.estimate(line, steps=5)
 
 
 def test_cartpole_is_solved_through_bins():

@@ -3,12 +3,12 @@ import pytest
 
 import tdlab
 
-LEGEND = "a=goal:1,b=goal:10,c=hole:-10"
+LEGEND = "a=goal:1,b=goal:10,d=hole:-10"
 
 
 @pytest.fixture
 def exits():
-    return tdlab.Maze(["a.S...b", "ccccccc"], legend=LEGEND, step_reward=0)
+    return tdlab.Maze(["a.S...b", "ddddddd"], legend=LEGEND, step_reward=0)
 
 
 def paid(maze, state, action):
@@ -27,9 +27,9 @@ def test_any_kind_of_cell_may_have_its_own_reward(kind):
 
 
 def test_own_rewards_survive_copies_and_files(exits, tmp_path):
-    assert (exits.text, exits.legend) == ("a.S...b\nccccccc", LEGEND)
+    assert (exits.text, exits.legend) == ("a.S...b\nddddddd", LEGEND)
     assert tdlab.Maze(exits.text, **exits.settings) == exits == exits.replace(slip=0.1).replace(slip=0)
-    assert exits.replace(legend="a=goal:2").legend == "a=goal:2,b=goal:10,c=hole:-10"
+    assert exits.replace(legend="a=goal:2").legend == "a=goal:2,b=goal:10,d=hole:-10"
     (tmp_path / "m.toml").write_text(
         f'name = "maze"\nstep_reward = 0\nlegend = "{LEGEND}"\nmap = """{exits}"""'
     )

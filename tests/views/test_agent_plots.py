@@ -9,10 +9,13 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageSequence
 
 import tdlab
+from tdlab.spaces import box
 from tdlab.views.html.report import report
 from tdlab.views.plots import figures, gif_episode, states
 from tdlab.views.plots.gif import gif
 from tdlab.views.plots.kinds import plot_agent as plot
+from tdlab.views.plots.names import Names
+from tdlab.views.plots.subject import subject_of
 
 Stock = namedtuple("Stock", "shelf week promoted")
 
@@ -35,12 +38,16 @@ def shop():
 
 
 def continuous(low, high):
-    """Stands in for an agent with features."""
+    """Stands in for an agent with features and no env."""
     return SimpleNamespace(
-        algo="sarsa",
-        settings=SimpleNamespace(features=object()),
-        task=SimpleNamespace(name="hill", states=SimpleNamespace(low=np.array(low), high=np.array(high))),
-        action_values=lambda x: np.array([x @ 10.0 ** np.arange(len(x)), -1e9]),
+        heading="sarsa on hill",
+        has_table=False,
+        box=box.between(low, high),
+        names=Names(),
+        actions=[0, 1],
+        task=SimpleNamespace(actions=None),
+        env=SimpleNamespace(has_env=False),
+        source=SimpleNamespace(action_values=lambda x: np.array([x @ 10.0 ** np.arange(len(x)), -1e9])),
     )
 
 
@@ -136,7 +143,11 @@ def test_a_fitted_agent_shows_its_states_by_name(tmp_path):
 
 
 def test_a_gif_has_a_frame_for_each_step_of_the_greedy_episode(agent, tmp_path):
-    assert [moment.observation for moment in gif_episode.play(agent, 200, 0)] == [36, *range(24, 36), 47]
+    assert [moment.observation for moment in gif_episode.play(subject_of(agent), 200, 0)] == [
+        36,
+        *range(24, 36),
+        47,
+    ]
     gif(agent, tmp_path / "walk.gif")
     with Image.open(tmp_path / "walk.gif") as film:
         frames = [np.array(frame.convert("RGB"), int) for frame in ImageSequence.Iterator(film)]
@@ -146,7 +157,7 @@ def test_a_gif_has_a_frame_for_each_step_of_the_greedy_episode(agent, tmp_path):
 
 
 def test_a_policy_that_loops_is_cut_short():
-    moments = gif_episode.play(tdlab.Sarsa("cliff"), 5, 0)
+    moments = gif_episode.play(subject_of(tdlab.Sarsa("cliff")), 5, 0)
     assert (len(moments), moments[-1].total, moments[-1].ending) == (6, -5, "and so on")
 
 
@@ -172,13 +183,13 @@ class Lamp(gym.Env):
         return np.full((4, 6, 3), self.colour, np.uint8)
 
 
-@pytest.mark.parametrize("by_name", [True, False])
-def test_an_env_that_renders_is_filmed_and_any_other_is_charted(by_name, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("by_name", "render"), [(True, True), (False, True), (True, False)])
+def test_an_env_that_renders_is_filmed_unless_asked_not_to(by_name, render, tmp_path, monkeypatch):
     monkeypatch.setitem(gym.registry, "Lamp-v0", gym.envs.registration.EnvSpec("Lamp-v0", Lamp))
-    gif(tdlab.Sarsa("Lamp-v0" if by_name else Lamp), tmp_path / "lamp.gif")
+    gif(tdlab.Sarsa("Lamp-v0" if by_name else Lamp), tmp_path / "lamp.gif", render=render)
     with Image.open(tmp_path / "lamp.gif") as film:
         middles = [frame.convert("RGB").getpixel((400, 250)) for frame in ImageSequence.Iterator(film)]
-    expected = [(255, 0, 0), (0, 0, 255)] if by_name else [(255, 255, 255)] * 2
+    expected = [(255, 0, 0), (0, 0, 255)] if render else [(255, 255, 255)] * 2
     np.testing.assert_allclose(middles, expected, atol=8)
 
 

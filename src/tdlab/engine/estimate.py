@@ -45,7 +45,7 @@ def estimate(
     batch = driver.batch
     if batch.settings.approximates:
         raise ValueError("a model needs a table of states; give features=tdlab.Bins(...)")
-    batch.adopt(batch.settings.spanning(steps, "steps", origin=0))
+    batch.adopt(batch.settings.spanning("steps", steps, origin=0))
     with contextlib.closing(driver):
         outcomes, starts = _counted(_chunks(driver, steps))
     return _model(driver, _without_dead_ends(outcomes, batch.task.states.count), starts)

@@ -1,5 +1,6 @@
-"""The command that trains an agent again."""
+"""The command that makes an agent or a solution again."""
 
+import shlex
 from typing import Any
 
 import gymnasium
@@ -11,6 +12,7 @@ from tdlab.config.settings import SETTINGS, worded
 from tdlab.envs.builtin.registry import BUILTINS
 from tdlab.envs.make import resolve
 from tdlab.envs.task import Task
+from tdlab.evaluation.solution import Solution
 from tdlab.offline.agent import FittedAgent
 
 
@@ -19,9 +21,43 @@ def command(agent: Agent) -> str:
     search = agent.driver.search or {}
     if "command" in search and search["steps"] == agent.steps:
         return str(search["command"])
-    env = _env_name(agent) or agent.task.fixed_maze or agent.task
+    env = (
+        _env_name(agent.task, agent.settings.max_steps, agent.settings.mask, agent.steps)
+        or agent.task.fixed_maze
+        or agent.task
+    )
     options = {"steps": agent.steps, "seed": agent.seed, **_settings(agent)}
     return written("train", env, agent.settings.rule or agent.algo, options)
+
+
+def solve_command(solution: Solution) -> str:
+    """As `command`. A method that stopped early is repeated with the same number of iterations."""
+    task, options = solution.task, {"gamma": solution.gamma, "horizon": solution.horizon}
+    name = _env_name(task, None, True, 0)
+    if solution.gain is not None:
+        options = {"average_reward": True}
+    if name and solution.model.mask is None and getattr(resolve(name).model_at(), "mask", None) is not None:
+        options["mask"] = False
+    given = {**options, "epsilon": solution.epsilon, "method": solution.method}
+    if solution.record is not None and not solution.exact:
+        given["max_iterations"] = len(solution.record)
+    given = {key: value for key, value in given.items() if value is not None}
+    if name is None:
+        return _call("solve", ["env"], given)
+    return shlex.join(["tdlab", "solve", name, *(word for pair in given.items() for word in _flag(*pair))])
+
+
+def _call(verb: str, arguments: list[str], options: dict[str, Any]) -> str:
+    return (
+        f"tdlab.{verb}({', '.join([*arguments, *(f'{name}={value!r}' for name, value in options.items())])})"
+    )
+
+
+def _flag(name: str, value: Any) -> list[str]:
+    flag = name.replace("_", "-")
+    if isinstance(value, bool):
+        return [f"--{flag}" if value else f"--no-{flag}"]
+    return [f"--{flag}={value}"] if str(value).startswith("-") else [f"--{flag}", str(value)]
 
 
 def fit_command(agent: FittedAgent) -> str:
@@ -42,15 +78,14 @@ def _settings(agent: Agent) -> dict[str, Any]:
     }
 
 
-def _env_name(agent: Agent) -> str | None:
+def _env_name(task: Task, max_steps: int | None, mask: bool, steps: int) -> str | None:
     """The env's name, if the name alone is enough to make the same env again."""
-    task = agent.task
     if task.model_at() is None:
         return task.env_id
     if not (task.name in BUILTINS or task.name in gymnasium.registry):
         return None
-    plain = resolve(task.name).configured(agent.settings.max_steps, agent.settings.mask)
-    return task.name if _are_alike(task, plain, agent.steps) else None
+    plain = resolve(task.name).configured(max_steps, mask)
+    return task.name if _are_alike(task, plain, steps) else None
 
 
 def _are_alike(task: Task, other: Task, steps: int) -> bool:

@@ -6,14 +6,18 @@ from typing import Any
 from tdlab.agents.agent import Agent
 from tdlab.base import files, markup
 from tdlab.base.markup import Html, joined, tag
+from tdlab.evaluation.evaluate import evaluate
 from tdlab.evaluation.result import Evaluation
+from tdlab.evaluation.solution import Solution
 from tdlab.evaluation.tracking.request import COUNTS
 from tdlab.experiments.results import provenance
 from tdlab.experiments.results.comparison import Comparison
 from tdlab.experiments.results.text import scope
 from tdlab.offline.agent import FittedAgent
 from tdlab.views.html import repeat, tables
-from tdlab.views.plots import curves, figures, kinds, slices, states, sweeps
+from tdlab.views.plots import curves, figures, grid_maps, kinds, slices, sweeps
+from tdlab.views.plots.style import COLOURS
+from tdlab.views.plots.subject import Subject, subject_of
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62em; margin: 2em auto; padding: 0 1em }
@@ -27,12 +31,15 @@ pre { background: #f3f3f3; padding: 0.8em 1em; white-space: pre-wrap; overflow-w
 .finding { font-size: 1.2em; background: #eef5fa; border-left: 4px solid #0072b2; padding: 0.7em 1em }
 """
 CONTENT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-AGENT_CAPTIONS = {
-    "values": "The agent's estimated value of each state. States in which it never acted are left blank.",
-    "policy": "The agent's greedy action in each state.",
+CAPTIONS = {
+    "values": "The value of each state. States in which no action was taken are left blank.",
+    "policy": "The greedy action in each state.",
     "learning": "The agent's performance during learning, exploration included.",
-    "visits": "How many steps the agent took from each state.",
+    "visits": "How many steps were taken from each state.",
+    "iterations": "How the values and the policy converged.",
 }
+FUNCTION_CAPTION = "The value that the agent's features give to each state, whether or not it has been there."
+ARROWS_CAPTION = "Arrows are the greedy moves, and the broad line is their likeliest path."
 COMPARISON_CAPTIONS = {
     "heatmap": "Means over all seeds. The best cell is slightly flattered by luck, so the finding "
     "chooses the best setting on half of the seeds and scores it on the others.",
@@ -46,13 +53,17 @@ def check_path(path: files.FilePath) -> None:
     figures.check_path(path, ["html", "htm"])
 
 
-def report(source: Agent | Comparison, path: files.FilePath) -> None:
-    """Write an HTML page about an agent or a comparison. It needs no other file and no network."""
-    if not isinstance(source, Agent | Comparison):
-        raise TypeError(f"a report is about an agent or a comparison, not a {type(source).__name__}")
+def report(source: Agent | Solution | Comparison, path: files.FilePath) -> None:
+    """Write an HTML page about an agent, a solution or a comparison. It needs no other file or network."""
+    if not isinstance(source, Agent | Solution | Comparison):
+        raise TypeError(
+            f"a report is about an agent, a solution or a comparison, not a {type(source).__name__}"
+        )
     check_path(path)
     if isinstance(source, Agent):
         page = _page(f"{source.algo} on {source.task.name}", _of_agent(source))
+    elif isinstance(source, Solution):
+        page = _page(f"{source.algo} on {source.task.name}", _of_solution(source))
     else:
         names = list(dict.fromkeys(arm.name for arm in source))
         page = _page(f"{_listed(names)} on {_listed(source.envs)}", _of_comparison(source))
@@ -95,29 +106,53 @@ def _of_comparison(result: Comparison) -> Iterator[Html]:
 
 def _of_agent(agent: Agent) -> Iterator[Html]:
     yield from _finding(agent)
-    wanted = {
-        "values": agent.steps or isinstance(agent, FittedAgent),
-        "policy": agent.steps and slices.has_plane(agent),
-        "learning": len(agent.history) > 1,
-        "visits": states.has_visits(agent),
-    }
-    for kind in filter(wanted.get, wanted):
-        on_grid = kind == "values" and states.grid_of(agent) is not None
-        arrows = " Arrows are its greedy moves, and the broad line is their likeliest path."
-        yield _figure(agent, kind, AGENT_CAPTIONS[kind] + (arrows if on_grid else ""))
+    subject = subject_of(agent)
+    if agent.steps or isinstance(agent, FittedAgent):
+        yield from _values_and_policy(subject)
+    if len(agent.history) > 1:
+        yield _figure(agent, "learning", CAPTIONS["learning"])
+    if subject.has_visits:
+        yield _figure(agent, "visits", CAPTIONS["visits"])
     yield from _tracked_figures(agent, curves.tracked_names(agent.history))
     written = _versions("Written with", provenance.versions())
     if isinstance(agent, FittedAgent):
-        yield _command_section(
-            repeat.fit_command(agent),
-            "Add any options that you used to name the columns and the ends of episodes.",
-            written,
-        )
+        yield _command_section(repeat.fit_command(agent), written)
         return
     yield joined(tag("h2", "The agent"), tables.about_agent(agent))
     if agent.steps and not agent.task.is_stepped_by_user:
         caveat = "This gives the same agent, unless its settings or its env were changed during learning."
         yield _command_section(repeat.command(agent), caveat, written)
+
+
+def _of_solution(solution: Solution) -> Iterator[Html]:
+    subject = subject_of(solution)
+    found = "The optimum" if solution.exact else "The last iteration, which had not converged"
+    of_model = "" if solution.model.sample is None else " of the estimated model"
+    yield tag("p", f"{found}{of_model}: {solution.facts()}.", class_="finding")
+    if solution.model.sample is not None:
+        yield joined(
+            tag("h2", "Its policy on the env itself"),
+            evaluate(solution.env, solution, gamma=solution.gamma, episodes=100)._html(),
+        )
+    yield from _values_and_policy(subject)
+    if solution.record is not None:
+        yield _figure(solution, "iterations", CAPTIONS["iterations"])
+    if subject.has_visits:
+        yield _figure(solution, "visits", CAPTIONS["visits"])
+    yield joined(tag("h2", "The solution"), solution._html())
+    yield _command_section(repeat.solve_command(solution), _versions("Written with", provenance.versions()))
+
+
+def _values_and_policy(subject: Subject) -> Iterator[Html]:
+    """On a grid, one figure shows both."""
+    source = subject.source
+    if subject.grid is not None:
+        caption = f"{CAPTIONS['values']} {ARROWS_CAPTION}"
+        yield _figure(source, "values", caption, numbers=grid_maps.fits_numbers(subject.grid))
+        return
+    yield _figure(source, "values", CAPTIONS["values"] if subject.has_table else FUNCTION_CAPTION)
+    if slices.has_plane(subject) or len(subject.actions) > len(COLOURS):
+        yield _figure(source, "policy", CAPTIONS["policy"])
 
 
 def _finding(agent: Agent) -> Iterator[Html]:

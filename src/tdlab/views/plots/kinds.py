@@ -9,26 +9,29 @@ from matplotlib.axes import Axes
 
 from tdlab.agents.agent import Agent
 from tdlab.base import checks, files
+from tdlab.evaluation.solution import Solution
 from tdlab.experiments.results.arm import Arm
 from tdlab.experiments.results.comparison import Comparison
-from tdlab.views.plots import curves, figures, grid_maps, ranking, slices, states, sweeps
+from tdlab.views.plots import curves, figures, grid_maps, iterations, ranking, slices, states, sweeps
 from tdlab.views.plots.figures import Panel
 from tdlab.views.plots.gif import gif as write_gif
 from tdlab.views.plots.optimum import optimum
 from tdlab.views.plots.style import COLOURS
+from tdlab.views.plots.subject import Subject, subject_of
 
 Kind = Callable[..., Panel | list[Panel]]
-"""A function from an agent or a comparison, and keyword options, to the panels to draw."""
+"""A function from a subject or a comparison, and keyword options, to the panels to draw."""
 
 
-def _learning(agent: Agent, *, metric: str | None = None, points: int = 100) -> Panel:
+def _learning(subject: Subject, *, metric: str | None = None, points: int = 100) -> Panel:
+    agent = subject.source
     history, model = agent.history, agent.task.model_at(agent.steps)
     metric = metric or curves.history_metric(history)
     if metric == "goal_share":
         curves.require_goal(model, bool(history.goals.any()))
     best = optimum(model, agent.gamma, metric) if len(history) and not agent.average_reward else None
     forgotten = agent.episodes - len(history)
-    return curves.of_history(history, states.heading(agent), best, forgotten, metric, points)
+    return curves.of_history(history, subject.heading, best, forgotten, metric, points)
 
 
 def _policies(result: Comparison) -> list[Panel]:
@@ -59,16 +62,17 @@ def _policies(result: Comparison) -> list[Panel]:
 def has_policies(result: Comparison) -> bool:
     model = result.arms[0].final_model
     survive = not all(arm.diverged.all() for arm in ranking.leaders(result))
-    return bool(model and model.grid) and survive and not any(map(slices.is_continuous, result))
+    return bool(model and model.grid) and survive and all(arm.settings.features is None for arm in result)
 
 
-AGENT_KINDS: dict[str, Kind] = {
-    "learning": _learning,
+STATE_KINDS: dict[str, Kind] = {
     "values": functools.partial(states.by_state, "values"),
     "policy": functools.partial(states.by_state, "policy"),
     "visits": functools.partial(states.by_state, "visits"),
     "surface": functools.partial(states.on_plane, "values"),
 }
+AGENT_KINDS: dict[str, Kind] = {"learning": _learning, **STATE_KINDS}
+SOLUTION_KINDS: dict[str, Kind] = {"iterations": iterations.of_solution, **STATE_KINDS}
 COMPARISON_KINDS: dict[str, Kind] = {
     "learning": curves.of_comparison,
     "sensitivity": sweeps.sensitivity,
@@ -77,8 +81,8 @@ COMPARISON_KINDS: dict[str, Kind] = {
 }
 
 
-def plot_agent(agent: Agent, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
-    """Draw one of `AGENT_KINDS` on `ax` or on new axes, and return the axes."""
+def plot_agent(agent: Agent | Solution, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
+    """Draw one of `AGENT_KINDS` or `SOLUTION_KINDS` on `ax` or on new axes, and return the axes."""
     return figures.on_axes(panels_of(agent, kind, **options), ax)
 
 
@@ -89,22 +93,26 @@ def plot_comparison(result: Comparison, kind: str | None = None, ax: Any = None,
     return figures.on_axes(panels_of(result, kind, **options), ax)
 
 
-def panels_of(source: Agent | Comparison, kind: str | None = None, **options: Any) -> list[Panel]:
+def panels_of(source: Agent | Solution | Comparison, kind: str | None = None, **options: Any) -> list[Panel]:
     """The panels of one kind of picture, or of the default kind."""
     if isinstance(source, Agent):
-        usual = "learning" if "metric" in options else _agent_kind(source)
-        return _panels(AGENT_KINDS, kind or usual, source, options)
+        subject = subject_of(source)
+        usual = "learning" if "metric" in options else _agent_kind(subject)
+        return _panels(AGENT_KINDS, kind or usual, subject, options)
+    if isinstance(source, Solution):
+        usual = "iterations" if "metric" in options else "values"
+        return _panels(SOLUTION_KINDS, kind or usual, subject_of(source), options)
     if isinstance(source, Comparison):
         usual = ("learning", "sensitivity", "heatmap")[min(len(sweeps.varied(source)), 2)]
         parts = map(source.of, source.envs)
         return [panel for part in parts for panel in _panels(COMPARISON_KINDS, kind or usual, part, options)]
-    raise TypeError(f"an agent or a comparison can be drawn, not a {type(source).__name__}")
+    raise TypeError(f"an agent, a solution or a comparison can be drawn, not a {type(source).__name__}")
 
 
-def _agent_kind(agent: Agent) -> str:
+def _agent_kind(subject: Subject) -> str:
     """The default picture: the values if they form a map or there is no curve, otherwise the curve."""
-    has_map = states.grid_of(agent) or slices.has_plane(agent)
-    return "values" if has_map or len(agent.history) < 2 else "learning"
+    has_map = subject.grid or (slices.has_plane(subject) and not subject.names.digits)
+    return "values" if has_map or len(subject.source.history) < 2 else "learning"
 
 
 def _panels(kinds: Mapping[str, Kind], kind: str, source: Any, options: dict[str, Any]) -> list[Panel]:
@@ -118,15 +126,26 @@ def _panels(kinds: Mapping[str, Kind], kind: str, source: Any, options: dict[str
     return [made] if isinstance(made, Panel) else made
 
 
+def _overview(solution: Solution) -> list[Panel]:
+    """The values, as numbers where they fit, and any iterations."""
+    grid = solution.model.grid
+    values = panels_of(solution, "values", numbers=grid is not None and grid_maps.fits_numbers(grid))
+    return values if solution.record is None else values + panels_of(solution, "iterations")
+
+
 def check_path(path: files.FilePath, gif: bool = True) -> None:
     """Refuse, before any work, a file that `save` could not write. `gif` says whether a GIF is allowed."""
     figures.check_path(path, [*figures.FORMATS, "gif"] if gif else figures.FORMATS)
 
 
-def save(source: Agent | Comparison, path: files.FilePath, kind: str | None = None, **options: Any) -> None:
-    """Write a picture as PNG, SVG or PDF, or an agent's episode as a GIF."""
-    check_path(path, isinstance(source, Agent))
-    if isinstance(source, Agent) and figures.format_of(path) == "gif":
+def save(
+    source: Agent | Solution | Comparison, path: files.FilePath, kind: str | None = None, **options: Any
+) -> None:
+    """Write a picture as PNG, SVG or PDF, or an episode as a GIF."""
+    check_path(path, not isinstance(source, Comparison))
+    if not isinstance(source, Comparison) and figures.format_of(path) == "gif":
         write_gif(source, path, **options)
+    elif isinstance(source, Solution) and kind is None and not options:
+        figures.write(figures.drawn(_overview(source)), path)
     else:
         figures.write(figures.drawn(panels_of(source, kind, **options)), path)

@@ -1,24 +1,28 @@
 """A 2-D slice through states of several numbers: two dimensions vary, and the others are fixed."""
 
+import contextlib
 import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tdlab.agents.agent import Agent
 from tdlab.base import checks
 from tdlab.base.arrays import Array
-from tdlab.experiments.results.arm import Arm
+from tdlab.spaces.box import Box
+from tdlab.views.plots import visited
+from tdlab.views.plots.subject import Subject
 
 SAMPLES, MOST_CELLS = 60, 200
 """Along one side of a slice: the number of sampled observations, and the most cells for a table."""
 FALLBACK = 3.0
 """The value that replaces an infinite bound."""
+REACH = 3
+"""A sampled observation is shown if a visited state lies within so many cells of it."""
 
 
 class Plane(NamedTuple):
-    """A slice of an agent's values and policy. Its tables are y × x, with NaN for unknown states."""
+    """A slice of values and a policy. Its tables are y × x, with NaN for unknown states."""
 
     x: Array
     y: Array
@@ -28,105 +32,166 @@ class Plane(NamedTuple):
     values: Array
     policy: Array
     visits: Array | None = None
+    sides: tuple[Array, ...] = ()
+    """With bins: where the cells begin and end, along x and along y."""
+    remark: str = ""
 
 
-def is_continuous(learner: Agent | Arm) -> bool:
-    return learner.settings.features is not None
+def has_plane(subject: Subject) -> bool:
+    """Whether its states are continuous, or consist of two or more numbers."""
+    if not subject.has_table:
+        return True
+    return len(subject.known) > 0 and len(_coordinates(subject, int(subject.known[0]))) >= 2
 
 
-def has_tuples(agent: Agent) -> bool:
-    """Whether each state of the agent's table consists of two or more numbers."""
-    return agent.task.states.count > 0 and len(_numbers(agent.task.states.label(0))) >= 2
+def sampled(subject: Subject, dims: Any, at: Any, limits: Any) -> Plane:
+    """Slice continuous observations by querying the policy on a grid. With one dimension, y has one row.
 
-
-def has_plane(agent: Agent) -> bool:
-    return is_continuous(agent) or has_tuples(agent)
-
-
-def known_states(agent: Agent, values: Array) -> Array:
-    """The states in which the agent has acted or, if it has never acted, all that have a value."""
-    visits = agent.visits
-    return np.flatnonzero(np.isfinite(values) & ((visits > 0) | ~visits.any()))
-
-
-def sampled(agent: Agent, dims: Any, at: Any, limits: Any) -> Plane:
-    """Slice continuous observations by querying the agent on a grid. With one dimension, y has one row."""
-    low, high = _bounds(agent)
-    dims = _checked(dims, len(low))
-    for dim, ends in _by_dimension("limits", limits, len(low)).items():
+    With more than two, the slice goes through a typical visited state, and spans the visited ones.
+    """
+    assert subject.box is not None
+    low, high = _bounds(subject.box)
+    count, action_values = len(low), subject.source.action_values
+    limits, at = _by_dimension("limits", limits, count), _by_dimension("at", at, count)
+    points = visited.played_states(subject) if count > 2 else None
+    if points is not None:
+        varies = np.ptp(points, axis=0) > 0
+        low[varies], high[varies] = points.min(axis=0)[varies], points.max(axis=0)[varies]
+        dims = visited.dimensions_of_function(points, action_values) if dims is None else dims
+    dims = _checked(dims, count)
+    for dim, ends in limits.items():
         low[dim], high[dim] = (checks.number("a limit", end) for end in ends)
-    point = (low + high) / 2
-    for dim, value in _by_dimension("at", at, len(low)).items():
+    point = (low + high) / 2 if points is None else visited.most_typical(points)
+    for dim, value in at.items():
         point[dim] = checks.number("at", value)
     sides = [np.linspace(low[dim], high[dim], SAMPLES) for dim in dims]
     x, y = sides if len(sides) == 2 else (sides[0], np.zeros(1))
     places = np.tile(point, (len(y), len(x), 1))
     places[..., dims] = np.stack(np.meshgrid(x, y), axis=-1)[..., : len(dims)]
-    q = np.array([[agent.action_values(place) for place in row] for row in places])
-    names = [f"observation[{dim}]" for dim in range(len(low))]
-    shown = names[dims[0]], names[dims[-1]]
-    return Plane(x, y, shown, _held(names, point, dims), q.max(axis=-1), q.argmax(axis=-1))
+    q = np.array([[action_values(place) for place in row] for row in places])
+    tables, remark = np.array([q.max(axis=-1), q.argmax(axis=-1)]), ""
+    if points is not None and not limits:
+        tables[:, ~_near(points[:, dims], x, y)] = np.nan
+        remark = "Blank where the policy did not go in trial episodes."
+    names = _names(subject, count)
+    return Plane(
+        x,
+        y,
+        (names[dims[0]], names[dims[-1]]),
+        _held(names, point, dims),
+        tables[0],
+        tables[1],
+        remark=remark,
+    )
 
 
-def tabled(agent: Agent, dims: Any, at: Any) -> Plane:
-    """Slice a table's states. Dimensions that `at` omits are fixed at their most visited values."""
-    q, visits = agent.q, agent.visits
-    states = known_states(agent, q.max(axis=1))
-    states = states[~np.isin(states, agent.task.states.aliases())]
-    states = states[np.argsort(visits[states], kind="stable")]  # the most visited is written last
-    labels = [agent.task.states.label(state) for state in states.tolist()]
-    rows = list(map(_numbers, labels))
-    if len(set(map(len, rows))) != 1 or len(rows[0]) < 2:
-        raise ValueError(f"a surface needs states of two or more numbers, which {agent.task.name} lacks")
-    points, names = np.array(rows, float), _names(labels[0], len(rows[0]))
-    dims = _checked(dims, len(names))
-    inside = _slice(points, visits[states], dims, _by_dimension("at", at, len(names)))
-    (x, columns), (y, lines) = (_cells(points[inside, dim]) for dim in dims)
-    tables = np.full((3, len(y), len(x)), np.nan)
-    chosen = states[inside]
-    tables[:, lines, columns] = q[chosen].max(axis=1), q[chosen].argmax(axis=1), visits[chosen]
-    return Plane(x, y, (names[dims[0]], names[dims[1]]), _held(names, points[inside][0], dims), *tables)
+def _near(points: Array, x: Array, y: Array) -> Array:
+    """y × x: whether one of the points is within reach."""
+    from scipy.ndimage import distance_transform_edt
+
+    is_empty = np.ones((len(y), len(x)), bool)
+    is_empty[_nearest(y, points[:, 1]), _nearest(x, points[:, 0])] = False
+    near: Array = distance_transform_edt(is_empty) <= REACH
+    return near
 
 
-def _slice(points: Array, visits: Array, dims: list[int], at: dict[int, Any]) -> Array:
-    """The rows of the points that lie in the slice."""
+def tabled(subject: Subject, dims: Any, at: Any) -> Plane:
+    """Slice a table's states. Dimensions that `at` omits are fixed where the most states were visited."""
+    states = subject.known[~np.isin(subject.known, subject.task.states.aliases())]
+    states = states[np.argsort(subject.visits[states], kind="stable")]  # the most visited is written last
+    rows = [_coordinates(subject, state) for state in states.tolist()]
+    count = len(rows[-1]) if rows else 0
+    if count < 2:
+        raise ValueError(f"a surface needs states of two or more numbers, which {subject.task.name} lacks")
+    states, points = (
+        states[[len(row) == count for row in rows]],
+        np.array([row for row in rows if len(row) == count], float),
+    )
+    names, at = (
+        _names(subject, count, subject.task.states.label(int(states[-1]))),
+        _by_dimension("at", at, count),
+    )
+    if dims is None and count > 2:
+        dims = (
+            [1, 0]
+            if subject.names.digits
+            else visited.dimensions_of_table(points, subject.values[states], subject.policy[states])
+        )
+    dims, box = _checked(dims, count), subject.box
+    if box is not None:  # a number stands for the cell that holds it
+        cell = box.cell([checks.number("at", at.get(dim, 0)) for dim in range(count)])
+        at = {dim: _middles(box.sides(dim))[cell[dim]] for dim in at}
+    weights = np.log(subject.visits[states] + 2)
+    if subject.names.digits and subject.model is not None:  # Taxi has slices that no episode enters
+        weights += subject.model.start[states] > 0
+    inside = _slice(points, weights, dims, at)
+    sides = () if box is None else tuple(_spanned(box.sides(dim), points[:, dim]) for dim in dims)
+    x, y = map(_middles, sides) if sides else (_centres(points[inside, dim]) for dim in dims)
+    tables, chosen = np.full((3, len(y), len(x)), np.nan), states[inside]
+    lines, columns = _nearest(y, points[inside, dims[1]]), _nearest(x, points[inside, dims[0]])
+    tables[:, lines, columns] = subject.values[chosen], subject.policy[chosen], subject.visits[chosen]
+    held = _held(names, points[inside][0], dims)
+    return Plane(x, y, (names[dims[0]], names[dims[1]]), held, tables[0], tables[1], tables[2], sides)
+
+
+def _slice(points: Array, weights: Array, dims: list[int], at: dict[int, Any]) -> Array:
+    """The rows of the points in the slice that has the greatest weight."""
     others = [dim for dim in range(points.shape[1]) if dim not in dims]
     fixed = [dim for dim in others if dim in at]
-    rows = np.flatnonzero((points[:, fixed] == [at[dim] for dim in fixed]).all(axis=1))
+    rows = np.flatnonzero(np.isclose(points[:, fixed], [at[dim] for dim in fixed], 1e-12, 1e-12).all(axis=1))
     if not len(rows):
-        raise ValueError(f"the agent knows no state with at={at}")
+        raise ValueError(f"no state with at={at} is known")
     if not others:
         return rows
     groups = np.unique(points[rows][:, others], axis=0, return_inverse=True)[1].ravel()
-    inside: Array = rows[groups == np.bincount(groups, visits[rows] + 1).argmax()]
+    inside: Array = rows[groups == np.bincount(groups, weights[rows]).argmax()]
     return inside
 
 
-def _cells(coordinates: Array) -> tuple[Array, Array]:
-    """The centres of the cells along one side, and the cell of each coordinate."""
+def _centres(coordinates: Array) -> Array:
+    """The centres of the cells along one side."""
     centres = np.unique(coordinates)
-    if len(centres) > MOST_CELLS:
-        centres = np.linspace(centres[0], centres[-1], MOST_CELLS)
-    return centres, np.searchsorted((centres[1:] + centres[:-1]) / 2, coordinates)
+    return centres if len(centres) <= MOST_CELLS else np.linspace(centres[0], centres[-1], MOST_CELLS)
 
 
-def _numbers(label: Any) -> Sequence[Any]:
-    """The parts of a state, if all are numbers."""
+def _spanned(sides: Array, coordinates: Array) -> Array:
+    """The sides of the bins from the lowest coordinate to the highest, merged if they are too many."""
+    first, last = sides.searchsorted([coordinates.min(), coordinates.max()], "right").clip(1, len(sides) - 1)
+    return sides[np.linspace(first - 1, last, min(last - first + 1, MOST_CELLS) + 1).round().astype(int)]
+
+
+def _middles(sides: Array) -> Array:
+    middles: Array = (sides[1:] + sides[:-1]) / 2
+    return middles
+
+
+def _nearest(centres: Array, coordinates: Array) -> Array:
+    return np.searchsorted(_middles(centres), coordinates)
+
+
+def _coordinates(subject: Subject, state: int) -> Sequence[Any]:
+    """The parts of a state, if all are numbers. A log's may be numbers that were read as text."""
+    label, digits = subject.task.states.label(state), subject.names.digits
+    if digits and isinstance(label, int) and 0 <= label < np.prod(digits):
+        return np.unravel_index(label, digits)
     parts = list(label.values()) if isinstance(label, Mapping) else label
     parts = parts.ravel().tolist() if isinstance(parts, np.ndarray) else parts
-    is_numeric = isinstance(parts, tuple | list) and all(isinstance(part, numbers.Real) for part in parts)
-    return parts if is_numeric else ()
+    if isinstance(parts, tuple | list) and all(isinstance(part, numbers.Real | str) for part in parts):
+        with contextlib.suppress(ValueError):
+            return list(map(float, parts))
+    return ()
 
 
-def _names(label: Any, count: int) -> list[str]:
-    own = label if isinstance(label, Mapping) else getattr(label, "_fields", None)
-    return [f"state[{dim}]" for dim in range(count)] if own is None else list(map(str, own))
+def _names(subject: Subject, count: int, label: Any = None) -> list[str]:
+    own = label if isinstance(label, Mapping) else getattr(label, "_fields", subject.names.dimensions)
+    if len(own) == count:
+        return list(map(str, own))
+    return [f"{'state' if subject.box is None else 'observation'}[{dim}]" for dim in range(count)]
 
 
-def _bounds(agent: Agent) -> tuple[Array, Array]:
+def _bounds(box: Box) -> tuple[Array, Array]:
     """The lower and upper bounds of the observations. An unbounded dimension is shown around 0."""
-    states: Any = agent.task.states
-    low, high = np.nan_to_num([states.low, states.high], neginf=-FALLBACK, posinf=FALLBACK)
+    low, high = np.nan_to_num([box.low, box.high], neginf=-FALLBACK, posinf=FALLBACK)
     return low, np.where(high > low, high, low + 2 * FALLBACK)
 
 
@@ -151,4 +216,6 @@ def _by_dimension(name: str, given: Any, count: int) -> dict[int, Any]:
 
 
 def _held(names: list[str], point: Array, dims: list[int]) -> str:
-    return ", ".join(f"{name} = {point[dim]:.4g}" for dim, name in enumerate(names) if dim not in dims)
+    return ", ".join(
+        f"{name} = {round(point[dim], 12) + 0:.4g}" for dim, name in enumerate(names) if dim not in dims
+    )

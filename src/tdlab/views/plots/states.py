@@ -1,153 +1,181 @@
-"""Pictures of an agent's values, policy or visits: on a grid, on a plane, or as a dot per state."""
+"""Pictures of values, a policy or visits: on a grid, on a plane, or as a dot per state."""
 
-import numbers
+import textwrap
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from tdlab.agents.agent import Agent
+from tdlab.base import checks
 from tdlab.base.arrays import Array
-from tdlab.mdp.grid import Grid
+from tdlab.mdp.ascii_policy import likeliest_path
 from tdlab.views.plots import grid_maps, slices, style
 from tdlab.views.plots.figures import Panel
 from tdlab.views.plots.slices import Plane
 from tdlab.views.plots.style import COLOURS, MARKERS, literal
+from tdlab.views.plots.subject import Subject
 
 TITLES = {"values": "value of the best action", "policy": "greedy action", "visits": "visits"}
+BESIDE: dict[str, Any] = {"frameon": False, "loc": "upper left", "bbox_to_anchor": (1, 1)}
 
 
-def heading(agent: Agent) -> str:
-    return f"{literal(agent.algo, 30)} on {literal(agent.task.name, 40)}"
-
-
-def grid_of(agent: Agent) -> Grid | None:
-    model = agent.task.model_at(agent.steps)
-    return None if model is None or slices.is_continuous(agent) else model.grid
-
-
-def has_visits(agent: Agent) -> bool:
-    return hasattr(agent, "visits") and bool(agent.visits.any())
-
-
-def by_state(shown: str, agent: Agent, *, dims: Any = None, at: Any = None, limits: Any = None) -> Panel:
-    """Draw the quantity `shown`, a key of `TITLES`, in the form that suits the agent's states."""
-    if shown == "visits" and not has_visits(agent):
-        raise ValueError("this agent has counted no visits: it has not acted, or it keeps no table")
-    if slices.has_tuples(agent) if shown == "visits" else slices.has_plane(agent):
-        return on_plane(shown, agent, dims=dims, at=at, limits=limits)
-    if any(option is not None for option in (dims, at, limits)):
+def by_state(
+    shown: str,
+    subject: Subject,
+    *,
+    dims: Any = None,
+    at: Any = None,
+    limits: Any = None,
+    numbers: bool = False,
+) -> Panel:
+    """Draw the quantity `shown`, a key of `TITLES`, in the form that suits the states."""
+    if shown == "visits" and not subject.has_visits:
+        raise ValueError("there are no visits to show: they are counted by an agent with a table, as it acts")
+    is_sliced = any(option is not None for option in (dims, at, limits))
+    if checks.flag("numbers", numbers) and not (subject.grid and grid_maps.fits_numbers(subject.grid)):
+        raise ValueError(f"numbers are written on a grid of up to {grid_maps.MOST_NUMBERED} cells a side")
+    if slices.has_plane(subject) or (is_sliced and subject.box is not None):
+        return on_plane(shown, subject, dims=dims, at=at, limits=limits)
+    if is_sliced:
         raise ValueError("dims, at and limits are only for states that consist of several numbers")
-    return on_grid(shown, agent) if grid_of(agent) else Panel(lambda axes: _in_row(axes, shown, agent))
+    if subject.grid is None:
+        return Panel(lambda axes: _in_row(axes, shown, subject))
+    return on_grid(shown, subject, numbers=numbers)
 
 
-def on_grid(shown: str, agent: Agent, path: bool = True) -> Panel:
-    model, q = agent.task.model_at(agent.steps), agent.q
+def on_grid(shown: str, subject: Subject, path: bool = True, numbers: bool = False) -> Panel:
+    model, grid, policy = subject.model, subject.grid, subject.policy
     assert model is not None
-    assert model.grid is not None
-    grid, values, policy = model.grid, q.max(axis=1), q.argmax(axis=1)
-    amounts = np.full(len(q), np.nan)
-    known = slices.known_states(agent, values)
-    amounts[known] = (agent.visits if shown == "visits" else values)[known]
+    assert grid is not None
+    amounts = np.full(len(policy), np.nan)
+    amounts[subject.known] = (subject.visits if shown == "visits" else subject.values)[subject.known]
 
     def draw(axes: Axes) -> None:
         norm = "log" if shown == "visits" else None
         inks = grid_maps.draw_map(axes, grid, None if shown == "policy" else amounts, TITLES[shown], norm)
-        axes.set_title(heading(agent))
+        axes.set_title(subject.heading)
+        if numbers:
+            grid_maps.write_numbers(axes, grid, amounts, inks, likeliest_path(model, policy))
         if shown != "visits":
             if path:
                 grid_maps.draw_path(axes, model, policy, inks)
-            grid_maps.draw_arrows(axes, grid, policy, inks, decided=values > q.min(axis=1))
+            grid_maps.draw_arrows(axes, grid, policy, inks, subject.is_decided, small=numbers)
 
-    return Panel(draw, grid_maps.size_of(grid))
+    return Panel(draw, grid_maps.size_of(grid, numbers))
 
 
-def on_plane(shown: str, agent: Agent, *, dims: Any = None, at: Any = None, limits: Any = None) -> Panel:
-    if slices.is_continuous(agent) and shown != "visits":
-        plane = slices.sampled(agent, dims, at, limits)
+def on_plane(shown: str, subject: Subject, *, dims: Any = None, at: Any = None, limits: Any = None) -> Panel:
+    box = subject.box
+    if (
+        box is not None
+        and shown != "visits"
+        and (limits is not None or not subject.has_table or len(box.low) == 1)
+    ):
+        plane = slices.sampled(subject, dims, at, limits)
     elif limits is not None:
         raise ValueError("limits are for continuous observations; crop a table's picture with set_xlim")
     else:
-        plane = slices.tabled(agent, dims, at)
+        plane = slices.tabled(subject, dims, at)
 
     def draw(axes: Axes) -> None:
-        axes.set_title(heading(agent))
+        axes.set_title(subject.heading)
+        held = f"At {literal(plane.held, 200)}." if plane.held else ""
         style.footnote(
-            axes, literal(plane.names[0]), [f"At {literal(plane.held, 90)}."] if plane.held else []
+            axes, literal(plane.names[0]), textwrap.wrap(held, 75) + textwrap.wrap(plane.remark, 75)
         )
         if plane.names[0] == plane.names[1]:  # there is only one dimension
             axes.plot(plane.x, getattr(plane, shown)[0], color=COLOURS[0])
             axes.set_ylabel(TITLES[shown])
             if shown == "policy":
-                style.name_ticks(axes.yaxis, agent.actions)
+                style.name_ticks(axes.yaxis, subject.actions)
             return
         axes.set_ylabel(literal(plane.names[1]))
         for axis, side in ((axes.xaxis, plane.x), (axes.yaxis, plane.y)):
-            axis.set_major_locator(MaxNLocator("auto", integer=not (side % 1).any(), steps=[1, 2, 5, 10]))
-        _shade(axes, shown, agent, plane)
+            is_whole = box is None and not (side % 1).any()
+            axis.set_major_locator(MaxNLocator("auto", integer=is_whole, steps=[1, 2, 5, 10]))
+        _shade(axes, shown, subject, plane)
+        if plane.names[1] == "taxi row":  # as on its map
+            axes.invert_yaxis()
 
     return Panel(draw, (6.2, 4.6))
 
 
-def _shade(axes: Any, shown: str, agent: Agent, plane: Plane) -> None:
+def _shade(axes: Any, shown: str, subject: Subject, plane: Plane) -> None:
     """Draw the plane as a colour map, or as a surface on 3-D axes. Up to six actions get a colour each."""
-    table = getattr(plane, shown)
+    table, actions, sides = getattr(plane, shown), subject.actions, plane.sides or (plane.x, plane.y)
     if axes.name == "3d":
         axes.plot_surface(*np.meshgrid(plane.x, plane.y), table, cmap=style.SHADES)
         axes.set_zlabel(TITLES[shown])
         if shown == "policy":
-            style.name_ticks(axes.zaxis, agent.actions)
-    elif shown == "policy" and agent.task.actions.count <= len(COLOURS):
-        shades = {"cmap": ListedColormap(COLOURS), "vmin": -0.5, "vmax": len(COLOURS) - 0.5}
-        axes.pcolormesh(plane.x, plane.y, table, shading="nearest", rasterized=True, **shades)
-        keys = [Patch(color=COLOURS[at], label=literal(name, 24)) for at, name in enumerate(agent.actions)]
-        axes.legend(handles=keys, title=TITLES[shown], frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+            style.name_ticks(axes.zaxis, actions)
+    elif shown != "policy":
+        norm = "log" if shown == "visits" else None
+        style.colour_bar(
+            axes, axes.pcolormesh(*sides, table, cmap=style.SHADES, norm=norm, rasterized=True), TITLES[shown]
+        )
     else:
-        shades = {"cmap": style.SHADES, "norm": "log" if shown == "visits" else None}
-        mesh = axes.pcolormesh(plane.x, plane.y, table, shading="nearest", rasterized=True, **shades)
-        if shown == "policy":
-            mesh.set_clim(-0.5, agent.task.actions.count - 0.5)
-        style.colour_bar(axes, mesh, TITLES[shown])
-        if shown == "policy":
-            style.name_ticks(mesh.colorbar.ax.yaxis, agent.actions)
+        used = np.unique(table[np.isfinite(table)]).astype(int)
+        used = np.arange(len(actions)) if len(actions) <= len(COLOURS) else used
+        ranks = np.where(np.isfinite(table), used.searchsorted(table), np.nan)
+        mesh = axes.pcolormesh(*sides, ranks, rasterized=True, **_action_colours(len(used)))
+        _name_actions(axes, mesh, [actions[action] for action in used])
 
 
-def _in_row(axes: Axes, shown: str, agent: Agent) -> None:
-    """Draw a dot per state. If there are few greedy actions, a dot's colour and shape show its action."""
-    q = agent.q
-    states = slices.known_states(agent, q.max(axis=1))
-    x, policy = _places(axes, agent, states), q[states].argmax(axis=1)
-    y = {"values": q[states].max(axis=1), "policy": policy, "visits": agent.visits[states]}[shown]
-    dots: dict[str, Any] = {
-        "linestyle": "",
-        "markersize": 6 if len(x) < 60 else 3,
-        "rasterized": len(x) > 2000,
-    }
-    actions = np.unique(policy).tolist()
-    if shown == "values" and 0 < len(actions) <= len(COLOURS):
-        for action, colour, marker in zip(actions, COLOURS, MARKERS, strict=False):
-            name = literal(agent.task.actions.label(action), 24)
+def _action_colours(count: int) -> dict[str, Any]:
+    """A colour for each of so many actions: from the palette if they are few, otherwise in a steady order."""
+    palette = (
+        ListedColormap(COLOURS[:count]) if count <= len(COLOURS) else colormaps["viridis"].resampled(count)
+    )
+    return {"cmap": palette, "norm": Normalize(-0.5, count - 0.5)}
+
+
+def _name_actions(axes: Axes, coloured: Any, actions: list[Any]) -> None:
+    if len(actions) <= len(COLOURS):
+        keys = [Patch(color=COLOURS[at], label=literal(name, 24)) for at, name in enumerate(actions)]
+        axes.legend(handles=keys, title=TITLES["policy"], **BESIDE)
+    else:
+        style.colour_bar(axes, coloured, TITLES["policy"])
+        style.name_ticks(coloured.colorbar.ax.yaxis, actions, most=20)
+
+
+def _in_row(axes: Axes, shown: str, subject: Subject) -> None:
+    """Draw a dot per state. Among values, a dot's colour shows its greedy action."""
+    states, actions = subject.known, subject.actions
+    x, y, policy = _places(axes, subject, states), getattr(subject, shown)[states], subject.policy[states]
+    size, used = 6 if len(x) < 60 else 3, np.unique(policy)
+    dots: dict[str, Any] = {"linestyle": "", "markersize": size, "rasterized": len(x) > 2000}
+    if shown != "values" or not len(used):
+        axes.plot(x, y, color=COLOURS[0], marker="o", **dots)
+    elif len(used) <= len(COLOURS):
+        for action, colour, marker in zip(used, COLOURS, MARKERS, strict=False):
+            name = literal(actions[action], 24)
             axes.plot(
                 x[policy == action], y[policy == action], label=name, color=colour, marker=marker, **dots
             )
-        axes.legend(title=TITLES["policy"], frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+        axes.legend(title=TITLES["policy"], **BESIDE)
     else:
-        axes.plot(x, y, color=COLOURS[0], marker="o", **dots)
+        colours = _action_colours(len(used))
+        shaded = axes.scatter(
+            x, y, size**2, used.searchsorted(policy), rasterized=dots["rasterized"], **colours
+        )
+        _name_actions(axes, shaded, [actions[action] for action in used])
     if shown == "policy":
-        style.name_ticks(axes.yaxis, agent.actions)
-    axes.set(title=heading(agent), xlabel="state", ylabel=TITLES[shown])
+        style.name_ticks(axes.yaxis, actions)
+    axes.set(title=subject.heading, xlabel="state", ylabel=TITLES[shown])
     if shown == "visits":
         axes.set_yscale("log")
 
 
-def _places(axes: Axes, agent: Agent, states: Array) -> Array:
+def _places(axes: Axes, subject: Subject, states: Array) -> Array:
     """The x positions: a numeric state is at its own number, and other states are in order, by name."""
-    labels = list(map(agent.task.states.label, states.tolist()))
+    labels = list(map(subject.task.states.label, states.tolist()))
     labels = [label[0] if isinstance(label, tuple) and len(label) == 1 else label for label in labels]
-    if all(isinstance(label, numbers.Real) for label in labels):
+    if all(isinstance(label, Real) for label in labels):
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
         return np.array(labels, float)
     style.name_ticks(axes.xaxis, labels, most=30)

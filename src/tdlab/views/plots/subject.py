@@ -1,0 +1,115 @@
+"""An agent or a solution, in the one form that pictures of states are drawn from."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from tdlab.agents.agent import Agent
+from tdlab.base.arrays import Array
+from tdlab.envs.gym.steps import Chooser
+from tdlab.envs.task import Task
+from tdlab.evaluation import rollouts
+from tdlab.evaluation.solution import Solution
+from tdlab.mdp.grid import Grid
+from tdlab.mdp.model import Model
+from tdlab.offline.agent import FittedAgent
+from tdlab.spaces.box import Box
+from tdlab.views.plots import names
+from tdlab.views.plots.style import literal
+
+
+class Subject:
+    """Values and a policy. The arrays have an entry per state, and exist only if it `has_table`."""
+
+    task: Task
+    """What numbers the rows of the arrays."""
+    env: Task
+    """What the policy acts in."""
+    model: Model | None
+    has_table = True
+    visits: Array
+    values: Array
+    policy: Array
+    is_decided: Array
+    """Whether the state's actions differ in value."""
+    seed, steps, masked, live = 0, 0, True, None
+
+    def __init__(self, source: Any) -> None:
+        self.source, self.task = source, source.task
+        self.heading = f"{literal(source.algo, 30)} on {literal(self.task.name, 40)}"
+        self.names = names.of(self.task)
+
+    @property
+    def grid(self) -> Grid | None:
+        return None if self.model is None else self.model.grid
+
+    @property
+    def box(self) -> Box | None:
+        """The bounds and the bins, if the observations are continuous."""
+        return self.env.states if isinstance(self.env.states, Box) else None
+
+    @property
+    def actions(self) -> list[Any]:
+        """The name of each action."""
+        return list(self.names.actions or self.task.actions.listed())
+
+    @property
+    def has_visits(self) -> bool:
+        return self.has_table and bool(self.visits.any())
+
+    @functools.cached_property
+    def known(self) -> Array:
+        """The states in which it has acted or, if it has never acted, all that have a value and a choice."""
+        is_known = np.isfinite(self.values) & ((self.visits > 0) | (not self.has_visits))
+        if self.model is not None:
+            is_known &= ~self.model.terminal
+        return np.flatnonzero(is_known)
+
+    def chooser(self, env: Any) -> Chooser:
+        """Its greedy policy, for playing on a Gymnasium env."""
+        raise NotImplementedError
+
+
+class _Learned(Subject):
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self.env, self.model = agent.task, agent.task.model_at(agent.steps)
+        self.seed, self.steps, self.masked, self.live = (
+            agent.seed,
+            agent.steps,
+            agent.settings.mask,
+            agent.live,
+        )
+        self.has_table = not agent.settings.approximates
+        if self.has_table:
+            q, self.visits, self.policy = agent.q, agent.visits, np.asarray(agent.policy)
+            self.values = q[np.arange(len(q)), self.policy]
+            self.is_decided = self.values > q.min(axis=1)
+        if isinstance(agent, FittedAgent) and isinstance(
+            columns := getattr(agent.summary, "options", {}).get("state"), list
+        ):
+            self.names = names.Names(tuple(map(str, columns)))
+
+    def chooser(self, env: Any) -> Chooser:
+        return rollouts.greedy_policy(self.source.batch, env)
+
+
+class _Solved(Subject):
+    def __init__(self, solution: Solution) -> None:
+        super().__init__(solution)
+        self.env, self.model, sample = solution.env, solution.model, solution.model.sample
+        self.values, self.policy = solution.values, np.asarray(solution.policy)
+        self.visits = np.zeros(len(self.values), int) if sample is None else sample.counts.sum(axis=1)
+        self.is_decided = np.isfinite(self.values) & (
+            solution.exact | (np.ptp(solution.q.clip(-1e300), axis=1) > 0)
+        )
+
+    def chooser(self, env: Any) -> Chooser:
+        return lambda observation, mask: self.source.predict(
+            observation, None if mask is None else np.asarray(mask, bool)
+        )
+
+
+def subject_of(source: Agent | Solution) -> Subject:
+    return _Solved(source) if isinstance(source, Solution) else _Learned(source)
