@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tdlab.agents.batches import SINGLE, as_array, as_batch, vectors_of
 from tdlab.agents.locking import Locks
 from tdlab.base.arrays import Array
 from tdlab.config.settings import Settings
@@ -15,6 +16,7 @@ from tdlab.engine.driver import Driver
 from tdlab.engine.gym_loop import GymLoop
 from tdlab.engine.history import History
 from tdlab.engine.learners import Learners
+from tdlab.engine.replay import greedy_actions
 from tdlab.envs.gym.contract import copied
 from tdlab.envs.task import Task
 from tdlab.jit.part import parts_of, per_run_arrays, shared
@@ -25,6 +27,7 @@ from tdlab.kernel.run import NOWHERE
 from tdlab.kernel.updates.one_step import Differential
 from tdlab.kernel.values.approximation import Approximation
 from tdlab.spaces.action_numbers import ActionNumbers
+from tdlab.spaces.box import Box
 from tdlab.spaces.labels import GrowingLabels, legal_mask
 
 if TYPE_CHECKING:
@@ -240,7 +243,37 @@ class AgentView:
             )
 
     def predict(self, observation: Any, legal: Any = None) -> Any:
-        """The greedy action for an observation, as the env takes it. In prediction, see `policy`."""
+        """The greedy action for an observation, as the env takes it. In prediction, see `policy`.
+
+        A list, an array or a DataFrame of observations gives an array of actions. `legal` then has an entry
+        for each observation.
+        """
+        if type(observation) in SINGLE or (many := as_batch(observation, self._driver)) is None:
+            return self._predict_one(observation, legal)
+        with self._lock:
+            return self._predict_many(many, legal)
+
+    def _predict_many(self, observations: Any, legal: Any) -> Array:
+        task = self.task
+        if not len(observations):
+            return as_array(self.actions)[:0]
+        if legal is not None:
+            if len(legal) != len(observations):
+                raise ValueError(f"for {len(observations)} observations, legal needs an entry for each")
+            return as_array(list(map(self._predict_one, observations, legal)))
+        if (
+            isinstance(task.states, Box)
+            and task.legal_in(observations[0]) is None
+            and not self.settings.predicts
+        ):
+            chosen = greedy_actions(self._batch, vectors_of(observations, task.states))
+            return as_array(self.actions)[chosen]
+        if isinstance(observations, np.ndarray) and observations.ndim == 1 and observations.dtype != object:
+            distinct, places = np.unique(observations, return_inverse=True)
+            return as_array([self._predict_one(one, None) for one in distinct.tolist()])[places]
+        return as_array([self._predict_one(one, None) for one in observations])
+
+    def _predict_one(self, observation: Any, legal: Any) -> Any:
         with self._lock:
             batch = self._batch
             if batch.settings.target_policy is not None:
@@ -263,9 +296,10 @@ class AgentView:
         import pandas as pd
 
         with self._lock:
-            q, states, actions = self.q, self.states, self.actions
+            q, states, actions, policy = self.q, self.states, self.actions, np.asarray(self.policy)
             idle = idle_states(q, self.task, self.steps)
-            chosen, v = [actions[action] for action in self.policy], self.v
+            v = self.v if self.settings.predicts else q[np.arange(len(q)), policy]
+        chosen = [actions[action] for action in policy]
         columns = {"state": pd.Series(states, dtype=object), "action": pd.Series(chosen, dtype=object)}
         values = {f"q({action})": column for action, column in zip(actions, q.T, strict=True)}
         if self.settings.algorithm.of_states:

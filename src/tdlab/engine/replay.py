@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from tdlab.base.arrays import Array
+from tdlab.engine import custom_features
 from tdlab.engine.batch import Pace, Tick
 from tdlab.engine.learners import Learners
 from tdlab.jit.packing import Packed
@@ -202,3 +203,14 @@ def probabilities(batch: Learners, state: int, legal: Array | None) -> Array:
         raise ValueError("the policy's weights are not all finite and at least 0, with one above 0")
     result: Array = weights / total
     return result
+
+
+def greedy_actions(batch: Learners, vectors: Array) -> Array:
+    """For each continuous observation, the first best of all the actions."""
+    assert batch.window is not None
+    actions, legal = np.empty((1, len(vectors)), np.int64), shared(batch.window.legal[0].copy())
+    pinned = Packed(kernel.Greedy(batch.python_step.part, kernel.Vectors(shared(vectors)), legal, actions))
+    pinned.entry(kernel.write_greedy, nogil=True)(pinned.address)
+    custom_features.raise_pending()
+    found: Array = actions[0]
+    return found

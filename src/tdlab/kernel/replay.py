@@ -150,3 +150,23 @@ def replay(pinned: Packed[Replay], row: int, end: int, take_notes: bool) -> int:
         row += 1
     log.job.store(run)
     return row
+
+
+class Greedy(Part):
+    """A job, many continuous observations, and room for the first best action in each."""
+
+    job: Job
+    observations: Vectors
+    legal: Array
+    actions: Array
+
+
+def write_greedy(pinned: Packed[Greedy]) -> None:
+    asked = for_run(pinned, 0)
+    values = asked.job.learner.values
+    for row in range(len(asked.actions)):
+        state, best = values.peek(asked.observations.show(asked.job, row, asked.legal)), 0
+        for action in range(1, values.actions):
+            if values.get(state, action) > values.get(state, best):
+                best = action
+        asked.actions[row] = best

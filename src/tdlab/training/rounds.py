@@ -14,7 +14,8 @@ from tdlab.engine import build_features
 from tdlab.engine.budget import Budget
 from tdlab.engine.hooks import Hook
 from tdlab.training.problem import PROBE_STEPS, Problem
-from tdlab.training.sampling import closed, legal
+from tdlab.training.recorded import Recorded
+from tdlab.training.sampling import legal
 
 GROWTH = 4
 WORK = 4 * 10**8
@@ -115,6 +116,8 @@ class SharedExperience:
         self._problem, self._record = problem, problem.sampler.record
         self.shared = 0
         """How many steps had been taken when this round began. All its candidates learn from those."""
+        self._recorded: dict[bool, Recorded] = {}
+        """The record as arrays, for agents whose states are labels (True) or vectors (False)."""
 
     def first(self, total: int) -> int:
         """Short enough to try every combination that the user listed."""
@@ -154,13 +157,9 @@ class SharedExperience:
     def learn(self, agent: Agent, amount: int, is_last: bool, hook: Hook) -> None:
         budget, batch = Budget("steps", self.shared + amount), agent.batch
         agent.prepare(budget)
-        record = closed(self._record[: self.shared])
-        for number, step in enumerate(record):
-            next_action = None if step.terminated or step.truncated else record[number + 1].action
-            after = step.next_observation, step.terminated, step.truncated, next_action, legal(step.next_mask)
-            agent.update(step.observation, step.action, step.reward, *after)
-            if number % 1000 == 0:
-                hook.after_slice(batch)
+        if self.shared:
+            recorded = self._recorded.setdefault(batch.window is None, Recorded(self._record, agent.task))
+            agent.replay_arrays(recorded.first(self.shared), tick=lambda: hook.after_slice(batch))
         if is_last:
             agent.prepare(budget)
             agent.advance(*budget.goal(), [hook])

@@ -58,28 +58,29 @@ static inline long tdlab_state(const char *label) {
 
 def as_header(table: PolicyTable) -> str:
     actions, largest = len(table.actions), np.finfo(np.float32).max
-    values = np.where(table.policy < 0, 0, table.q.max(axis=1)).clip(-largest, largest).astype(np.float32)
+    chosen = table.q[np.arange(len(table.q)), table.policy]
+    values = np.where(table.policy < 0, 0, chosen).clip(-largest, largest).astype(np.float32)
     return HEADER.substitute(
-        name=_literal(table.name),
-        algo=_literal(table.algo),
+        name=literal(table.name),
+        algo=literal(table.algo),
         gamma=table.gamma,
         states=len(table.states),
         actions=actions,
         integer="signed char" if actions <= 2**7 else "short" if actions <= 2**15 else "long",
-        policy=_lines(map(str, table.policy.tolist()), 24),
-        values=_lines((f"{value:.8e}f" for value in values.tolist()), 6),
-        state_labels=_lines((_literal(as_text(label)) for label in table.states), 6),
-        action_labels=_lines((_literal(as_text(label)) for label in table.actions), 6),
+        policy=lines(map(str, table.policy.tolist()), 24),
+        values=lines((f"{value:.8e}f" for value in values.tolist()), 6),
+        state_labels=lines((literal(as_text(label)) for label in table.states), 6),
+        action_labels=lines((literal(as_text(label)) for label in table.actions), 6),
     )
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """A C string of UTF-8, with unsafe bytes in octal so that no quote, trigraph or comment can form."""
     escaped = re.sub(rb"[^\w .,:+=()\[\]{}-]", lambda byte: b"\\%03o" % ord(byte[0]), text.encode())
     return f'"{escaped.decode()}"'
 
 
-def _lines(items: Iterable[str], per_line: int) -> str:
+def lines(items: Iterable[str], per_line: int) -> str:
     listed = list(items)
     return "\n".join(
         f"    {', '.join(listed[at : at + per_line])}," for at in range(0, len(listed), per_line)

@@ -9,7 +9,9 @@ from typing import Any
 
 from tdlab.base import checks, files
 from tdlab.experiments.results.frames import as_text_cell
+from tdlab.views.export import c_function
 from tdlab.views.export.c_header import as_header
+from tdlab.views.export.policy_function import PolicyFunction
 from tdlab.views.export.policy_table import PolicyTable, as_text
 
 
@@ -31,7 +33,27 @@ def as_json(table: PolicyTable) -> str:
     return json.dumps({**about, "policy": policy}, allow_nan=False) + "\n"
 
 
+def function_as_json(policy: PolicyFunction) -> str:
+    about = {"env": policy.name, "algo": policy.algo, "gamma": policy.gamma, "actions": policy.actions}
+    function = {"features": policy.features, "offset": policy.offset, "weights": policy.weights}
+    return json.dumps(about | function, allow_nan=False, default=lambda array: array.tolist()) + "\n"
+
+
 FORMATS = {"csv": as_csv, "json": as_json, "h": as_header}
+FUNCTION_FORMATS = {"json": function_as_json, "h": c_function.as_header}
+
+
+def _text(agent: Any, format: str) -> str:
+    if not hasattr(agent, "task"):
+        raise TypeError(f"only an agent can be exported, not {type(agent).__name__}")
+    if agent.settings.predicts:
+        raise ValueError("this agent predicts a given policy's values; write agent.to_frame() instead")
+    if agent.settings.features is None:
+        return FORMATS[format](PolicyTable.of(agent))
+    policy = PolicyFunction.of(agent)
+    if format not in FUNCTION_FORMATS:
+        raise ValueError("CSV needs a table of states, and this agent has features; export it as json or h")
+    return FUNCTION_FORMATS[format](policy)
 
 
 def export(source: Any, path: files.FilePath | None = None, format: str | None = None) -> None:
@@ -43,11 +65,11 @@ def export(source: Any, path: files.FilePath | None = None, format: str | None =
         format = "csv" if path is None else Path(path).suffix.lower().lstrip(".")
         if format not in FORMATS:
             raise ValueError(f"{path}: end the name in .csv, .json or .h, or give the format")
-    write = FORMATS[checks.one_of("format", format, FORMATS)]
+    format = checks.one_of("format", format, FORMATS)
     if path is None:
-        sys.stdout.write(write(PolicyTable.of(source)))
+        sys.stdout.write(_text(source, format))
         return
     files.check_writable(path)
-    text = write(PolicyTable.of(source))
+    text = _text(source, format)
     with files.replacing(path) as file:
         file.write(text.encode())

@@ -23,19 +23,13 @@ class PolicyTable(NamedTuple):
 
     @classmethod
     def of(cls, agent: Any) -> "PolicyTable":
-        if not hasattr(agent, "task"):
-            raise TypeError(f"only an agent can be exported, not {type(agent).__name__}")
-        if agent.settings.features is not None:
-            raise ValueError(
-                "an export needs a table of states as the env gives them, and this agent has features"
-            )
         task, q = agent.task, np.asarray(agent.q, float)
         if not q.size:
             raise ValueError("the agent has met no state yet, so there is nothing to export")
         if not (q < np.inf).all():
             raise ValueError("the agent's values are no longer finite, so it has no policy to export")
         states, actions = plain(task.states.distinct_labels()), plain(task.actions.listed())
-        policy = np.where(idle_states(q, task, agent.steps), -1, q.argmax(axis=1))
+        policy = np.where(idle_states(q, task, agent.steps), -1, np.asarray(agent.policy))
         return cls(task.name, agent.algo, float(agent.gamma), states, actions, q, policy)
 
     def rows(self) -> Iterator[tuple[Any, Any, float, list[float | None]]]:
