@@ -21,7 +21,13 @@ def stand_in(states, actions, q):
     )
     settings = SimpleNamespace(features=None)
     return SimpleNamespace(
-        task=task, settings=settings, q=np.array(q, float), algo="sarsa", gamma=0.9, steps=0
+        task=task,
+        settings=settings,
+        q=np.array(q, float),
+        policy=np.argmax(q, axis=1),
+        algo="sarsa",
+        gamma=0.9,
+        steps=0,
     )
 
 
