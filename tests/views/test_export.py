@@ -19,7 +19,7 @@ def stand_in(states, actions, q):
     task = SimpleNamespace(
         name=name, states=Labels(states), actions=Labels(actions), model_at=lambda steps: None
     )
-    settings = SimpleNamespace(features=None)
+    settings = SimpleNamespace(features=None, predicts=False)
     return SimpleNamespace(
         task=task,
         settings=settings,
