@@ -93,7 +93,7 @@ def test_what_is_left_open_is_asked(text, message):
 
 @pytest.mark.parametrize("text", ["0,1,2,3\n4,0,0,3", "0,4,0\n1,0,0\n2,0,1\n3,0,3", "0,1,2\nS,0,0\n1,1,G"])
 def test_valid_cells_are_neither_dropped_nor_kept_on_a_guess(text):
-    with pytest.raises(ValueError, match="could be (a header|an index)"):
+    with pytest.raises(ValueError, match=r"could be (a header|an index)"):
         Maze(text, legend="0=floor,1=wall,2=hole,3=goal,4=start")
 
 

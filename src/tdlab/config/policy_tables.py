@@ -33,6 +33,10 @@ def _choices(task: Task, policy: Any, actions: Any) -> dict[Any, Any]:
     if not task.grows:
         numbers = by_label.numbers_of("the policy", "state", states, task.states)
         states = list(map(task.states.label, numbers.tolist()))
+        if len(numbers) == task.states.count and _may_be_columns(task, actions):
+            entries = np.array(actions)[np.argsort(numbers)]
+            columns = _columns(task, entries, entries)[numbers].tolist()
+            return dict(zip(map(frozen, states), map(task.actions.label, columns), strict=True))
     keys = list(map(frozen, states))
     if len(set(keys)) < len(keys):
         last = {key: row for row, key in enumerate(keys)}
@@ -40,6 +44,17 @@ def _choices(task: Task, policy: Any, actions: Any) -> dict[Any, Any]:
         raise ValueError(f"the policy has these states more than once: {by_label.named(repeated)}")
     rows = zip(keys, actions.tolist(), actions.notna(), strict=True)
     return {state: action for state, action, is_given in rows if is_given}
+
+
+def _may_be_columns(task: Task, actions: Any) -> bool:
+    """Whether a Series may hold columns of q: it wraps a `policy` array, or some entry is not an action."""
+    entries = actions.values
+    if not isinstance(entries, np.ndarray) or entries.dtype.kind not in "iu":
+        return False
+    if isinstance(entries, ActionNumbers):
+        return True
+    has_default_index = actions.index.tolist() == list(range(len(entries)))
+    return has_default_index and bool((by_label.find(np.unique(entries).tolist(), task.actions) < 0).any())
 
 
 def _probabilities(task: Task, policy: Any) -> Array:
@@ -120,8 +135,8 @@ def _columns(task: Task, policy: Any, table: Array | None) -> Array:
     if len(readings) == 2 and (as_labels != as_columns)[matters].any():
         raise ValueError(
             f"the policy's numbers could be the actions {by_label.named(task.actions.listed())}, or the "
-            f"columns 0 to {count - 1} of q. For actions, give a dict or a Series from states to actions; "
-            f"for columns, give np.eye({count})[policy]"
+            f"columns 0 to {count - 1} of q. For actions, give a dict from states to actions; "
+            f"for columns, give the policy array itself, or np.eye({count})[policy]"
         )
     columns: Array = np.maximum(readings[0], 0)
     return columns

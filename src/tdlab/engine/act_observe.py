@@ -1,6 +1,7 @@
 """Learning from the user's own loop: `act` and `observe` in turn, or `update` with given transitions."""
 
 import math
+import sys
 import threading
 import warnings
 from typing import Any
@@ -27,6 +28,10 @@ EPISODE_WAIT, STEP_WAIT = 2.0, 30.0
 
 
 def _check_outcome(reward: Any, terminated: Any, truncated: Any) -> None:
+    if getattr(reward, "ndim", 0) > 0 or isinstance(reward, list | tuple):
+        raise ValueError(
+            f"the reward must be one number, not {reward!r:.60}; weigh its parts: numpy.dot(reward, weights)"
+        )
     if not hasattr(reward, "__float__") or not math.isfinite(reward):
         raise ValueError(f"the reward must be a finite number, not {reward!r}")
     if terminated not in (True, False) or truncated not in (True, False):
@@ -69,6 +74,10 @@ class ActObserve:
             try:
                 pause.wait_for(lambda: self.phase is BETWEEN, EPISODE_WAIT)
                 self.thread = None
+                if not pause.wait_for(lambda: self.phase is not ACTED, 0.1):
+                    print(
+                        f"Waiting up to {STEP_WAIT:g} s for another thread to call observe.", file=sys.stderr
+                    )
                 for _ in range(1000):
                     if pause.wait_for(lambda: self.phase is not ACTED, STEP_WAIT / 1000):
                         break

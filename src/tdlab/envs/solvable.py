@@ -25,11 +25,19 @@ def solvable(task: Task, mask: bool = True) -> ModelTask:
     if task.is_live and task.states.count and not task.grows:
         with spare_env(task.as_gym()) as env:
             if own_table.holder(env) is not None:
-                return _from_own_table(env, task, mask)
+                return _checked(env, task, mask)
     raise ValueError(f"{task.name} has no exact model to solve: {why}. Train on it instead")
 
 
-def _from_own_table(env: Any, task: Task, mask: bool) -> ModelTask:
+def from_own_table(task: Task) -> ModelTask | None:
+    """For a live env: the task with the model in its table `P`. None if it has none that can be trusted."""
+    try:
+        return solvable(task)
+    except ValueError:
+        return None
+
+
+def _checked(env: Any, task: Task, mask: bool) -> ModelTask:
     if env.render_mode == "human":
         raise ValueError(f"solving {task.name} takes trial steps, which it would show; leave out render_mode")
     try:

@@ -12,9 +12,11 @@ from tdlab.dp.distance import has_goal, steps_to_goal
 from tdlab.dp.solver import QUICK, solve_model
 from tdlab.engine.history import History
 from tdlab.engine.learners import Learners
+from tdlab.envs.builtin.registry import BUILTINS
 from tdlab.envs.task import Task
 from tdlab.evaluation.result import Evaluation
 from tdlab.mdp.model import Model
+from tdlab.spaces.by_label import named
 
 FAR_SHORT, COSTLY_DISCOUNT = 0.05, 0.1
 """The fractions of the optimum that a policy, and a discount, may lose before a remark is made."""
@@ -106,6 +108,15 @@ def of_no_termination(mean_return: float, history: History | None) -> Iterator[s
             )
     elif mean_return <= 0:
         yield "No rollout ended its episode. If ending is the aim, try more learning or a longer time limit."
+
+
+def of_terminal_states(task: Task) -> Iterator[str]:
+    """A sentence that names the terminal states of a user's own model, so that a misspelt state shows."""
+    model = task.model_at()
+    if model is None or model.grid is not None or task.env_id or task.name in BUILTINS:
+        return
+    if states := [task.states.label(state) for state in model.terminal_states()]:
+        yield f"Terminal states: {named(states)}."
 
 
 def of_reach(model: Model) -> Iterator[str]:

@@ -32,7 +32,7 @@ def complete(
     `own_rewards(terminal)` gives the rewards of the terminal states, where the rows do not hold them.
     """
     check(rows, len(states), where)
-    ended = _absorbing(rows, len(states)) | _named_terminal(terminal, states)
+    ended = terminal_states(rows, states, terminal)
     own = own_rewards(ended) if own_rewards else terminal_rewards.of_rows(rows, ended, len(actions))
     paying = terminal_rewards.paying(rows, ended, own)
     if paying.any():
@@ -53,6 +53,11 @@ def complete(
     if (wrong := np.flatnonzero(ended & (probabilities > 0))).size:
         raise ValueError(f"start includes state {states[wrong[0]]!r}, which is terminal; start elsewhere")
     return fields | {"start": probabilities / probabilities.sum()}
+
+
+def terminal_states(rows: NDArray[Any], states: Sequence[Any], terminal: Any) -> NDArray[np.bool_]:
+    """For each state, whether it is absorbing or the user's `terminal` names it."""
+    return _absorbing(rows, len(states)) | _named_terminal(terminal, states)
 
 
 def _among(kept: NDArray[np.int64], where: Callable[[int], str]) -> Callable[[int], str]:

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from tdlab.base import checks
 from tdlab.mdp.rows import ROW, Fields
-from tdlab.mdp.start_and_end import complete
+from tdlab.mdp.start_and_end import complete, terminal_states
 from tdlab.readers import transitions as tables
+from tdlab.readers.categories import several
 
 COLUMNS = ("state", "action", "next_state", "probability", "reward", "terminated")
 SETTINGS = ("start", "terminal", "gamma", "max_steps")
@@ -44,22 +45,35 @@ def from_file(path: Any, options: dict[str, Any], text: str | None = None) -> Fi
             )
     settings = {name: options.get(name) for name in SETTINGS}
     fields = complete(rows, states, actions, where, name=Path(table.name).name, **settings)
-    if settings["terminal"] is None:
-        terminal = np.diff(fields["first"][:: len(actions)]) == 0
-        _ask_about_flags(table, terminal[here.codes], terminal[there.codes])
+    if not any(_is_empty_list(options.get(name)) for name in ("terminal", "terminated")):
+        _ask_about_flags(table, rows, terminal_states(rows, states, settings["terminal"]))
     return fields
 
 
-def _ask_about_flags(table: tables.Table, from_terminal: NDArray[np.bool_], ends: NDArray[np.bool_]) -> None:
+def _is_empty_list(option: Any) -> bool:
+    return option is not None and not several(option)
+
+
+def _ask_about_flags(table: tables.Table, rows: NDArray[Any], terminal: NDArray[np.bool_]) -> None:
     """Refuse a table with an unrecognised column of flags that may say where episodes end.
 
-    Such a column is true on every row into a terminal state. It changes the model only if it is also true
-    on other rows.
+    Such a column matters only if it marks a row that leads to a state which is not terminal. Unless its
+    header speaks of ends, it must also mark every row into a terminal state.
     """
-    for header, marked in table.possible_ends().items():
-        if (more := marked & ~ends).any() and marked[ends & ~from_terminal].all():
+    live, ends = ~terminal[rows["state"]], terminal[rows["next_state"]]
+    for column in table.possible_ends():
+        more = column.marked & live & ~ends
+        if not more.any():
+            continue
+        if column.is_suggestive or (column.marked[live & ends].all() and _could_be_ends(rows, more)):
             raise ValueError(
-                f"{table.where(int(more.argmax()))}: {header!r} is true here, and no column says where "
-                f"episodes end. If this one does, give terminated={header!r}; if not, give terminal=[] or "
-                "list the terminal states (in the command, with --env-arg)"
+                f"{table.where(int(more.argmax()))}: {column.question()}. "
+                "If it does not, give terminated=[] (in the command, with --env-arg)"
             )
+
+
+def _could_be_ends(rows: NDArray[Any], marked: NDArray[np.bool_]) -> bool:
+    """Whether the marked rows all go to one state, stay in place, or go where no other state's rows do."""
+    moves = rows["next_state"] != rows["state"]
+    reached = np.unique(rows["next_state"][marked & moves])
+    return len(reached) <= 1 or not np.isin(reached, rows["next_state"][~marked & moves]).any()

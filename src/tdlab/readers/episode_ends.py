@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tdlab.readers.flags import PossibleEnds
 from tdlab.readers.transitions import Table
 
 Flags = NDArray[np.bool_]
@@ -86,8 +87,8 @@ def terminations(
     elif "done" in table:
         ended = _from_done(log, pair, marks["done"] & ~marks["truncated"], ends, terminal is not None, notes)
     else:
-        if ends is None and terminal is None:
-            _ask_about_flags(log, pair, marks["truncated"])
+        if ends is None:
+            _ask_about_flags(log, pair, marks["truncated"], terminal)
         ended = _from_breaks(log, log.breaks & ~marks["truncated"], ends, terminal is not None)
     ended = ended if terminal is None else ended | terminal
     unmarked = np.count_nonzero((log.breaks & ~(ended | marks["truncated"] | marks["done"]))[:-1])
@@ -96,29 +97,44 @@ def terminations(
     return ended, notes
 
 
-def _ask_about_flags(log: Episodes, pair: Ints, truncated: Flags) -> None:
-    for header, column in log.table.possible_ends().items():
-        marked = column[log.rows]
-        if (marked & ~truncated).any() and _could_be_ends(log, pair, marked):
+def _ask_about_flags(log: Episodes, pair: Ints, truncated: Flags, terminal: Flags | None) -> None:
+    """Refuse a log with an unrecognised column of flags that may say where episodes end."""
+    if terminal is not None and not terminal.any():  # the user has said that nothing ends
+        return
+    terminal = np.zeros_like(truncated) if terminal is None else terminal
+    for column in log.table.possible_ends():
+        marked = column.marked[log.rows]
+        unexplained = marked & ~truncated & ~terminal
+        covers_terminal = column.is_suggestive or marked[terminal].all()
+        if unexplained.any() and covers_terminal and _could_be_ends(log, pair, column):
+            truncating = (
+                f", or truncated={column.header!r} if the task would have gone on (--terminated, --truncated)"
+            )
             raise ValueError(
-                f"{log.where(marked)}: {header!r} is true here, and no column says where episodes end. If "
-                f"this one does, give terminated={header!r}, or truncated={header!r} if the task would have "
-                "gone on (--terminated, --truncated). If it does not, give ends='truncated', or "
-                "terminal=[states] if the task ends in those (--ends, --terminal)"
+                f"{log.where(unexplained)}: {column.question()}{'' if column.is_inverted else truncating}. "
+                "If it does not, give ends='truncated' (--ends); terminal= may still list states"
             )
 
 
-def _could_be_ends(log: Episodes, pair: Ints, marked: Flags) -> bool:
+def _could_be_ends(log: Episodes, pair: Ints, column: PossibleEnds) -> bool:
     """Whether a column of flags could mark the ends of episodes.
 
-    It cannot if numbered episodes continue after it, or if the same transitions occur both with and
-    without it.
+    It cannot if numbered episodes continue after it, or if the same transitions mostly occur without it
+    too. Where the rows carry on after it, they must go back to the start, unless its header speaks of ends.
     """
-    if log.episode is not None and (marked & ~log.breaks).any() and log.last[:-1].any():
-        return False
-    restarts = log.next_state == log.state[0]
-    if log.breaks[marked].all() or (restarts[marked].all() and not restarts.all()):
+    marked = column.marked[log.rows]
+    carries_on = marked & ~log.breaks
+    if not carries_on.any():
         return True
+    if log.episode is not None and log.last[:-1].any():
+        return False
+    at_start = log.next_state == log.state[0]
+    restarts = at_start[marked].all() and not at_start.all()
+    if restarts and column.is_suggestive:
+        return True
+    mostly_breaks = 2 * np.count_nonzero(carries_on) <= np.count_nonzero(marked)
+    if not (restarts or mostly_breaks or column.is_suggestive):
+        return False
     return bool(2 * np.count_nonzero(_also_unmarked(log, pair, marked)) < np.count_nonzero(marked))
 
 

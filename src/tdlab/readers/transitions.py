@@ -20,6 +20,7 @@ from tdlab.readers import columns as headings
 from tdlab.readers import numbers as numerals
 from tdlab.readers.categories import Labelled
 from tdlab.readers.columns import Columns
+from tdlab.readers.flags import PossibleEnds
 
 NEEDED = ("state", "action", "reward", "next_state")
 
@@ -67,15 +68,18 @@ class Table:
         place = next(place for place, own in self._spare().items() if str(own) == header)
         return dataclasses.replace(self, places=self.places | {role: [place]})
 
-    def possible_ends(self) -> dict[str, NDArray[np.bool_]]:
-        """If no column marks episode ends: the unused columns with both true and false, by header."""
-        spare = {} if self.marks_ends else self._spare()
-        columns = {
-            str(header): self._spare_flags(place, flags.EMPTY)
-            for place, header in spare.items()
-            if not flags.has_other_subject(header)
-        }
-        return {header: marked for header, marked in columns.items() if marked.any() and not marked.all()}
+    def possible_ends(self) -> list[PossibleEnds]:
+        """If no column marks episode ends: the unused columns of flags that could."""
+        found = []
+        for place, header in ({} if self.marks_ends else self._spare()).items():
+            if (
+                not flags.has_other_subject(header)
+                and (is_true := self._spare_flags(place, flags.EMPTY)).any()
+            ):
+                column = PossibleEnds.of(str(header), is_true)
+                if column.is_suggestive or not is_true.all():
+                    found.append(column)
+        return found
 
     def where(self, row: int) -> str:
         return f"{self.name}, row {self.frame.index[row]}"
@@ -139,7 +143,8 @@ class Table:
             return np.zeros(len(self), np.bool_)
         cells = flags.read(self._labelled(role, *self._columns(role)))
         self._require(role, cells >= flags.FALSE, "true or false, or 1 or 0")
-        return cells.astype(np.bool_)
+        is_negated = flags.is_negated(self.frame.columns[self.places[role][0]])
+        return np.asarray(cells == (flags.FALSE if is_negated else flags.TRUE))
 
     def _spare(self) -> dict[int, Any]:
         """The headers of the columns that have no role, by their places."""

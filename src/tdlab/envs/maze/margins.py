@@ -47,13 +47,14 @@ def is_needed(codes: bytes, rest: Set[int]) -> bool:
     return not {Cell.START, Cell.GOAL}.intersection(codes) <= rest
 
 
-def is_numbering(codes: bytes, rest: Set[int], part: str) -> bool | None:
-    """Whether a first "row" or "column" of valid cells that count up is a header or index. None if unsure."""
+def is_numbering(codes: bytes, rest: Set[int], is_likely: bool) -> bool | None:
+    """Whether a first row or column of valid cells that count up is a header or index. None if unsure.
+
+    `is_likely` says whether a table of this shape often has such a margin.
+    """
     if is_needed(codes, rest):
         return False
     ends = {Cell.START, Cell.GOAL}.intersection(codes)
     if len(ends) == 2:
         return True
-    if part == "column" and len(codes) <= 3 and not ends:  # common in maps; an index with no header is rare
-        return False
-    return None
+    return None if is_likely or ends or len(codes) > 3 else False

@@ -227,7 +227,8 @@ class _Reader:
             return UNKNOWN not in kinds  # or else the legend is at fault
         if not self.layout.delimiter:
             return False
-        if (verdict := margins.is_numbering(codes, kinds, part)) is None:
+        is_likely = part == "row" and len(rest) > 1  # an index seldom comes without a header
+        if (verdict := margins.is_numbering(codes, kinds, is_likely)) is None:
             raise self._ambiguous(first.line, part, "a header" if part == "row" else "an index")
         return verdict
 

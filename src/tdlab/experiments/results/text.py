@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tdlab.evaluation import diagnostics
 from tdlab.experiments.results import conclusion, metrics, selection, sentences
 from tdlab.experiments.results.arm import ROLLOUTS, Arm
 from tdlab.experiments.results.metrics import METRICS
@@ -129,6 +130,7 @@ def remarks_on(result: Results, shown: list[int]) -> Iterator[str]:
         for arm, differences in zip(result.arms[1:], result.differences, strict=True):
             yield sentences.difference(arm, first, name, differences.get(name, Mean.of([])))
     yield from conclusion.of(result)
+    yield from diagnostics.of_terminal_states(result.arms[0].task)
     for index in shown:
         arm = result.arms[index]
         if arm.cut.any():

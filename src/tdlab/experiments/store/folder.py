@@ -10,7 +10,7 @@ from tdlab.checkpoint import archive, env
 from tdlab.experiments.results import provenance
 from tdlab.experiments.results.arm import Arm
 from tdlab.experiments.results.comparison import Comparison
-from tdlab.experiments.store import manifest, redo
+from tdlab.experiments.store import manifest, migrations, redo
 from tdlab.experiments.store import runs as stored_runs
 from tdlab.experiments.store.fingerprint import Fingerprint, is_variable
 from tdlab.experiments.store.manifest import Entry, Manifest
@@ -55,6 +55,8 @@ def _enter(folder: Path, result: Comparison, entries: list[Entry], run: redo.Run
     old = saved = manifest.read(folder) if (folder / manifest.NAME).exists() else None
     if old is None and stored_runs.paths(folder):
         raise ValueError(f"{folder} has runs, but no {manifest.NAME} that describes them; name a new folder")
+    if old is not None:
+        migrations.keep_stored_goals(old, result)
     code = manifest.fingerprints(result)
     if old is not None:
         samples = stored_runs.samples(folder)

@@ -55,11 +55,11 @@ def entry_of(arm: Arm) -> Entry:
         entry["tables"] = others
     identifying = ("env", "baseline", "algo", "settings", "initial_q", "tables")
     identity = json.dumps([entry[name] for name in identifying if name in entry], sort_keys=True)
-    entry["code"] = [_env_name(arm), *map(_class_name, _own_code(arm))]
+    entry["code"] = [env_name(arm), *map(_class_name, _own_code(arm))]
     return {"key": digest(identity), "task": digest(_task_name(arm)), **entry, "checked_with": VERSION}
 
 
-def _env_name(arm: Arm) -> str:
+def env_name(arm: Arm) -> str:
     return f"the baseline {arm.label} on {arm.env}" if arm.is_baseline else f"the env {arm.env}"
 
 
@@ -76,7 +76,7 @@ def _task_name(arm: Arm) -> str:
     """A name that is equal for all arms that share a task."""
     has_box = arm.settings.features is not None and arm.task.model_at() is None
     seen = f", {arm.task.states.describe()}" if has_box else ""
-    return f"{_env_name(arm)}, {arm.settings.max_steps}, {arm.settings.mask}{seen}"
+    return f"{env_name(arm)}, {arm.settings.max_steps}, {arm.settings.mask}{seen}"
 
 
 def grown(
@@ -133,7 +133,7 @@ def parts_of(result: Comparison) -> dict[str, Any]:
 
 def tasks_of(result: Comparison) -> dict[str, Task]:
     """The envs and baselines by name. Envs come first, so that a changed env is reported as such."""
-    return {_env_name(arm): arm.source for arm in sorted(result, key=lambda arm: arm.is_baseline)}
+    return {env_name(arm): arm.source for arm in sorted(result, key=lambda arm: arm.is_baseline)}
 
 
 def fingerprints(result: Comparison) -> dict[str, Fingerprint]:
