@@ -101,6 +101,8 @@ class Ramp(Schedule):
         return f" over {self.span:,} {self.unit}" if self.span else ""
 
     def __str__(self) -> str:
+        if self.start == self.end:
+            return f"{self.start:g}"
         return f"{self.name} from {self.start:g} to {self.end:g}{self._length()}"
 
 
@@ -146,6 +148,8 @@ class Harmonic(Exponential):
         return (self.most,)
 
     def __str__(self) -> str:
+        if self.start == self.end:
+            return f"min({self.most:g}, {self.start:g}/visits)"
         return f"min({self.most:g}, c/visits) with c from {self.start:g} to {self.end:g}{self._length()}"
 
 

@@ -52,8 +52,6 @@ class Judge:
         if first.approximates and problem.gamma == DEFAULT_GAMMA and "gamma" not in first.given:
             self.measure = "return"  # nobody asked for a discount, and features cannot do without one
         self._model = None if problem.is_slow else problem.task.configured(None, first.mask).model_at(ENDLESS)
-        self.states = problem.task.states.count
-        """How many states the problem seems to have, which bounds the length of a sensible episode."""
 
     @functools.cached_property
     def optimum(self) -> float | None:
@@ -99,7 +97,7 @@ class Judge:
         if self.measure == "value" and problem.gamma < 1:
             return min(problem.max_steps or ENDLESS, math.ceil(10 / (1 - problem.gamma)))
         return problem.max_steps or (
-            1000 if self.measure == "reward per step" else max(2000, 2 * self.states)
+            1000 if self.measure == "reward per step" else max(2000, 2 * problem.states)
         )
 
     def _played_in_python(self, agent: Agent, seed: int, steps: int, limit: int) -> Rollouts:

@@ -70,6 +70,8 @@ class Problem:
         """Whether Python steps the env. It does so for a model with features too."""
         self.gamma = first.gamma if "gamma" not in swept else task.gamma
         self.max_steps = first.max_steps if "max_steps" in self._own else task.max_steps
+        self.states = self.task.states.count
+        """How many states a table needs. If they are numbered as they are met, the most met so far."""
         self._tasks: dict[Any, Task] = {}
 
     # What the env is like

@@ -20,6 +20,9 @@ from tdlab.training.sampling import legal
 GROWTH = 4
 WORK = 4 * 10**8
 """The length of the last round for a small model. That takes a few seconds, and dearer steps get fewer."""
+UPDATES_PER_PAIR = 300
+CACHED_OUTCOMES = 70_000
+"""A model with more outcomes than this mostly waits for memory."""
 SLOW_STEPS = 1_900_000
 """The default for a slow env. With the last rollouts it stays under two million steps in all."""
 MOST_SLOW_ROLLOUT_STEPS = 30_000
@@ -33,23 +36,31 @@ class SeparateRuns:
         self.shared = 0
         self.workers = 1 if problem.is_slow else machine.cores()
 
-    @functools.cached_property
+    @property
     def usual_total(self) -> int:
-        """The budget of the last round, if the user gives none."""
-        task, settings = self._problem.task, self._problem.settings_of(self._problem.candidates()[0], False)
+        """The budget of the last round, if the user gives none. A large table needs more than a small one."""
+        problem = self._problem
+        pairs = problem.states * problem.task.actions.count
+        return max(
+            round(WORK / self._cost), UPDATES_PER_PAIR * pairs // (1 + (problem.asked[0].planning or 0)), 1000
+        )
+
+    @functools.cached_property
+    def _cost(self) -> float:
+        """Roughly how many times as long a step takes as on a small model."""
+        problem = self._problem
+        task, settings = problem.task, problem.settings_of(problem.candidates()[0], False)
         if isinstance(settings.features, Tiles):
-            cost = 6.0 * settings.features.tilings
-        elif settings.approximates:
-            weights = build_features.sizes(self._problem.seen(settings), settings)[0]
-            cost = 50 + weights / (3 if isinstance(settings.features, Network) else 5)
+            return 6 * settings.features.tilings
+        if settings.approximates:
+            weights = build_features.sizes(problem.seen(settings), settings)[0]
+            return 50 + weights / (3 if isinstance(settings.features, Network) else 5)
+        if (model := task.model_at()) is None:
+            env_cost = 3.5 + (task.actions.count / 8 if task.may_forbid else 0)
         else:
-            pairs, model = task.states.count * task.actions.count, task.model_at()
-            cost = (
-                1 + task.actions.count / 25 + (2.5 if model is None else 2 * (len(model.outcomes) > 70_000))
-            )
-            cost *= 1 + (settings.planning or 0) + 3 * (settings.lam is not None) + settings.n_step // 3
-            return max(round(WORK / cost), round(300 * pairs / (1 + (settings.planning or 0))), 1000)
-        return max(round(WORK / cost), 1000)
+            env_cost = 2 if len(model.outcomes) > CACHED_OUTCOMES else 0
+        updates = 1 + (settings.planning or 0) + (3 if settings.lam is not None else 0) + settings.n_step // 3
+        return env_cost + updates * (1 + task.actions.count / 25)
 
     def first(self, total: int) -> int:
         if self.unit == "episodes":
@@ -129,7 +140,7 @@ class SharedExperience:
 
     def has_room(self, amount: int, count: int, total: int) -> bool:
         self.shared = len(self._record)
-        steps = count * amount + (count + 2) * self._rollout_steps(amount)
+        steps = count * amount + (count + 3) * self._rollout_steps(amount)
         is_needed = len(self._problem.asked) > 1 and amount <= self.first(total)
         return self.shared + steps <= (0.9 if is_needed else self.SHARE) * total
 

@@ -1,6 +1,7 @@
 """The search: candidates race in rounds of growing length, and the weaker ones drop out."""
 
 import contextlib
+import dataclasses
 import math
 import time
 from collections.abc import Callable
@@ -15,10 +16,8 @@ from tdlab.training.trials import Trial, TrialRunner
 
 JUDGING = 6
 """The first of a seed's random streams for rollouts. Each round has its own."""
-NEAR_ENOUGH = 0.002
-"""A difference in score that is too small to matter, as a share of the scale of the scores."""
-NOTABLE_GAP = 0.005
-"""The largest gap to the optimum, as such a share, at which a long search stops and says nothing."""
+LEAST_GAP, NOTABLE_GAP = 0.001, 0.005
+"""The gaps to the optimum that end a short and a long search, as shares of the scale of the scores."""
 
 
 class Search:
@@ -52,6 +51,8 @@ class Search:
         amount = rounds.first(total) if len(self._field) > 1 or self._budget is None else 0
         while amount:
             count = min(rounds.field(amount, False, asked), len(self._field))
+            if self._budget is None:
+                total = rounds.usual_total
             if self._deadline is not None:
                 total = self._affordable_total(amount, count, self._deadline - time.monotonic())
             if not rounds.has_room(amount, count, total):
@@ -102,7 +103,7 @@ class Search:
         self._field = [trial.candidate for trial in ranked]
         self._best = winner
         if before is not None and not is_decisive:
-            self._best = self._better(winner, before, seed, has_grown=states > 1.02 * self._judge.states)
+            self._best = self._better(winner, before, seed, has_grown=states > 1.02 * problem.states)
         for trial in (winner, before):
             if trial is not None and trial is not self._best:
                 trial.discard()
@@ -111,7 +112,7 @@ class Search:
             field = f"{len(trials)} × {amount:,} {self._rounds.unit}"
             self._tell(f"  round {number}, {field}: best {self._judge.measure} {winner.mean:.6g}{recipe}")
         if not is_last:
-            self._judge.states = max(states, self._judge.states)
+            problem.states = max(states, problem.states)
             self._learn_from(ranked, amount)
 
     def _winner(self, trials: list[Trial], is_last: bool, seed: int | None) -> tuple[Trial | None, int]:
@@ -132,11 +133,19 @@ class Search:
         """This round's winner, which has learned longer, unless the earlier best is clearly better."""
         if not before.score.is_exact:
             self._runner.score(before, seed, winner.amount)
-        lead, margin = winner.score.lead_over(before.score), NEAR_ENOUGH * self._scale(winner.mean)
-        self.is_improving = lead.low > margin
-        is_calm = -margin <= lead.low <= lead.high <= margin and not has_grown and self.problem.rewards.vary
+        scale = self._scale(winner.mean)
+        lead, margin = winner.score.lead_over(before.score), 2 * self._tolerance(winner.amount) * scale
+        self.is_improving = lead.low > NOTABLE_GAP * scale
+        is_calm = -margin <= lead.low <= lead.high <= margin and not has_grown
+        is_calm = is_calm and self._judge.optimum is None and self._has_learned(winner, seed)
         self._calm_rounds = self._calm_rounds + 1 if is_calm else 0
         return before if lead.high < 0 else winner
+
+    def _has_learned(self, trial: Trial, seed: int) -> bool:
+        """Whether it beats an agent that has taken no step. Until then, equal scores mean nothing."""
+        with self.problem.new_agent(trial.settings) as agent:
+            untrained = self._runner.score(dataclasses.replace(trial, agent=agent), seed, trial.amount)
+        return trial.score.lead_over(untrained).low > 0
 
     def _learn_from(self, ranked: list[Trial], amount: int) -> None:
         """Improve the estimates that the next round's initial values and features rest on."""
@@ -181,8 +190,15 @@ class Search:
         if self.gap == 0 or self._budget or self._deadline or not self._rounds.may_stop_after(amount):
             return self.gap == 0
         if self._judge.optimum is None:
-            return self._calm_rounds >= 2
-        return self.is_within(min(32 * NEAR_ENOUGH * amount / self._rounds.usual_total, NOTABLE_GAP))
+            return self._calm_rounds >= (1 if self._tolerance(amount) > 2 * LEAST_GAP else 2)
+        return self.is_within(self._tolerance(amount))
+
+    def _tolerance(self, amount: int) -> float:
+        """The gap that is accepted after a round of this length, as a share of the scale of the scores.
+
+        Without a model the gap is unknown. A round that gains twice this much has left about this much.
+        """
+        return min(max(0.065 * amount / self._rounds.usual_total, LEAST_GAP), NOTABLE_GAP)
 
     def _affordable_total(self, amount: int, count: int, seconds: float) -> int:
         """The last round's budget that the time left allows. `amount` is the next round's length."""
