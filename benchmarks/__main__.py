@@ -15,6 +15,7 @@ from benchmarks import (
     scores,
     solving,
     tabular,
+    training,
 )
 from tdlab.base import checks
 
@@ -23,10 +24,11 @@ BENCHMARKS = [
     *(tabular.tiny_runs, tabular.live, solving.solve, memory.memory),
     *(family.rules, family.rules_shapes, family.traces, family.planning, family.cliff_sweep),
     *(own_problem.simulator, own_problem.own_loop, own_problem.episode_by_episode, own_problem.predicting),
-    *(continuous.mountain_car, continuous.network, continuous.twelve_dimensions, continuous.defaults),
+    *(continuous.mountain_car, continuous.network, continuous.twelve_dimensions),
     *(experiments.two_workers, experiments.wide_sweep, experiments.ten_times, experiments.folders),
     *(experiments.statistics, experiments.on_dask, report.report, logs.log),
     *(commands.start_up, commands.commands, playground.playground),
+    *training.ALL,
 ]
 ALL = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
 

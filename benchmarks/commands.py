@@ -11,7 +11,9 @@ from benchmarks.timing import in_turns, python, timed
 
 JOBS = {
     "train Taxi-v4 --seed 0 --save small.npz": "tdlab.train('Taxi-v4', seed=0).save('small.npz')",
-    "train large.txt --seed 0 --save large.npz": "tdlab.train('large.txt', seed=0).save('large.npz')",
+    "train large.txt --steps 10M --seed 0 --save large.npz": (
+        "tdlab.train('large.txt', steps=10**7, seed=0).save('large.npz')"
+    ),
     "train CartPole-v1 --seed 0": "tdlab.train('CartPole-v1', seed=0)",
     "compare cliff": "print(tdlab.compare('cliff'))",
     "compare cliff --seeds 20000": "print(tdlab.compare('cliff', seeds=20000))",

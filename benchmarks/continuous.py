@@ -2,13 +2,12 @@
 
 from functools import partial
 
-import gymnasium as gym
 import numpy as np
 
 import tdlab
 from benchmarks.own_problem import by_hand
 from benchmarks.scores import Section
-from benchmarks.timing import baseline, seconds, timed
+from benchmarks.timing import baseline, seconds
 
 
 def mountain_car(steps=2_000_000):
@@ -84,22 +83,3 @@ def twelve_dimensions(steps=20_000):
     section = Section("The same through act and observe", at_least=1)
     agent = partial(tdlab.QLearning, actions=4, features="tiles", **bounds)
     section.rates("tiles", steps / seconds(lambda: by_hand(env, agent(), steps)(), 2), theirs)
-
-
-def defaults(episodes=100):
-    section = Section(
-        "train with no options, judged in Gymnasium's own env",
-        target="its threshold for 9 seeds of 10, in 10 s",
-    )
-    for name in ("MountainCar-v0", "CartPole-v1", "Acrobot-v1"):
-        tdlab.train(name, steps=10, quiet=True)
-        times, returns = [], []
-        for seed in range(10):
-            took, agent = timed(lambda name=name, seed=seed: tdlab.train(name, seed=seed, quiet=True))
-            times.append(took)
-            returns.append(tdlab.evaluate(gym.make(name), agent, episodes=episodes, seed=seed).mean_return)
-        threshold = gym.spec(name).reward_threshold
-        section.line(
-            f"{name}: {sum(mean >= threshold for mean in returns)} of 10 reach {threshold:g} "
-            f"({min(returns):.1f} to {max(returns):.1f}), in at most {max(times):.1f} s"
-        )

@@ -17,7 +17,7 @@ rows[0], rows[-1] = "S" + rows[0][1:], rows[-1].replace(".", "G")
 """
 TRAIN_AND_SOLVE = """
 maze = tdlab.Maze(rows, slip={slip})
-agent = tdlab.train(maze, seed=0)
+agent = tdlab.train(maze, alpha=0.5, epsilon=0.1, steps=10**7, seed=0)
 started = time.perf_counter()
 tdlab.solve(maze)
 """

@@ -24,7 +24,7 @@ JOBS = {
         progress=False,
     ),
     "an agent on Taxi, 200M steps": lambda scale: tdlab.train(
-        "Taxi-v4", steps=200_000_000 // scale, seed=0, quiet=True
+        "Taxi-v4", alpha=0.5, epsilon=0.1, steps=200_000_000 // scale, seed=0, quiet=True
     ),
 }
 

@@ -74,7 +74,7 @@ def test_epsilon_follows_its_schedule():
 
 
 def test_learning_on_after_alpha_has_reached_zero_is_never_silent():
-    agent = tdlab.train("cliff", steps=1000, quiet=True)
+    agent = tdlab.train("cliff", alpha="linear:0.5:0", epsilon=0.1, steps=1000, quiet=True)
     with pytest.raises(ValueError, match="alpha has reached 0"):
         agent.learn(steps=10)
     before, agent.alpha = agent.q, "linear:0.5:0:100"
@@ -141,11 +141,11 @@ def test_bare_train_comes_within_two_percent_for_19_seeds_of_20(env):
 
 
 def test_train_says_what_it_chose_and_a_given_setting_replaces_its_schedule(capsys):
-    agent = tdlab.train("cliff", "sarsa", epsilon=0.2)
+    agent = tdlab.train("cliff", "sarsa", epsilon=0.2, steps=20_000)
     said = capsys.readouterr().err
-    assert "alpha linear from 0.5 to 0 over 10,000,000 steps, gamma 1, epsilon 0.2" in said
+    assert f"alpha {agent.alpha}, gamma 1, epsilon 0.2" in said
     assert "best ε-greedy" in said
-    assert (agent.steps, agent.epsilon) == (10**7, 0.2)
+    assert (agent.steps, agent.epsilon) == (20_000, 0.2)
 
 
 @pytest.mark.parametrize(

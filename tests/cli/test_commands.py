@@ -62,7 +62,7 @@ def test_train_saves_what_python_would_learn_and_evaluate_reads_it(command):
 
 
 def test_train_resumes_a_saved_agent(command):
-    command("train cliff --steps 1000 --save a.npz")
+    command("train cliff --steps 1000 --alpha linear:0.5:0 --save a.npz")
     assert "alpha has reached 0" in command("train a.npz").err
     assert command("train a.npz --steps 500 --alpha linear:0.1:0 --save a.npz --json").json["steps"] == 1500
 

@@ -32,7 +32,7 @@ class Candidate(NamedTuple):
     asked: Settings
     """One combination of the user's settings."""
     recipe: Recipe | None
-    """What fills in the rest. None if the user has tuned this learner."""
+    """What fills in the rest. None if there is nothing to search for."""
 
 
 class Problem:
@@ -62,6 +62,8 @@ class Problem:
             for algo, *values in combinations
         ]
         first = self.asked[0]
+        if first.predicts and len(self.asked) > 1:
+            raise ValueError("train chooses by the policy that is learned; to tune prediction, use compare")
         self._kept = {*given, *(name for name in ("low", "high") if getattr(first.features, name, None))}
         has_model = self.task.model_at() is not None
         self.is_slow = (
@@ -126,7 +128,7 @@ class Problem:
         """The first recipe for each combination of the user's settings, then the second, and so on."""
         each = [
             [Candidate(asked, None)]
-            if recipes.is_tuned(asked)
+            if recipes.is_fixed(asked)
             else [Candidate(asked, recipe) for recipe in recipes.recipes_for(asked, self.rewards)]
             for asked in self.asked
         ]
@@ -137,11 +139,10 @@ class Problem:
         settings, recipe = candidate
         if settings.features is not None:
             settings = recipes.completed(settings, self._representation(candidate), self._kept)
-        choices = Choices()
-        if recipe is not None:
-            choices += recipe.choices(settings, self.rewards, self.is_slow)
-        elif settings.approximates:
-            choices.append(("lam", recipes.usual_lam(settings)))
+        if recipe is None:
+            choices = recipes.without_search(settings)
+        else:
+            choices = recipe.choices(settings, self.rewards, self.is_slow)
         limit = settings.max_steps or self.task.max_steps or math.inf
         choices = [(name, x) for name, x in choices if name != "max_steps" or (may_restart and x < limit)]
         if settings.algorithm.waits_for_episode and limit == math.inf:

@@ -111,16 +111,21 @@ def recipes_for(settings: Settings, rewards: Rewards) -> list[Recipe]:
     return recipes if rewards.vary else sorted(recipes, key=lambda recipe: recipe.optimism is None)
 
 
-def is_tuned(settings: Settings) -> bool:
-    """Whether the user has set both the step size and the exploration, and so asks for that learner."""
+def is_fixed(settings: Settings) -> bool:
+    """Whether there is nothing to search: the user gave both α and the exploration, or the policy."""
+    if settings.predicts:
+        return True
     explores_by_rate = isinstance(settings.explore, str)
     has_rate = bool(settings.given.keys() & {"epsilon", "temperature", "ucb_c"})
     return "alpha" in settings.given and (has_rate or not explores_by_rate)
 
 
-def usual_lam(settings: Settings) -> float:
-    """For a tuned learner with features."""
-    return 0.5 if isinstance(settings.features, Network) else 0.8
+def without_search(settings: Settings) -> Choices:
+    """A falling step size for prediction, and traces for control with features."""
+    is_network = isinstance(settings.features, Network)
+    if settings.predicts:
+        return [] if is_network else [("alpha", Harmonic(1000, 3, 0.1)), ("alpha", Linear(0.1, 0))]
+    return [("lam", 0.5 if is_network else 0.8)] if settings.approximates else []
 
 
 def completed(settings: Settings, choices: Choices, kept: set[str]) -> Settings:

@@ -28,6 +28,11 @@ SLOW_STEPS = 1_900_000
 MOST_SLOW_ROLLOUT_STEPS = 30_000
 
 
+def usual_budget(is_slow: bool) -> Budget:
+    """For one learner, where there is no search to find a budget."""
+    return Budget("steps", 10**6 if is_slow else 10**7)
+
+
 class SeparateRuns:
     """Each candidate steps an env of its own. Compiled ones learn side by side, on all cores."""
 

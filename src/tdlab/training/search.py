@@ -11,7 +11,7 @@ from tdlab.engine.budget import Budget
 from tdlab.kernel.run import streams
 from tdlab.training.judging import Judge
 from tdlab.training.problem import Problem
-from tdlab.training.rounds import GROWTH, Rounds, SeparateRuns, SharedExperience
+from tdlab.training.rounds import GROWTH, Rounds, SeparateRuns, SharedExperience, usual_budget
 from tdlab.training.trials import Trial, TrialRunner
 
 JUDGING = 6
@@ -28,6 +28,10 @@ class Search:
         deadline: float | None,
         tell: Callable[[str], None] | None,
     ) -> None:
+        if problem.asked[0].predicts and budget is None:
+            if deadline is not None:
+                raise ValueError("prediction has no search to spend seconds on; give steps or episodes")
+            budget = usual_budget(problem.is_slow)
         self.problem, self._budget, self._deadline, self._tell = problem, budget, deadline, tell
         unit = budget.unit if budget else "steps"
         is_shared = problem.is_slow and unit == "steps"

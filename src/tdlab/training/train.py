@@ -16,6 +16,7 @@ from tdlab.engine.budget import Budget
 from tdlab.envs.make import resolve
 from tdlab.training import report
 from tdlab.training.problem import PROBE_STEPS, Problem
+from tdlab.training.rounds import usual_budget
 from tdlab.training.sampling import Sampler
 from tdlab.training.search import Search
 from tdlab.training.trials import Trial
@@ -58,7 +59,7 @@ def train(
 
 def resume(agent: Agent, steps: int | None, episodes: int | None) -> bool:
     """Let a saved agent learn on with its own settings, and say whether it went to the end."""
-    budget = Budget.of(steps, episodes, Budget("steps", 10**6 if agent.task.is_live else 10**7))
+    budget = Budget.of(steps, episodes, usual_budget(agent.task.is_live))
     agent.prepare(budget)
     task = agent.task
     print(f"{agent.algo} on {task.name} ({task.how}) for {budget}, seed {agent.seed}", file=sys.stderr)
@@ -144,7 +145,7 @@ class Training:
         """How good the agent is, on seeds that played no part in choosing it."""
         assert self._search is not None
         assert self.agent is not None
-        if not self._search.problem.is_slow:
+        if not self._search.problem.is_slow or self.agent.settings.predicts:
             return str(self.agent.evaluate())
         if self._seconds is not None or (self._budget is not None and self._budget.unit == "steps"):
             return report.from_history(self.agent)  # the env may take no more steps
