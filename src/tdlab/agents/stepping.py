@@ -1,6 +1,6 @@
 """Learning one step at a time, on the usual loop, so that a display can show each update."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import Any, NamedTuple
 
 from tdlab.agents.agent import Agent
@@ -19,8 +19,8 @@ class Step(NamedTuple):
     ended: bool
 
 
-def step_by_step(agent: Agent, budget: Budget) -> Iterator[Step]:
-    """The budget must have been through `agent.prepare`."""
+def step_by_step(agent: Agent, budget: Budget, stride: int = 1) -> Generator[Step, None, None]:
+    """Yield the last of every `stride` steps. The budget must have been through `agent.prepare`."""
     last, run = LastStep.of(agent.batch.job.learner.observer), agent.batch.runs[0]
     steps, episodes = budget.goal(getattr(agent, budget.unit))
     locks = agent.locks
@@ -29,7 +29,7 @@ def step_by_step(agent: Agent, budget: Budget) -> Iterator[Step]:
     try:
         while agent.steps < steps and (finished := agent.episodes) < episodes and not run["status"]:
             with locks.work, locks.state:
-                agent.advance(agent.steps + 1, episodes)
+                agent.advance(min(agent.steps + stride, steps), episodes)
             ended, length, total = agent.episodes > finished, run["length"], run["total"]
             if ended:
                 length, total = agent.history.lengths[-1], agent.history.returns[-1]

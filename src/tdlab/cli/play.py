@@ -15,7 +15,7 @@ EXTRA = ("starlette", "uvicorn", "websockets")
 
 def play(
     maze: Annotated[str, typer.Argument(help="A built-in maze or a maze's file.")] = "cliff",
-    port: Annotated[int, o.option("By default any free one.", "N")] = 0,
+    port: Annotated[int | None, o.option("By default 8642, or a free one if that is taken.", "N")] = None,
     no_browser: Annotated[bool, o.option("Only print the address.", None, "--no-browser")] = False,
     env_arg: o.EnvArg = None,
     legend: o.Legend = None,
@@ -30,7 +30,7 @@ def play(
     from tdlab.playground import mazes, presets
 
     setup = presets.setup_for(mazes.named(maze, o.env_args(env_arg, legend)))
-    playground = Playground(setup, checks.whole("--port", port, 0, 65535))
+    playground = Playground(setup, port and checks.whole("--port", port, 0, 65535))
     with contextlib.suppress(KeyboardInterrupt):
         print(f"The playground is at {playground.url} (Ctrl-C stops it)", flush=True)
         if not no_browser:  # on a thread, since some browsers return only when they are closed

@@ -1,25 +1,30 @@
-"""Whether Numba is compiling, so that the playground can explain the pause."""
+"""Whether a thread is held up by Numba's compiler, so that the playground can explain the pause."""
 
+import contextlib
+import threading
 from typing import Any
 
 from numba.core import event
 
 
-class _Compilations(event.Listener):  # type: ignore[misc]
-    """Counts the compilations in progress. They nest, and Numba's lock allows only one thread at a time."""
+class _Threads(event.Listener):  # type: ignore[misc]
+    """Lists the threads that are inside an event of one kind. Events nest, so a thread may recur."""
 
-    depth = 0
+    def __init__(self, kind: str) -> None:
+        self.inside: list[int | None] = []
+        event.register(kind, self)
 
     def on_start(self, _: Any) -> None:
-        self.depth += 1
+        self.inside.append(threading.get_ident())
 
     def on_end(self, _: Any) -> None:
-        self.depth = max(self.depth - 1, 0)  # one may have begun before this module was imported
+        with contextlib.suppress(ValueError):  # it may have begun before this module was imported
+            self.inside.remove(threading.get_ident())
 
 
-_compilations = _Compilations()
-event.register("numba:compile", _compilations)
+_compiling, _at_lock = _Threads("numba:compile"), _Threads("numba:compiler_lock")
 
 
-def is_compiling() -> bool:
-    return _compilations.depth > 0
+def waits_for_compiler(thread: threading.Thread) -> bool:
+    """Whether the thread is compiling, or waits for another that is. Only one compiles at a time."""
+    return bool(_compiling.inside) and thread.ident in _at_lock.inside

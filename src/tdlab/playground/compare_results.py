@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tdlab.base.arrays import Array
+from tdlab.dp.payoff import payoff_of
 from tdlab.engine.budget import is_endless
 from tdlab.envs.make import resolve
 from tdlab.experiments.compare import compare
@@ -42,12 +43,13 @@ def reports(setup: Setup) -> Iterator[Report]:
             f"no episode of {setup.maze.name} can end: its goal is missing or out of reach. "
             "Paint a goal, or a way to one"
         )
+    metric = metrics.default_metric("episodes", payoff_of(setup.maze.model))
     sides: list[Runs] = [{} for _ in setup.methods]
     for first, last in itertools.pairwise(STAGES):
         for side, runs in enumerate(sides):
             for name, more in _run(setup, side, range(first, last)).items():
                 runs[name] = np.concatenate([runs[name], more]) if first else more
-        yield {"seeds": last} | _report(sides, np.arange(1, setup.episodes + 1))
+        yield {"seeds": last, "metric": metric} | _report(sides, np.arange(1, setup.episodes + 1))
 
 
 def _run(setup: Setup, side: int, seeds: range) -> Runs:
@@ -71,6 +73,7 @@ def _row(name: str, left: Array, right: Array) -> Report:
     means = [metrics.mean(name, runs) for runs in (left, right)]
     difference = Mean.of_difference(right, left)
     return {
+        "name": name,
         "title": SHOWN[name].title,
         "share": SHOWN[name].is_share,
         "means": list(map(_interval, means)),

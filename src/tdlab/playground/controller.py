@@ -7,13 +7,16 @@ from collections.abc import Callable
 from typing import Any
 
 from tdlab.base import checks
-from tdlab.playground import frames, mazes, messages
+from tdlab.engine.budget import is_endless
+from tdlab.envs.maze.maze import Maze
+from tdlab.playground import address, frames, mazes, messages
 from tdlab.playground.compare import ComparisonProcess
 from tdlab.playground.learner import DisplayedLearner
 from tdlab.playground.optimum import BackgroundSolver, Optimum
 from tdlab.playground.pace import Pace
 from tdlab.playground.presets import PRESETS, setup_for
 from tdlab.playground.setup import Setup
+from tdlab.playground.undo import UndoStack
 
 Send = Callable[[str], None]
 SIDES = range(2)
@@ -29,6 +32,7 @@ class Controller:
         """After Episode is pressed, the number of episodes at which each learner stops."""
         self._optimum: Optimum | None = None
         self._comparison: ComparisonProcess | None = None
+        self._undo = UndoStack()
         self._restart(setup)
 
     def handle(self, kind: object, fields: dict[str, Any]) -> None:
@@ -53,6 +57,8 @@ class Controller:
 
     def on_episode(self) -> None:
         """Let each learner finish its episode. Another press before they are done adds one more episode."""
+        if is_endless(self._learners[0].agent.task):
+            raise ValueError("no episode can end until a goal is within reach. Step and Run still work")
         counts = self._episodes_wanted or [learner.agent.episodes for learner in self._learners]
         self._running, self._episodes_wanted = False, [count + 1 for count in counts]
 
@@ -73,23 +79,38 @@ class Controller:
         else:
             self._change(setup)
 
-    def on_paint(self, cells: object, kind: object) -> None:
-        self._change(dataclasses.replace(self._setup, maze=mazes.painted(self._setup.maze, cells, kind)))
+    def on_paint(self, cells: object, kind: object, stroke: object) -> None:
+        """`stroke` is the same for all the cells of one drag."""
+        before = self._setup
+        if (maze := mazes.painted(before.maze, cells, kind)) != before.maze:
+            self._change(dataclasses.replace(before, maze=maze))
+            self._undo.push(before, was_painted=True, stroke=stroke)
+
+    def on_undo(self) -> None:
+        """Undoing a stroke keeps the present settings, and what was learned."""
+        earlier, was_painted = self._undo.pop()
+        if was_painted:
+            maze = Maze(earlier.maze.text, **self._setup.maze.settings)
+            self._change(dataclasses.replace(self._setup, maze=maze))
+        else:
+            self._open(earlier)
 
     def on_method(self, side: object, name: object) -> None:
         self._restart(self._setup.with_method(_side(side), name))
 
     def on_preset(self, name: object) -> None:
-        self._open(setup_for(mazes.named(checks.one_of("preset", name, PRESETS))))
+        self._replace(setup_for(mazes.named(checks.one_of("preset", name, PRESETS))))
 
-    def on_open(self, content: object, toml: object) -> None:
-        self._open(dataclasses.replace(self._setup, maze=mazes.uploaded(content, toml), preset=""))
+    def on_open(self, content: object, name: object) -> None:
+        self._replace(dataclasses.replace(self._setup, maze=mazes.uploaded(content, name), preset=""))
 
-    def on_download_maze(self) -> None:
-        self._send_file(mazes.FILE_NAME, mazes.as_toml(self._setup.maze).encode())
+    def on_address(self, text: object, reloaded: object) -> None:
+        """A page that has just loaded has no earlier maze to go back to."""
+        (self._open if checks.flag("reloaded", reloaded) else self._replace)(address.read(text))
 
     def on_download_agent(self, side: object) -> None:
-        self._send_file(f"{self._setup.methods[_side(side)]}.npz", self._learners[_side(side)].saved())
+        name, data = f"{self._setup.methods[_side(side)]}.npz", self._learners[_side(side)].saved()
+        self._send(messages.write("file", name=name, content=messages.content(data)))
 
     def on_compare(self) -> None:
         self.on_stop_comparing()
@@ -99,8 +120,10 @@ class Controller:
         if self._comparison:
             self._comparison.stop()
 
-    def _send_file(self, name: str, data: bytes) -> None:
-        self._send(messages.write("file", name=name, content=messages.content(data)))
+    def _replace(self, setup: Setup) -> None:
+        before = self._setup
+        self._open(setup)
+        self._undo.push(before, was_painted=False)
 
     def _open(self, setup: Setup) -> None:
         self.on_stop_comparing()
@@ -152,7 +175,9 @@ class Controller:
         """Everything that the page needs to draw the current state."""
         optimum = self._solver.answer(self._setup.maze, self._setup.epsilon)
         return {
-            "setup": self._setup.plain(),
+            "setup": self._setup.plain,
+            "address": address.write(self._setup),
+            "canUndo": bool(self._undo),
             "running": self.wait_seconds() is not None,
             "speed": self.pace.speed,
             "view": self._view,

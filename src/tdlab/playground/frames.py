@@ -11,6 +11,8 @@ from tdlab.playground.optimum import Optimum
 from tdlab.playground.presets import PRESETS
 
 VIEWS = ("values", "visits", "error")
+ROUNDING = 1e-10
+"""An error below this share of the largest exact value is rounding, and is shown as 0."""
 
 
 def menus() -> dict[str, Any]:
@@ -30,6 +32,7 @@ def of_optimum(optimum: Optimum | None) -> dict[str, Any] | None:
         "returns": messages.finite(optimum.mean_return),
         "lengths": messages.finite(optimum.mean_length),
         "note": optimum.note,
+        "largestValue": optimum.largest_value,
     }
 
 
@@ -55,10 +58,11 @@ def _overlay(learner: DisplayedLearner, view: str, optimum: Optimum | None) -> s
     if view == "visits":
         return messages.floats(agent.visits)
     exact = optimum and (optimum.exploring_q if agent.settings.on_policy else optimum.q)
-    if view != "error" or exact is None:
+    if view != "error" or optimum is None or exact is None:
         return None
     with np.errstate(invalid="ignore"):
-        return messages.floats(agent.q - exact)
+        error = agent.q - exact
+    return messages.floats(np.where(np.abs(error) <= ROUNDING * optimum.largest_value, 0, error))
 
 
 def _step(learner: DisplayedLearner) -> dict[str, Any] | None:
@@ -69,6 +73,7 @@ def _step(learner: DisplayedLearner) -> dict[str, Any] | None:
         "choice": learner.choice,
         "updated": [step.update.state, step.update.action],
         "ended": step.ended,
+        "terminated": step.transition.terminated,
         "length": step.length,
         "total": step.total,
     }

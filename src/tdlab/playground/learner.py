@@ -1,7 +1,9 @@
 """One of the page's two learners."""
 
 import collections
+import contextlib
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +12,15 @@ import numpy as np
 from tdlab.agents.agent import make_agent
 from tdlab.agents.stepping import Step, step_by_step
 from tdlab.base.arrays import Array
+from tdlab.engine.batch import Diverged
 from tdlab.engine.budget import Budget
 from tdlab.kernel.recorders import ENDLESS
 from tdlab.kernel.run import NOWHERE
 from tdlab.kernel.values.table import row_length
+from tdlab.playground import explanation
 from tdlab.playground.curve import CURVES, Curve
+from tdlab.playground.methods import METHODS
 from tdlab.playground.setup import Setup
-from tdlab.views.terminal import equations
 
 DETAILED_STEPS = 16
 """How many of the last steps of a time slice are recorded one by one. The others run at full speed."""
@@ -31,6 +35,7 @@ class DisplayedLearner:
         algo, settings = setup.learner(side)
         self.agent = make_agent(algo, setup.maze, seed=setup.seed, **settings)
         self.maze, self._side = setup.maze, side
+        self._title = f"the {('first', 'second')[side]} learner, {METHODS[setup.methods[side]].title},"
         self.curves = {name: Curve() for name in CURVES}
         self.trail: collections.deque[int] = collections.deque(maxlen=TRAIL)
         """The latest states of the current episode, from the steps that were recorded one by one."""
@@ -50,26 +55,53 @@ class DisplayedLearner:
                 self.trail.clear()
 
     def learn(self, steps: int) -> None:
-        self._learn_fast(steps - DETAILED_STEPS, ENDLESS)
-        self._learn_in_detail(min(steps, DETAILED_STEPS), ENDLESS)
+        with self._naming_divergence():
+            self._learn_fast(steps - DETAILED_STEPS)
+            self._learn_in_detail(min(steps, DETAILED_STEPS), ENDLESS)
 
     def learn_until(self, episodes: int, steps: int) -> int:
         """Learn until the agent has finished `episodes` episodes, or for `steps` steps if that is sooner.
 
-        Returns the number of steps taken. Every step of a short episode is recorded.
+        Returns the number of steps taken. Every step of a short episode is recorded, and the last of any.
         """
         before = self.agent.steps
-        if self.agent.batch.runs["length"][0] >= TRAIL:
-            self._learn_fast(steps - DETAILED_STEPS, episodes)
-        self._learn_in_detail(min(steps, DETAILED_STEPS), episodes)
+        with self._naming_divergence():
+            if self.agent.batch.runs["length"][0] >= TRAIL:
+                self._skip_ahead(steps - DETAILED_STEPS, episodes)
+            self._learn_in_detail(min(steps, DETAILED_STEPS), episodes)
         return self.agent.steps - before
 
-    def _learn_fast(self, steps: int, episodes: int) -> None:
-        if steps > 0 and self.agent.episodes < episodes:
-            self.step, self._next_choice = None, ""
-            self.trail.clear()
+    @contextlib.contextmanager
+    def _naming_divergence(self) -> Iterator[None]:
+        try:
+            yield
+        except Diverged:
+            self.step = None
+            raise ValueError(
+                f"{self._title} diverged at step {self.agent.steps:,}: its values stopped being finite. "
+                "Lower α or λ, and start over"
+            ) from None
+
+    def _forget_steps(self) -> None:
+        self.step, self.choice, self._next_choice = None, "", ""
+        self.trail.clear()
+
+    def _learn_fast(self, steps: int) -> None:
+        if steps > 0:
+            self._forget_steps()
             self.agent.prepare(Budget("steps", steps))
-            self.agent.advance(self.agent.steps + steps, episodes)
+            self.agent.advance(self.agent.steps + steps, ENDLESS)
+            self._note_episodes()
+
+    def _skip_ahead(self, steps: int, episodes: int) -> None:
+        """Learn at full speed, and record only the last step, which may be the one that ends the episode."""
+        if steps > 0 and self.agent.episodes < episodes:
+            self._forget_steps()
+            self.agent.prepare(Budget("steps", steps))
+            with contextlib.closing(step_by_step(self.agent, Budget("episodes", 1), stride=steps)) as strides:
+                self.step = step = next(strides)
+            self.trail.extend([step.transition.state, step.transition.next_state])
+            self.lines = explanation.lines(self.agent, step)
             self._note_episodes()
 
     def _learn_in_detail(self, steps: int, episodes: int) -> None:
@@ -82,7 +114,7 @@ class DisplayedLearner:
             if self.agent.episodes >= episodes:
                 break
             before = self.agent.q
-        self.lines = equations.lines(self.agent, self.step) if self.step else []
+        self.lines = explanation.lines(self.agent, self.step) if self.step else []
         self._note_episodes()
 
     def _note_step(self, step: Step, before: Array) -> None:
@@ -134,7 +166,7 @@ class DisplayedLearner:
 
 
 def choice(values: Array, action: int) -> str:
-    """For the last step: its update as text, and whether its action was greedy, tied or exploratory."""
+    """Whether an action was greedy, tied or exploratory, given the values that it was chosen from."""
     best = values == values.max()
     if not best[action]:
         return "exploratory"

@@ -1,7 +1,9 @@
 """Opening, painting and downloading mazes for the page."""
 
 import base64
+import hashlib
 import json
+import re
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,9 +19,9 @@ from tdlab.envs.maze.maze import Maze
 from tdlab.mdp.grid import Cell
 
 LONGEST_SIDE, MOST_STARTS, LARGEST_REWARD, LONGEST_NAME = 60, 20, 1e6, 200
-REWARDS = ("step_reward", "goal_reward", "trap_reward", "cliff_reward", "hole_reward")
+REWARDS = {f"{kind}_reward": f"the {kind} reward" for kind in ("step", "goal", "trap", "cliff", "hole")}
+"""The maze's rewards, and what the page calls them."""
 KINDS = {cell.name.lower(): cell for cell in Cell}
-FILE_NAME = "maze.toml"
 ADVICE = {
     ", or name it with --legend": "",
     ", or add --legend '=floor'": "",
@@ -38,8 +40,8 @@ def check(maze: Maze) -> None:
         raise ValueError(f"the playground takes up to {MOST_STARTS} starts")
     if len(maze.name) > LONGEST_NAME:
         raise ValueError(f"a maze's name may have up to {LONGEST_NAME} characters")
-    for name in REWARDS:
-        checks.number(name, getattr(maze, name) or 0, -LARGEST_REWARD, LARGEST_REWARD)
+    for name, title in REWARDS.items():
+        checks.number(title, getattr(maze, name) or 0, -LARGEST_REWARD, LARGEST_REWARD)
 
 
 def named(env: str, env_args: Mapping[str, Any] | None = None) -> Maze:
@@ -56,17 +58,27 @@ def original(maze: Maze) -> Maze | None:
     return builtin if isinstance(builtin, Maze) and builtin.text == maze.text else None
 
 
-def uploaded(content: object, toml: object) -> Maze:
+def for_command(maze: Maze) -> tuple[str, dict[str, Any]]:
+    """The env and its arguments: a built-in and what was changed, or the file that the page downloads."""
+    if (builtin := original(maze)) is None:
+        return file_name(maze), {}
+    usual = builtin.settings
+    return maze.name, {name: value for name, value in maze.settings.items() if value != usual[name]}
+
+
+def uploaded(content: object, name: object) -> Maze:
     """Read a maze from a file's bytes in base64, through a temporary file whose name we choose."""
-    if not isinstance(content, str):
-        raise TypeError("a file's content must be base64 text")
+    if not (isinstance(content, str) and isinstance(name, str)):
+        raise TypeError("a file's name must be text, and its content base64 text")
+    shown = name[-LONGEST_NAME:]
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, FILE_NAME if checks.flag("toml", toml) else "maze.txt")
+        path = Path(folder, Path(folder).name + (".toml" if name.lower().endswith(".toml") else ".txt"))
         path.write_bytes(base64.b64decode(content, validate=True))
         try:
-            return Maze.read(path)
+            maze = Maze.read(path)
+            return maze.replace(name=shown) if maze.name == path.name else maze
         except (TypeError, ValueError) as error:
-            problem = str(error).replace(str(path), path.name)
+            problem = str(error).replace(str(path), path.name).replace(path.name, shown)
     for advice, for_the_page in ADVICE.items():
         problem = problem.replace(advice, for_the_page)
     raise ValueError(problem)
@@ -90,4 +102,12 @@ def as_toml(maze: Maze) -> str:
         for name, value in maze.settings.items()
         if value is not None
     ]
-    return "\n".join([*settings, 'map = """', str(maze.text), '"""', ""])
+    text = "\n".join([*settings, 'map = """', str(maze.text), '"""', ""])
+    return text.replace("\x7f", "\\u007f")  # the one character that JSON takes bare and TOML does not
+
+
+def file_name(maze: Maze) -> str:
+    """A name that changes with the file's content, so that a command never finds an older download."""
+    words = re.findall(r"[A-Za-z0-9]+", Path(maze.name).stem[:40]) or ["maze"]
+    digest = hashlib.sha256(as_toml(maze).encode(errors="replace")).hexdigest()
+    return f"{'-'.join(words)}-{digest[:8]}.toml"

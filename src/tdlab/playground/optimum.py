@@ -3,11 +3,13 @@
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
+import numpy as np
+
 from tdlab.base.arrays import Array
 from tdlab.dp.policy_evaluation import mean_return
-from tdlab.dp.solver import QUICK, Unbounded, solve_model
+from tdlab.dp.solver import QUICK, Solution, Unbounded, solve_model
 from tdlab.envs.maze.maze import Maze
-from tdlab.playground.mazes import REWARDS
+from tdlab.mdp.model import Model
 
 
 class Optimum(NamedTuple):
@@ -16,9 +18,13 @@ class Optimum(NamedTuple):
     """The action values of the best ε-greedy policy, which on-policy learners approach."""
     mean_return: float | None = None
     mean_length: float | None = None
-    """The mean return and length of an episode under the optimal policy."""
+    """The mean return and length of an episode, if all optimal policies agree on it."""
     note: str = ""
     """Why no optimum is known, if none is."""
+
+    @property
+    def largest_value(self) -> float:
+        return 0.0 if self.q is None else float(np.abs(self.q[np.isfinite(self.q)]).max(initial=0))
 
 
 def solve(maze: Maze, epsilon: float) -> Optimum:
@@ -26,12 +32,22 @@ def solve(maze: Maze, epsilon: float) -> Optimum:
         best = solve_model(maze.model, maze.gamma, effort=QUICK)
         exploring = solve_model(maze.model, maze.gamma, epsilon=epsilon or None, effort=QUICK)
     except Unbounded as error:
-        return Optimum(note=f"There is no optimum: {error}.")
+        cell = "({},{})".format(*divmod(error.state, maze.grid.cells.shape[1]))
+        return Optimum(note=f"There is no optimum: at γ = 1 the return from {cell} has no limit. Lower γ.")
     if not (best.exact and exploring.exact):
         return Optimum(note="The optimum would take too long to compute.")
-    counting = maze.replace(**dict.fromkeys(REWARDS, 1))  # where the return is the number of steps
-    means = [mean_return(each.model, best.policy, QUICK) for each in (maze, counting)]
-    return Optimum(best.q, exploring.q, means[0], means[1])
+    outcomes = maze.model.outcomes.copy()
+    outcomes["reward"] = 1  # so that the return is the number of steps
+    counting = maze.model.replace(outcomes=outcomes)
+    return Optimum(best.q, exploring.q, _agreed_return(maze.model, best), _agreed_return(counting, best))
+
+
+def _agreed_return(model: Model, best: Solution) -> float | None:
+    """The mean return of the optimal policy, or None if choosing among tied actions at random changes it."""
+    ties = np.isclose(best.q, best.q.max(axis=1, keepdims=True), rtol=1e-12, atol=0)
+    chosen = mean_return(model, best.policy, QUICK)
+    mixed = mean_return(model, ties / ties.sum(axis=1, keepdims=True), QUICK)
+    return chosen if chosen is not None and mixed is not None and np.isclose(chosen, mixed) else None
 
 
 class BackgroundSolver:

@@ -16,28 +16,25 @@ from starlette.routing import Mount, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from tdlab.jit.events import is_compiling
+from tdlab.jit.events import waits_for_compiler
 from tdlab.playground import messages
 from tdlab.playground.origin_check import LocalOnly
 from tdlab.playground.session import Session
 from tdlab.playground.setup import Setup
 
-HOST = "127.0.0.1"
+HOST, USUAL_PORT = "127.0.0.1", 8642
 STATIC = Path(__file__).parent / "static"
 
 
 class Playground:
     """The server. It listens as soon as it is made, so a browser may open `url` before `serve` is called.
 
-    With port 0, the system chooses a free port.
+    With port 0, the system chooses a free port. With None it does so only if the usual port is taken, so
+    that a link made on one computer works on another.
     """
 
-    def __init__(self, setup: Setup, port: int = 0) -> None:
-        try:
-            self._socket = socket.create_server((HOST, port))
-        except OSError as error:
-            reason = os.strerror(error.errno or 0)
-            raise ValueError(f"cannot listen on port {port}: {reason}; choose another with --port") from None
+    def __init__(self, setup: Setup, port: int | None = 0) -> None:
+        self._socket = _listening(port)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._setup, self.url = setup, f"http://{HOST}:{self._socket.getsockname()[1]}"
         mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, which stops modules
@@ -81,7 +78,7 @@ class Playground:
 
         session = Session(self._setup, send)
         session.start()
-        tasks = [asyncio.create_task(job) for job in (_deliver(outbox, tab), _announce_compiling(outbox))]
+        tasks = [asyncio.create_task(job) for job in (_deliver(outbox, tab), _announce_compiling(outbox, session))]
         try:
             while (message := await tab.receive())["type"] == "websocket.receive":
                 session.post(message.get("text"))
@@ -91,16 +88,26 @@ class Playground:
                 task.cancel()
 
 
+def _listening(port: int | None) -> socket.socket:
+    try:
+        return socket.create_server((HOST, USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return _listening(0)
+        reason = os.strerror(error.errno or 0)
+        raise ValueError(f"cannot listen on port {port}: {reason}; choose another with --port") from None
+
+
 async def _deliver(outbox: asyncio.Queue[str], tab: WebSocket) -> None:
     with contextlib.suppress(WebSocketDisconnect, RuntimeError):  # the tab has closed
         while True:
             await tab.send_text(await outbox.get())
 
 
-async def _announce_compiling(outbox: asyncio.Queue[str]) -> None:
+async def _announce_compiling(outbox: asyncio.Queue[str], session: Session) -> None:
     announced = False
     while True:
         await asyncio.sleep(0.2)
-        if is_compiling() != announced:
+        if waits_for_compiler(session) != announced:
             announced = not announced
             outbox.put_nowait(messages.write("compiling", now=announced))

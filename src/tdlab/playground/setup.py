@@ -1,19 +1,33 @@
 """Everything that the user chooses on the page: the maze, the two methods and their settings."""
 
 import dataclasses
-import shlex
+import functools
 from dataclasses import dataclass
 from typing import Any, Self
 
 from tdlab.base import checks
+from tdlab.config import command_line
+from tdlab.dp.distance import has_goal, steps_to_goal
 from tdlab.envs.maze.maze import Maze
 from tdlab.mdp.grid import MOVES, Cell
 from tdlab.playground import mazes
+from tdlab.playground.mazes import LARGEST_REWARD
 from tdlab.playground.methods import METHODS
 
 SEEDS = 1000
 RATES = ("alpha", "epsilon", "lam")
 MAZE_SETTINGS = ("gamma", "slip", *mazes.REWARDS)
+NUMBERS: dict[str, tuple[str, Any, float, float]] = {
+    "alpha": ("α", checks.number, 0, 1),
+    "epsilon": ("ε", checks.number, 0, 1),
+    "lam": ("λ", checks.number, 0, 1),
+    "gamma": ("γ", checks.number, 0, 1),
+    "slip": ("slip", checks.number, 0, 0.5),
+    "seed": ("the seed", checks.whole, 0, 2**32),
+    "episodes": ("the number of episodes", checks.whole, 1, 2000),
+    **{name: (title, checks.number, -LARGEST_REWARD, LARGEST_REWARD) for name, title in mazes.REWARDS.items()},
+}
+"""Each number that can be set: what the page calls it, its check and its range."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +46,15 @@ class Setup:
         mazes.check(self.maze)
 
     def with_number(self, name: object, value: Any) -> Self:
-        name = checks.one_of("setting", name, [*RATES, *MAZE_SETTINGS, "seed"])
+        name = checks.one_of("setting", name, NUMBERS)
+        title, check, low, high = NUMBERS[name]
+        if value is not None:
+            value = check(title, value, low, high)
+        elif name != "hole_reward":  # which is then automatic
+            raise ValueError(f"{title} needs a number")
         if name in MAZE_SETTINGS:
             return dataclasses.replace(self, maze=self.maze.replace(**{name: value}))
-        number: Any = (
-            checks.number(name, value, 0, 1) if name in RATES else checks.whole(name, value, 0, 2**32)
-        )
-        return dataclasses.replace(self, **{name: number})
+        return dataclasses.replace(self, **{name: value})
 
     def with_method(self, side: int, name: object) -> Self:
         methods = list(self.methods)
@@ -56,31 +72,37 @@ class Setup:
         return method.algo, given | method.fixed
 
     def command(self) -> str:
-        """The command that runs the page's comparison, or two commands if the learners' settings differ."""
-        algos_by_flags: dict[tuple[str, ...], dict[str, None]] = {}
-        for algo, settings in map(self.learner, range(len(self.methods))):
-            given = settings | {"seeds": SEEDS, "episodes": self.episodes}
-            flags = [word for name in given for word in (f"--{name.replace('_', '-')}", str(given[name]))]
-            algos_by_flags.setdefault(tuple(flags), {})[algo] = None
-        return "\n".join(
-            shlex.join(["tdlab", "compare", *self._env_words(), "--algo", ",".join(algos), *flags])
-            for flags, algos in algos_by_flags.items()
-        )
+        """The command that runs the page's comparison. Learners whose settings differ are named."""
+        learners = {method: self.learner(side) for side, method in enumerate(self.methods)}
+        first, second = (learners[method][1] for method in self.methods)
+        shared = {name: value for name, value in first.items() if second.get(name) == value}
+        named = {
+            method: {"algo": algo} | {name: value for name, value in settings.items() if name not in shared}
+            for method, (algo, settings) in learners.items()
+        }
+        algos = [algo for algo, _ in learners.values()] if first == second else named
+        del shared["gamma"]  # it is given to the maze, whose automatic hole reward depends on it
+        env, env_args = mazes.for_command(self.maze)
+        options = {"env_args": env_args, **shared, "seeds": SEEDS, "episodes": self.episodes}
+        return command_line.written("compare", env, algos, options)
 
-    def _env_words(self) -> list[str]:
-        """A built-in's name and what was changed, or else the file that the page downloads."""
-        if (builtin := mazes.original(self.maze)) is None:
-            return [mazes.FILE_NAME]
-        usual = builtin.settings | {"gamma": self.maze.gamma}  # which has a flag of its own
-        changed = [f"{name}={value}" for name, value in self.maze.settings.items() if value != usual[name]]
-        return [self.maze.name, *(word for pair in changed for word in ("--env-arg", pair))]
+    def obstacle(self) -> str:
+        """Why no episode can reach a goal, or "" if one can."""
+        model, limit = self.maze.model, self.maze.max_steps
+        if not has_goal(model):
+            return "This maze has no goal. Paint one."
+        if (steps := steps_to_goal(model)) is None:
+            return "The goal is out of reach: no way leads to it from the start. Paint a way, or press Undo."
+        if limit and steps > limit:
+            return f"The goal is out of reach: it is {steps:,} steps away, and episodes stop after {limit:,}."
+        return ""
 
+    @functools.cached_property
     def plain(self) -> dict[str, Any]:
-        """The setup as JSON data for the page."""
+        """The setup as JSON data for the page. It has the maze's file, which then needs no server."""
         maze = self.maze
         numbers = {name: getattr(self, name) for name in (*RATES, "seed")}
         numbers |= {name: getattr(maze, name) for name in MAZE_SETTINGS}
-        numbers["hole_reward"] = maze.rewards[Cell.HOLE]
         return {
             "name": maze.name,
             "rows": str(maze.text).split(),
@@ -88,6 +110,9 @@ class Setup:
             "moves": [{"name": move, "step": MOVES[move]} for move in maze.grid.moves],
             "methods": self.methods,
             "numbers": numbers,
+            "holeReward": maze.rewards[Cell.HOLE],
             "preset": self.preset,
             "command": self.command(),
+            "obstacle": self.obstacle(),
+            "file": {"name": mazes.file_name(maze), "text": mazes.as_toml(maze)},
         }

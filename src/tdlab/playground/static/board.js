@@ -6,8 +6,13 @@ import { brief } from "./numbers.js";
 import { rowOf } from "./scene.js";
 import { colours, shade, sideColour } from "./theme.js";
 
-/** The smallest cells, in pixels, that have room for each action's colour, and for its number. */
-const ROOM = { wedges: 16, numbers: 44 };
+/** The smallest cells, in pixels, with room for each action's colour, for one number, and for each one's. */
+const ROOM = { wedges: 16, number: 26, numbers: 44 };
+
+/** In rem: the room below a board for its update and the curves, and the least height that it gets. */
+const [BELOW, SHORTEST] = [26, 15];
+
+const isStacked = matchMedia("(max-width: 800px)");
 
 export class Board {
   constructor(canvas, side) {
@@ -19,8 +24,9 @@ export class Board {
     Object.assign(this, { maze, scale: scene.scale, learner: scene.learners[this.side] });
     const windHeight = maze.wind.length ? 1.4 * rem() : 0;
     // A small maze leaves the rest of the screen to the curves and the sliders.
-    const tallest =
-      maze.height > 10 ? 0.62 * innerHeight : Math.max(innerHeight - 34 * rem() - windHeight, 20 * rem());
+    const top = this.canvas.parentElement.getBoundingClientRect().top + scrollY;
+    const spare = Math.max(innerHeight - top - BELOW * rem() - windHeight, SHORTEST * rem());
+    const tallest = maze.height > 10 || isStacked.matches ? 0.62 * innerHeight : spare;
     const fitting = Math.min(this.canvas.parentElement.clientWidth / maze.width, tallest / maze.height);
     this.size = Math.max(Math.floor(Math.min(fitting, 8 * rem())), 2);
     this.pen = surface(this.canvas, maze.width * this.size, maze.height * this.size + windHeight);
@@ -35,6 +41,11 @@ export class Board {
     this.drawAgent();
     this.drawWind(windHeight);
     if (cursor !== null) this.outline(this.square(cursor, [0, 0], 0.5), sideColour(this.side), 3);
+  }
+
+  /** Whether a cell shows only its greedy action's number, in its centre, with the arrows at its edges. */
+  get showsOneNumber() {
+    return this.size >= ROOM.number && this.size < ROOM.numbers;
   }
 
   /** The state under a pointer, or null. */
@@ -109,6 +120,11 @@ export class Board {
     return [...values.keys()].filter((action) => values[action] === best);
   }
 
+  greedyValue(state, numbers) {
+    const values = rowOf(this.maze, numbers, state);
+    return values[values.length > 1 ? this.greedyActions(state)[0] : 0];
+  }
+
   drawShades() {
     const { pen, maze, size, learner } = this;
     const colour = (value) => shade(this.scale.level(value));
@@ -119,7 +135,7 @@ export class Board {
       if (values.length > 1 && size >= ROOM.wedges) {
         values.forEach((value, action) => this.fill(this.wedge(state, action), colour(value)));
       } else {
-        pen.fillStyle = colour(values[values.length > 1 ? this.greedyActions(state)[0] : 0]);
+        pen.fillStyle = colour(this.greedyValue(state, learner.shown));
         pen.fillRect(...this.point(state, -0.5, -0.5), size, size);
       }
     }
@@ -139,7 +155,7 @@ export class Board {
 
   drawPath() {
     const points = this.learner.path.map((state) => this.point(state));
-    this.pen.globalAlpha = this.size >= ROOM.numbers ? 0.42 : 0.9;
+    this.pen.globalAlpha = this.size >= ROOM.number ? 0.42 : 0.9;
     this.stroke(points, sideColour(this.side), Math.max(this.size * 0.2, 3));
     this.pen.globalAlpha = 1;
   }
@@ -172,17 +188,18 @@ export class Board {
   /** Draws no arrow where all the actions tie. */
   drawArrows() {
     const { maze, size, pen } = this;
-    const reach = size >= ROOM.numbers ? 0.135 : 0.28;
+    const reach = size >= ROOM.number ? 0.135 : 0.28;
     pen.globalAlpha = size >= ROOM.wedges ? 1 : 0.55;
     for (const state of maze.walkable) {
       const greedy = this.greedyActions(state);
-      const [back, half] = greedy.length > 1 ? [0.4, 0.4] : [-0.6, 0.7];
+      const central = greedy.length > 1 ? [1, 0.4, 0.4] : [1, -0.6, 0.7];
+      const [tip, back, half] = this.showsOneNumber ? [3.6, 2.5, 0.8] : central;
       for (const action of greedy.length < maze.moves.length ? greedy : []) {
         const { step } = maze.moves[action];
         const [down, right] = step.map((part) => (part * reach) / Math.hypot(...step));
         const at = (ahead, aside) =>
           this.point(state, ahead * down + aside * right, ahead * right - aside * down);
-        this.fill([at(1, 0), at(back, half), at(back, -half)], colours.ink);
+        this.fill([at(tip, 0), at(back, half), at(back, -half)], colours.ink);
       }
     }
     pen.globalAlpha = 1;
@@ -190,7 +207,8 @@ export class Board {
 
   drawNumbers() {
     const { pen, maze, size, learner } = this;
-    if (size < ROOM.numbers || !learner.shown) return;
+    if (size < ROOM.number || !learner.shown) return;
+    if (this.showsOneNumber) return this.drawGreedyNumbers();
     Object.assign(pen, { fillStyle: colours.ink, font: font(size * 0.19) });
     for (const state of maze.walkable) {
       const values = rowOf(maze, learner.shown, state);
@@ -200,6 +218,17 @@ export class Board {
         pen.globalAlpha = value ? 1 : 0.35;
         pen.fillText(brief(value), ...this.point(state, down * 0.34 + 0.01, right * 0.315), size * room);
       });
+    }
+    pen.globalAlpha = 1;
+  }
+
+  drawGreedyNumbers() {
+    const { pen, maze, size, learner } = this;
+    Object.assign(pen, { fillStyle: colours.ink, font: font(size * 0.33) });
+    for (const state of maze.walkable) {
+      const value = this.greedyValue(state, learner.shown);
+      pen.globalAlpha = value ? 1 : 0.35;
+      pen.fillText(brief(value), ...this.point(state, 0.02), size * 0.64);
     }
     pen.globalAlpha = 1;
   }

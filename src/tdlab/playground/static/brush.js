@@ -23,8 +23,11 @@ export function drawSwatches() {
   }
 }
 
+/** Counts the presses of the pointer and of keys, so that Undo takes back a whole stroke. */
+let strokes = 0;
+
 function paint(cells) {
-  if (chosen() && cells.length) send("paint", { cells, kind: chosen() });
+  if (chosen() && cells.length) send("paint", { cells, kind: chosen(), stroke: strokes });
 }
 
 /** The cells after `from` on the way to `to`, so that a quick stroke leaves no gaps. */
@@ -49,6 +52,7 @@ export function followPointer(board, point) {
   };
   canvas.addEventListener("pointerdown", (event) => {
     painted = null;
+    strokes += 1;
     canvas.setPointerCapture(event.pointerId);
     move(event);
   });
@@ -59,19 +63,24 @@ export function followPointer(board, point) {
 export function followKeys(board, point) {
   const { canvas } = board;
   let [row, column] = [0, 0];
+  let isPointing = false;
   const move = (down, right) => {
     const { width, height } = board.maze;
     row = Math.max(0, Math.min(row + down, height - 1));
     column = Math.max(0, Math.min(column + right, width - 1));
+    isPointing = true;
     point(row * width + column);
     return row * width + column;
   };
   canvas.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" || event.key === "Shift") strokes += 1;
     if (!board.maze || !(event.key in ARROWS || event.key === "Enter")) return;
     event.preventDefault();
     const state = move(...(ARROWS[event.key] ?? [0, 0]));
     if (event.key === "Enter" || event.shiftKey) paint([state]);
   });
   canvas.addEventListener("focus", () => board.maze && canvas.matches(":focus-visible") && move(0, 0));
-  canvas.addEventListener("blur", () => point(null));
+  // A tapped cell stays chosen when the board loses the focus, as it does to the Step button.
+  canvas.addEventListener("pointerdown", () => (isPointing = false));
+  canvas.addEventListener("blur", () => isPointing && point(null));
 }

@@ -16,11 +16,10 @@ function ticks(low, high, wanted) {
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
 }
 
-/** The mean of each point and its neighbours. Early points use fewer, since the curve changes fast there. */
-function smoothed(means) {
+/** The mean of each point and those before it. Early points use fewer, since the curve changes fast there. */
+export function smoothed(means) {
   return means.map((_, i) => {
-    const reach = Math.min(Math.floor(i / 5), 20);
-    const near = means.subarray(i - reach, i + 1 + reach);
+    const near = means.subarray(i - Math.min(Math.floor(i / 3), 40), i + 1);
     return near.reduce((sum, value) => sum + value) / near.length;
   });
 }

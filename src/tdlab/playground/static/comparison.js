@@ -24,18 +24,18 @@ function divergence({ diverged = [], seeds, titles }) {
   return parts.length ? `${parts.join(", and ")}. Such runs count only their episodes until then. ` : "";
 }
 
-function finding({ problem, seeds, of, running, titles, rows, diverged }) {
+function finding({ problem, seeds, of, running, titles, rows, metric, diverged }) {
   if (problem) return `No result: ${problem}.`;
   if (running && !seeds) return "Starting. A new method compiles first, which takes a few seconds…";
   if (seeds < of) return `${running ? "So far" : "Stopped after"} ${count(seeds)} of ${count(of)} seeds.`;
-  const [returns, lengths] = rows;
-  if (returns.difference[1] === null) return "Too few runs finished an episode to compare them.";
-  if (!returns.differs && !lengths.differs) return "These runs show no difference in return or in steps.";
-  const { difference } = returns.differs ? returns : lengths;
+  const { difference, differs } = rows.find(({ name }) => name === metric);
+  const isReturn = metric === "mean_return";
+  if (difference[1] === null) return "Too few runs finished an episode to compare them.";
+  if (!differs) return `These runs show no difference in ${isReturn ? "return" : "steps"} per episode.`;
   const [higher, lower] = difference[0] > 0 ? titles.toReversed() : titles;
   const [gap, ...ends] = difference.map(Math.abs);
   const interval = `95% interval ${figure(Math.min(...ends))} to ${figure(Math.max(...ends))}`;
-  const more = returns.differs ? `earns ${figure(gap)} more` : `takes ${figure(gap)} more steps`;
+  const more = isReturn ? `earns ${figure(gap)} more` : `takes ${figure(gap)} more steps`;
   const answer = diverged.some(Boolean) ? "" : "Yes. ";
   return `${answer}While learning, ${higher} ${more} per episode than ${lower} (${interval}).`;
 }

@@ -39,10 +39,9 @@ export class LearnerCard {
       `${counted(learner.episodes, "episode")} · ${counted(learner.steps, "step")}`,
     );
     this.part(".readout").ariaLive = scene.running ? "off" : "polite";
-    setText(
-      this.part(".readout"),
-      cursor === null ? summary(scene, learner) : readout(scene, learner, cursor),
-    );
+    const isPointedAt = cursor !== null;
+    setText(this.part(".readout"), isPointedAt ? readout(scene, learner, cursor) : summary(scene, learner));
+    setText(this.part(".summary"), isPointedAt ? summary(scene, learner) : "Tap a cell for its values.");
     this.showStep(learner);
   }
 
@@ -53,7 +52,7 @@ export class LearnerCard {
     ];
     setText(this.part(".transition"), transition);
     setText(this.part(".update"), update.join("\n"));
-    setText(this.part(".choice"), step ? `A was ${CHOICES[step.choice]}` : "");
+    setText(this.part(".choice"), step?.choice ? `A was ${CHOICES[step.choice]}` : "");
     this.part(".choice").dataset.kind = step?.choice ?? "";
   }
 }
@@ -66,7 +65,8 @@ function summary({ maze, view, optimum }, { path, step, onPolicy, shown }) {
   const arrives = maze.kinds[path.at(-1)] === "goal";
   const greedy = `The greedy path ${arrives ? `takes ${counted(path.length - 1, "step")}` : "reaches no goal"}.`;
   if (!step) return greedy;
-  const episode = step.ended ? "The episode ended after" : "This episode:";
+  const ending = step.terminated ? "The episode ended after" : "The episode was cut off after";
+  const episode = step.ended ? ending : "This episode:";
   return `${greedy} ${episode} ${counted(step.length, "step")}, return ${figure(step.total)}.`;
 }
 

@@ -22,8 +22,13 @@ export function on(type, handle) {
   socket.addEventListener(`engine:${type}`, (event) => handle(event.detail));
 }
 
+export const isClosed = () => socket.readyState === WebSocket.CLOSED;
+
 export function onClose(handle) {
-  socket.addEventListener("close", handle);
+  socket.addEventListener("close", () => {
+    main.ariaBusy = "false";
+    handle();
+  });
 }
 
 export function send(type, fields = {}) {
@@ -34,7 +39,7 @@ export function send(type, fields = {}) {
 }
 
 /** Whether a frame reflects every message sent. An older frame must not move a control back. */
-export const isCurrent = (frame) => frame.done === sent;
+export const isCurrent = (frame) => frame.done === sent || isClosed();
 
 /** To keep controls quick, the page waits after a slow frame, and skips one that is out of date. */
 export function onFrame(draw) {

@@ -1,11 +1,14 @@
 // Puts the page together, and hands each frame to its parts.
 
+import { followAddress, showAddress } from "./address.js";
 import { drawSwatches } from "./brush.js";
 import { drawChart, plotted } from "./chart.js";
 import { byId, element, setText } from "./dom.js";
-import { acceptFiles } from "./files.js";
+import { acceptFiles, showFiles } from "./files.js";
+import "./keys.js";
 import { LearnerCard } from "./learner.js";
-import { on, onFrame, send } from "./link.js";
+import { isClosed, on, onClose, onFrame, send } from "./link.js";
+import { showObstacle, tell } from "./notices.js";
 import { compact } from "./numbers.js";
 import { unpack } from "./scene.js";
 import { showSettings } from "./settings.js";
@@ -39,6 +42,11 @@ function showPreset({ preset, name }) {
   setText(byId("look-for"), menus.presets[preset]?.lookFor ?? own);
 }
 
+function choosePreset(name) {
+  if (name !== shownPreset) send("preset", { name });
+  else tell("This maze is open, with your changes. For the original, choose another one and come back.");
+}
+
 function showScale({ view, scale: { low, high, level } }) {
   const stops = Array.from({ length: 17 }, (_, i) => shade(level(low + ((high - low) * i) / 16)));
   byId("scale").style.background = `linear-gradient(90deg, ${stops})`;
@@ -47,8 +55,10 @@ function showScale({ view, scale: { low, high, level } }) {
   setText(byId("scale-high"), compact(high));
 }
 
-function noteOn({ note, lengths }, gamma) {
-  if (note || lengths === null) return note || "The optimal policy may never end an episode.";
+function noteOn(optimum, { obstacle, numbers: { gamma } }) {
+  if (optimum.note || obstacle) return optimum.note;
+  if (optimum[plotted()] === null)
+    return `No optimum is marked: at γ = ${gamma} the best policies differ in this, or never finish.`;
   return gamma < 1 && plotted() === "returns" ? "Undiscounted, so a slower policy can earn more." : "";
 }
 
@@ -56,30 +66,37 @@ function showCurves({ learners, setup, optimum }) {
   const titles = setup.methods.map((method) => menus.methods[method].title);
   const sides = learners.map(({ curves }) => curves);
   drawChart(byId("curves"), { sides, titles, optimum: optimum?.[plotted()], noisy: true });
-  setText(byId("optimum-note"), optimum ? noteOn(optimum, setup.numbers.gamma) : "");
+  setText(byId("optimum-note"), optimum ? noteOn(optimum, setup) : "");
 }
 
 function draw() {
   if (!scene) return;
+  if (isClosed()) {
+    scene.running = false;
+    if (scene.comparison) scene.comparison.running = false;
+  }
   showPreset(scene.setup);
   drawCards();
   showCurves(scene);
   showScale(scene);
+  byId("best-value").hidden = !cards[0].board.showsOneNumber || scene.view === "visits";
   showTransport(scene);
   showSettings(scene, menus.methods);
   showComparison(scene.comparison);
-  setText(byId("command"), scene.setup.command);
+  showFiles(scene.setup);
+  showObstacle(scene.setup.obstacle);
+  showAddress(scene);
+  byId("undo").disabled = !scene.canUndo || isClosed();
 }
 
 on("menus", (received) => {
   menus = received;
   cards = [0, 1].map((side) => new LearnerCard(side, menus.methods, point));
   for (const [name, { title }] of Object.entries(menus.presets)) {
-    byId("presets").append(
-      element("button", { value: name, onclick: () => send("preset", { name }) }, title),
-    );
+    byId("presets").append(element("button", { value: name, onclick: () => choosePreset(name) }, title));
   }
   acceptFiles(menus.largestFile);
+  followAddress();
 });
 
 onFrame((frame) => {
@@ -92,6 +109,7 @@ followTheme(() => {
   draw();
 });
 
+onClose(draw);
 addEventListener("resize", draw);
 byId("plotted").addEventListener("change", draw);
 byId("views").addEventListener("change", ({ target }) => send("view", { name: target.value }));

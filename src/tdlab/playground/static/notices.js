@@ -1,23 +1,29 @@
 // Messages at the foot of the screen.
 
-import { byId } from "./dom.js";
+import { byId, setText } from "./dom.js";
 import { on, onClose } from "./link.js";
 
 const notice = byId("notice");
 let timer;
 
-export function tell(text, { problem = false, lasting = false } = {}) {
+export function tell(text, { problem = false } = {}) {
   Object.assign(notice, { textContent: text, hidden: false, className: problem ? "problem" : "" });
   clearTimeout(timer);
-  if (!lasting) timer = setTimeout(() => (notice.hidden = true), problem ? 9000 : 5000);
+  timer = setTimeout(() => (notice.hidden = true), problem ? 9000 : 5000);
+}
+
+/** It stays for as long as the goal is out of reach. */
+export function showObstacle(text) {
+  setText(byId("obstacle"), text);
+  byId("obstacle").hidden = !text;
 }
 
 on("problem", ({ text }) => tell(text, { problem: true }));
 on("compiling", ({ now }) => (byId("compiling").hidden = !now));
 onClose(() => {
   byId("compiling").hidden = true;
-  tell("The connection to tdlab has ended. If tdlab play still runs, reload this page.", {
-    problem: true,
-    lasting: true,
-  });
+  byId("disconnected").hidden = false;
+  for (const control of document.querySelectorAll(":is(button, input, select):not([data-offline])")) {
+    control.disabled = true;
+  }
 });

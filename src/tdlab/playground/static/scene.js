@@ -13,7 +13,7 @@ export function unpack(frame) {
     const shown = frame.view === "values" ? q : learner.overlay && floats(learner.overlay);
     return { ...learner, q, shown };
   });
-  return { ...frame, maze, learners, scale: scaleOf(maze, learners, frame.view) };
+  return { ...frame, maze, learners, scale: scaleOf(maze, learners, frame) };
 }
 
 /** A state's part of an array that has a number for each action, or just one for each state. */
@@ -23,7 +23,7 @@ export function rowOf(maze, numbers, state) {
 }
 
 /** One colour scale for both boards. It is not linear, so that small values show beside large ones. */
-function scaleOf(maze, learners, view) {
+function scaleOf(maze, learners, { view, optimum }) {
   let [low, high] = [0, 0];
   for (const { shown } of learners.filter((learner) => learner.shown)) {
     for (const state of maze.walkable) {
@@ -33,6 +33,8 @@ function scaleOf(maze, learners, view) {
     }
   }
   const bend = view === "visits" ? Math.log1p : Math.sqrt;
-  const top = bend(Math.max(-low, high)) || 1;
+  // Errors that are small beside the values stay pale, even when there is no larger one.
+  const least = view === "error" ? 0.05 * (optimum?.largestValue ?? 0) : 0;
+  const top = bend(Math.max(-low, high, least)) || 1;
   return { low, high, level: (value) => Math.sign(value) * Math.min(bend(Math.abs(value)) / top, 1) };
 }

@@ -2,9 +2,10 @@
 
 import { byId, element, setText } from "./dom.js";
 import { isCurrent, send } from "./link.js";
+import { figure } from "./numbers.js";
 
 const RATES = {
-  alpha: { symbol: "α", meaning: "step size", min: 0.01 },
+  alpha: { symbol: "α", meaning: "step size" },
   gamma: { symbol: "γ", meaning: "discount" },
   epsilon: { symbol: "ε", meaning: "exploration" },
   lam: { symbol: "λ", meaning: "trace decay" },
@@ -34,8 +35,8 @@ function numberInput(id, properties, sentOn) {
   return input;
 }
 
-for (const [name, { symbol, meaning, min = 0, max = 1, sentOn = "input" }] of Object.entries(RATES)) {
-  const input = numberInput(name, { type: "range", min, max, step: 0.01 }, sentOn);
+for (const [name, { symbol, meaning, max = 1, sentOn = "input" }] of Object.entries(RATES)) {
+  const input = numberInput(name, { type: "range", min: 0, max, step: 0.01 }, sentOn);
   const label = element("label", { htmlFor: name }, element("b", {}, symbol), meaning);
   const shown = element("span", { className: "value" });
   input.addEventListener("input", () => setText(shown, input.value));
@@ -53,9 +54,10 @@ export function showSettings(scene, methods) {
   for (const [name, value] of Object.entries(scene.setup.numbers)) {
     const input = byId(name);
     if (edited.has(input)) continue;
-    if (input.valueAsNumber !== value) input.value = value;
+    if (input.valueAsNumber !== value) input.value = value ?? "";
     if (name in RATES) setText(input.nextSibling, String(value));
   }
+  byId("hole_reward").placeholder = figure(scene.setup.holeReward);
   const traced = scene.setup.methods.some((method) => methods[method].traces);
   byId("lam").parentElement.classList.toggle("unused", !traced);
 }

@@ -1,4 +1,4 @@
-// Running, pausing, stepping, the speed, and their keys.
+// Running, pausing and the speed.
 
 import { byId, setText } from "./dom.js";
 import { isCurrent, send } from "./link.js";
@@ -36,14 +36,4 @@ speed.addEventListener("input", () => {
 run.addEventListener("click", () => {
   showRunning(!running);
   send(running ? "run" : "pause");
-});
-
-addEventListener("keydown", (event) => {
-  const { key, target } = event;
-  if (event.ctrlKey || event.metaKey || event.altKey || target.matches("select, [type=number]")) return;
-  const shortcut = key === " " && !target.matches("button, [type=radio]") ? "P" : key.toUpperCase();
-  const button = [...run.parentElement.children].find((each) => each.ariaKeyShortcuts === shortcut);
-  if (!button) return;
-  event.preventDefault();
-  button.click();
 });
