@@ -1,5 +1,7 @@
 """The command that compares learners."""
 
+import contextlib
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,6 +22,13 @@ Envs = Annotated[
     ),
 ]
 Algos = Annotated[str | None, o.option("The learners, with commas. By default sarsa,q-learning.", "NAMES")]
+Learners = Annotated[
+    list[str] | None,
+    o.option(
+        "A learner with its own settings, such as 'dyna-q=q-learning planning=20'. May be repeated.",
+        "'[NAME=]ALGO KEY=VALUE...'",
+    ),
+]
 Seeds = Annotated[str | None, o.option("How many seeds, or which ones with commas. By default 100.", "N")]
 Baselines = Annotated[
     list[str] | None,
@@ -44,6 +53,7 @@ Scheduler = Annotated[str | None, o.option("Run on the Dask cluster at this addr
 def compare(
     envs: Envs,
     algo: Algos = None,
+    learner: Learners = None,
     seeds: Seeds = None,
     steps: o.Steps = None,
     episodes: o.Episodes = None,
@@ -78,7 +88,7 @@ def compare(
     table = checks.one_of("table", table or "runs", frames.TABLES)
     result = compare.compare(
         envs if len(envs) > 1 else envs[0],
-        algo and from_text.words(algo),
+        _learners(algo, learner),
         seeds=[o.number("seeds", seed) for seed in from_text.sweep("seeds", seeds or "")]
         or o.number("seeds", seeds),
         steps=o.number("steps", steps),
@@ -102,6 +112,30 @@ def _envs(typed: list[str]) -> list[str]:
     """Commas separate envs as spaces do, unless they are in a file's name."""
     split = ([text] if Path(text.partition(":")[0]).exists() else text.split(",") for text in typed)
     return [name.strip() for names in split for name in names if name] or typed
+
+
+def _learners(algo: str | None, typed: list[str] | None) -> Any:
+    """The algorithms of --algo or, with --learner, the learners of both by name."""
+    algos = from_text.words(algo or "")
+    if not typed:
+        return algo and algos
+    learners: dict[str, Any] = {}
+    for first, *pairs in [*([name] for name in algos), *map(_learner_words, typed)]:
+        name, _, spec = first.rpartition("=")
+        if (name := name or spec.rpartition(":")[2]) in learners:
+            raise ValueError(
+                f"two learners are called {name!r}; name them: --learner 'fast={spec} alpha=0.5'"
+            )
+        settings = dict(from_text.pair(f"each setting of the learner {name!r}", pair) for pair in pairs)
+        learners[name] = {"algo": spec, **o.read_settings(settings, sweeps=True)}
+    return learners
+
+
+def _learner_words(text: str) -> list[str]:
+    with contextlib.suppress(ValueError):  # a quote is left open
+        if words := shlex.split(text):
+            return words
+    raise ValueError(f"--learner must look like 'dyna-q=q-learning planning=20', not {text!r}")
 
 
 def _baselines(typed: list[str] | None) -> dict[str, str] | None:

@@ -13,7 +13,7 @@ import numpy as np
 from tdlab.base import from_text
 from tdlab.config.features import Features, bounds
 from tdlab.config.schedules import Schedule
-from tdlab.config.settings import SETTINGS
+from tdlab.config.settings import SETTINGS, split_sweeps
 from tdlab.envs.maze.maze import Maze
 from tdlab.kernel.custom import CustomPart
 
@@ -35,7 +35,10 @@ def written(verb: str, env: Any, algo: Any, options: Mapping[str, Any], swept: C
     given = {name: value for name, value in options.items() if _is_given(value)}
     try:
         words = [f"./{word}" if word.startswith("-") else word for word in map(_as_word, as_list(env))]
-        words += ["--algo", _listed(as_list(algo)).rstrip(",")]
+        if isinstance(algo, Mapping):
+            words += [word for name, own in algo.items() for word in ("--learner", _learner(name, own))]
+        else:
+            words += ["--algo", _listed(as_list(algo)).rstrip(",")]
         for name, value in given.items():
             words += _option_words(name, value, name in swept)
         return shlex.join(["tdlab", verb, *words])
@@ -62,6 +65,17 @@ def _option_words(name: str, value: Any, is_swept: bool) -> list[str]:
     return _setting_words(name, value, list(value) if is_swept else None)
 
 
+def _learner(name: str, given: Any) -> str:
+    """NAME=ALGO and then KEY=VALUE for each setting, quoted as the words of a shell are."""
+    settings = dict(given) if isinstance(given, Mapping) else {"algo": given}
+    algo, swept = _as_word(settings.pop("algo", name)), split_sweeps(settings)[1]
+    if "=" in algo or name.startswith("-"):
+        raise _NeedsPython
+    words = [algo if algo == name else f"{name}={algo}"]
+    words += [f"{key}={_setting_text(key, value, swept.get(key))}" for key, value in settings.items()]
+    return shlex.join(words)
+
+
 def _baseline(label: str, policy: Any) -> str:
     if not isinstance(policy, str) or "=" in f"{label}{policy}":
         raise _NeedsPython
@@ -74,12 +88,19 @@ def _setting_words(name: str, value: Any, swept: list[Any] | None) -> list[str]:
         if swept:
             raise _NeedsPython
         return [f"--{flag}" if value else f"--no-{flag}"]
+    text = _setting_text(name, value, swept)
     if name in ("low", "high"):
-        return [f"--{name}={','.join(map(str, bounds(name, value)))}"]
+        return [f"--{name}={text}"]
+    return [f"--{flag}", text] if name in SETTINGS else ["--set", f"{name}={text}"]
+
+
+def _setting_text(name: str, value: Any, swept: list[Any] | None) -> str:
+    if name in ("low", "high") and value is not None:
+        return ",".join(map(str, bounds(name, value)))
     text = _listed(swept) if swept else _as_word(value)
     if not swept and "," in text:
         raise _NeedsPython
-    return [f"--{flag}", text] if name in SETTINGS else ["--set", f"{name}={text}"]
+    return text
 
 
 def _listed(values: Any) -> str:
@@ -119,7 +140,14 @@ def _as_source(value: Any, otherwise: str) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(_as_source(item, otherwise) for item in value)}]"
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key!r}: {_as_source(item, otherwise)}" for key, item in value.items()) + "}"
+        return (
+            "{"
+            + ", ".join(
+                f"{key!r}: {_as_source(item, key if key in SETTINGS else otherwise)}"
+                for key, item in value.items()
+            )
+            + "}"
+        )
     if isinstance(value, str | int | float | range | os.PathLike | None):
         return repr(os.fspath(value) if isinstance(value, os.PathLike) else value)
     if isinstance(value, Maze) and len(value.text) <= 10_000:

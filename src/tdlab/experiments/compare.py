@@ -36,6 +36,8 @@ def compare(
     """Run each learner once per seed. Run i equals the agent with `seed=i`, bit for bit.
 
     `env` may be a list of envs, or an experiment's TOML file, which the other arguments override.
+    `algos` is a list or, to give learners settings of their own, a dict by name:
+    `{"plain": "q-learning", "dyna-q": {"algo": "q-learning", "planning": 20}}`.
     `seeds=n` means 0 to n − 1, and a list names them. A list given for a setting is swept.
     By default SARSA and Q-learning get 100 seeds of 500 episodes (200 on the treasure mazes), on all cores.
     `baselines` names policies that do not learn, such as `{"current rule": function}`.
@@ -66,7 +68,7 @@ def _compare(
     selection.check(request.metric, arms)
     last = None if request.last is None else int(request.last)
     origin = Origin([command_of(request)], [versions()])
-    result = Comparison(arms, list(request.swept), last, request.metric, origin)
+    result = Comparison(arms, request.swept, last, request.metric, origin)
     with dask_backend.connected(scheduler, client) as client:
         run = functools.partial(runner.run_all, workers=workers, client=client, progress=progress)
         if out is None:

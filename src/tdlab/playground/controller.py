@@ -8,14 +8,13 @@ from typing import Any
 
 from tdlab.base import checks
 from tdlab.engine.budget import is_endless
-from tdlab.envs.maze.maze import Maze
 from tdlab.playground import address, frames, mazes, messages
 from tdlab.playground.compare import ComparisonProcess
 from tdlab.playground.learner import DisplayedLearner
 from tdlab.playground.optimum import BackgroundSolver, Optimum
 from tdlab.playground.pace import Pace
 from tdlab.playground.presets import PRESETS, setup_for
-from tdlab.playground.setup import Setup
+from tdlab.playground.setup import MAZE_SETTINGS, Setup
 from tdlab.playground.undo import UndoStack
 
 Send = Callable[[str], None]
@@ -90,7 +89,7 @@ class Controller:
         """Undoing a stroke keeps the present settings, and what was learned."""
         earlier, was_painted = self._undo.pop()
         if was_painted:
-            maze = Maze(earlier.maze.text, **self._setup.maze.settings)
+            maze = earlier.maze.replace(**{name: getattr(self._setup.maze, name) for name in MAZE_SETTINGS})
             self._change(dataclasses.replace(self._setup, maze=maze))
         else:
             self._open(earlier)

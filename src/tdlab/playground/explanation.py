@@ -12,7 +12,7 @@ def lines(agent: Agent, step: Step) -> list[str]:
     if update.state == NOWHERE:
         return written
     shown = float(agent.q[update.state, update.action])
-    if agent.algo == "double-q":
+    if agent.settings.algorithm.update == "double-q":
         other = 2 * shown - update.new
         other = 0.0 if abs(other) < 1e-12 * abs(shown) else other
         halves = f"({update.new:.4g} {'−' if other < 0 else '+'} {abs(other):.4g}) / 2"

@@ -78,7 +78,9 @@ class Playground:
 
         session = Session(self._setup, send)
         session.start()
-        tasks = [asyncio.create_task(job) for job in (_deliver(outbox, tab), _announce_compiling(outbox, session))]
+        tasks = [
+            asyncio.create_task(job) for job in (_deliver(outbox, tab), _announce_compiling(outbox, session))
+        ]
         try:
             while (message := await tab.receive())["type"] == "websocket.receive":
                 session.post(message.get("text"))

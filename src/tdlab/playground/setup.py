@@ -25,7 +25,9 @@ NUMBERS: dict[str, tuple[str, Any, float, float]] = {
     "slip": ("slip", checks.number, 0, 0.5),
     "seed": ("the seed", checks.whole, 0, 2**32),
     "episodes": ("the number of episodes", checks.whole, 1, 2000),
-    **{name: (title, checks.number, -LARGEST_REWARD, LARGEST_REWARD) for name, title in mazes.REWARDS.items()},
+    **{
+        name: (title, checks.number, -LARGEST_REWARD, LARGEST_REWARD) for name, title in mazes.REWARDS.items()
+    },
 }
 """Each number that can be set: what the page calls it, its check and its range."""
 

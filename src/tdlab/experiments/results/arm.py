@@ -5,7 +5,7 @@ import itertools
 import math
 import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,6 +60,13 @@ def log_bytes(budget: Budget) -> int:
     return sum(column.nbytes for column in columns_of(new_log(1, budget)).values())
 
 
+class Named(NamedTuple):
+    """The name that a learner was given, and which of its settings are its own."""
+
+    name: str
+    settings: list[str]
+
+
 class Arm:
     """One learner's runs. Curves are seeds × episodes, or seeds × blocks with the means of each block."""
 
@@ -74,9 +81,10 @@ class Arm:
         is_baseline: bool = False,
         source: Task | None = None,
         tracking: Tracking | None = None,
+        named: Named | None = None,
     ) -> None:
         self.task, self.settings, self.seeds, self.budget, self.label = task, settings, seeds, budget, label
-        self.env, self.is_baseline = env, is_baseline
+        self.env, self.is_baseline, self.named = env, is_baseline, named
         self.source = source or task
         """Its task before the settings changed the time limit or the masks."""
         self.done = np.zeros(len(seeds), bool)
@@ -203,7 +211,9 @@ class Arm:
 
     @property
     def name(self) -> str:
-        """Its algorithm, or a baseline's name."""
+        """The name of the learner or baseline, or else its algorithm."""
+        if self.named is not None:
+            return self.named.name
         return self.label if self.is_baseline else self.settings.algo
 
     @property

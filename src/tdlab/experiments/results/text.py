@@ -49,9 +49,11 @@ def scope(result: Results) -> str:
 
 
 def shared_settings(result: Results) -> list[str]:
-    """The settings that are not swept, as one line for each distinct set."""
-    learners = (arm for arm in result if not arm.is_baseline)
-    return list(dict.fromkeys(arm.settings.worded(leave_out=result.swept) for arm in learners))
+    """The settings that are not swept, as one line for each distinct set or named learner."""
+    lines = {arm: arm.settings.worded(leave_out=result.swept) for arm in result if not arm.is_baseline}
+    if any(arm.named for arm in lines):
+        lines = {arm: f"{arm.name}: {arm.settings.algo}, {line}" for arm, line in lines.items()}
+    return list(dict.fromkeys(lines.values()))
 
 
 def arms_shown(result: Results) -> list[int]:

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 from tdlab.base import checks, memory
 from tdlab.base.user_code import python_object
 from tdlab.config.features import Bins
-from tdlab.config.settings import SETTINGS, Settings, algorithm, own_settings, worded
+from tdlab.config.settings import SETTINGS, Settings, own_settings, split_sweeps, worded
 from tdlab.engine import bounds, preflight
 from tdlab.engine.budget import Budget, default_budget, is_endless, refuse_endless
 from tdlab.envs.make import resolve
 from tdlab.envs.task import Task
-from tdlab.experiments.results.arm import Arm, log_bytes
+from tdlab.experiments.results.arm import Arm, Named, log_bytes
 from tdlab.experiments.spec.baselines import restricted
+from tdlab.experiments.spec.learners import Learner
 from tdlab.experiments.spec.request import Request
 from tdlab.spaces.box import Box
 
@@ -31,26 +32,30 @@ class _Plan(NamedTuple):
     env: str
     is_baseline: bool = False
     source: Task | None = None
+    named: Named | None = None
 
 
 def arms_of(request: Request, workers: int) -> list[Arm]:
     """The arms, env by env. Each env's baselines come first, so that learners are compared with one."""
-    count = len(request.envs) * len(request.algos) * math.prod(map(len, request.swept.values()))
+    count = len(request.envs) * sum(
+        math.prod(map(len, split_sweeps(request.settings | learner.settings)[1].values()))
+        for learner in request.learners
+    )
     if not 1 <= count <= MOST_ARMS:
         raise ValueError(f"a comparison takes from 1 to {MOST_ARMS:,} learners and settings, not {count:,}")
-    algos = [algorithm(algo) for algo in request.algos]
     plans: list[_Plan] = []
     for env, task in _tasks(request).items():
-        learners = _learners(request, algos, env, task)
+        learners = _learners(request, env, task)
         plans += [*_baselines(request, learners), *learners]
     _check(plans, len(request.seeds), workers)
     return [Arm(task, settings, request.seeds, *rest) for task, settings, *rest in plans]  # type: ignore[arg-type]
 
 
-def label_of(settings: Settings, swept: Collection[str]) -> str:
-    """The algorithm and its swept settings, leaving out those that belong to another custom rule."""
+def label_of(settings: Settings, swept: Collection[str], named: Named | None = None) -> str:
+    """The name or algorithm and its swept settings, leaving out those that belong to another custom rule."""
     held = (name for name in swept if name in SETTINGS or name in settings.own)
-    return " ".join([settings.algo, *(f"{name}={worded(settings.get(name))}" for name in held)])
+    first = settings.algo if named is None else named.name
+    return " ".join([first, *(f"{name}={worded(settings.get(name))}" for name in held)])
 
 
 def _tasks(request: Request) -> dict[str, Task]:
@@ -73,21 +78,33 @@ def _budget(request: Request, task: Task) -> Budget:
     return budget
 
 
-def _combinations(request: Request, algos: list[Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
-    owned = {name for algo in algos for name in own_settings([algo], {})} - SETTINGS.keys()
-    for algo in algos:
-        others = owned - own_settings([algo], {}).keys()  # another rule's own settings are not for this one
-        given = {name: value for name, value in request.settings.items() if name not in others}
-        swept = {name: values for name, values in request.swept.items() if name not in others}
+def _combinations(request: Request) -> Iterator[tuple[Learner, dict[str, Any]]]:
+    owned = {name for each in request.learners for name in own_settings([each.algo], {})} - SETTINGS.keys()
+    for learner in request.learners:
+        others = owned - own_settings([learner.algo], {}).keys()  # another rule's settings are not for it
+        merged = (request.settings | learner.settings).items()
+        given, swept = split_sweeps(
+            {k: value for k, value in merged if k not in others and value is not None}
+        )
         for values in itertools.product(*swept.values()):
-            yield algo, given | dict(zip(swept, values, strict=True))
+            yield learner, given | dict(zip(swept, values, strict=True))
 
 
-def _learners(request: Request, algos: list[Any], env: str, task: Task) -> list[_Plan]:
+def _settings(task: Task, learner: Learner, given: dict[str, Any]) -> Settings:
+    try:
+        return bounds.settings_for(task, learner.algo, given).starting({})
+    except (TypeError, ValueError) as error:
+        if learner.name is not None:
+            error.args = (f"the learner {learner.name!r}: {error}",)
+        raise
+
+
+def _learners(request: Request, env: str, task: Task) -> list[_Plan]:
     budget, swept, plans, variants = _budget(request, task), request.swept, {}, {}
-    for algo, given in _combinations(request, algos):
-        settings = bounds.settings_for(task, algo, given).starting({})
-        if (label := label_of(settings, swept)) in plans:
+    for learner, given in _combinations(request):
+        settings = _settings(task, learner, given)
+        named = None if learner.name is None else Named(learner.name, list(learner.settings))
+        if (label := label_of(settings, swept, named)) in plans:
             raise ValueError(f"{label} is listed twice")
         variant = (
             settings.max_steps,
@@ -100,7 +117,9 @@ def _learners(request: Request, algos: list[Any], env: str, task: Task) -> list[
         if variant not in variants:
             variants[variant] = bounds.seen_by(task, settings)
         preflight.check(variants[variant], settings)
-        plans[label] = _Plan(variants[variant], settings.spanning(*budget), budget, label, env, source=task)
+        plans[label] = _Plan(
+            variants[variant], settings.spanning(*budget), budget, label, env, source=task, named=named
+        )
     return list(plans.values())
 
 
@@ -108,8 +127,8 @@ def _baselines(request: Request, learners: list[_Plan]) -> Iterator[_Plan]:
     first = learners[0]
     for name, policy in (request.baselines or {}).items():
         if any(other.task.max_steps != first.task.max_steps for other in learners):
-            raise ValueError("a baseline needs one time limit; do not sweep max_steps")
-        if any(name in (other.label, other.settings.algo) for other in learners):
+            raise ValueError("a baseline needs one time limit; do not sweep max_steps, or vary it by learner")
+        if any(name in (other.label, label_of(other.settings, (), other.named)) for other in learners):
             raise ValueError(f"the baseline {name!r} has a learner's name")
         assert first.source is not None
         idle: dict[str, Any] = {"alpha": 0, "epsilon": 0, "max_steps": first.settings.max_steps}

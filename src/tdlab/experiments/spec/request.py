@@ -1,6 +1,7 @@
 """The arguments of `compare` that affect its results."""
 
 import dataclasses
+import functools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -8,6 +9,7 @@ from typing import Any, Self
 from tdlab.base import checks, memory
 from tdlab.config.command_line import as_list, written
 from tdlab.config.settings import split_sweeps
+from tdlab.experiments.spec.learners import Learner, learners_of
 
 ALGOS, SEEDS = ("sarsa", "q-learning"), 100
 
@@ -15,7 +17,7 @@ ALGOS, SEEDS = ("sarsa", "q-learning"), 100
 @dataclass(frozen=True)
 class Request:
     envs: list[Any]
-    algos: list[Any]
+    algos: list[Any] | Mapping[str, Any]
     seeds: Sequence[int]
     settings: dict[str, Any]
     episodes: Any = None
@@ -33,11 +35,18 @@ class Request:
             raise ValueError("compare takes seeds, not seed: a count or a list")
         if not isinstance(own.get("baselines", {}), Mapping):
             raise TypeError('baselines must name each policy: {"current rule": function}')
-        return cls(as_list(env), as_list(algos), _seeds(seeds), given, **own)
+        algos = algos if isinstance(algos, Mapping) else as_list(algos)
+        return cls(as_list(env), algos, _seeds(seeds), given, **own)
+
+    @functools.cached_property
+    def learners(self) -> list[Learner]:
+        return learners_of(self.algos)
 
     @property
-    def swept(self) -> dict[str, list[Any]]:
-        return split_sweeps(self.settings)[1]
+    def swept(self) -> list[str]:
+        """The settings that are swept, for all learners or for one."""
+        given = [self.settings, *(learner.settings for learner in self.learners)]
+        return list(dict.fromkeys(name for settings in given for name in split_sweeps(settings)[1]))
 
 
 OPTIONS = [field.name for field in dataclasses.fields(Request) if field.default is None]
@@ -48,7 +57,7 @@ def command_of(request: Request) -> str:
     seeds = len(request.seeds) if isinstance(request.seeds, range) else request.seeds
     options = {"seeds": seeds, **{name: getattr(request, name) for name in OPTIONS}, **request.settings}
     env = request.envs if len(request.envs) > 1 else request.envs[0]
-    return written("compare", env, request.algos, options, request.swept)
+    return written("compare", env, request.algos, options, split_sweeps(request.settings)[1])
 
 
 def _seeds(seeds: Any) -> Sequence[int]:

@@ -6,14 +6,15 @@ from typing import Any
 
 from tdlab.base import checks, files
 from tdlab.config.command_line import as_list
-from tdlab.config.settings import SETTINGS, algorithm, explorer, own_settings
+from tdlab.config.settings import SETTINGS, explorer, own_settings
 from tdlab.envs.builtin.registry import BUILTINS
 from tdlab.envs.make import FILE_SUFFIXES
 from tdlab.envs.maze import maze, maze_file
+from tdlab.experiments.spec.learners import learners_of
 from tdlab.experiments.spec.request import OPTIONS
 
 KEYS = ["env", "algo", "seeds", *OPTIONS, "out", "workers", "scheduler", "settings", *SETTINGS]
-SPELLINGS = {"envs": "env", "algos": "algo"}
+SPELLINGS = {"envs": "env", "algos": "algo", "learners": "algo"}
 ALTERNATIVES = [{"episodes", "steps"}, {"workers", "scheduler", "client"}]
 """Groups of keys that exclude each other. An argument overrides the whole of its group in the file."""
 
@@ -50,12 +51,11 @@ def _check_kind(table: dict[str, Any]) -> None:
 def _arguments(table: dict[str, Any], home: Path) -> dict[str, Any]:
     _check_kind(table)
     found = _flattened(table)
-    for name in found.keys() & {"env", "algo", "explore", "baselines"}:
-        found[name] = _beside(home, found[name])
-    parts = [algorithm(algo) for algo in as_list(found.get("algo", []))]
+    found = _with_paths(home, found)
+    parts = [learner.algo for learner in learners_of(found.get("algo", []))]
     parts += [explorer("explore", explore) for explore in as_list(found.get("explore", []))]
     for name in found:
-        checks.one_of("key", name, [*KEYS, *own_settings(parts, {})])
+        checks.one_of("key", name, [*KEYS, *(own for part in parts for own in own_settings([part], {}))])
     if "env" not in found:
         raise ValueError('it names no env; write env = "cliff", above any [table]')
     if "out" in found:
@@ -71,7 +71,10 @@ def _flattened(table: dict[str, Any]) -> dict[str, Any]:
     entries = list(table.items())
     for key, value in entries:
         if (name := SPELLINGS.get(key, key.replace("-", "_"))) in found:
-            raise ValueError(f"{name} is given twice")
+            advice = (
+                "; list every learner under [learners], or only algorithms in algo" if name == "algo" else ""
+            )
+            raise ValueError(f"{name} is given twice{advice}")
         if name in ("settings", "env_args", "baselines") and not isinstance(value, dict):
             raise TypeError(f"{name} must be a table, under [{name}]")
         if name == "settings":
@@ -81,12 +84,23 @@ def _flattened(table: dict[str, Any]) -> dict[str, Any]:
     return found
 
 
+def _with_paths(home: Path, table: dict[str, Any]) -> dict[str, Any]:
+    """The table of an experiment or of one learner, with its file names relative to `home`."""
+    found = dict(table)
+    for name in found.keys() & {"env", "algo", "explore", "baselines"}:
+        found[name] = _beside(home, found[name])
+    return found
+
+
 def _beside(home: Path, named: Any) -> Any:
     """Make file names relative to the folder of the experiment's file."""
     if isinstance(named, list):
         return [_beside(home, item) for item in named]
-    if isinstance(named, dict):
-        return {key: _beside(home, item) for key, item in named.items()}
+    if isinstance(named, dict):  # baselines, or learners, which may have tables of their own
+        return {
+            key: _with_paths(home, _flattened(item)) if isinstance(item, dict) else _beside(home, item)
+            for key, item in named.items()
+        }
     if not isinstance(named, str) or named in BUILTINS:
         return named
     is_file = ".py:" in named or Path(named).suffix.lower() in FILE_SUFFIXES or os.path.isfile(home / named)

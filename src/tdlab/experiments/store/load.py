@@ -58,10 +58,18 @@ def _arms(folder: Path, saved: manifest.Manifest) -> dict[str, Arm]:
         settings, baseline = stored_settings.restore(folder, entry), entry["baseline"]
         if entry["task"] not in tasks:
             tasks[entry["task"]] = _task(folder, entry["task"], settings)
-        label = label_of(settings, saved["swept"]) if baseline is None else baseline
+        named = manifest.named_of(entry)
+        label = label_of(settings, saved["swept"], named) if baseline is None else baseline
         budget = Budget(**saved["envs"][entry["env"]])
         arms[entry["key"]] = Arm(
-            tasks[entry["task"]], settings, seeds, budget, label, entry["env"], baseline is not None
+            tasks[entry["task"]],
+            settings,
+            seeds,
+            budget,
+            label,
+            entry["env"],
+            baseline is not None,
+            named=named,
         )
     return arms
 
@@ -101,6 +109,8 @@ def _finished(folder: Path, arms: list[Arm]) -> list[Arm]:
 
 
 def _part(arm: Arm, rows: Any, seeds: Sequence[int]) -> Arm:
-    part = Arm(arm.task, arm.settings, seeds, arm.budget, arm.label, arm.env, arm.is_baseline)
+    part = Arm(
+        arm.task, arm.settings, seeds, arm.budget, arm.label, arm.env, arm.is_baseline, named=arm.named
+    )
     part.keep(slice(None), arm.results(rows))
     return part

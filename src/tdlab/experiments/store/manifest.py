@@ -12,7 +12,7 @@ from tdlab.base.version import VERSION
 from tdlab.config.policy_settings import PolicyFunction
 from tdlab.config.settings import SETTINGS, worded
 from tdlab.envs.task import Task
-from tdlab.experiments.results.arm import Arm
+from tdlab.experiments.results.arm import Arm, Named
 from tdlab.experiments.results.comparison import Comparison
 from tdlab.experiments.store import fingerprint, settings
 from tdlab.experiments.store.fingerprint import Fingerprint, digest
@@ -55,8 +55,19 @@ def entry_of(arm: Arm) -> Entry:
         entry["tables"] = others
     identifying = ("env", "baseline", "algo", "settings", "initial_q", "tables")
     identity = json.dumps([entry[name] for name in identifying if name in entry], sort_keys=True)
+    if arm.named is not None:
+        entry["named"] = arm.named._asdict()
+        identity += "" if arm.name == arm.settings.algo else arm.name
     entry["code"] = [env_name(arm), *map(_class_name, _own_code(arm))]
     return {"key": digest(identity), "task": digest(_task_name(arm)), **entry, "checked_with": VERSION}
+
+
+def named_of(entry: Entry) -> Named | None:
+    return Named(**entry["named"]) if "named" in entry else None
+
+
+def _name_and_own_settings(entry: Entry) -> Named:
+    return named_of(entry) or Named(entry["algo"], [])
 
 
 def env_name(arm: Arm) -> str:
@@ -170,17 +181,24 @@ def changed_request(old: Manifest, result: Comparison, entries: list[Entry]) -> 
 
 
 def _changed_settings(old: Manifest, swept: set[str], entries: list[Entry]) -> Iterator[str]:
-    """A new arm may differ from the old ones only in its algorithm and in what is swept."""
+    """A new arm may differ from the old ones only in what is swept, or in being another learner."""
     known = {entry["key"] for entry in old["arms"]}
     learners = [entry for entry in old["arms"] if entry["baseline"] is None]
-    peers = {(entry["env"], algo): entry for entry in learners for algo in (entry["algo"], None)}
+    peers = {
+        (each["env"], name): each for each in learners for name in (_name_and_own_settings(each).name, None)
+    }
     for new in entries:
-        peer = peers.get((new["env"], new["algo"])) or peers.get((new["env"], None))
+        learner = _name_and_own_settings(new)
+        peer = peers.get((new["env"], learner.name)) or peers.get((new["env"], None))
         if peer is None or new["key"] in known or new["baseline"] is not None:
             continue
         same_algo = peer["algo"] == new["algo"]
+        other = _name_and_own_settings(peer)
+        if other.name == learner.name and not same_algo:
+            yield f"its learner {learner.name!r} is {peer['algo']}, not {new['algo']}"
+        free = swept if other.name == learner.name else {*swept, *other.settings, *learner.settings}
         own = [name for names in new["own"].values() for name in names if name in peer["settings"]]
-        for name in sorted({*peer["given"], *new["given"], *own} - swept):
+        for name in sorted({*peer["given"], *new["given"], *own} - free):
             was, now = (entry["settings"].get(name) for entry in (peer, new))
             is_other_table = settings.table_files(peer).get(name) != settings.table_files(new).get(name)
             if (was != now or is_other_table) and (same_algo or name in SETTINGS):

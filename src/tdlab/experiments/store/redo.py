@@ -87,7 +87,8 @@ def _rebuilt(stored: Stored, entry: Entry, result: Comparison) -> Arm:
     settings = stored_settings.restore(stored.folder, entry, [parts[name] for name in names])
     task = bounds.seen_by(manifest.tasks_of(result)[env], settings)
     budget = Budget(**stored.manifest["envs"][entry["env"]])
-    return Arm(task, settings, [], budget, label_of(settings, stored.manifest["swept"]), entry["env"])
+    label = label_of(settings, stored.manifest["swept"], manifest.named_of(entry))
+    return Arm(task, settings, [], budget, label, entry["env"])
 
 
 def _on_seed(arm: Arm, seed: int) -> Arm:
