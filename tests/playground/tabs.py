@@ -7,7 +7,7 @@ import time
 import numpy as np
 from playwright.sync_api import expect
 
-PATIENCE = 120
+PATIENCE = 60
 """In seconds. Much may have to be compiled first, on a busy machine."""
 
 
@@ -45,8 +45,8 @@ class Tab:
         self.socket.send(json.dumps({"type": type_, "id": self.sent, **fields}))
         return self.until(lambda frame: True)
 
-    def open(self, content, toml=False):
-        return self.send("open", content=base64.b64encode(content).decode(), toml=toml)
+    def open(self, content, name="mine.txt"):
+        return self.send("open", content=base64.b64encode(content).decode(), name=name)
 
 
 class Page:
@@ -59,6 +59,10 @@ class Page:
 
     def __getattr__(self, name):
         return getattr(self.page, name)
+
+    def reload(self):
+        self.page.reload()
+        self.settle()
 
     def settle(self):
         expect(self.locator("main")).to_have_attribute("aria-busy", "false")
@@ -77,6 +81,16 @@ class Page:
         """Where a cell's centre is on the first board."""
         size = self.part("canvas").bounding_box()["width"] / width
         return {"x": (column + 0.5) * size, "y": (row + 0.5) * size}
+
+    def paint(self, kind, first, last=None, width=12):
+        """One stroke on the first board."""
+        self.get_by_label(kind, exact=True).check()
+        self.part("canvas").hover(position=self.cell(*first, width))
+        self.mouse.down()
+        self.part("canvas").hover(position=self.cell(*(last or first), width))
+        self.mouse.up()
+        self.mouse.move(0, 0)
+        self.settle()
 
     def download(self, name, side=0):
         with self.expect_download() as download:

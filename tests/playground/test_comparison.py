@@ -32,7 +32,7 @@ def test_a_verdict_is_stale_once_its_runs_would_differ(tab):
         ("method", {"side": 0, "name": "expected-sarsa"}),
         ("set", {"name": "alpha", "value": 0.123}),
         ("set", {"name": "step_reward", "value": -2}),
-        ("paint", {"cells": [0], "kind": "wall"}),
+        ("paint", {"cells": [0], "kind": "wall", "stroke": 1}),
     ]:
         assert tab.send(kind, **fields)["comparison"]["stale"]
         assert not tab.send("compare")["comparison"]["stale"]
@@ -44,11 +44,11 @@ def test_a_verdict_is_stale_once_its_runs_would_differ(tab):
 )
 def test_a_faulty_map_gets_advice_that_needs_no_flag(text, ending):
     with pytest.raises(ValueError, match=ending) as caught:
-        mazes.uploaded(messages.content(text), False)
+        mazes.uploaded(messages.content(text), "mine.txt")
     assert "--legend" not in str(caught.value)
 
 
 def test_a_goal_out_of_reach_gets_advice_to_paint(cliff):
-    walled = dataclasses.replace(cliff, maze=mazes.uploaded(messages.content(b"S#G"), False))
+    walled = dataclasses.replace(cliff, maze=mazes.uploaded(messages.content(b"S#G"), "mine.txt"))
     with pytest.raises(ValueError, match=r"Paint a goal, or a way to one$"):
         next(reports(walled))

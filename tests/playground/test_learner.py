@@ -1,6 +1,8 @@
 """What is noted down about a learner, and the choices that make one."""
 
 import dataclasses
+import re
+import threading
 
 import numba
 import numpy as np
@@ -8,9 +10,10 @@ import pytest
 
 from tdlab.config.algorithms import ALGORITHMS
 from tdlab.config.settings import Settings
-from tdlab.jit.events import is_compiling
+from tdlab.jit.events import waits_for_compiler
+from tdlab.kernel.run import NOWHERE
 from tdlab.playground import learner as learner_module
-from tdlab.playground import mazes, pace
+from tdlab.playground import mazes, pace, presets
 from tdlab.playground.curve import POINTS, Curve
 from tdlab.playground.learner import DisplayedLearner
 from tdlab.playground.methods import METHODS
@@ -84,12 +87,23 @@ def test_the_menu_has_every_algorithm_with_settings_that_go_together(cliff, lam)
     assert {Settings.of(*setup.learner(0), 1).algo for setup in setups} == set(ALGORITHMS)
 
 
-def test_the_command_names_what_differs(cliff):
-    first, second = cliff.with_method(1, "dyna-q").with_number("slip", 0.1).command().splitlines()
-    assert first.startswith("tdlab compare cliff --env-arg slip=0.1 --algo sarsa --alpha 0.3")
-    assert ("--planning" in first, "--planning 20" in second) == (False, True)
-    painted = dataclasses.replace(cliff, maze=mazes.painted(cliff.maze, [0], "trap"))
-    assert painted.command().startswith("tdlab compare maze.toml --algo sarsa,q-learning")
+@pytest.mark.parametrize("method", ["monte-carlo", "double-q-learning", "dyna-q", "n-step-sarsa"])
+def test_an_updates_last_number_is_the_boards(method):
+    learner = DisplayedLearner(presets.setup_for(mazes.named("treasure")).with_method(0, method), 0)
+    for _ in range(300):
+        learner.learn(1)
+        if (update := learner.step.update).state != NOWHERE:
+            *_, last = re.findall(r"(?:= |to )(-?[\d.e-]*\d)\.?$", "\n".join(learner.lines), re.MULTILINE)
+            assert float(last) == pytest.approx(learner.agent.q[update.state, update.action], rel=1e-3)
+    assert learner.agent.episodes
+
+
+def test_a_learner_that_diverges_is_named(cliff):
+    learner = DisplayedLearner(
+        dataclasses.replace(cliff, methods=("sarsa", "accumulating"), alpha=1, lam=1), 1
+    )
+    with pytest.raises(ValueError, match=r"second learner, Accumulating SARSA\(λ\), diverged.*Lower α or λ"):
+        learner.learn(1_000_000)
 
 
 def test_the_pace_keeps_to_its_speed_and_to_short_slices(monkeypatch):
@@ -103,11 +117,11 @@ def test_the_pace_keeps_to_its_speed_and_to_short_slices(monkeypatch):
     assert steady.take() == pytest.approx(pace.SLICE_SECONDS / 1e-6, abs=1)
 
 
-def test_compiling_is_noticed():
-    seen = []
+def test_compiling_is_noticed_only_for_the_thread_that_it_holds_up():
+    seen, threads = [], [threading.current_thread(), threading.Thread()]
 
     def probe():
         raise NotImplementedError
 
-    numba.extending.overload(probe)(lambda: seen.append(is_compiling()) or (lambda: 1))
-    assert (numba.njit(lambda: probe())(), seen[0]) == (1, True)
+    numba.extending.overload(probe)(lambda: seen.append([*map(waits_for_compiler, threads)]) or (lambda: 1))
+    assert (numba.njit(lambda: probe())(), seen[0]) == (1, [True, False])

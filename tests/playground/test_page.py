@@ -1,14 +1,16 @@
-"""The page, in Chromium."""
+"""The page, in Chromium. Its main test also runs in Firefox."""
 
 import os
 import re
 import signal
 import subprocess
 import sys
+import threading
 import tomllib
 from pathlib import Path
 
 import numpy as np
+import pytest
 from playground.tabs import PATIENCE
 from playwright.sync_api import expect
 
@@ -16,8 +18,37 @@ import tdlab
 from tdlab.agents.agent import make_agent
 from tdlab.agents.stepping import step_by_step
 from tdlab.engine.budget import Budget
-from tdlab.jit import events
 from tdlab.views.terminal import equations
+
+
+@pytest.mark.parametrize("browser", ["chromium", "firefox"])
+def test_a_lesson_from_painting_to_a_reload(open_page, url, browser):
+    page = open_page(url, browser=browser)
+    page.paint("Wall", (1, 5), (2, 5))
+    page.locator("#alpha").fill("0.7")
+    page.part("select").select_option("expected-sarsa")
+    page.part("select").focus()
+    page.keyboard.press("s")
+    expect(page.part(".counts")).to_have_text("0 episodes · 1 step")
+    page.keyboard.press("e")
+    maze = tdlab.Maze(["." * 12, *[".....#......"] * 2, "SCCCCCCCCCCG"], goal_reward=-1)
+    steps = tdlab.QLearning(maze, alpha=0.7, seed=0).learn(episodes=1).lengths[0]
+    expect(page.part(".counts", 1)).to_have_text(f"1 episode · {steps:,} steps")
+    expect(page.button("Run")).to_be_visible()
+    page.locator("#speed").fill("9")
+    page.keyboard.press("p")
+    expect(page.part(".readout", 1)).to_contain_text("The greedy path takes 17 steps")
+    page.press("Start over")
+    expect(page.part(".readout", 1)).to_contain_text("The greedy path takes 17 steps")
+    page.keyboard.press(" ")
+    expect(page.button("Run")).to_be_visible()
+    page.settle()
+    expect(page.part(".counts")).not_to_have_text("0 episodes · 0 steps")
+    command = page.locator("#command").text_content()
+    page.reload()
+    expect(page.locator("#command")).to_have_text(command)
+    expect(page.part("select")).to_have_value("expected-sarsa")
+    expect(page.locator("#alpha")).to_have_value("0.7")
 
 
 def test_a_steps_numbers_are_the_librarys(page):
@@ -115,19 +146,27 @@ def test_a_thousand_seeds_give_the_verdict_of_the_copied_command(open_page, url,
 def test_files_and_their_faults_are_shown_as_text(page):
     page.upload("mine.toml", b'name = "<b>mine</b>"\nmap = ["S..", "..G"]')
     expect(page.locator("#look-for")).to_contain_text("<b>mine</b>")
+    page.upload("<u>week 3.txt", b"S.G")
+    expect(page.locator("#look-for")).to_contain_text("<u>week 3.txt")
     page.upload("startless.txt", b"..G")
-    expect(page.locator("#notice")).to_contain_text("the map has no start")
+    expect(page.locator("#notice")).to_contain_text("startless.txt: the map has no start")
     page.upload("<i>huge.txt", b"." * 300_000)
     expect(page.locator("#notice")).to_contain_text("<i>huge.txt is larger than")
     page.get_by_label("Goal reward").fill("1e30")
     page.keyboard.press("Enter")
-    expect(page.locator("#notice")).to_contain_text("goal_reward must be from")
+    expect(page.locator("#notice")).to_contain_text("the goal reward must be from")
     expect(page.get_by_label("Goal reward")).to_have_value("100")
 
 
-def test_it_says_when_it_is_compiling(page, monkeypatch):
-    monkeypatch.setattr(events._compilations, "depth", 1)
-    expect(page.locator("#compiling")).to_be_visible()
+def test_only_the_tab_that_compiles_says_so(open_page, url, monkeypatch):
+    before = set(threading.enumerate())
+    first = open_page(url)
+    its_threads = set(threading.enumerate()) - before
+    second = open_page(url)
+    monkeypatch.setattr("tdlab.playground.server.waits_for_compiler", its_threads.__contains__)
+    expect(first.locator("#compiling")).to_be_visible()
+    second.press("Step")
+    expect(second.locator("#compiling")).to_be_hidden()
 
 
 def test_it_works_from_an_installed_wheel(open_page, tmp_path):
@@ -138,7 +177,7 @@ def test_it_works_from_an_installed_wheel(open_page, tmp_path):
     [wheel], site = tmp_path.glob("*.whl"), tmp_path / "site"
     python("pip", "install", "--no-deps", "--no-index", "--no-compile", "--target", site, wheel)
     (site / "tdlab/playground/static/mark.txt").write_text("from the wheel")
-    line = [sys.executable, site / "bin/tdlab", "play", "windy", "--no-browser"]
+    line = [sys.executable, site / "bin/tdlab", "play", "windy", "--no-browser", "--port", "0"]
     env = os.environ | {"PYTHONPATH": str(site)}
     with subprocess.Popen(line, cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True) as server:
         try:
@@ -149,6 +188,6 @@ def test_it_works_from_an_installed_wheel(open_page, tmp_path):
             expect(page.part(".transition")).to_contain_text("S=(3,0)")
             server.send_signal(signal.SIGINT)
             assert server.wait(PATIENCE) == 0
-            expect(page.locator("#notice")).to_contain_text("has ended")
+            expect(page.locator("#disconnected")).to_be_visible()
         finally:
             server.kill()

@@ -3,6 +3,7 @@
 import gc
 import http.client
 import multiprocessing
+import re
 import socket
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import tdlab
+from tdlab.playground import server
 from tdlab.playground.learner import DisplayedLearner
 from tdlab.playground.server import Playground
 
@@ -61,10 +63,10 @@ MALFORMED = {
     '{"type": "method", "side": 2, "name": "sarsa"}': "side must be at most 1",
     '{"type": "preset", "name": "maze.txt"}': "unknown preset",
     '{"type": "preset", "name": "mine:Env-v0"}': "unknown preset",
-    '{"type": "paint", "cells": [48], "kind": "wall"}': "at most 47",
-    '{"type": "paint", "cells": [36], "kind": "wall"}': "needs a start",
+    '{"type": "paint", "cells": [48], "kind": "wall", "stroke": 1}': "at most 47",
+    '{"type": "paint", "cells": [36], "kind": "wall", "stroke": 1}': "needs a start",
     '{"type": "speed", "value": 0}': "at least 1",
-    '{"type": "open", "content": "!", "toml": false}': "base64",
+    '{"type": "open", "content": "!", "name": "a.txt"}': "base64",
 }
 
 
@@ -76,7 +78,7 @@ def test_bad_input_gets_a_message_and_changes_nothing(tab):
         b"..G": "no start",
         b"S" + b"." * 60: "up to 60×60",
         b"S" * 21: "20 starts",
-        b"S?": "maze.txt:1:2",
+        b"S?": "mine.txt:1:2",
     }
     for content in bad_mazes:
         tab.open(content)
@@ -104,17 +106,19 @@ def test_the_optimum_follows_the_maze(tab):
     def optimum():
         return tab.until(lambda frame: frame["optimum"])["optimum"]
 
-    assert optimum() == {"returns": -13, "lengths": 13, "note": ""}
-    tab.send("paint", cells=[29], kind="wall")
+    assert optimum() == {"returns": -13, "lengths": 13, "note": "", "largestValue": 113}
+    tab.send("paint", cells=[29], kind="wall", stroke=1)
     assert optimum()["returns"] == -15
+    tab.send("set", name="gamma", value=0)
+    assert optimum()["returns"] is optimum()["lengths"] is None
+    tab.send("set", name="gamma", value=1)
     tab.send("set", name="step_reward", value=1)
-    assert "no optimum" in optimum()["note"]
+    assert re.match(r"There is no optimum: at γ = 1 the return from \(\d,\d+\)", optimum()["note"])
 
 
-def test_a_walled_in_goal_can_be_paused_and_is_not_compared(tab):
-    tab.send("paint", cells=[35], kind="wall")
-    tab.send("episode")
-    assert not tab.send("pause")["running"]
+def test_a_walled_in_goal_is_not_compared(tab):
+    tab.send("paint", cells=[35], kind="wall", stroke=1)
+    assert not tab.send("episode")["running"]
     tab.send("compare")
     assert (
         "out of reach" in tab.until(lambda frame: not frame["comparison"]["running"])["comparison"]["problem"]
@@ -123,13 +127,24 @@ def test_a_walled_in_goal_can_be_paused_and_is_not_compared(tab):
 
 def test_a_downloaded_maze_opens_as_it_was(tab):
     tab.open(
-        'name = "a \\"b\\" ü"\nkings_moves = true\nwind = [0, 1]\nmap = ["S.", "XG"]'.encode(), toml=True
+        'name = "a \\"b\\" ü"\nkings_moves = true\nwind = [0, 1]\nmap = ["S.", "XG"]'.encode(), "mine.toml"
     )
-    setup = tab.send("download_maze")["setup"]
+    setup = tab.frame["setup"]
     tab.send("preset", name="cliff")
-    assert tab.open(tab.files["maze.toml"], toml=True)["setup"] == setup
+    assert tab.open(setup["file"]["text"].encode(), "mine.toml")["setup"] == setup
     assert (setup["name"], setup["wind"], len(setup["moves"])) == ('a "b" ü', [0, 1], 8)
     assert tab.open("S,.\r\n#,G".encode("utf-16"))["setup"]["rows"] == ["S.", "#G"]
+
+
+def test_the_error_of_values_that_have_converged_is_zero(tab):
+    tab.open(b"S..G")
+    for name, value in {"gamma": 0.9, "epsilon": 1}.items():
+        tab.send("set", name=name, value=value)
+    tab.send("view", name="error")
+    tab.send("speed", value=None)
+    tab.send("run")
+    frame = tab.until(lambda frame: frame["optimum"] and frame["learners"][1]["steps"] > 20_000)
+    assert not floats(frame["learners"][1]["overlay"]).any()
 
 
 def test_a_closed_tab_stops_its_work_and_frees_its_memory(tab):
@@ -158,6 +173,15 @@ def test_the_command_opens_a_browser_on_its_port_unless_told_not_to(command, mon
         assert f"cannot listen on port {port}" in command(f"play --port {port}").err
     assert f"127.0.0.1:{port}" in command(f"play --port {port}").out
     assert eventually(lambda: opened) == [f"http://127.0.0.1:{port}"]
+
+
+def test_it_takes_its_usual_port_if_that_is_free(cliff, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        monkeypatch.setattr(server, "USUAL_PORT", port := taken.getsockname()[1])
+        with Playground(cliff, None).in_background() as url:
+            assert not url.endswith(f":{port}")
+    with Playground(cliff, None).in_background() as url:
+        assert url.endswith(f":{port}")
 
 
 @pytest.mark.parametrize("env", ["gridworld", "blocking-maze", "FrozenLake-v1"])

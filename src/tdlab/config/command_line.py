@@ -140,14 +140,8 @@ def _as_source(value: Any, otherwise: str) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(_as_source(item, otherwise) for item in value)}]"
     if isinstance(value, Mapping):
-        return (
-            "{"
-            + ", ".join(
-                f"{key!r}: {_as_source(item, key if key in SETTINGS else otherwise)}"
-                for key, item in value.items()
-            )
-            + "}"
-        )
+        items = (f"{key!r}: {_as_source(value[key], key if key in SETTINGS else otherwise)}" for key in value)
+        return "{" + ", ".join(items) + "}"
     if isinstance(value, str | int | float | range | os.PathLike | None):
         return repr(os.fspath(value) if isinstance(value, os.PathLike) else value)
     if isinstance(value, Maze) and len(value.text) <= 10_000:
