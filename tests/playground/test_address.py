@@ -28,7 +28,7 @@ def test_an_address_that_is_cut_short_is_refused(cliff):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ("map=maze.txt&methods=sarsa,sarsa", "unknown cell"),
+        ("map=S?G&methods=sarsa,sarsa", "unknown cell.*use S for a start"),
         ("map=SG&methods=sarsa,mine.py:Mine", "unknown method"),
         ("map=SG&methods=sarsa,sarsa&explore=1", "unknown setting"),
         ("map=SG&methods=sarsa,sarsa&preset=mine", "unknown preset"),

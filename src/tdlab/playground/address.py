@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from tdlab.base import checks
 from tdlab.envs.maze.maze import Maze
+from tdlab.playground.mazes import without_flags
 from tdlab.playground.presets import PRESETS
 from tdlab.playground.setup import RATES, Setup
 
@@ -33,7 +34,7 @@ def read(address: object) -> Setup:
     try:
         return _setup(_fields(address))
     except (TypeError, ValueError) as error:
-        raise ValueError(f"this link cannot be opened: {error}") from None
+        raise ValueError(f"this link cannot be opened: {without_flags(str(error))}") from None
 
 
 def _fields(address: str) -> dict[str, Any]:

@@ -79,9 +79,13 @@ def uploaded(content: object, name: object) -> Maze:
             return maze.replace(name=shown) if maze.name == path.name else maze
         except (TypeError, ValueError) as error:
             problem = str(error).replace(str(path), path.name).replace(path.name, shown)
+    raise ValueError(without_flags(problem))
+
+
+def without_flags(problem: str) -> str:
     for advice, for_the_page in ADVICE.items():
         problem = problem.replace(advice, for_the_page)
-    raise ValueError(problem)
+    return problem
 
 
 def painted(maze: Maze, states: object, kind: object) -> Maze:
