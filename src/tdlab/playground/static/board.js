@@ -10,7 +10,7 @@ import { colours, shade, sideColour } from "./theme.js";
 const ROOM = { wedges: 16, number: 26, numbers: 44 };
 
 /** In rem: the room below a board for its update and the curves, and the least height that it gets. */
-const [BELOW, SHORTEST] = [26, 15];
+const [BELOW, SHORTEST] = [27, 14];
 
 const isStacked = matchMedia("(max-width: 800px)");
 
