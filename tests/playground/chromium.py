@@ -14,12 +14,8 @@ def find():
     return os.environ.get("TDLAB_CHROMIUM") or next(filter(None, found), None)
 
 
-def launch(playwright):
-    """Playwright's own flags turn off background networking, updates and syncing."""
-    return playwright.chromium.launch(executable_path=find(), args=["--disable-quic"])
-
-
 @contextlib.contextmanager
 def launched():
     with sync_playwright() as playwright:
-        yield launch(playwright)
+        # Playwright's own flags turn off background networking, updates and syncing.
+        yield playwright.chromium.launch(executable_path=find(), args=["--disable-quic"])

@@ -60,10 +60,6 @@ class Page:
     def __getattr__(self, name):
         return getattr(self.page, name)
 
-    def reload(self):
-        self.page.reload()
-        self.settle()
-
     def settle(self):
         expect(self.locator("main")).to_have_attribute("aria-busy", "false")
 

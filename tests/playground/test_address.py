@@ -51,6 +51,15 @@ def test_a_maze_comes_back_from_its_file_whose_name_is_its_own():
     assert len({mazes.file_name(maze) for maze in variants}) == 3
 
 
+def test_a_legends_rewards_outlive_painting_a_link_and_a_file():
+    maze = mazes.painted(Maze("a.S.b", legend="a=goal:1,b=goal:10"), [1], "trap")
+    plain = Setup(maze).plain
+    assert (plain["rows"], plain["ownRewards"]) == (["GXS.G"], {0: 1, 4: 10})
+    assert address.read(address.write(Setup(maze))).maze == maze
+    assert mazes.uploaded(messages.content(plain["file"]["text"].encode()), "mine.toml") == maze
+    assert mazes.own_rewards(mazes.painted(maze, [0], "goal")) == {4: 10}
+
+
 def test_the_command_gives_gamma_to_the_maze(cliff):
     words = shlex.split(cliff.with_number("gamma", 0.5).command())
     assert (words[words.index("--env-arg") + 1], "--gamma" in words) == ("gamma=0.5", False)

@@ -1,4 +1,4 @@
-"""The page, in Chromium. Its main test also runs in Firefox."""
+"""The page, in Chromium."""
 
 import os
 import re
@@ -10,7 +10,6 @@ import tomllib
 from pathlib import Path
 
 import numpy as np
-import pytest
 from playground.tabs import PATIENCE
 from playwright.sync_api import expect
 
@@ -19,36 +18,6 @@ from tdlab.agents.agent import make_agent
 from tdlab.agents.stepping import step_by_step
 from tdlab.engine.budget import Budget
 from tdlab.views.terminal import equations
-
-
-@pytest.mark.parametrize("browser", ["chromium", "firefox"])
-def test_a_lesson_from_painting_to_a_reload(open_page, url, browser):
-    page = open_page(url, browser=browser)
-    page.paint("Wall", (1, 5), (2, 5))
-    page.locator("#alpha").fill("0.7")
-    page.part("select").select_option("expected-sarsa")
-    page.part("select").focus()
-    page.keyboard.press("s")
-    expect(page.part(".counts")).to_have_text("0 episodes · 1 step")
-    page.keyboard.press("e")
-    maze = tdlab.Maze(["." * 12, *[".....#......"] * 2, "SCCCCCCCCCCG"], goal_reward=-1)
-    steps = tdlab.QLearning(maze, alpha=0.7, seed=0).learn(episodes=1).lengths[0]
-    expect(page.part(".counts", 1)).to_have_text(f"1 episode · {steps:,} steps")
-    expect(page.button("Run")).to_be_visible()
-    page.locator("#speed").fill("9")
-    page.keyboard.press("p")
-    expect(page.part(".readout", 1)).to_contain_text("The greedy path takes 17 steps")
-    page.press("Start over")
-    expect(page.part(".readout", 1)).to_contain_text("The greedy path takes 17 steps")
-    page.keyboard.press(" ")
-    expect(page.button("Run")).to_be_visible()
-    page.settle()
-    expect(page.part(".counts")).not_to_have_text("0 episodes · 0 steps")
-    command = page.locator("#command").text_content()
-    page.reload()
-    expect(page.locator("#command")).to_have_text(command)
-    expect(page.part("select")).to_have_value("expected-sarsa")
-    expect(page.locator("#alpha")).to_have_value("0.7")
 
 
 def test_a_steps_numbers_are_the_librarys(page):

@@ -12,7 +12,7 @@ from tdlab.playground.setup import RATES, Setup
 
 NUMBERS = (*RATES, "seed", "episodes")
 MAZE_DEFAULTS = Maze("SG").settings
-TEXTS = ("preset", "methods", "name", "map")
+TEXTS = ("preset", "methods", "name", "map", "legend")
 """The fields that are plain text. The others are JSON."""
 
 

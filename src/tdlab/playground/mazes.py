@@ -42,6 +42,8 @@ def check(maze: Maze) -> None:
         raise ValueError(f"a maze's name may have up to {LONGEST_NAME} characters")
     for name, title in REWARDS.items():
         checks.number(title, getattr(maze, name) or 0, -LARGEST_REWARD, LARGEST_REWARD)
+    for reward in own_rewards(maze).values():
+        checks.number("a reward in the legend", reward, -LARGEST_REWARD, LARGEST_REWARD)
 
 
 def named(env: str, env_args: Mapping[str, Any] | None = None) -> Maze:
@@ -55,7 +57,9 @@ def named(env: str, env_args: Mapping[str, Any] | None = None) -> Maze:
 def original(maze: Maze) -> Maze | None:
     """The built-in maze with the same name and map, if there is one."""
     builtin = BUILTINS[maze.name].make() if maze.name in BUILTINS else None
-    return builtin if isinstance(builtin, Maze) and builtin.text == maze.text else None
+    if isinstance(builtin, Maze) and (builtin.text, builtin.legend) == (maze.text, maze.legend):
+        return builtin
+    return None
 
 
 def for_command(maze: Maze) -> tuple[str, dict[str, Any]]:
@@ -91,12 +95,21 @@ def without_flags(problem: str) -> str:
 def painted(maze: Maze, states: object, kind: object) -> Maze:
     if not isinstance(states, list):
         raise TypeError("the cells to paint must be a list")
-    cells = maze.grid.cells.copy()
+    cells, cell = maze.grid.cells.copy(), KINDS[checks.one_of("kind of cell", kind, KINDS)]
     places = [checks.whole("a cell", state, 0, cells.size - 1) for state in states]
-    cells.flat[places] = KINDS[checks.one_of("kind of cell", kind, KINDS)]
+    cells.flat[places] = cell
     if Cell.START not in cells:
         raise ValueError("a maze needs a start; paint another one before you cover this one")
-    return Maze(parse.to_text(cells), **maze.settings)
+    letters = np.array([list(row) for row in str(maze.text).split()])  # which keep the legend's rewards
+    letters.flat[places] = parse.LETTERS[cell]
+    return Maze(["".join(row) for row in letters.tolist()], **maze.settings)
+
+
+def own_rewards(maze: Maze) -> dict[int, float]:
+    """The reward of each cell that has one of its own, from the legend."""
+    if (rewards := maze.grid.rewards) is None:
+        return {}
+    return {state: float(rewards.flat[state]) for state in np.flatnonzero(~np.isnan(rewards)).tolist()}
 
 
 def as_toml(maze: Maze) -> str:

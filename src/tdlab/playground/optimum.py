@@ -7,8 +7,9 @@ import numpy as np
 
 from tdlab.base.arrays import Array
 from tdlab.dp.policy_evaluation import mean_return
-from tdlab.dp.solver import QUICK, Solution, Unbounded, solve_model
+from tdlab.dp.solver import QUICK, Unbounded, solve_model
 from tdlab.envs.maze.maze import Maze
+from tdlab.evaluation.solution import Solution
 from tdlab.mdp.model import Model
 
 

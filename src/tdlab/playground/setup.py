@@ -8,6 +8,7 @@ from typing import Any, Self
 from tdlab.base import checks
 from tdlab.config import command_line
 from tdlab.dp.distance import has_goal, steps_to_goal
+from tdlab.envs.maze import parse
 from tdlab.envs.maze.maze import Maze
 from tdlab.mdp.grid import MOVES, Cell
 from tdlab.playground import mazes
@@ -107,7 +108,8 @@ class Setup:
         numbers |= {name: getattr(maze, name) for name in MAZE_SETTINGS}
         return {
             "name": maze.name,
-            "rows": str(maze.text).split(),
+            "rows": parse.to_text(maze.grid.cells).split(),
+            "ownRewards": mazes.own_rewards(maze),
             "wind": maze.grid.wind,
             "moves": [{"name": move, "step": MOVES[move]} for move in maze.grid.moves],
             "methods": self.methods,

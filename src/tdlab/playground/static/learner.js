@@ -70,8 +70,9 @@ function summary({ maze, view, optimum }, { path, step, onPolicy, shown }) {
   return `${greedy} ${episode} ${counted(step.length, "step")}, return ${figure(step.total)}.`;
 }
 
-function readout({ maze, view }, { shown }, state) {
-  const cell = `(${Math.floor(state / maze.width)},${state % maze.width}) ${maze.kinds[state]}`;
+function readout({ maze, view, setup }, { shown }, state) {
+  const pays = state in setup.ownRewards ? ` that pays ${figure(setup.ownRewards[state])}` : "";
+  const cell = `(${Math.floor(state / maze.width)},${state % maze.width}) ${maze.kinds[state]}${pays}`;
   if (!shown || !isWalkable(maze.kinds[state])) return cell;
   const values = [...rowOf(maze, shown, state)];
   if (view === "visits") return `${cell}: ${counted(values[0], "visit")}`;
