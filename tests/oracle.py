@@ -277,7 +277,7 @@ class ImportanceSampling(Prediction):
 
 
 class OffPolicyTraces(Prediction):
-    """The forward view's sum: each error goes back to every earlier step, times the product of γ λ c since."""
+    """The forward view's sum: each error goes to every earlier step, times the product of γ λ c since."""
 
     lam, cap = 0.8, np.inf
 
