@@ -1,4 +1,4 @@
-"""Off-policy estimation of a Blackjack state's value (Sutton & Barto, Example 5.4 and Figure 5.3).
+"""Off-policy Blackjack (Sutton & Barto, Figure 5.3).
 
 The player has 13 with a usable ace, and the dealer shows 2. The target policy sticks only on 20 or 21, and
 the behaviour policy is random. The book's value is the mean of 100 million episodes. The estimates are of

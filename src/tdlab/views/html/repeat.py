@@ -68,7 +68,7 @@ def fit_command(agent: FittedAgent) -> str:
 def _settings(agent: Agent) -> dict[str, Any]:
     """With α and the exploration given, `train` changes no default, but adds traces unless λ is 0."""
     chosen = agent.settings
-    untraced = chosen.approximates and not chosen.delays_updates
+    untraced = chosen.approximates and not (chosen.delays_updates or chosen.predicts)
     return ({"lam": 0} if untraced else {}) | {
         name: value
         for name, value in chosen.in_force().items()

@@ -40,6 +40,7 @@ CAPTIONS = {
 }
 FUNCTION_CAPTION = "The value that the agent's features give to each state, whether or not it has been there."
 ARROWS_CAPTION = "Arrows are the greedy moves, and the broad line is their likeliest path."
+TARGET_CAPTION = "Arrows are the target policy's likeliest moves, where it prefers any."
 COMPARISON_CAPTIONS = {
     "heatmap": "Means over all seeds. The best cell is slightly flattered by luck, so the finding "
     "chooses the best setting on half of the seeds and scores it on the others.",
@@ -147,11 +148,11 @@ def _values_and_policy(subject: Subject) -> Iterator[Html]:
     """On a grid, one figure shows both."""
     source = subject.source
     if subject.grid is not None:
-        caption = f"{CAPTIONS['values']} {ARROWS_CAPTION}"
+        caption = f"{CAPTIONS['values']} {TARGET_CAPTION if subject.predicts else ARROWS_CAPTION}"
         yield _figure(source, "values", caption, numbers=grid_maps.fits_numbers(subject.grid))
         return
     yield _figure(source, "values", CAPTIONS["values"] if subject.has_table else FUNCTION_CAPTION)
-    if slices.has_plane(subject) or len(subject.actions) > len(COLOURS):
+    if not subject.predicts and (slices.has_plane(subject) or len(subject.actions) > len(COLOURS)):
         yield _figure(source, "policy", CAPTIONS["policy"])
 
 
@@ -171,10 +172,20 @@ def _finding(agent: Agent) -> Iterator[Html]:
         yield tag("p", f"The policy was not evaluated: {reason}.", class_="finding")
         return
     evaluation = agent.evaluate()
-    yield tag(
-        "p", f"After {agent.steps:,} steps, the greedy policy {_performance(evaluation)}.", class_="finding"
+    found = (
+        _accuracy(evaluation) if agent.settings.predicts else f"the greedy policy {_performance(evaluation)}"
     )
+    yield tag("p", f"After {agent.steps:,} steps, {found}.", class_="finding")
     yield evaluation._html()
+
+
+def _accuracy(result: Evaluation) -> str:
+    if result.value_error is not None:
+        return f"the predicted values of the target policy have an RMS error of {result.value_error:.4g}"
+    return (
+        f"the target policy's value from the start is predicted to be {result.predicted_value:.4g}, "
+        f"and rollouts give about {result.value:.4g}"
+    )
 
 
 def _performance(result: Evaluation) -> str:

@@ -7,9 +7,10 @@ import numpy as np
 
 from tdlab.agents.agent import Agent
 from tdlab.base.arrays import Array
+from tdlab.engine.prediction import target_table
 from tdlab.envs.gym.steps import Chooser
 from tdlab.envs.task import Task
-from tdlab.evaluation import rollouts
+from tdlab.evaluation import predictions, rollouts
 from tdlab.evaluation.solution import Solution
 from tdlab.mdp.grid import Grid
 from tdlab.mdp.model import Model
@@ -28,6 +29,8 @@ class Subject:
     """What the policy acts in."""
     model: Model | None
     has_table = True
+    predicts = False
+    """Whether the values and the policy are those of a given target policy."""
     visits: Array
     values: Array
     policy: Array
@@ -81,8 +84,15 @@ class _Learned(Subject):
             agent.settings.mask,
             agent.live,
         )
-        self.has_table = not agent.settings.approximates
-        if self.has_table:
+        self.predicts = agent.settings.predicts
+        self.has_table = not agent.settings.approximates or self.model is not None
+        if self.has_table and self.predicts:
+            self.values, self.policy = agent.v, np.asarray(agent.policy)
+            self.visits = np.zeros(len(self.values), int) if agent.settings.approximates else agent.visits
+            target = target_table(agent.task, agent.settings)
+            is_function = np.full(len(self.values), agent.settings.asks_policy)
+            self.is_decided = is_function if target is None else np.ptp(target, axis=1) > 0
+        elif self.has_table:
             q, self.visits, self.policy = agent.q, agent.visits, np.asarray(agent.policy)
             self.values = q[np.arange(len(q)), self.policy]
             self.is_decided = self.values > q.min(axis=1)
@@ -92,6 +102,8 @@ class _Learned(Subject):
             self.names = names.Names(tuple(map(str, columns)))
 
     def chooser(self, env: Any) -> Chooser:
+        if self.predicts:
+            return predictions.target_chooser(self.source.batch)
         return rollouts.greedy_policy(self.source.batch, env)
 
 
