@@ -80,8 +80,8 @@ class Arm:
         env: str,
         is_baseline: bool = False,
         source: Task | None = None,
-        tracking: Tracking | None = None,
         named: Named | None = None,
+        tracking: Tracking | None = None,
     ) -> None:
         self.task, self.settings, self.seeds, self.budget, self.label = task, settings, seeds, budget, label
         self.env, self.is_baseline, self.named = env, is_baseline, named
