@@ -1,11 +1,14 @@
 """Two ways to write one model or policy mean the same, and what was assumed is said."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
 
 import tdlab
+from tdlab.engine import act_observe
 from tdlab.envs.model_task import ModelTask
 from tdlab.experiments.store import migrations
 
@@ -92,3 +95,25 @@ def test_a_vector_reward_in_an_own_loop_is_refused_with_the_mend():
     agent.act(0)
     with pytest.raises(ValueError, match="weigh its parts"):
         agent.observe(1, np.array([1.0, 2]))
+
+
+def test_a_solution_says_when_the_discount_costs_the_return():
+    model = tdlab.Model.from_table(MACHINE, start="new")
+    assert "The discount costs much of the return" in repr(tdlab.solve(model, gamma=0.1))
+    assert not tdlab.solve(model, gamma=0.99).notes
+
+
+def test_a_solution_of_an_endless_task_compares_rewards_per_step():
+    table = {0: {"stay": [(1, 0, 1, False)], "go": [(1, 1, 0, False)]}, 1: {"stay": [(1, 1, 5, False)]}}
+    (note,) = tdlab.solve(tdlab.Model.from_table(table, start=0), gamma=0.1).notes
+    assert "gets 1 per step, where 5 is possible" in note
+
+
+def test_a_long_wait_for_another_thread_is_explained(monkeypatch, capsys):
+    monkeypatch.setattr(act_observe, "EPISODE_WAIT", 0.01)
+    monkeypatch.setattr(act_observe, "STEP_WAIT", 0.1)
+    agent = tdlab.QLearning(actions=[0, 1])
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(agent.act, 0).result()
+        agent.update(0, 1, 1.0, 1, terminated=True)
+    assert "for another thread to call observe" in capsys.readouterr().err

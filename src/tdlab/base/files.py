@@ -29,7 +29,7 @@ _outputs: dict[str, _Version | None] = {}
 
 
 def note_input(path: FilePath) -> None:
-    """Keep outputs from replacing this file. What tdlab itself has just written may be written again."""
+    """Record this file as an input, so that no output overwrites it. A file that tdlab wrote is exempt."""
     real, version = os.path.realpath(path), _version(path)
     if version is not None and version != _outputs.get(real):
         _inputs[real] = _inputs[version] = os.fspath(path)

@@ -15,7 +15,7 @@ DEEPEST = 100
 WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]{0,999}))(?:\.0+)?")
 SAVED_BY_NUMPY = re.compile(r"-?[0-9]\.[0-9]{18}e\+[0-9]{2}")
 EXACT_FLOATS = 2**53
-"""Beyond this, a float may be an integer that has lost digits."""
+"""A float above this may be a rounded form of a longer integer."""
 
 
 class FrozenDict(dict[Any, Any]):
@@ -89,7 +89,7 @@ class ByText:
         texts = list(map(_texts, labels))
         self.count = len(texts)
         self._positions: dict[str, int] = {}
-        for rank in range(max(map(len, texts), default=0)):  # so that a more exact text wins
+        for rank in range(max(map(len, texts), default=0)):  # a more exact spelling takes precedence
             for position, own in enumerate(texts):
                 if rank < len(own):
                     self._positions.setdefault(own[rank], position)

@@ -9,7 +9,7 @@ ERRORS = "tdlab-spell-out"
 
 SPELLINGS = {
     **dict(zip("↑↓←→⇑⇓⇐⇒", "^v<>^v<>", strict=True)),
-    **dict(zip("↖↗↙↘⇖⇗⇙⇘", "79137913", strict=True)),  # as on a keypad, since a cell has room for one
+    **dict(zip("↖↗↙↘⇖⇗⇙⇘", "79137913", strict=True)),  # keypad digits, since a cell holds one character
     **dict(zip("−–×·′’─│━", "--x.''-|-", strict=True)),
     **{"λ": "lambda", "Σ": "sum", "±": "+/-", "≤": "<=", "≥": ">=", "≈": "~", "∞": "inf", "√": "sqrt"},
     **{"…": "...", "§": "section ", "°": " deg", "‖": "||", "⁻": "-"},

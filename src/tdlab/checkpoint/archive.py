@@ -26,7 +26,7 @@ class Damaged(ValueError):
 
 
 class Refused(ValueError):
-    """The file is sound, but cannot be opened in the way that was asked."""
+    """The file is undamaged, but does not fit the arguments with which it is loaded."""
 
 
 class _Entries(dict[str, Any]):
@@ -86,7 +86,7 @@ def reading(
 
 @contextlib.contextmanager
 def parsing(what: str) -> Iterator[None]:
-    """Around a call that only decodes or checks stored values, so that its errors count as damage."""
+    """Report any error in this block as damage to the file. The block must only decode or check."""
     try:
         yield
     except Damaged:
@@ -97,7 +97,7 @@ def parsing(what: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def refusing() -> Iterator[None]:
-    """Around checks on what the caller has passed with the file."""
+    """Blame an error in this block on the caller's arguments, and not on the file."""
     try:
         yield
     except (ValueError, TypeError) as error:

@@ -50,7 +50,8 @@ def restore(driver: Driver, header: dict[str, Any], arrays: Arrays) -> None:
     elif task.saves_env_arrays and _is_saved_env(task, header["env"]):
         parts.fill_in(driver.batch.job, ENV, arrays)
     elif (model := task.model_at(driver.steps)) is not None and "env_stream" not in header:
-        in_new_wall = model.terminal[driver.batch.runs["position"][0]]  # the agent leaves it by the old model
+        # The next step still uses the model from before the change.
+        in_new_wall = model.terminal[driver.batch.runs["position"][0]]
         driver.batch.leave_impossible_episode((task.model_at() or model) if in_new_wall else model)
     elif task.has_env and not under_way:
         driver.batch.leave_episode()

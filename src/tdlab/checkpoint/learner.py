@@ -215,7 +215,7 @@ def _restore_run(batch: Learners, arrays: Arrays) -> None:
     require(run["state"] == NOWHERE or 0 <= run["action"] < actions, "the run's action")
     require(all(0 <= run[name] < ENDLESS // 2 for name in ("steps", "episodes", "length")), "a count")
     require(0 <= run["status"] <= max(ERRORS), "the run's status")
-    run["status"] = max(run["status"], FULL)  # so that its parts are checked for room
+    run["status"] = max(run["status"], FULL)  # the loop then checks whether a part must grow
 
 
 def _restore_history(batch: Learners, arrays: Arrays) -> None:

@@ -14,7 +14,7 @@ from tdlab.config import schedules
 
 
 def first_release_tiles(features: Any, dimensions: int) -> Any:
-    """Saved features, with format 1's displacement of 1, 3, 5, … spelled out where the default is another."""
+    """Saved features, given format 1's displacement (1, 3, 5, …) where today's default differs."""
     if not (isinstance(features, dict) and features.get("features") == "tiles"):
         return features
     tilings, odd = checks.whole("tilings", features["tilings"], 1), list(range(1, 2 * dimensions, 2))

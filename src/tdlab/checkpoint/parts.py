@@ -55,7 +55,7 @@ def _with_lists_grown(job: Job, saved: Arrays) -> Job:
 
 
 def _has_trace_in_padding(learner: Learner) -> bool:
-    """Of a table's rows, which the list of traces does not know."""
+    """Whether a saved trace points into the padding of a table's row, beyond its last action."""
     actions, lists = (
         learner.values.actions,
         (part for part in parts_of(learner) if isinstance(part, SparseTraces)),

@@ -142,7 +142,7 @@ _BY_FIELD = {entry.field: entry for entry in SCHEMA}
 
 
 def entry_of(field: str) -> Entry:
-    """A field's own entry, or one that follows from the innermost group around it."""
+    """A field's entry in the schema. If it has none, one is derived from its innermost group."""
     if field in _BY_FIELD:
         return _BY_FIELD[field]
     outer, _, last = field.rpartition(".")
@@ -162,7 +162,7 @@ class Column(NamedTuple):
 
     entry: Entry
     values: Array
-    """A view of the first run's."""
+    """A view of the first run's array."""
     array: Entry
     """That of the whole array."""
 

@@ -41,7 +41,6 @@ def solve(
 ) -> None:
     """Compute the optimal values and policy exactly."""
     from tdlab.envs.make import resolve
-    from tdlab.evaluation.diagnostics import of_model
     from tdlab.evaluation.solve import solve
 
     o.check_plot(plot)
@@ -63,9 +62,7 @@ def solve(
         lines = [f"{task.name}: {best.facts()}", *(_policy_lines(best) if model.grid is None else [])]
         if best.assumed:
             lines.append(best.assumed)
-        notes = ["It stopped before the values converged."]
-        if best.exact:
-            notes = of_model(model.replace(max_steps=best.horizon), best.gamma, best.start_value)
+        notes = best.notes if best.exact else ["It stopped before the values converged."]
         return with_picture("\n".join([*lines, *notes]), model, lambda: best.policy)
 
     emit(json, lambda: _as_data(best), text)

@@ -9,7 +9,8 @@ import numpy as np
 
 from tdlab.dp import policy_evaluation
 from tdlab.dp.distance import has_goal, steps_to_goal
-from tdlab.dp.solver import QUICK, solve_model
+from tdlab.dp.solver import QUICK, ModelSolution, solve_gain, solve_model
+from tdlab.engine.budget import is_endless
 from tdlab.engine.history import History
 from tdlab.engine.learners import Learners
 from tdlab.envs.builtin.registry import BUILTINS
@@ -21,6 +22,8 @@ from tdlab.spaces.by_label import named
 FAR_SHORT, COSTLY_DISCOUNT = 0.05, 0.1
 """The fractions of the optimum that a policy, and a discount, may lose before a remark is made."""
 HIGHER_GAMMAS = (0.99, 0.9999)
+BRIEF = QUICK / 20
+"""The limit on the work of each computation that serves only a remark."""
 EXPLORE = "Try more steps, a longer time limit, or an optimistic initial_q."
 
 
@@ -92,7 +95,7 @@ def _advice(result: Evaluation, task: Task, batch: Learners | None) -> str:
         better = "tdlab.train(env)" if task.model_at() is None else "tdlab.solve(env).policy"
         return f"Try {better}, and compare its actions with these."
     if result.epsilon_value is not None and not result.falls_short("epsilon_value", FAR_SHORT):
-        return f"It suits exploring with ε={result.epsilon:g}: try a lower epsilon, or one that falls."
+        return f"It is near the best policy that explores with ε={result.epsilon:g}. Try a lower epsilon."
     if batch.settings.approximates:
         return "Try more steps, finer features, or an alpha that falls, as in tdlab.train."
     return "Try more steps, more exploration, or an alpha that falls, as in tdlab.train."
@@ -144,11 +147,25 @@ def of_model(model: Model, gamma: float, optimal_value: float) -> Iterator[str]:
         )
 
 
+def of_solution(task: Task, best: ModelSolution) -> Iterator[str]:
+    """Remarks on an optimal policy: on a goal that is out of reach, and on what the discount costs."""
+    model, gamma = best.model, best.gamma
+    yield from of_model(model.replace(max_steps=best.horizon), gamma, best.start_value)
+    if gamma == 1 or best.horizon or best.epsilon or best.gain is not None:
+        return
+    if is_endless(task) and not has_goal(model):
+        if (optimal_gain := solve_gain(model, effort=BRIEF).gain) is not None:
+            gain = policy_evaluation.policy_gain(model, best.policy, BRIEF)
+            yield from of_discounted_gain(gamma, gain, optimal_gain)
+    elif (earned := policy_evaluation.mean_return(model, best.policy, BRIEF)) is not None:
+        yield from of_discount(model, gamma, earned)
+
+
 def of_discount(model: Model, gamma: float, optimal_return: float) -> Iterator[str]:
     """A remark if the optimal policy for a higher γ has a much higher return. The work on each is limited."""
     for higher in (candidate for candidate in HIGHER_GAMMAS if candidate > gamma):
-        policy = solve_model(model, higher, effort=QUICK / 20).policy
-        earned = policy_evaluation.mean_return(model, policy, QUICK / 20)
+        policy = solve_model(model, higher, effort=BRIEF).policy
+        earned = policy_evaluation.mean_return(model, policy, BRIEF)
         if earned is not None and _is_much_less(optimal_return, earned):
             yield (
                 f"The discount costs much of the return: the best policy for γ={gamma:g} gets "

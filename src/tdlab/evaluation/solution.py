@@ -14,6 +14,7 @@ from tdlab.base.markup import Html, tag
 from tdlab.dp.solver import ModelSolution
 from tdlab.envs.gym.contract import copied
 from tdlab.envs.task import Task
+from tdlab.evaluation import diagnostics
 from tdlab.spaces.box import Box
 from tdlab.spaces.by_label import named
 from tdlab.spaces.labels import Labels, legal_mask
@@ -57,6 +58,11 @@ class Solution(ModelSolution, Displayed):
     def terminal(self) -> list[Any]:
         """The labels of the states that were taken as terminal."""
         return [self.task.states.label(state) for state in self.model.terminal_states()]
+
+    @functools.cached_property
+    def notes(self) -> tuple[str, ...]:
+        """Remarks on a goal that is out of reach, or a discount that costs much of the return."""
+        return tuple(diagnostics.of_solution(self.task, self)) if self.exact else ()
 
     @property
     def algo(self) -> str:
@@ -177,7 +183,7 @@ class Solution(ModelSolution, Displayed):
         return markup.joined(
             tag("p", tag("b", "Solution" if self.exact else "Solution (estimate)"), f": {self.facts()}"),
             markup.table(cells, ("State", "Best action", "Value")),
-            markup.paragraphs(remarks, class_="quiet"),
+            markup.paragraphs([*remarks, *self.notes], class_="quiet"),
         )
 
     def __repr__(self) -> str:
@@ -189,4 +195,4 @@ class Solution(ModelSolution, Displayed):
             if not self.model.sample and (terminal := self.terminal):
                 parts.append(f"terminal: {named(terminal)}")
         headline = f"<Solution{'' if self.exact else ' (estimate)'}: {'; '.join(parts)}>"
-        return f"{headline}\n{self.assumed}" if self.assumed else headline
+        return "\n".join(filter(None, [headline, self.assumed, *self.notes]))

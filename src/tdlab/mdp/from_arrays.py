@@ -54,6 +54,8 @@ def _is_list_of_sparse(given: Any) -> bool:
 
 
 def from_arrays(transitions: Any, rewards: Any, axes: str | None, **settings: Any) -> Fields:
+    states: Space
+    actions: Space
     if parts := from_frames.pair_rows(transitions):
         states, actions = from_frames.labels_of(parts)
         table = from_frames.per_transition("transitions", parts, states, actions)
@@ -70,14 +72,8 @@ def from_arrays(transitions: Any, rewards: Any, axes: str | None, **settings: An
     if axes is None and _is_list_of_sparse(transitions) and probabilities.shape[1] == probabilities.shape[2]:
         axes = "ass"
     axes, count = _order(probabilities.shape, axes), probabilities.shape[-1]
-    return _model(
-        probabilities,
-        rewards,
-        axes,
-        Discrete(count),
-        Discrete(probabilities.matrix.shape[0] // count),
-        settings,
-    )
+    states, actions = Discrete(count), Discrete(probabilities.matrix.shape[0] // count)
+    return _model(probabilities, rewards, axes, states, actions, settings)
 
 
 def _model(

@@ -81,7 +81,7 @@ def _repeating(what: str, kind: str, labels: list[Any], known: Space) -> NDArray
 
 
 def _is_flat(given: Any, pairs: int) -> bool:
-    """Whether it has a row for each pair, and only pandas' row numbers for labels."""
+    """Whether it has a row for each state-action pair, under pandas' default index."""
     return len(given) == pairs and given.index.tolist() == list(range(pairs))
 
 

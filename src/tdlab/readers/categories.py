@@ -38,7 +38,7 @@ def of_text(column: Any) -> Labelled:
 
 
 def of_values(column: Any) -> Labelled:
-    """The same for any other Series."""
+    """The labels of a Series that does not hold Arrow strings."""
     try:
         codes, distinct = column.factorize()
     except TypeError:  # lists or arrays

@@ -109,7 +109,7 @@ def _cells(data: Any, header: Header, quoted: bool, on_uneven_row: Any) -> Any:
         arrow.ReadOptions(column_names=names, use_threads=on_uneven_row is None, block_size=2**22),
         arrow.ParseOptions(
             delimiter=header.delimiter,
-            newlines_in_values=quoted,  # without them, the text is quick to share among threads
+            newlines_in_values=quoted,  # text without quotes splits quickly among threads
             ignore_empty_lines=False,
             invalid_row_handler=on_uneven_row,
         ),

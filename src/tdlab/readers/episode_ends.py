@@ -198,7 +198,7 @@ def _from_done(
 
 
 def _doubtful_ends(log: Episodes, done: Flags) -> tuple[Ints, Ints, Flags]:
-    """Each episode's last row and length, and whether it is done in a state where others continue."""
+    """Each episode's last row and length, and whether it is done in a state that other rows leave."""
     stops = np.flatnonzero(done | log.breaks)
     live = ~log.never_left
     if not live[log.next_state[stops]].all():

@@ -34,9 +34,9 @@ def read_frame(path: str, named: Mapping[str, Columns], text: str | None) -> tup
     if suffix(path) in PARQUET:
         return _parquet(path), None
     text = read_text(path, csv_text.MAX_BYTES, named) if text is None else text
-    return (
-        (_json_lines(path, text), None) if suffix(path) in JSON_LINES else csv_text.parse(path, text, named)
-    )
+    if suffix(path) in JSON_LINES:
+        return _json_lines(path, text), None
+    return csv_text.parse(path, text, named)
 
 
 def read_text(path: files.FilePath, limit: int, named: Mapping[str, Columns] | None = None) -> str:

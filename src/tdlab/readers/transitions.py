@@ -33,7 +33,7 @@ class Table:
     frame: Any
     places: dict[str, list[int]]
     delimiter: str | None
-    """None unless it came from text."""
+    """The delimiter of a text file. None for any other source."""
     decimal: str | None
 
     def __len__(self) -> int:
@@ -205,9 +205,8 @@ class Table:
         spellings = {categories.folded(label): label for label in left} if reached - left else {}
         for label in sorted(reached - left, key=str):
             twin = spellings.get(categories.folded(label))
-            if twin is not None and not (
-                isinstance(label, int) and isinstance(twin, int)
-            ):  # long ones fold alike
+            are_ints = isinstance(label, int) and isinstance(twin, int)  # long ones can round to one float
+            if twin is not None and not are_ints:
                 problem = f"the next state {label!r} is not the state {twin!r}"
                 if left.isdisjoint(reached):
                     raise ValueError(f"{self.name}: {problem}; labels stay as given, so write them alike")
@@ -229,13 +228,13 @@ def read(
     import pandas as pd
 
     decimal = None if decimal is None else checks.one_of("decimal mark", decimal, ".,")
-    name, delimiter = str(source) if isinstance(source, str | os.PathLike) else "the DataFrame", None
     if isinstance(source, pd.DataFrame):
-        frame = source
-    elif not isinstance(source, str | os.PathLike):
-        raise TypeError(f"a table must be a file's path or a pandas DataFrame, not {type(source).__name__}")
-    else:
+        name, frame, delimiter = "the DataFrame", source, None
+    elif isinstance(source, str | os.PathLike):
+        name = str(source)
         frame, delimiter = formats.read_frame(name, named, text)
+    else:
+        raise TypeError(f"a table must be a file's path or a pandas DataFrame, not {type(source).__name__}")
     places = headings.assign(name, list(frame.columns), named, needed)
     if frame.empty:
         raise ValueError(f"{name}: no rows below the header")

@@ -16,7 +16,7 @@ UNBOUNDED = 1e30
 
 
 Keys = Mapping[Any, "Keys"]
-"""A dict's keys in order, each with those of its value. A tuple that holds dicts has its places as keys."""
+"""The keys of nested dicts, in order. A tuple that holds dicts uses its positions as keys."""
 
 NO_KEYS: Keys = {}
 
@@ -46,7 +46,7 @@ def text_in(observation: Any) -> tuple[str, ...]:
 
 @dataclass(frozen=True, eq=False)
 class Box(Space):
-    """Vectors between `low` and `high`. They have no numbers unless `bins` cuts the box into cells."""
+    """Vectors between `low` and `high`. They have state numbers only if `bins` cuts the box into cells."""
 
     low: Any
     high: Any
@@ -171,7 +171,7 @@ def from_space(space: Any) -> Box:
 
 
 def from_numbering(states: Space) -> Box:
-    """Whole-number observations as coordinates, each in the middle of its unit."""
+    """Whole-number observations as coordinates: the box extends half a unit beyond each end."""
     if isinstance(states, Discrete):
         return between(states.start - 0.5, states.start + states.size - 0.5, scalar=True)
     if not isinstance(states, Product):

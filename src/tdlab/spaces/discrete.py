@@ -43,7 +43,7 @@ class Space:
         return by_text.find(label)
 
     def aliases(self) -> list[int]:
-        """The numbers whose label stands for another number too, such as Blackjack's naturals."""
+        """The states that share their label with another state, such as Blackjack's naturals."""
         return []
 
     def distinct_labels(self) -> list[Any]:
@@ -51,7 +51,7 @@ class Space:
         return self.listed()
 
     def fill_aliases(self, table: Any) -> Any:
-        """Copy into each alias's row the row that its label finds, and return the table."""
+        """Give each alias the row of the state whose label it shares, and return the table."""
         for row in self.aliases():
             table[row] = table[self.index(self.label(row))]
         return table

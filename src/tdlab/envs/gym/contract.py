@@ -139,7 +139,7 @@ class _Copies(Sequence[Any]):
 
 
 def copied(action: Any) -> Any:
-    """An action that may be changed without harm to the original."""
+    """A copy of the action, if it is mutable."""
     if isinstance(action, np.ndarray):
         return action.copy()
     if not is_mutable(action):

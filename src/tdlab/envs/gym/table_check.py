@@ -37,7 +37,10 @@ class Trial:
         )
         self._absorbing = np.bincount(self._pairs[moves] // model.actions, minlength=model.states) == 0
         self._seen = np.zeros(len(model.outcomes))
-        """How often each outcome occurred. Equal outcomes of a pair split the count by probability."""
+        """How often each outcome occurred.
+
+        Identical outcomes share a count in proportion to their probabilities.
+        """
         self._matches: dict[tuple[int, int, float, bool], tuple[Ints, Floats]] = {}
         self._mask_seen: set[int] = set()
         self.tries = np.zeros((model.states, model.actions), int)

@@ -32,7 +32,7 @@ TWINNED: dict[str, tuple[str, dict[str, Any], int | None]] = {
     "Acrobot-v1": ("gymnasium.envs.classic_control.acrobot:AcrobotEnv", {}, 500),
     "Blackjack-v1": ("gymnasium.envs.toy_text.blackjack:BlackjackEnv", {"sab": True, "natural": False}, None),
 }
-"""The ids that have a compiled twin, each with the entry point, arguments and time limit it copies."""
+"""The ids that tdlab reimplements in compiled code, each with its entry point, arguments and time limit."""
 
 _compiled: dict[str, tuple[bytes, Task]] = {}
 """A cache of compiled tasks by id, with their specs. Making Taxi takes as long as five million steps."""
@@ -155,7 +155,7 @@ def _actions(env: Any, name: str) -> Space:
 
 
 def _observations(env: Any, name: str) -> dict[str, Any]:
-    """The task's `states` and, where its observations can be read in two ways, both of those."""
+    """The task's `states`. Observations that suit both a table and features also get a space for each."""
     space, core = contract.space_of(env, "observation_space"), env.unwrapped
     with contextlib.suppress(TypeError):
         states = from_space(space)

@@ -67,7 +67,7 @@ def doubt(env: Any) -> str | None:
 
 
 def model_of(env: Any, name: str) -> Model:
-    """The model of an env about which there is no `doubt`."""
+    """The model of an env for which `doubt` returned None."""
     core, known = env.unwrapped, stepped_by(env.unwrapped)
     if known == "ModelEnv":
         model: Model = core.model.replace(max_steps=time_limit(env))

@@ -213,7 +213,7 @@ class _Reader:
         return self.layout.split(self.lines[row.line])[row.indent : row.indent + len(row.codes)]
 
     def _has_index(self, rows: list[Row]) -> bool:
-        """Whether the first cells of these rows count up. The first two rule out most maps."""
+        """Whether the first cells of these rows count up. Two rows are tested first, for speed."""
         if not self.layout.delimiter or min(len(row.codes) for row in rows) < 2:
             return False
         if len(rows) == 1:
@@ -224,7 +224,7 @@ class _Reader:
         """Whether the first row or column, which counts up, only numbers the cells."""
         kinds = _kinds(rest)
         if UNKNOWN in codes:
-            return UNKNOWN not in kinds  # or else the legend is at fault
+            return UNKNOWN not in kinds  # unknown cells elsewhere mean that the legend is incomplete
         if not self.layout.delimiter:
             return False
         is_likely = part == "row" and len(rest) > 1  # an index seldom comes without a header

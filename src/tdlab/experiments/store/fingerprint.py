@@ -61,7 +61,7 @@ def of_code(roots: Mapping[str, Any]) -> Fingerprint:
 
 
 def is_variable(place: str) -> bool:
-    """Whether a run could change what is at this place. It cannot change code or a model."""
+    """Whether this place holds a variable, which a run could change, and not code or a model."""
     return not (place.endswith("()") or place.startswith("its "))
 
 
@@ -74,7 +74,7 @@ def without_written(before: Fingerprint, after: Fingerprint) -> Fingerprint:
 
 
 def changed(old: Fingerprint, new: Fingerprint) -> list[str]:
-    """The places whose hash differs. One that only one side has is skipped: its parent's hash differs too."""
+    """The places whose hash differs. An added or removed place shows in its parent's hash."""
     return [place for place, hashed in new.items() if hashed and old.get(place) not in (None, hashed)]
 
 

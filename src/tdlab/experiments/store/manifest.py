@@ -99,7 +99,8 @@ def grown(
     arms = {entry["key"]: entry for entry in [*old["arms"], *entries]}
     seeds = list(dict.fromkeys([*seeds_of(old), *result.seeds]))
     commands = result.origin.commands
-    if (len(entries), len(result.seeds)) == (len(arms), len(seeds)):  # it asks for all that there is
+    # This call covers every stored arm and seed.
+    if (len(entries), len(result.seeds)) == (len(arms), len(seeds)):
         arms, seeds = {entry["key"]: entry for entry in entries}, list(result.seeds)
     elif (len(old["arms"]), len(seeds_of(old))) == (len(arms), len(seeds)):
         return old

@@ -27,7 +27,7 @@ ROUNDING = 1e-12
 """The difference allowed for rounding between machines, relative to a run's largest value."""
 
 MOST_REPEATS, REPEAT_SECONDS = 10, 2.0
-"""A run that differs is repeated at least once, and up to these limits, to see if it agrees with itself."""
+"""A run that differs is repeated, up to these limits, to see whether the env is deterministic."""
 
 Runner = Callable[[Sequence[Arm]], None]
 """A function that does these arms' missing runs, on the same workers as the comparison itself."""

@@ -52,7 +52,7 @@ class Writer:
             chunks = self._next_file(left)
             with explaining_errors(self._folder):
                 self._write(chunks)
-            for _ in chunks:  # only now, so that Ctrl-C loses none
+            for _ in chunks:  # cleared after writing, so that Ctrl-C loses no run
                 self._finished.popleft()
             left -= len(chunks)
 
