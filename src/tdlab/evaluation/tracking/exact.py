@@ -97,7 +97,7 @@ def policy_values(model: Model, policies: Array, gamma: float | None) -> Array:
 def _ending_by_discount(model: Model, gamma: float) -> Model:
     """The model with no time limit, in which each step also terminates with probability 1 − γ.
 
-    Its undiscounted returns are the model's discounted values, and those are computed many policies at a time.
+    Its undiscounted returns are the model's discounted values, which can so be computed in batches.
     """
     outcomes = np.repeat(model.outcomes, 2)
     outcomes["terminated"][1::2] = True

@@ -58,6 +58,10 @@ class Tracking:
             return [number * budget.amount // count for number in range(1, count + 1)]
         return list(self.checkpoints)
 
+    def bytes_per_run(self, budget: Budget) -> int:
+        count = self.checkpoints if isinstance(self.checkpoints, int) else len(self.checkpoints)
+        return 8 * len(self.columns) * min(count, budget.amount)
+
     def check(self, task: Task, settings: Settings, budget: Budget) -> None:
         """Refuse what cannot be tracked for this learner."""
         if isinstance(self.checkpoints, tuple) and self.checkpoints[-1] > budget.amount:

@@ -74,7 +74,7 @@ class Tracker(Hook):
 
 
 def advance_tracked(driver: Driver, agent: Any, tracking: Tracking, budget: Budget, progress: Hook) -> bool:
-    """Spend the budget on an agent's run, and add to its `tracked`. Returns whether the callback stopped it."""
+    """Spend an agent's budget, and add to its `tracked`. Returns whether the callback stopped it."""
     batch = driver.batch
 
     def keep(runs: Array, checkpoint: int, columns: dict[str, Any]) -> None:

@@ -118,7 +118,7 @@ class Arm:
 
     @property
     def tracked(self) -> dict[str, Array]:
-        """`steps`, `episodes` and each tracked measure, as seeds × checkpoints. NaN once a run has stopped."""
+        """`steps`, `episodes` and each tracked measure, as seeds × checkpoints. NaN after a run stops."""
         columns = self.tracking.columns if self.tracking else []
         return {name: self._tracked[:, index] for index, name in enumerate(columns)}
 

@@ -72,7 +72,7 @@ class Comparison(Results, Displayed):
         """The best learner, or the best setting of `algo`: chosen on half the seeds, scored on the rest.
 
         `metric` is a column of `runs()`, or a function from an arm to a number for each run.
-        Higher is better, except for hazards, stays, loops, steps, errors and regret, unless `maximize` is given.
+        Higher is better, except for costs such as hazards, steps and regret, unless `maximize` is given.
         Longer episodes are better where the env rewards survival.
         """
         if len(self.envs) > 1:

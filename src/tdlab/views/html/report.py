@@ -9,7 +9,6 @@ from tdlab.base.markup import Html, joined, tag
 from tdlab.evaluation.evaluate import evaluate
 from tdlab.evaluation.result import Evaluation
 from tdlab.evaluation.solution import Solution
-from tdlab.evaluation.tracking.request import COUNTS
 from tdlab.experiments.results import provenance
 from tdlab.experiments.results.comparison import Comparison
 from tdlab.experiments.results.text import scope
@@ -46,6 +45,7 @@ COMPARISON_CAPTIONS = {
     "chooses the best setting on half of the seeds and scores it on the others.",
     "sensitivity": "How much the result depends on the setting.",
     "learning": "The learners' performance during learning, exploration included.",
+    "tracked": "The tracked measures at each checkpoint.",
     "policy": "The final greedy policy of a median run, with its likeliest path.",
 }
 
@@ -97,10 +97,10 @@ def _of_comparison(result: Comparison) -> Iterator[Html]:
             "heatmap": swept > 1,
             "sensitivity": swept,
             "learning": True,
+            "tracked": part.arms[0].tracking is not None and part.arms[0].tracking.measures,
             "policy": kinds.has_policies(part),
         }
         yield from (_figure(part, kind, COMPARISON_CAPTIONS[kind]) for kind in wanted if wanted[kind])
-        yield from _tracked_figures(part, [name for name in part.arms[0].tracked if name not in COUNTS])
         yield tables.measures_table(part)
     yield _command_section(result.command, _versions("Run with", result.versions))
 
@@ -114,7 +114,8 @@ def _of_agent(agent: Agent) -> Iterator[Html]:
         yield _figure(agent, "learning", CAPTIONS["learning"])
     if subject.has_visits:
         yield _figure(agent, "visits", CAPTIONS["visits"])
-    yield from _tracked_figures(agent, curves.tracked_names(agent.history))
+    for name in curves.tracked_names(agent.history):
+        yield _figure(agent, "learning", f"The tracked measure {name} at each checkpoint.", metric=name)
     written = _versions("Written with", provenance.versions())
     if isinstance(agent, FittedAgent):
         yield _command_section(repeat.fit_command(agent), written)
@@ -201,11 +202,6 @@ def _performance(result: Evaluation) -> str:
         return f"is optimal, with {figure}"
     looping = "can loop for ever, and " if result.loops_at_a_loss else ""
     return f"{looping}has {figure}, against the optimum's {best:.4g}"
-
-
-def _tracked_figures(source: Agent | Comparison, names: list[str]) -> Iterator[Html]:
-    for name in names:
-        yield _figure(source, "learning", f"The tracked measure {name} at each checkpoint.", metric=name)
 
 
 def _figure(source: Any, kind: str, caption: str, **options: Any) -> Html:

@@ -92,6 +92,14 @@ def of_comparison(
     return Panel(draw, (7.0 if len(result) < 4 else 9.5, 4.4))
 
 
+def of_tracked(result: Comparison, *, band: str | None = "mean") -> list[Panel]:
+    """A panel for each tracked measure."""
+    names = [name for name in result.arms[0].tracked if name not in COUNTS]
+    if not names:
+        raise ValueError('nothing was tracked; compare with track=["gap"], or --track gap')
+    return [of_comparison(result, metric=name, band=band) for name in names]
+
+
 def of_history(
     history: History, title: str, best: float | None, first: int, metric: str, points: int
 ) -> Panel:
