@@ -48,6 +48,10 @@ class Measure:
         """Its value now for each of these runs."""
         raise NotImplementedError
 
+    def _policies(self, runs: Array) -> Array:
+        policies: Array = self._batch.masked_q()[runs].argmax(axis=2)
+        return policies
+
     def _model(self, runs: Array) -> Model:
         """The model that these runs are in. Where the env changes, they are all on one side of the change."""
         model = (self._against or self._batch.task).model_at(int(self._batch.runs["steps"][runs[0]]))
@@ -72,7 +76,7 @@ class GreedyReturn(Measure):
     def of(self, runs: Array) -> Array:
         batch, task, gamma = self._batch, self._batch.task, self._batch.settings.gamma
         if task.model_at() is not None:
-            return policy_evaluation.greedy_returns(self._model(runs), batch.policies()[runs])[0]
+            return policy_evaluation.greedy_returns(self._model(runs), self._policies(runs))[0]
         if task.is_live:
             plan = rollouts.Plan(gamma, LIVE_ROLLOUTS, until_cut=True)
             with spare_env(task.as_gym()) as env:
@@ -91,8 +95,8 @@ class Gap(Measure):
     def of(self, runs: Array) -> Array:
         model, gamma = self._model(runs), exact.discount(self._batch.settings)
         best = exact.best_value(model, gamma)
-        own = exact.policy_values(model, self._batch.policies()[runs], gamma)
-        return np.where(np.isclose(own, best, rtol=ROUNDING, atol=0) | (own > best), 0.0, best - own)
+        own = exact.policy_values(model, self._policies(runs), gamma)
+        return np.where(own >= best - ROUNDING * abs(best), 0.0, best - own)
 
 
 class ValueDistance(Measure):
