@@ -52,7 +52,9 @@ def test_a_baseline_is_measured_against_the_optimum_of_the_whole_env():
     left = np.zeros(16, int)
     arm = tdlab.compare(LAKE, "q-learning", seeds=2, episodes=50, track=ALL, baselines={"left": left})["left"]
     assert arm.tracked["gap"] == pytest.approx(tdlab.evaluate(LAKE, left).gap)
-    assert arm.tracked["regret"][:, -1] == pytest.approx(50 * tdlab.solve(LAKE, gamma=1, horizon=100).start_value)
+    assert arm.tracked["regret"][:, -1] == pytest.approx(
+        50 * tdlab.solve(LAKE, gamma=1, horizon=100).start_value
+    )
     assert np.isnan(arm.tracked["value_error"]).all()
 
 

@@ -8,6 +8,7 @@ from tdlab.base.arrays import Array
 from tdlab.config.settings import Settings
 from tdlab.dp import policy_evaluation
 from tdlab.dp.graph import can_end
+from tdlab.engine import prediction
 from tdlab.engine.budget import is_endless
 from tdlab.engine.learners import Learners
 from tdlab.envs.gym.spare import spare_env
@@ -37,7 +38,7 @@ class Measure:
     @classmethod
     def obstacle(cls, task: Task, settings: Settings) -> str | None:
         """Why this learner cannot be measured so, or None if it can."""
-        if cls.is_for_control and getattr(settings, "predicts", False):
+        if cls.is_for_control and settings.predicts:
             return "it judges a learned policy, and this learner evaluates a given one. Track value_error"
         if cls.needs_model and task.model_at() is None:
             why = "a learner with features does not use one" if settings.features else "this env has none"
@@ -105,7 +106,7 @@ class ValueDistance(Measure):
 
     @classmethod
     def obstacle(cls, task: Task, settings: Settings) -> str | None:
-        if exact.lasting_epsilon(settings) is None:
+        if not settings.predicts and exact.lasting_epsilon(settings) is None:
             return (
                 "the values that an on-policy learner approaches are known only for ε-greedy exploration, "
                 "or for exploration that dies out. Track gap or q_change"
@@ -114,6 +115,8 @@ class ValueDistance(Measure):
 
     def of(self, runs: Array) -> Array:
         settings, model = self._batch.settings, self._model(runs)
+        if settings.predicts:
+            return prediction.value_errors(self._batch)[runs]
         pairs = exact.learnable_pairs(model)
         best = exact.best_q(model, exact.discount(settings), exact.lasting_epsilon(settings))
         errors = np.ascontiguousarray(self._batch.q[runs][:, pairs]) - best[pairs]
@@ -138,9 +141,7 @@ class QChange(Measure):
         return None
 
     def _values(self) -> Array:
-        if self._batch.settings.approximates:
-            self._batch.refresh()
-        return self._batch.q
+        return prediction.current_q(self._batch) if self._batch.settings.approximates else self._batch.q
 
     def of(self, runs: Array) -> Array:
         now = self._values()[runs]

@@ -96,6 +96,7 @@ class _DivergenceTolerant(Learners):
 
 def _facts(task: Task, batch: _DivergenceTolerant, live: GymLoop | None) -> RunData:
     runs = batch.runs
+    needs_rollouts = task.model_at() is None and not batch.settings.predicts
     return {
         "run.steps": runs["steps"],
         "run.episodes": runs["episodes"],
@@ -103,7 +104,7 @@ def _facts(task: Task, batch: _DivergenceTolerant, live: GymLoop | None) -> RunD
         "run.stopped": (runs["status"] > FULL) & ~batch.diverged,
         "run.diverged": batch.diverged,
         "run.policies": batch.policies() if task.states.count else np.zeros((len(runs), 0), np.uint8),
-        "run.played": _play(batch, live) if task.model_at() is None else np.full((len(runs), 2), np.nan),
+        "run.played": _play(batch, live) if needs_rollouts else np.full((len(runs), 2), np.nan),
     }
 
 

@@ -113,6 +113,8 @@ def per_run(arm: Arm, payoff: Payoff, last: int | None = None) -> dict[str, Arra
     if not arm.settings.approximates:
         found["stay_share"] = ratio(total("stays"), lengths)
     found |= {measure.name: ratio(total(measure.name), episodes) for measure in PER_EPISODE}
+    if arm.settings.predicts:  # it learns no policy
+        return found
     return found | _of_greedy_policies(arm, ends)
 
 

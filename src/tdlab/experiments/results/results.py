@@ -48,6 +48,8 @@ class Results:
     @property
     def default_metric(self) -> str:
         """The measure that the finding is about unless the user names another."""
+        if all(arm.settings.predicts and "value_error" in arm.tracked for arm in self if not arm.is_baseline):
+            return "value_error"
         return metrics.default_metric(self.budget.unit, self.payoff)
 
     def of(self, env: str) -> Self:

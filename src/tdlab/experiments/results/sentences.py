@@ -7,7 +7,11 @@ from tdlab.experiments.results.arm import Arm
 from tdlab.experiments.results.metrics import METRICS
 from tdlab.stats.intervals import Mean
 
-NOUNS = {"mean_return": "return per episode", "reward_per_step": "reward per step"}
+NOUNS = {
+    "mean_return": "return per episode",
+    "reward_per_step": "reward per step",
+    "value_error": "value error",
+}
 LEADS = {
     "mean_return": ("earns {} more per episode", "earns {} less per episode"),
     "reward_per_step": ("earns {} more per step", "earns {} less per step"),

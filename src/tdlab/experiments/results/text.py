@@ -161,7 +161,7 @@ def _pictures(result: Results, width: int) -> list[str]:
     model = result.arms[0].final_model
     if model is None or not ascii_policy.can_draw(model) or len(result) > 6:
         return []
-    if all(arm.diverged.all() for arm in result):
+    if all(arm.diverged.all() for arm in result) or any(arm.settings.predicts for arm in result):
         return []
     pictures = []
     for arm in (arm for arm in result if not arm.diverged.all()):

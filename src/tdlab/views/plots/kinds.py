@@ -62,7 +62,11 @@ def _policies(result: Comparison) -> list[Panel]:
 def has_policies(result: Comparison) -> bool:
     model = result.arms[0].final_model
     survive = not all(arm.diverged.all() for arm in ranking.leaders(result))
-    return bool(model and model.grid) and survive and all(arm.settings.features is None for arm in result)
+    return (
+        bool(model and model.grid)
+        and survive
+        and all(arm.settings.features is None and not arm.settings.predicts for arm in result)
+    )
 
 
 STATE_KINDS: dict[str, Kind] = {
@@ -75,6 +79,7 @@ AGENT_KINDS: dict[str, Kind] = {"learning": _learning, **STATE_KINDS}
 SOLUTION_KINDS: dict[str, Kind] = {"iterations": iterations.of_solution, **STATE_KINDS}
 COMPARISON_KINDS: dict[str, Kind] = {
     "learning": curves.of_comparison,
+    "tracked": curves.of_tracked,
     "sensitivity": sweeps.sensitivity,
     "heatmap": sweeps.heat_maps,
     "policy": _policies,
@@ -104,6 +109,8 @@ def panels_of(source: Agent | Solution | Comparison, kind: str | None = None, **
         return _panels(SOLUTION_KINDS, kind or usual, subject_of(source), options)
     if isinstance(source, Comparison):
         usual = ("learning", "sensitivity", "heatmap")[min(len(sweeps.varied(source)), 2)]
+        if options.get("metric") in source.arms[0].tracked:
+            usual = "learning"
         parts = map(source.of, source.envs)
         return [panel for part in parts for panel in _panels(COMPARISON_KINDS, kind or usual, part, options)]
     raise TypeError(f"an agent, a solution or a comparison can be drawn, not a {type(source).__name__}")

@@ -36,7 +36,7 @@ class Scores:
         title = f"share of {measure.title.lower()}" if measure.is_share else measure.title.lower()
         if self.metric == "greedy_return" and metrics.leaves_out_loops(self.result):
             return f"{title}, if no loop"
-        is_final = self.metric.startswith(("greedy", "stopped", "steps"))
+        is_final = self.metric.startswith(("greedy", "stopped", "steps", *metrics.TRACKED))
         return f"{title}, last {window:,} {self.result.budget.unit}" if window and not is_final else title
 
     def mean(self, arm: Arm) -> Mean:
