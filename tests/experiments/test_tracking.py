@@ -95,7 +95,8 @@ def test_a_function_is_tracked_in_other_processes():
 
 def test_the_command_and_a_file_track_alike(command):
     Path("lake.toml").write_text(
-        f'env = "{LAKE}"\nalgo = "q-learning"\nseeds = 2\nepisodes = 60\ntrack = ["gap"]\ncheckpoints = [5, 60]'
+        f'env = "{LAKE}"\nalgo = "q-learning"\nseeds = 2\nepisodes = 60\n'
+        'track = ["gap"]\ncheckpoints = [5, 60]'
     )
     result = tdlab.compare("lake.toml")
     ran = command(result.command.removeprefix("tdlab ") + " --csv t.csv --table tracked --plot t.png --json")

@@ -12,6 +12,7 @@ from tdlab.cli import options as o
 from tdlab.cli.output import draw, emit
 
 if TYPE_CHECKING:
+    from tdlab.experiments.results.arm import Arm
     from tdlab.experiments.results.comparison import Comparison
 
 Envs = Annotated[
@@ -36,6 +37,16 @@ Baselines = Annotated[
 ]
 Last = Annotated[str | None, o.option("Measure only the last N episodes or steps.", "N")]
 Metric = Annotated[str | None, o.option("The measure to rank by, such as greedy_return.", "NAME")]
+Track = Annotated[
+    str | None,
+    o.option(
+        "Record these at checkpoints: greedy_return, gap, value_error, q_change, regret or FILE.py:NAME.",
+        "NAMES",
+    ),
+]
+Checkpoints = Annotated[
+    str | None, o.option("For --track: how many, or which ones with commas. By default 20.", "N")
+]
 Bootstrap = Annotated[
     bool,
     o.option("Add bootstrap intervals for the metric's mean and interquartile mean.", None, "--bootstrap"),
@@ -43,7 +54,7 @@ Bootstrap = Annotated[
 Out = Annotated[Path | None, o.option("Store runs here, and skip those already stored.", "DIR")]
 Csv = Annotated[Path | None, o.option("Write a tidy table.", "FILE")]
 Table = Annotated[
-    str | None, o.option("For --csv: runs (the default), summary, curves or bootstrap.", "NAME")
+    str | None, o.option("For --csv: runs (the default), summary, curves, tracked or bootstrap.", "NAME")
 ]
 Workers = Annotated[int | None, o.option("By default one per core.", "N")]
 Scheduler = Annotated[str | None, o.option("Run on the Dask cluster at this address.", "ADDRESS")]
@@ -60,6 +71,8 @@ def compare(
     baseline: Baselines = None,
     last: Last = None,
     metric: Metric = None,
+    track: Track = None,
+    checkpoints: Checkpoints = None,
     bootstrap: Bootstrap = False,
     out: Out = None,
     csv: Csv = None,
@@ -89,13 +102,14 @@ def compare(
     result = compare.compare(
         envs if len(envs) > 1 else envs[0],
         _learners(algo, learner),
-        seeds=[o.number("seeds", seed) for seed in from_text.sweep("seeds", seeds or "")]
-        or o.number("seeds", seeds),
+        seeds=_count_or_list("seeds", seeds),
         steps=o.number("steps", steps),
         episodes=o.number("episodes", episodes),
         baselines=baselines,
         last=o.number("last", last),
         metric=metric,
+        track=track and from_text.words(track),
+        checkpoints=_count_or_list("checkpoints", checkpoints),
         env_args=o.env_args(env_arg, legend),
         out=out,
         workers=workers,
@@ -105,7 +119,11 @@ def compare(
     if csv is not None:
         result.to_csv(csv, table)
     emit(json, lambda: _data(result, bootstrap), lambda: wording.report(result, bootstrap))
-    draw(result, plot)
+    draw(result, plot, "tracked" if result.arms[0].tracked else None)
+
+
+def _count_or_list(name: str, text: str | None) -> Any:
+    return [o.number(name, word) for word in from_text.sweep(name, text or "")] or o.number(name, text)
 
 
 def _envs(typed: list[str]) -> list[str]:
@@ -170,7 +188,15 @@ def _data_of_env(result: "Comparison", bootstrap: bool) -> dict[str, Any]:
         "summary": result.rows(),
         "differences": differences,
         "best": _best(result),
+        **({"tracked": [_tracked(arm) for arm in result]} if first.tracked else {}),
     } | ({"bootstrap": result.bootstrap_rows()} if bootstrap else {})
+
+
+def _tracked(arm: "Arm") -> dict[str, Any]:
+    """The mean over runs at each checkpoint."""
+    from tdlab.experiments.results.arm import known_mean
+
+    return {"learner": arm.label} | {name: known_mean(runs).tolist() for name, runs in arm.tracked.items()}
 
 
 def _best(result: "Comparison") -> dict[str, Any] | None:

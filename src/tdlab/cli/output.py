@@ -38,11 +38,11 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def draw(result: Any, path: Any) -> None:
+def draw(result: Any, path: Any, kind: str | None = None) -> None:
     if path is not None:
         from tdlab.views.plots import kinds
 
-        kinds.save(result, path)
+        kinds.save(result, path, kind)
         print(f"Wrote {path}", file=sys.stderr)
 
 

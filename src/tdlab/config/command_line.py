@@ -18,7 +18,7 @@ from tdlab.envs.maze.maze import Maze
 from tdlab.kernel.custom import CustomPart
 
 PUBLIC = importlib.import_module("tdlab").__all__  # by name, since the package stands above every layer
-_OPTIONS = ("seed", "seeds", "steps", "episodes", "last", "metric", "min_count")
+_OPTIONS = ("seed", "seeds", "steps", "episodes", "last", "metric", "track", "checkpoints", "min_count")
 """The flags that are no settings of a learner."""
 
 
@@ -60,6 +60,10 @@ def _option_words(name: str, value: Any, is_swept: bool) -> list[str]:
         return [word for label, policy in value.items() for word in ("--baseline", _baseline(label, policy))]
     if name == "env_args":
         return [word for key, item in value.items() for word in ("--env-arg", f"{key}={_literal(item)}")]
+    if name == "callback":
+        raise _NeedsPython
+    if name == "track" and isinstance(value, list | tuple):
+        return ["--track", _listed(value).rstrip(",")]
     if name in _OPTIONS:
         return [f"--{name.replace('_', '-')}", _listed(value) if isinstance(value, list) else _as_word(value)]
     return _setting_words(name, value, list(value) if is_swept else None)

@@ -25,6 +25,9 @@ def compare(
     baselines: Mapping[str, Any] | None = None,
     last: int | None = None,
     metric: Metric | None = None,
+    track: Any = None,
+    checkpoints: int | Sequence[int] | None = None,
+    callback: Any = None,
     env_args: Mapping[str, Any] | None = None,
     out: FilePath | None = None,
     workers: int | None = None,
@@ -42,12 +45,14 @@ def compare(
     By default SARSA and Q-learning get 100 seeds of 500 episodes (200 on the treasure mazes), on all cores.
     `baselines` names policies that do not learn, such as `{"current rule": function}`.
     `last` limits the statistics to that many final episodes or steps, and `metric` picks the best setting.
+    `track`, `checkpoints` and `callback` apply to each run as in `Agent.learn`; see an arm's `tracked`.
     `out` is a folder that keeps the runs as they finish. A later call redoes one stored run, to check that
     nothing has changed, and then does only those that are missing.
     `scheduler`, an address, or `client` moves the work to Dask.
     """
     given = {"algos": algos, "seeds": seeds, "episodes": episodes, "steps": steps, "baselines": baselines}
     given |= {"last": last, "metric": metric, "env_args": env_args, "out": out, "workers": workers}
+    given |= {"track": track, "checkpoints": checkpoints, "callback": callback}
     given |= {"scheduler": scheduler, "client": client, **settings}
     given = {name: value for name, value in given.items() if value is not None}
     return _compare(progress, **toml_file.merged(env, given))
@@ -64,6 +69,10 @@ def _compare(
     dask_backend.check(scheduler, client, workers)
     workers = machine.cores() if workers is None else checks.whole("workers", workers, 1, 1024)
     request = Request.of(**given)
+    if out is not None and request.callback is not None:
+        raise ValueError(
+            "a callback would not see the runs that a folder already holds; leave out one of the two"
+        )
     arms = grid.arms_of(request, workers)
     selection.check(request.metric, arms)
     last = None if request.last is None else int(request.last)

@@ -84,8 +84,9 @@ def tracked(result: Results) -> "pd.DataFrame":
         raise ValueError('nothing was tracked; compare with track=["gap"], or --track gap')
     seeds, frames = _seeds(result), []
     for arm in result:
-        columns = {name: array.ravel() for name, array in arm.tracked.items()}
-        frame = pd.DataFrame(result.keys_of(arm) | {"seed": seeds.repeat(len(arm.checkpoints))} | columns)
+        keys = result.keys_of(arm) | {"seed": seeds.repeat(len(arm.checkpoints))}
+        columns = {f"tracked_{name}" if name in keys else name: runs for name, runs in arm.tracked.items()}
+        frame = pd.DataFrame(keys | {name: runs.ravel() for name, runs in columns.items()})
         frames.append(frame.dropna(subset="steps").astype({"steps": int, "episodes": int}))
     return pd.concat(frames, ignore_index=True)
 

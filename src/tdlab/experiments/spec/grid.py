@@ -13,6 +13,7 @@ from tdlab.engine import bounds, preflight
 from tdlab.engine.budget import Budget, default_budget, is_endless, refuse_endless
 from tdlab.envs.make import resolve
 from tdlab.envs.task import Task
+from tdlab.evaluation.tracking.request import Tracking
 from tdlab.experiments.results.arm import Arm, Named, log_bytes
 from tdlab.experiments.spec.baselines import restricted
 from tdlab.experiments.spec.learners import Learner
@@ -33,6 +34,7 @@ class _Plan(NamedTuple):
     is_baseline: bool = False
     source: Task | None = None
     named: Named | None = None
+    tracking: Tracking | None = None
 
 
 def arms_of(request: Request, workers: int) -> list[Arm]:
@@ -46,7 +48,7 @@ def arms_of(request: Request, workers: int) -> list[Arm]:
     plans: list[_Plan] = []
     for env, task in _tasks(request).items():
         learners = _learners(request, env, task)
-        plans += [*_baselines(request, learners), *learners]
+        plans += _tracked([*_baselines(request, learners), *learners], request)
     _check(plans, len(request.seeds), workers)
     return [Arm(task, settings, request.seeds, *rest) for task, settings, *rest in plans]  # type: ignore[arg-type]
 
@@ -140,6 +142,22 @@ def _baselines(request: Request, learners: list[_Plan]) -> Iterator[_Plan]:
         yield _Plan(bounds.seen_by(task, settings), settings, first.budget, str(name), first.env, True)
 
 
+def _tracked(plans: list[_Plan], request: Request) -> Iterator[_Plan]:
+    """One env's plans, with what each of them tracks. Learners that predict are judged by their error."""
+    learners = [plan for plan in plans if not plan.is_baseline]
+    predicts = all(plan.settings.predicts and plan.task.model_at() is not None for plan in learners)
+    track = "value_error" if predicts and request.track is None else request.track
+    tracking = Tracking.of(track, request.checkpoints, request.callback)
+    for plan in plans:
+        if tracking is None:
+            yield plan
+        elif plan.is_baseline:
+            yield plan._replace(tracking=tracking.for_baseline(plan.task, learners[0].task))
+        else:
+            tracking.check(plan.task, plan.settings, plan.budget)
+            yield plan._replace(tracking=tracking)
+
+
 def _check(plans: list[_Plan], seeds: int, workers: int) -> None:
     """Refuse runs that would never end, or that would not fit in memory."""
     counted = [plan for plan in plans if plan.budget.unit == "episodes"]
@@ -153,6 +171,7 @@ def _check(plans: list[_Plan], seeds: int, workers: int) -> None:
     tables = 2 * workers * max(preflight.bytes_per_run(plan.task, plan.settings) for plan in plans)
     logs = {budget: log_bytes(budget) for budget in {plan.budget for plan in plans}}
     kept = seeds * sum(logs[plan.budget] + plan.task.states.count + 100 for plan in plans)
+    kept += seeds * sum(plan.tracking.bytes_per_run(plan.budget) for plan in plans if plan.tracking)
     envs = ", ".join(dict.fromkeys(plan.env for plan in plans))
     memory.require(
         f"{len(plans) * seeds:,} runs of {plans[0].budget} on {envs}", tables + kept, "use fewer seeds"

@@ -25,6 +25,9 @@ class Request:
     baselines: Mapping[str, Any] | None = None
     last: Any = None
     metric: Any = None
+    track: Any = None
+    checkpoints: Any = None
+    callback: Any = None
     env_args: Mapping[str, Any] | None = None
 
     @classmethod

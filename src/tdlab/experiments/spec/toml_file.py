@@ -87,7 +87,7 @@ def _flattened(table: dict[str, Any]) -> dict[str, Any]:
 def _with_paths(home: Path, table: dict[str, Any]) -> dict[str, Any]:
     """The table of an experiment or of one learner, with its file names relative to `home`."""
     found = dict(table)
-    for name in found.keys() & {"env", "algo", "explore", "baselines"}:
+    for name in found.keys() & {"env", "algo", "explore", "baselines", "track", "callback"}:
         found[name] = _beside(home, found[name])
     return found
 

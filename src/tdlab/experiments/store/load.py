@@ -70,6 +70,7 @@ def _arms(folder: Path, saved: manifest.Manifest) -> dict[str, Arm]:
             entry["env"],
             baseline is not None,
             named=named,
+            tracking=manifest.tracking_of(entry),
         )
     return arms
 
@@ -110,7 +111,15 @@ def _finished(folder: Path, arms: list[Arm]) -> list[Arm]:
 
 def _part(arm: Arm, rows: Any, seeds: Sequence[int]) -> Arm:
     part = Arm(
-        arm.task, arm.settings, seeds, arm.budget, arm.label, arm.env, arm.is_baseline, named=arm.named
+        arm.task,
+        arm.settings,
+        seeds,
+        arm.budget,
+        arm.label,
+        arm.env,
+        arm.is_baseline,
+        named=arm.named,
+        tracking=arm.tracking,
     )
     part.keep(slice(None), arm.results(rows))
     return part

@@ -1,6 +1,7 @@
 """`experiment.json`, which describes a folder's runs. An experiment may be extended, but not changed."""
 
 import json
+import reprlib
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from tdlab.base.version import VERSION
 from tdlab.config.policy_settings import PolicyFunction
 from tdlab.config.settings import SETTINGS, worded
 from tdlab.envs.task import Task
+from tdlab.evaluation.tracking.request import Tracking
 from tdlab.experiments.results.arm import Arm, Named
 from tdlab.experiments.results.comparison import Comparison
 from tdlab.experiments.store import fingerprint, settings
@@ -58,6 +60,8 @@ def entry_of(arm: Arm) -> Entry:
     if arm.named is not None:
         entry["named"] = arm.named._asdict()
         identity += "" if arm.name == arm.settings.algo else arm.name
+    if arm.tracking is not None:
+        entry["tracked"] = {"measures": list(arm.tracking.measures), "checkpoints": arm.checkpoints.tolist()}
     entry["code"] = [env_name(arm), *map(_class_name, _own_code(arm))]
     return {"key": digest(identity), "task": digest(_task_name(arm)), **entry, "checked_with": VERSION}
 
@@ -68,6 +72,13 @@ def named_of(entry: Entry) -> Named | None:
 
 def _name_and_own_settings(entry: Entry) -> Named:
     return named_of(entry) or Named(entry["algo"], [])
+
+
+def tracking_of(entry: Entry) -> Tracking | None:
+    """The columns and checkpoints of an arm's stored runs, without the means to measure them."""
+    if (tracked := entry.get("tracked")) is None:
+        return None
+    return Tracking(dict.fromkeys(tracked["measures"]), tuple(tracked["checkpoints"]))
 
 
 def env_name(arm: Arm) -> str:
@@ -178,7 +189,17 @@ def changed_request(old: Manifest, result: Comparison, entries: list[Entry]) -> 
     for arm in result:
         if (budget := old["envs"].get(arm.env)) not in (None, arm.budget._asdict()):
             yield f"its runs on {arm.env} have {budget['amount']:,} {budget['unit']}, not {arm.budget}"
+    tracked = {entry["env"]: entry.get("tracked") for entry in old["arms"]}
+    for entry in entries:
+        if (was := tracked.get(entry["env"], now := entry.get("tracked"))) != now:
+            yield f"its runs track {_worded_tracking(was)}, not {_worded_tracking(now)}"
     yield from _changed_settings(old, {*old["swept"], *result.swept}, entries)
+
+
+def _worded_tracking(tracked: dict[str, Any] | None) -> str:
+    if tracked is None:
+        return "nothing"
+    return f"{', '.join(tracked['measures'])} at the checkpoints {reprlib.repr(tracked['checkpoints'])}"
 
 
 def _changed_settings(old: Manifest, swept: set[str], entries: list[Entry]) -> Iterator[str]:

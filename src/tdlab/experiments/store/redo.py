@@ -92,7 +92,9 @@ def _rebuilt(stored: Stored, entry: Entry, result: Comparison) -> Arm:
 
 
 def _on_seed(arm: Arm, seed: int) -> Arm:
-    return Arm(arm.task, arm.settings, [seed], arm.budget, arm.label, arm.env, arm.is_baseline)
+    return Arm(
+        arm.task, arm.settings, [seed], arm.budget, arm.label, arm.env, arm.is_baseline, tracking=arm.tracking
+    )
 
 
 def differences(runs: list[tuple[Arm, Sample]], run: Runner) -> Iterator[str]:
@@ -145,6 +147,8 @@ def _difference(stored: RunData, arm: Arm) -> str | None:
         if figure == "policies":
             return "it ended with another greedy policy"
         first = unequal[0]
+        if figure == "tracked":
+            figure = list(arm.tracked)[first // len(arm.checkpoints)]
         where = "" if name != figure else f" at {arm.budget.unit.removesuffix('s')} {arm.ends[first]:,}"
         return f"{figure!r}{where} came to {new[first]:.13g} where the folder has {old[first]:.13g}"
     return None
