@@ -3,6 +3,7 @@
 import sys
 
 from benchmarks import (
+    choices,
     commands,
     continuous,
     experiments,
@@ -29,6 +30,7 @@ BENCHMARKS = [
     *(continuous.mountain_car, continuous.network, continuous.twelve_dimensions),
     *(experiments.two_workers, experiments.wide_sweep, experiments.ten_times, experiments.folders),
     *(experiments.statistics, experiments.on_dask, report.report, logs.log),
+    *(choices.replay, choices.choices),
     *(commands.start_up, commands.commands, playground.playground),
     *training.ALL,
 ]

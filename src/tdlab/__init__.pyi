@@ -1,6 +1,7 @@
 # The public names. Type checkers read this file, and `__init__.py` imports each name from where it says.
 
 from tdlab.agents.agent import Agent as Agent
+from tdlab.choices.fit import fit_choices as fit_choices
 from tdlab.config.features import Bins as Bins
 from tdlab.config.features import Fourier as Fourier
 from tdlab.config.features import Network as Network

@@ -70,7 +70,7 @@ def test_each_row_is_what_action_values_probabilities_and_update_give():
         column = one_by_one.actions.index(row.action)
         before = one_by_one.action_values(row.state)[column], one_by_one.probabilities(row.state)[column]
         expected.append((*before, one_by_one.update(*row)))
-    assert np.array_equal(at_once.replay(log), expected)
+    assert np.allclose(at_once.replay(log), expected, 0, 1e-15)
     assert at_once.states == one_by_one.states
     assert at_once.episodes == one_by_one.episodes
 

@@ -34,7 +34,14 @@ def with_random_values(features):
 @pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
 @pytest.mark.parametrize(
     "features",
-    [tdlab.Bins((5, 7)), tdlab.Tiles(), tdlab.Tiles(size=256), tdlab.Fourier(), tdlab.Rbf()],
+    [
+        tdlab.Bins((5, 7)),
+        tdlab.Bins(edges=[[-0.5], [-0.01, 0, 0.03]]),
+        tdlab.Tiles(),
+        tdlab.Tiles(size=256),
+        tdlab.Fourier(),
+        tdlab.Rbf(),
+    ],
     ids=str,
 )
 def test_the_header_computes_the_agents_values_and_actions(features, tmp_path):

@@ -12,7 +12,7 @@ import typer
 import tdlab
 from tdlab.base import interrupts, progress, streams
 from tdlab.base.user_code import is_users_file
-from tdlab.cli import compare, fit, overwriting, play, report, reproduce, solve, train
+from tdlab.cli import choices, compare, fit, overwriting, play, report, reproduce, solve, train
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (
@@ -22,13 +22,14 @@ for command in (
     solve.solve,
     train.evaluate,
     fit.fit,
+    choices.fit_choices,
     fit.export,
     report.report,
     reproduce.reproduce,
     play.play,
     solve.list_,
 ):
-    app.command(command.__name__.rstrip("_"))(command)
+    app.command(command.__name__.rstrip("_").replace("_", "-"))(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -89,11 +89,12 @@ class Transitions:
             found: Array = pd.unique(np.column_stack([self.state[rows], following]).ravel())
             return found[found != NOWHERE]
 
-        early = distinct(slice(100 * len(self.states)))
-        needed = np.zeros(len(self.states) + 1, bool)
-        needed[self.state] = needed[self.next_state[self.columns[-1]]] = True
-        needed[NOWHERE if self.terminated[-1] else self.next_state[-1]] = True
-        return list((early if len(early) == needed[:-1].sum() else distinct(slice(None))).tolist())
+        early = distinct(slice(100 * len(self.states)))  # most logs meet all their states early
+        unmet = np.ones(len(self.states) + 1, bool)
+        unmet[early] = unmet[NOWHERE] = False
+        if unmet.any() and (unmet[self.state] | (unmet[self.next_state] & ~self.terminated)).any():
+            return list(distinct(slice(None)).tolist())
+        return list(early.tolist())
 
     def part(self, job: Job, observations: kernel.Rows, notes: Array) -> kernel.Replay:
         everything = np.ones((1, job.learner.values.actions), bool)

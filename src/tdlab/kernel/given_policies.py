@@ -66,6 +66,9 @@ class OffPolicy(Policy):
     def choose(self, values: Table, run: Run, state: int) -> int:
         return self.behaviour.choose(values, run, state)
 
+    def legal_weight(self, values: Table, run: Run, state: int, action: int, best: float) -> float:
+        return self.behaviour.legal_weight(values, run, state, action, best)
+
     def probability(self, values: Table, run: Run, state: int, action: int) -> float:
         return self.behaviour.probability(values, run, state, action)
 

@@ -77,6 +77,10 @@ class EpsilonGreedy(Policy):
             greedy = 1.0 if action == values.first_greedy(state) else 0.0
         return epsilon / values.count_legal(state) + (1 - epsilon) * greedy
 
+    def probability(self, values: Table, run: Run, state: int, action: int) -> float:
+        """The weights add up to 1 already."""
+        return self.weight(values, run, state, action) if values.allows(state, action) else 0.0
+
     def note(self, state: int, action: int) -> None:
         self.epsilon.visit(state, 0)
 

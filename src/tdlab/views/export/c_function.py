@@ -27,12 +27,6 @@ $action_labels
 
 $constants
 
-/* A coordinate from 0 to 1, clipped to the bounds. */
-static inline double tdlab_unit(const double *observation, int d) {
-    double share = (observation[d] - tdlab_low[d]) / tdlab_span[d];
-    return share > 1 ? 1 : share > 0 ? share : 0;
-}
-
 static inline void tdlab_add(double *values, long feature, double x) {
     for (int action = 0; action < TDLAB_ACTIONS; action++)
         values[action] += x * tdlab_weights[feature * TDLAB_ACTIONS + action];
@@ -55,6 +49,14 @@ static inline long tdlab_predict(const double *observation) {
 
 #endif
 """)
+
+UNIT = """
+/* A coordinate from 0 to 1, clipped to the bounds. */
+static inline double tdlab_unit(const double *observation, int d) {
+    double share = (observation[d] - tdlab_low[d]) / tdlab_span[d];
+    return share > 1 ? 1 : share > 0 ? share : 0;
+}
+"""
 
 CELL = """
 static inline long tdlab_cell(const double *observation, int d, long cells) {
@@ -79,6 +81,14 @@ BODIES = {
     long cell = 0;
     for (int d = 0; d < TDLAB_DIMENSIONS; d++)
         cell = cell * tdlab_bins[d] + tdlab_cell(observation, d, tdlab_bins[d]);
+    tdlab_add(values, cell, 1);
+""",
+    "edges": """\
+    long cell = 0, edge = 0;
+    for (int d = 0; d < TDLAB_DIMENSIONS; d++) {
+        cell *= tdlab_bins[d];
+        for (long k = 1; k < tdlab_bins[d]; k++) cell += observation[d] >= tdlab_edges[edge++];
+    }
     tdlab_add(values, cell, 1);
 """,
     "tiles": """\
@@ -110,23 +120,23 @@ BODIES = {
     }
 """,
 }
-HELPERS = {"bins": CELL, "tiles": CELL + HASH}
+HELPERS = {"bins": UNIT + CELL, "edges": "", "tiles": UNIT + CELL + HASH, "fourier": UNIT, "rbf": UNIT}
 
 
 def as_header(policy: PolicyFunction) -> str:
     constants = policy.features | {"offset": policy.offset, "weights": policy.weights}
     kind = constants.pop("kind")
     return HEADER.substitute(
-        includes="" if kind in HELPERS else "\n#include <math.h>\n",
+        includes="\n#include <math.h>\n" if kind in ("fourier", "rbf") else "",
         name=literal(policy.name),
         algo=literal(policy.algo),
         gamma=policy.gamma,
-        dimensions=len(constants["low"]),
+        dimensions=len(constants["bins" if kind == "edges" else "low"]),
         actions=len(policy.actions),
         features=len(policy.weights),
         action_labels=lines((literal(as_text(label)) for label in policy.actions), 6),
         constants="\n".join(_constant(name, value) for name, value in constants.items()),
-        helpers=HELPERS.get(kind, ""),
+        helpers=HELPERS[kind],
         body=BODIES[kind],
     )
 

@@ -17,7 +17,7 @@ class PolicyFunction(NamedTuple):
     gamma: float
     actions: list[Any]
     features: dict[str, Any]
-    """The `kind`, the bounds `low` and `span`, and the kind's own numbers and arrays."""
+    """The `kind`, and the numbers and arrays that define it."""
     offset: float
     weights: Any
 
@@ -27,13 +27,16 @@ class PolicyFunction(NamedTuple):
             box, offset = agent.task.states, 0.0
             if box.bins:
                 features, weights = {"kind": "bins", "bins": np.array(box.bins)}, agent.batch.q[0].copy()
+                if box.edges:
+                    features |= {"kind": "edges", "edges": np.concatenate(box.edges)}
             else:
                 function = agent.batch.job.learner.values.function
                 (features, weights), offset = _linear(function), function.offset
         if not np.isfinite(weights).all():
             raise ValueError("the agent's values are no longer finite, so it has no policy to export")
-        bounds = box_of(box)
-        features |= {"low": bounds.low, "span": bounds.span}
+        if not box.edges:
+            bounds = box_of(box)
+            features |= {"low": bounds.low, "span": bounds.span}
         actions = plain(agent.actions)
         return cls(agent.task.name, agent.algo, float(agent.gamma), actions, features, offset, weights)
 

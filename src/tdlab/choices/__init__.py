@@ -1,0 +1,1 @@
+"""Fitting a learner's settings to the choices that people or animals made."""
