@@ -126,9 +126,9 @@ class Weightless(tdlab.Explorer):
 @pytest.mark.parametrize(
     ("given", "error", "message"),
     [
-        ({"algo": Overreaching}, IndexError, "no such action"),
+        ({"algo": Overreaching}, IndexError, r"no such action at test_own_parts.py:\d+"),
         ({"algo": Overreaching(by=1000)}, IndexError, "no such state"),
-        ({"algo": Misspelt}, TypeError, r"test_own_parts.py:\d+ .*Unknown attribute 'bset'"),
+        ({"algo": Misspelt}, TypeError, r"test_own_parts.py:\d+ .*'bset' is not among"),
         ({"algo": Meddling}, TypeError, "does not compile"),
         ({"explore": Weightless}, ValueError, "weights"),
         ({"algo": tdlab.Rule}, TypeError, "must define next_value or new_value"),

@@ -134,9 +134,8 @@ def sly(state, action, rng):
         (escaping, "np.random.rand at test_simulator.py:"),
         (lambda state, action, rng: (state, random.choice([1, 2]), True), "random.choice at"),
         (sly, "other results from the same seed"),
-        (lambda state, action, rng: (state, 2 ** (action - 1), True), "compiled, and"),
         (lambda state, action, rng: (state, float(Path("a").name == "a"), True), "does not compile at"),
-        (lambda state, action, rng: ("end", 1, True), "not numbers"),
+        (lambda state, action, rng: (1j, 1, True), "a state holds a complex"),
     ],
 )
 def test_what_cannot_be_trusted_compiled_runs_as_python_with_one_line(step, reason, capsys):
@@ -260,16 +259,16 @@ def test_states_that_are_arrays_compile_and_resume_either_way(saved_compiled, tm
     assert resumed.predict(np.array(straight.states[7])) == straight.predict(straight.states[7])
 
 
-def test_an_array_that_changes_its_kind_runs_as_python():
-    env = tdlab.Simulator(_first_levels, lambda state, action, rng: (state / 1, 0.0, True), actions=2)
-    assert "array of int64, and not all the others are" in tdlab.Sarsa(env).task.how
+def test_an_array_may_change_its_kind():
+    env = tdlab.Simulator(_first_levels, lambda state, action, rng: (state / 2, 0.0, True), actions=2)
+    assert tdlab.Sarsa(env).task.how == "compiled"
 
 
-def _nudged(levels, action, rng):
-    """Where it compiles, `2 ** -1` is 0: a difference in the last digits."""
-    return levels * (1 + 1e-14 * 2 ** (action - 1)), 0.0, True
+def _summed(levels, action, rng):
+    """NumPy adds up a long array in another order than Numba."""
+    return levels * rng.random(100).sum() / 50, 0.0, True
 
 
 def test_array_states_that_differ_in_their_last_digits_run_as_python_with_features_too():
-    env = tdlab.Simulator(lambda rng: rng.random(2), _nudged, actions=2)
+    env = tdlab.Simulator(lambda rng: rng.random(2), _summed, actions=2)
     assert "run as Python, since at call" in tdlab.Sarsa(env, features="tiles", low=0, high=1).task.how

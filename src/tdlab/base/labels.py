@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.spaces.records import Record, fields_of, record_of
+
 DEEPEST = 100
 
 WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]{0,999}))(?:\.0+)?")
@@ -47,6 +49,8 @@ def frozen(label: Any, strict: bool = True, depth: int = 0) -> Any:
         return getattr(label, "_make", tuple)([frozen(item, strict, depth + 1) for item in label])
     if isinstance(label, Mapping):
         return FrozenDict({key: frozen(value, strict, depth + 1) for key, value in label.items()})
+    if isinstance(label, Record) or (type(label).__hash__ is None and fields_of(label) is not None):
+        return record_of(label, lambda item: frozen(item, depth + 1))
     if isinstance(label, Set):
         return frozenset(label)
     if not strict:

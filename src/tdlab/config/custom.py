@@ -3,15 +3,18 @@
 import copy
 import dataclasses
 import functools
+import hashlib
 import inspect
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from tdlab.base import checks
 from tdlab.base.user_code import python_object
-from tdlab.jit import user_functions
+from tdlab.config.custom_program import program_of
+from tdlab.jit import programs
+from tdlab.kernel import custom
 from tdlab.kernel.custom import Explorer, Extra, Rule
 from tdlab.kernel.policies import Policy
 
@@ -27,7 +30,7 @@ def find(given: Any, kind: type) -> Any:
         raise TypeError(f"{given!r} is neither a known name nor a subclass of tdlab.{kind.__name__}")
     if sum(defines(cls, method) for method in DUTIES[kind]) != 1:
         raise TypeError(
-            f"{cls.__name__} must define {' or '.join(DUTIES[kind])}{', not both' * (kind is Rule)}"
+            f"{cls.__name__} must define {' or '.join(DUTIES[kind])}{', not both' if kind is Rule else ''}"
         )
     for field in dataclasses.fields(cls):  # type: ignore[arg-type]
         if not isinstance(field.default, int | float | Extra):
@@ -38,10 +41,12 @@ def find(given: Any, kind: type) -> Any:
             inspect.signature(getattr(cls, method)).bind(*wanted)
         except TypeError:
             raise TypeError(f"{cls.__name__}.{method} must take ({', '.join(wanted)})") from None
-    if "_compilable" in vars(found):
+    if "_program" in vars(found):
         return found
     own = cls() if found is cls else copy.copy(found)
-    vars(own)["_compilable"] = _compilable(cls, user_functions.fingerprint(list(_methods(cls).values())))  # type: ignore
+    [method] = [method for method in DUTIES[kind] if defines(cls, method)]
+    parameters = tuple(inspect.signature(getattr(kind, method)).parameters)
+    vars(own)["_program"] = method, program_of(cls, method, parameters)
     return own
 
 
@@ -67,16 +72,26 @@ def as_part(own: Any, settings: Mapping[str, Any], runs: int, states: int, actio
     for field in dataclasses.fields(own):
         if isinstance(extra := field.default, Extra):
             values[field.name] = np.full((runs, states, *[actions] * extra.per_action), extra.initial)
-    return own._compilable(**values)
+    return _part_class(own)(**values)
 
 
-def _methods(cls: type) -> dict[str, Any]:
-    members = inspect.getmembers(cls, user_functions.is_users)
-    return {name: method for name, method in members if not name.startswith("__")}
+def _part_class(own: Any) -> Any:
+    """A class with the rule's fields and its rewritten method.
 
-
-@functools.cache
-def _compilable(cls: type, fingerprint: Hashable) -> Any:
-    """The class with its helpers compiled. It is made anew when a global that it reads has changed."""
-    methods = {name: user_functions.with_compiled_helpers(method) for name, method in _methods(cls).items()}
-    return type(cls.__name__, (cls,), methods | {"__module__": cls.__module__})
+    It is named by a hash of those, in the kernel, so that the loop around it is cached like any other.
+    """
+    method, program = own._program
+    function, names = programs.function_for(program), [field.name for field in dataclasses.fields(own)]
+    digest = hashlib.sha256(repr((method, function.__name__, names)).encode()).hexdigest()[:32]
+    name = f"{type(own).__name__}_{digest}"
+    members = {
+        method: function,
+        "__annotations__": dict.fromkeys(names, Any),
+        "__module__": custom.__name__,
+        "__qualname__": name,
+    }
+    if name not in vars(custom):
+        vars(custom).setdefault(
+            name, type(type(own).__name__, (Rule if isinstance(own, Rule) else Explorer,), members)
+        )
+    return vars(custom)[name]

@@ -8,13 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.envs.simulator.task import trial_states
+from tdlab.envs.simulator.rewritten import label_of
 from tdlab.envs.task import Task
-from tdlab.jit import user_functions
-from tdlab.jit.user_entries import features_entry
+from tdlab.jit import programs
+from tdlab.jit.fingerprint import Fingerprint
+from tdlab.jit.rewrite.functions import inline
+from tdlab.jit.rewrite.ownership import Ownership
+from tdlab.jit.rewrite.translate import translate
+from tdlab.jit.rewrite.values import Number, Uncompilable
 from tdlab.spaces.box import Box, numbers_in
 from tdlab.spaces.labels import frozen
 
+PARAMETERS = ("observation", "action", "features")
 SIGNATURE = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)
 """The addresses of the observation and of the features, with the action between them."""
 
@@ -28,16 +33,14 @@ class OwnFeatures:
         points = [point for point in examples if self._takes(point)] or examples[:1]
         self.length = len(self._in_python(points[0], 0))
         self._callable: Any = SIGNATURE(self._call_back)
-        self._fallback = self._callable
         try:
-            with user_functions.explaining_errors():
-                self._callable = self._checked(self._compile(), points)
-        except user_functions.Uncompilable as error:
+            self._callable = self._checked(self._compile(), points)
+        except Uncompilable as error:
             print(f"your features run as Python, since {error}", file=sys.stderr)
 
     @property
     def address(self) -> int:
-        return ctypes.cast(getattr(self._callable, "ctypes", self._callable), ctypes.c_void_p).value or 0
+        return ctypes.cast(self._callable, ctypes.c_void_p).value or 0
 
     def _takes(self, point: Any) -> bool:
         """An invented state may be one that the function was never meant for."""
@@ -66,17 +69,40 @@ class OwnFeatures:
         return 0
 
     def _compile(self) -> Any:
-        return features_entry(
-            self._function, self._actions, self._scalar, self._dimensions, self.length, self._fallback
+        """Python makes any call in which a check fails."""
+        known = self._function, tuple(self._actions), None if self._scalar else self._dimensions, self.length
+        arguments = *known, *(Number(name, "int64") for name in PARAMETERS)
+        ownership = Ownership([self._function])
+        program, _ = translate(
+            lambda machine: machine.call(_write, *arguments), PARAMETERS, ownership, hands_over=True
         )
+        return programs.Entry(program, self._call_back).call
 
     def _checked(self, function: Any, points: Any) -> Any:
         x = np.zeros(self.length)
         for number, point in enumerate(points):
-            function.ctypes(point.ctypes.data, action := number % len(self._actions), x.ctypes.data)
+            function(point.ctypes.data, action := number % len(self._actions), x.ctypes.data)
             if not np.allclose(x, self._in_python(point.copy(), action), 1e-12, 1e-15, equal_nan=True):
-                raise user_functions.Uncompilable("they give other numbers compiled")
+                raise Uncompilable("they give other numbers compiled")
         return function
+
+
+def _write(
+    function: Any, actions: Any, dimensions: Any, length: int, observation: Any, action: Any, features: Any
+) -> int:
+    """The compiled function, as Python for the rewriting pass to read."""
+    if dimensions is None:
+        state = inline("from_bits(load({}, 0))", "float64", observation)
+    else:
+        state = np.zeros(dimensions)
+        for d in range(dimensions):
+            state[d] = inline("from_bits(load({}, {}))", "float64", observation, d)
+    x = function(state, label_of(actions, action))
+    if not isinstance(x, (tuple, list, np.ndarray)) or len(x) != length:
+        raise ValueError
+    for place, feature in enumerate(x):
+        inline("store({}, {}, to_bits({}))", None, features, place, float(feature))
+    return 0
 
 
 def _array(address: int, length: int) -> Any:
@@ -90,7 +116,8 @@ _made: dict[Hashable, OwnFeatures] = {}
 def compiled(function: Any, task: Task) -> OwnFeatures:
     assert isinstance(task.states, Box)
     actions = task.actions.listed()
-    key = (user_functions.fingerprint(function), len(task.states.low), task.states.scalar, frozen(actions))
+    fingerprint = Fingerprint(function, Ownership([function]))
+    key = (fingerprint.summary, len(task.states.low), task.states.scalar, frozen(actions))
     if key not in _made:
         _made[key] = OwnFeatures(function, task.states, actions, _examples(task, task.states))
     return _made[key]
@@ -98,8 +125,8 @@ def compiled(function: Any, task: Task) -> OwnFeatures:
 
 def _examples(task: Task, states: Box) -> list[Any]:
     """A simulator's own states, or else random ones within the bounds."""
-    if simulator := getattr(task, "simulator", None):
-        return [np.array(list(numbers_in(state)), float) for state in trial_states(simulator)[:20]]
+    if examples := task.example_states():
+        return [np.array(list(numbers_in(state)), float) for state in examples[:20]]
     low, high = np.nan_to_num(states.low, neginf=-1), np.nan_to_num(states.high, posinf=1)
     return list(
         np.random.default_rng(0).uniform(np.minimum(low, high), np.maximum(low, high), (20, len(low)))

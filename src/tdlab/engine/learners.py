@@ -18,7 +18,6 @@ from tdlab.engine.batch import Batch, Pace
 from tdlab.engine.history import History
 from tdlab.envs.task import Task
 from tdlab.jit.part import per_run_arrays, with_arrays
-from tdlab.jit.state_codec import from_words, to_words
 from tdlab.kernel import loop
 from tdlab.kernel.observers import Observer, VisitCounter, Wrapping
 from tdlab.kernel.recorders import ENDLESS, Episodes, Log
@@ -199,8 +198,8 @@ class _CompiledLabels(GrowingLabels):
 
     def __init__(self, batch: Learners, task: Task) -> None:
         super().__init__()
-        self._batch, self._shape = batch, task.state_layout
-        known = to_words(self._shape, task.states.listed())
+        self._batch, self._layout = batch, task.state_layout
+        known = self._layout.to_words(task.states.listed())
         self._state_index.states[0, : len(known)], self._state_index.met["count"] = known, len(known)
 
     @property
@@ -213,7 +212,7 @@ class _CompiledLabels(GrowingLabels):
 
     def _catch_up(self) -> None:
         if (first := len(self.labels)) < self.count:
-            self.labels += from_words(self._shape, self._state_index.states[0, first : self.count])
+            self.labels += self._layout.from_words(self._state_index.states[0, first : self.count])
             self.known.update(zip(self.labels[first:], range(first, self.count), strict=True))
 
     def find(self, label: Any) -> int | None:

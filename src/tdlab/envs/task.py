@@ -154,7 +154,7 @@ class Task:
 
     @property
     def state_layout(self) -> Any:
-        """If its `encoder` numbers states as they are met: their shape, for `state_codec`. Otherwise None."""
+        """If its `encoder` numbers states as they are met: an object with `to_words` and `from_words`."""
         return None
 
     @property

@@ -21,8 +21,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 BARE = {"error_model": "numpy", "_nrt": False}
 INLINED = {**BARE, "forceinline": True, "pipeline_class": Inlining}
 CALLED = {"error_model": "numpy", "_nrt": True, "pipeline_class": Inlining}
-USERS = {"_nrt": True, "error_model": "python", "boundscheck": True}
-"""Users' code may allocate, and fails as it would in Python."""
 
 
 def inlined(function: Function) -> Function:

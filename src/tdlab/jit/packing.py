@@ -5,7 +5,6 @@ So Python writes a part's addresses, shapes and numbers into a row of words once
 that row's address.
 """
 
-import contextlib
 import functools
 import math
 import struct
@@ -19,10 +18,9 @@ from numba.core import cgutils
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 from numba.np.arrayobj import populate_array
 
-from tdlab.jit.cache import USERS_MARK
 from tdlab.jit.compiler import BARE, dispatcher
 from tdlab.jit.part import AnyPart, Fixed, Part, PartType, fields, part_type
-from tdlab.jit.user_functions import explaining_errors
+from tdlab.jit.programs import explaining_errors
 
 WORD = ir.IntType(64)
 
@@ -92,7 +90,7 @@ def _dispatcher(function: Callable[..., Any], nogil: bool) -> Any:
 def _entry(function: Callable[..., Any], layout: Any, nogil: bool) -> Callable[..., Any]:
     names = function.__code__.co_varnames[1 : function.__code__.co_argcount]
     signature = (PackedType(_type(layout)), *(SCALARS[function.__annotations__[name]] for name in names))
-    with explaining_errors() if USERS_MARK in str(signature) else contextlib.nullcontext():
+    with explaining_errors():
         entry_point: Callable[..., Any] = _dispatcher(function, nogil).compile(signature)
     return entry_point
 

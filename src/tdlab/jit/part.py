@@ -23,7 +23,8 @@ from numba.extending import infer_getattr, lower_getattr_generic, models, overlo
 
 from tdlab.base.arrays import Array
 from tdlab.jit.cache import USERS_MARK
-from tdlab.jit.compiler import INLINED, USERS, choosing
+from tdlab.jit.compiler import INLINED, choosing
+from tdlab.jit.programs import AS_METHOD
 
 AnyArray = TypeVar("AnyArray", bound=Array)
 
@@ -152,7 +153,7 @@ def _type_with_methods(cls: type) -> type[PartType]:
 
 
 def _compile_method(numba_type: type, name: str, method: Callable[..., Any]) -> None:
-    options = INLINED if (method.__module__ or "").startswith("tdlab.") else USERS | {"forceinline": True}
+    options = AS_METHOD if hasattr(method, "program") else INLINED
     overload_method(numba_type, name, strict=False, jit_options=options)(choosing(method))
 
 

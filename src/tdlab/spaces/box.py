@@ -1,6 +1,7 @@
 """Observations that are vectors of real numbers."""
 
 import bisect
+import enum
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ import numpy as np
 
 from tdlab.spaces import discrete
 from tdlab.spaces.discrete import Dicts, Discrete, Product, Space
+from tdlab.spaces.records import fields_of
 
 UNBOUNDED = 1e30
 """A bound beyond this counts as infinite. Envs write float32's largest number, 3e38, to mean no bound."""
@@ -31,6 +33,10 @@ def numbers_in(observation: Any, keys: Keys = NO_KEYS) -> Iterator[Any]:
     elif isinstance(observation, tuple | list):
         for place, part in enumerate(observation):
             yield from numbers_in(part, keys.get(place, NO_KEYS) if keys else keys)
+    elif not isinstance(observation, np.ndarray | int | float | enum.Enum) and (
+        fields := fields_of(observation)
+    ):
+        yield from numbers_in(list(fields.values()))
     else:
         yield from np.ravel(observation).tolist()
 

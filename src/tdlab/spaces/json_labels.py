@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.spaces.records import Record, fields_of, record_of
+
 
 def to_plain(label: Any) -> Any:
     """A tuple becomes a list. Each other container becomes a dict that names its type."""
@@ -19,6 +21,9 @@ def to_plain(label: Any) -> Any:
         return {"bytes": label.hex()}
     if isinstance(label, tuple):
         return [to_plain(item) for item in label]
+    if fields_of(label) is not None:
+        record = record_of(label, to_plain)
+        return {"record": [record.cls, list(map(list, record.fields))]}
     for name, kind in (("list", list), ("set", frozenset | set), ("dict", dict)):
         if isinstance(label, kind):
             return {name: [to_plain(item) for item in (label.items() if name == "dict" else label)]}  # type: ignore
@@ -41,5 +46,6 @@ def from_plain(data: Any) -> Any:
         "list": list,
         "set": frozenset,
         "dict": dict,
+        "record": lambda parts: Record(*parts),
     }
     return readers[kind](from_plain(content))

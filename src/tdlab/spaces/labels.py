@@ -9,6 +9,7 @@ from tdlab.base.labels import frozen as frozen
 from tdlab.spaces import box, by_label, discrete
 from tdlab.spaces.discrete import Discrete, Space
 from tdlab.spaces.json_labels import from_plain, to_plain
+from tdlab.spaces.records import holds_record
 
 
 class Labels(Space):
@@ -16,6 +17,8 @@ class Labels(Space):
 
     def __init__(self, labels: Iterable[Any] = ()) -> None:
         self.labels = list(labels)
+        self.holds_records = any(map(holds_record, self.labels))
+        """Whether they came from a file, which keeps dataclasses and enums as records."""
         self.known = {frozen(label): index for index, label in enumerate(self.labels)}
         if len(self.known) < len(self.labels):
             twice = next(label for i, label in enumerate(self.labels) if self.known[frozen(label)] != i)
@@ -32,7 +35,9 @@ class Labels(Space):
                 return index
         except TypeError:  # it cannot be hashed as it is
             pass
-        return self.known.get(frozen(label))
+        if (index := self.known.get(key := frozen(label))) is None and self.holds_records:
+            return self.known.get(frozen(from_plain(to_plain(key))))
+        return index
 
     def match(self, label: Any) -> int | None:
         """Like `find`, but a label and its text in a file find each other: 3 and "3", (0, 1) and "(0, 1)"."""

@@ -1,62 +1,160 @@
-"""Compiling a simulator's functions into the one function that the loop calls."""
+"""A compiled simulator, with the Python that stands in for it whenever one of its checks fails."""
 
-from typing import Any, NamedTuple
+import ctypes
+import itertools
+import threading
+from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
-from tdlab.envs.simulator.simulator import Simulator, stream_words
-from tdlab.jit import array_states, state_codec, user_functions
+from tdlab.base.arrays import Array
+from tdlab.envs.gym.contract import copied
+from tdlab.envs.simulator import rewritten
+from tdlab.envs.simulator.simulator import Simulator, SimulatorEnv, checked_reward, stream_words
+from tdlab.jit import programs
 from tdlab.jit.part import shared
-from tdlab.jit.state_codec import leaves
-from tdlab.jit.user_entries import jitted, simulator_entry
-from tdlab.kernel.dynamics.simulator import Simulated
-from tdlab.kernel.values.masks import groups_of
+from tdlab.jit.rewrite.codec import Codec
+from tdlab.jit.rewrite.forms import Misfit
+from tdlab.jit.rewrite.library.memory import RESERVED
+from tdlab.jit.rewrite.translate import translate
+from tdlab.jit.rewrite.values import SMALLEST, Number, Uncompilable
+from tdlab.kernel.dynamics.simulator import FAILED, GOES_ON, RESET, TERMINATED, Simulated
+from tdlab.kernel.values.masks import groups_of, packed
+from tdlab.spaces.labels import frozen
+from tdlab.spaces.records import revived
+
+STREAM_WORDS = 5
 
 
-class Compiled(NamedTuple):
-    function: Any
-    shape: Any
-    """Of a state: see `simulator_words`."""
-    actions: int
-    dtype: Any
-    """If the user's states are arrays, theirs."""
-
-    def state(self, words: Any) -> Any:
-        """As the user's functions take it."""
-        [state] = state_codec.from_words(self.shape, words[None])
-        return state if self.dtype is None else np.array(state, self.dtype)
-
-    @property
-    def width(self) -> int:
-        return len(leaves(self.shape))
-
-    def env(self, seeds: Any) -> Simulated:
-        """A run for each seed of the env's own."""
-        runs = len(seeds)
-        words, legal = (
-            np.zeros((runs, self.width), np.int64),
-            np.zeros((runs, groups_of(self.actions)), np.uint8),
-        )
-        reward, before = np.zeros((runs, 1)), np.zeros((runs, 6), np.uint64)
-        is_real = shared(np.array([str(leaf) == "float64" for leaf in leaves(self.shape)]))
-        return Simulated(
-            self.function.address,
-            words,
-            words.copy(),
-            words.view(float),
-            is_real,
-            stream_words(seeds),
-            legal,
-            reward,
-            before,
-        )
+def _array(address: int, length: int, kind: Any = ctypes.c_int64) -> Array:
+    return np.frombuffer((kind * length).from_address(address), kind)
 
 
-def compile_simulator(simulator: Simulator) -> Compiled:
+class Keys:
+    """Observations as the rows of words by which a table finds them. Those without a form get a number."""
+
+    def __init__(self, codec: Codec, classes: dict[str, type]) -> None:
+        self.codec, self.width, self._classes = codec, max(codec.width, 1), classes
+        self._numbers: dict[Hashable, int] = {}
+        self._labels: dict[int, Hashable] = {}
+        self._counter = itertools.count(SMALLEST)
+
+    def regular(self, observation: Any) -> list[int] | None:
+        try:
+            words = self.codec.encode(observation) or [0]
+        except Misfit:
+            return None
+        return words if words[0] >= RESERVED else None
+
+    def words(self, observation: Any) -> list[int]:
+        if (words := self.regular(observation)) is not None:
+            return words
+        number = self._numbers.setdefault(label := frozen(observation), next(self._counter))
+        self._labels[number] = label
+        return [number] + [0] * (self.width - 1)
+
+    def to_words(self, labels: Sequence[Any]) -> Array:
+        rows = [self.words(revived(label, self._classes)) for label in labels]
+        return np.array(rows, np.int64).reshape(-1, self.width)
+
+    def from_words(self, rows: Array) -> list[Any]:
+        if self.codec.is_numbers and self.codec.is_tuples and (rows[:, 0] >= RESERVED).all():
+            return self.codec.decode_columns(rows)
+        return [
+            self._labels[row[0]] if row[0] < RESERVED else frozen(self.codec.decode(row))
+            for row in rows.tolist()
+        ]
+
+
+class Compiled:
     """Raises Uncompilable, with the reason."""
-    with user_functions.explaining_errors():
-        user = {name: jitted(name, function) for name, function in simulator.functions.items()}
-        if is_array := isinstance(first := simulator.reset(np.random.default_rng(0)), np.ndarray):
-            user = array_states.on_tuples(user, first)
-        function, shape = simulator_entry(user, simulator.actions)
-    return Compiled(function, shape, len(simulator.actions), first.dtype if is_array else None)
+
+    def __init__(self, simulator: Simulator, classes: dict[str, type]) -> None:
+        self.simulator, ownership = simulator, simulator.ownership
+        arguments = (
+            simulator.functions,
+            tuple(simulator.actions),
+            *(Number(name, "int64") for name in rewritten.PARAMETERS),
+        )
+        program, lessons = translate(
+            lambda machine: machine.call(rewritten.advance, *arguments),
+            rewritten.PARAMETERS,
+            ownership,
+            hands_over=True,
+        )
+        if "state" not in lessons.forms:
+            raise Uncompilable("its reset prints, or needs numbers of more than 64 bits")
+        self.states = Codec(lessons.forms["state"], ownership)
+        self.keys = Keys(Codec(lessons.forms["observation"], ownership), classes)
+        self.for_table = programs.Entry(program, lambda *given: self._in_python(True, *given))
+        self.for_features = programs.Entry(program, lambda *given: self._in_python(False, *given))
+        self.handed_over = 0
+        """How many calls Python has made."""
+        self.errors: dict[int, BaseException] = {}
+        self._held: dict[int, Any] = {}
+        """The states that have no form. Both dicts go by the address of a run's state."""
+        self._thread = threading.local()
+
+    def env(self, seeds: Any, for_table: bool = True) -> Simulated:
+        """A run for each seed of the env's own."""
+        runs, words = len(seeds), np.zeros((len(seeds), self.keys.width), np.int64)
+        return Simulated(
+            function=(self.for_table if for_table else self.for_features).address,
+            state=np.zeros((runs, 1 + self.states.width), np.int64),
+            words=words,
+            floats=words.view(float),
+            is_real=shared(np.array(self.keys.codec.is_real or [False])),
+            stream=stream_words(seeds),
+            legal=np.zeros((runs, groups_of(len(self.simulator.actions))), np.uint8),
+            reward=np.zeros((runs, 1)),
+            before=np.zeros((runs, STREAM_WORDS), np.uint64),
+        )
+
+    def get_state(self, row: Array) -> Any:
+        return self._held[row.ctypes.data] if row[0] else self.states.decode(row[1:].tolist())
+
+    def set_state(self, row: Array, state: Any, from_file: bool = False) -> None:
+        try:
+            row[:] = [0, *self.states.encode(state, from_file)]
+        except Misfit:
+            row[0], self._held[row.ctypes.data] = 1, state
+
+    def _in_python(self, for_table: bool, action: int, *addresses: int) -> int:
+        """An exception cannot pass through compiled code. It is kept, and raised once the run has halted."""
+        self.handed_over += 1
+        try:
+            return self._repeat(for_table, action, *addresses)
+        except BaseException as error:
+            self.errors[addresses[0]] = error
+            return FAILED
+
+    def _repeat(self, for_table: bool, action: int, *addresses: int) -> int:
+        at_state, at_words, at_stream, at_legal, at_reward, at_before = addresses
+        if (env := getattr(self._thread, "env", None)) is None:
+            env = self._thread.env = SimulatorEnv(self.simulator, is_private=False)
+        env.words, row, terminated = (
+            _array(at_before, STREAM_WORDS, ctypes.c_uint64),
+            _array(at_state, 1 + self.states.width),
+            False,
+        )
+        try:
+            if action == RESET:
+                observation, info = env.reset()
+            else:
+                env.state = self.get_state(row)
+                observation, reward, terminated, _, info = env.step(copied(self.simulator.actions[action]))
+                _array(at_reward, 1, ctypes.c_double)[0] = checked_reward(reward)
+        finally:
+            _array(at_stream, STREAM_WORDS, ctypes.c_uint64)[:] = np.array(env.words, np.uint64)
+        if (words := self.keys.words(observation))[0] < RESERVED and not for_table:
+            raise ValueError(
+                f"features need numbers of the usual form, and {self.simulator.name} gave {observation!r}"
+            )
+        count = len(self.simulator.actions)
+        _array(at_words, self.keys.width)[:] = words
+        _array(at_legal, groups_of(count), ctypes.c_uint8)[:] = packed(
+            info.get("action_mask", np.full(count, not terminated))[None]
+        )[0]
+        self.set_state(row, env.state)
+        return TERMINATED if terminated else GOES_ON

@@ -1,5 +1,6 @@
 """A simulator of the user's own: two plain functions."""
 
+import copy
 import dataclasses
 import enum
 from collections.abc import Callable
@@ -10,6 +11,8 @@ import gymnasium
 import numpy as np
 
 from tdlab.base import checks
+from tdlab.envs.simulator.private import PrivateCopy
+from tdlab.jit.rewrite.ownership import Ownership
 from tdlab.spaces.discrete import Space
 from tdlab.spaces.labels import action_labels, legal_mask
 
@@ -19,7 +22,8 @@ class Simulator:
     """`reset(rng)` gives a state, and `step(state, action, rng)` gives (state, reward, terminated).
 
     `rng` is a NumPy `Generator`. `actions` is a count or a list of labels, and `legal(state)` lists those
-    that may be taken. The functions are compiled if that gives the same answers, else run as Python.
+    that may be taken. The agent sees `observe(state)`, or else the state. The functions are compiled where
+    they can be, which does not change their results.
     """
 
     reset: Callable[..., Any]
@@ -28,16 +32,19 @@ class Simulator:
     legal: Callable[..., Any] | None = None
     max_steps: int | None = None
     _: KW_ONLY
+    observe: Callable[..., Any] | None = None
     gamma: float | None = None
     name: str = "simulator"
     compile: bool = True
     policy: Callable[..., Any] | None = dataclasses.field(default=None, repr=False)
-    """For a baseline: the only action that it allows in each state."""
+    """For a baseline: the only action that it allows for each observation."""
     numbered_actions: Space = dataclasses.field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        for name in ("reset", "step", "legal"):
-            if not callable(function := getattr(self, name)) and (function, name) != (None, "legal"):
+        for name in ("reset", "step", "legal", "observe"):
+            if not callable(function := getattr(self, name)) and (
+                function is not None or name in ("reset", "step")
+            ):
                 raise TypeError(f"a simulator's {name} must be a function, not {function!r}")
         numbered = action_labels(self.actions)
         object.__setattr__(self, "numbered_actions", numbered)
@@ -51,8 +58,15 @@ class Simulator:
 
     @property
     def functions(self) -> dict[str, Callable[..., Any]]:
-        named = {name: getattr(self, name) for name in ("reset", "step", "legal", "policy")}
+        named = {name: getattr(self, name) for name in ("reset", "step", "legal", "observe", "policy")}
         return {name: function for name, function in named.items() if function is not None}
+
+    @property
+    def ownership(self) -> Ownership:
+        return Ownership(self.functions.values())
+
+    def observation(self, state: Any) -> Any:
+        return state if self.observe is None else self.observe(state)
 
     def mask(self, state: Any) -> Any:
         """Booleans per action, or None where all are always legal."""
@@ -60,7 +74,11 @@ class Simulator:
         mask = None if self.legal is None else legal_mask(self.legal(state), actions)
         if mask is not None and not mask.any():
             raise ValueError(f"{self.name} allows no action in state {state!r}, yet has not terminated")
-        return mask if self.policy is None else only(self.policy(state), state, actions, mask)
+        return (
+            mask
+            if self.policy is None
+            else only(self.policy(seen := self.observation(state)), seen, actions, mask)
+        )
 
 
 def only(action: Any, state: Any, actions: Space, mask: Any) -> Any:
@@ -82,14 +100,30 @@ def stream_words(seeds: Any) -> Any:
     return np.column_stack([*hashed, np.ones_like(hashed[0]), np.zeros_like(hashed[0])])
 
 
-def _named_like(state: Any, example: Any) -> Any:
+def checked_reward(reward: Any) -> float:
+    if not isinstance(reward, int | float | np.number | np.bool_):
+        raise TypeError(
+            f"a simulator's step must return (state, reward, terminated); its reward was {reward!r}"
+        )
+    return float(reward)
+
+
+def named_like(state: Any, example: Any) -> Any:
+    """A saved state with the classes of an example's named tuples and enums, which a file does not keep."""
+    if dataclasses.is_dataclass(state) and type(state) is type(example):
+        for field in dataclasses.fields(state):
+            object.__setattr__(
+                state, field.name, named_like(*(getattr(x, field.name) for x in (state, example)))
+            )
     if isinstance(state, tuple) and isinstance(example, tuple) and len(state) == len(example):
-        return getattr(example, "_make", tuple)(map(_named_like, state, example))
+        return getattr(example, "_make", tuple)(map(named_like, state, example))
     if isinstance(state, dict) and isinstance(example, dict):
-        return {key: _named_like(item, example.get(key)) for key, item in state.items()}
+        return {key: named_like(item, example.get(key)) for key, item in state.items()}
     if isinstance(state, list) and isinstance(example, list) and example:
-        return [_named_like(item, example[min(place, len(example) - 1)]) for place, item in enumerate(state)]
-    return type(example)(state) if isinstance(example, enum.Enum) else state
+        return [named_like(item, example[min(place, len(example) - 1)]) for place, item in enumerate(state)]
+    return (
+        type(example)(state) if isinstance(example, enum.Enum) and isinstance(example, int | str) else state
+    )
 
 
 class SimulatorEnv(gymnasium.Env[Any, Any]):
@@ -97,8 +131,12 @@ class SimulatorEnv(gymnasium.Env[Any, Any]):
 
     takes_any_seed = is_quick = True
 
-    def __init__(self, simulator: Simulator) -> None:
-        self.simulator, self.rng = simulator, np.random.Generator(np.random.SFC64(0))
+    def __init__(self, simulator: Simulator, is_private: bool = True) -> None:
+        """A private one has its own copy of the objects, such as `self`, that the functions may write to."""
+        self.private = PrivateCopy(simulator.functions if is_private else {}, simulator.ownership)
+        self.simulator = copy.copy(simulator)
+        vars(self.simulator).update(self.private.functions)
+        self.rng = np.random.Generator(np.random.SFC64(0))
         self.state: Any = None
 
     @property
@@ -120,18 +158,20 @@ class SimulatorEnv(gymnasium.Env[Any, Any]):
         if seed is not None:
             self.words = stream_words([seed])[0]
         self.state = self.simulator.reset(self.rng)
-        return self.state, self._info()
+        return self.simulator.observation(self.state), self._info()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         result = self.simulator.step(self.state, action, self.rng)
         if not (isinstance(result, tuple | list) and len(result) == 3):
             raise TypeError(f"a simulator's step must return (state, reward, terminated), not {result!r}")
         self.state, reward, terminated = result
-        return self.state, reward, terminated, False, {} if terminated else self._info()
-
-    def take_up(self, state: Any) -> None:
-        """Go on from a saved state. Files keep no classes of tuples or enums: `reset` shows them."""
-        self.state = _named_like(state, self.simulator.reset(np.random.default_rng(0)))
+        return (
+            self.simulator.observation(self.state),
+            reward,
+            terminated,
+            False,
+            {} if terminated else self._info(),
+        )
 
     def _info(self) -> dict[str, Any]:
         mask = self.simulator.mask(self.state)

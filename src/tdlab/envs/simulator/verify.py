@@ -1,5 +1,6 @@
-"""Making sure that compiling a simulator does not change its answers, and that the seed governs them."""
+"""A simulator's trial steps, which show its mistakes, whether the seed governs it, and that it compiled right."""
 
+import copy
 import dis
 import math
 import os
@@ -14,18 +15,18 @@ import numpy as np
 
 from tdlab.envs.gym.contract import copied
 from tdlab.envs.simulator.compiling import Compiled
-from tdlab.envs.simulator.simulator import Simulator, SimulatorEnv
+from tdlab.envs.simulator.simulator import Simulator, SimulatorEnv, checked_reward
 from tdlab.jit import user_functions
-from tdlab.jit.state_codec import from_words, to_words
 from tdlab.kernel.dynamics.simulator import FAILED, RESET, TERMINATED
 from tdlab.spaces.labels import frozen
+from tdlab.spaces.records import fields_of
 
 CHECKED_STEPS = 1000
 
 
 class Call(NamedTuple):
     action: int
-    state: Any
+    observation: Any
     reward: float
     terminated: bool
     legal: list[bool] | None
@@ -54,35 +55,35 @@ def trial(simulator: Simulator) -> list[Call]:
             state, reward, terminated, _, info = env.step(copied(simulator.actions[action]))
             steps, length = steps + 1, length + 1
         legal = None if terminated else list(info.get("action_mask", everything))
-        calls.append(Call(action, frozen(state), _reward(reward), bool(terminated), legal))
+        calls.append(Call(action, frozen(state), checked_reward(reward), bool(terminated), legal))
     return calls
-
-
-def _reward(reward: Any) -> float:
-    if not isinstance(reward, int | float | np.number | np.bool_):
-        raise TypeError(
-            f"a simulator's step must return (state, reward, terminated); its reward was {reward!r}"
-        )
-    return float(reward)
 
 
 def disagreement(compiled: Compiled, calls: list[Call], exactly: bool) -> str | None:
     """Where the compiled simulator first parts from the trial. Each call starts from Python's state."""
-    env = compiled.env([0])
-    addresses = [array.ctypes.data for array in (env.words, env.arriving, env.stream, env.legal, env.reward)]
-    for number, call in enumerate(calls):
-        env.reward[0, 0] = 0
-        if (answer := compiled.function.ctypes(call.action, *addresses)) == FAILED:
-            return f"compiled, it fails at call {number + 1:,}, and in Python it does not"
-        legal = np.unpackbits(env.legal[0], count=compiled.actions, bitorder="little").astype(bool).tolist()
-        ours = (from_words(compiled.shape, env.words)[0], float(env.reward[0, 0]), answer == TERMINATED)
+    env, python, count = compiled.env([0]), SimulatorEnv(compiled.simulator), len(compiled.simulator.actions)
+    arrays = (env.state, env.words, env.stream, env.legal, env.reward, env.before)
+    addresses, handed_over = [array.ctypes.data for array in arrays], compiled.handed_over
+    for number, call in enumerate(calls, 1):
+        env.reward[0, 0], env.before[:] = 0, env.stream
+        if (answer := compiled.for_table.call(call.action, *addresses)) == FAILED:
+            return f"compiled, it fails at call {number:,}, and in Python it does not"
+        legal = np.unpackbits(env.legal[0], count=count, bitorder="little").astype(bool).tolist()
+        ours = (compiled.keys.from_words(env.words)[0], float(env.reward[0, 0]), answer == TERMINATED)
         # NumPy rounds its functions of arrays in its own way, and a last digit can grow into another run.
-        rounds_apart = compiled.dtype is not None and ours != call[1:4]
-        if rounds_apart or not _same(ours, call[1:4]) or (exactly and ours[0] != call.state):
-            return f"at call {number + 1:,} it gives {ours} compiled, and {call[1:4]} in Python"
+        rounds_apart = compiled.states.has_arrays and ours != call[1:4]
+        if rounds_apart or not _same(ours, call[1:4]) or (exactly and ours[0] != call.observation):
+            return f"at call {number:,} it gives {ours} compiled, and {call[1:4]} in Python"
         if call.legal not in (None, legal):
-            return f"at call {number + 1:,} its legal actions differ, compiled and in Python"
-        env.words[:] = to_words(compiled.shape, [call.state])
+            return f"at call {number:,} its legal actions differ, compiled and in Python"
+        if call.action == RESET:
+            python.reset(seed=0 if number == 1 else None)
+        else:
+            python.step(copied(compiled.simulator.actions[call.action]))
+        if ours[0] != call.observation or compiled.simulator.observe:
+            compiled.set_state(env.state[0], copy.deepcopy(python.state))
+    if compiled.handed_over - handed_over > len(calls) / 2:
+        return "most of its steps need Python: they print, catch errors, or use numbers of more than 64 bits"
     return None
 
 
@@ -90,6 +91,10 @@ def _same(ours: Any, theirs: Any) -> bool:
     """Exactly, but for the last digits of real numbers, in which maths libraries differ."""
     if isinstance(ours, tuple):
         return isinstance(theirs, tuple) and len(ours) == len(theirs) and all(map(_same, ours, theirs))
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        return ours.keys() == theirs.keys() and all(_same(ours[key], theirs[key]) for key in ours)
+    if (fields := fields_of(ours)) is not None and type(ours) is type(theirs):
+        return _same(fields, fields_of(theirs))
     if isinstance(ours, float) and isinstance(theirs, float):
         return math.isclose(ours, theirs, rel_tol=1e-12, abs_tol=1e-15) or (
             math.isnan(ours) and math.isnan(theirs)

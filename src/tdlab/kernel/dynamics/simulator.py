@@ -14,21 +14,21 @@ RESET = -1
 """In place of an action."""
 
 GOES_ON, TERMINATED, FAILED = range(3)
-"""What the function returns. Its arguments are the action, then the addresses of the arrays below."""
+"""What the function returns. FAILED means that the user's code has raised."""
 
 
 class Simulated(Env):
-    """It is its own observation. A call that fails changes no state, so Python can repeat it."""
+    """It is its own observation. Where compiled code fails a check, `function` lets Python make the call."""
 
     function: int
-    words: Array
-    arriving: Array  # the next state, until the call is sure to succeed
+    state: Array
+    words: Array  # what the agent sees of the state
     floats: Array  # the same memory as `words`
     is_real: Array
     stream: Array
     legal: Array
     reward: Array
-    before: Array  # the stream before the last call, then that call's action
+    before: Array  # the stream before the last call, from which Python can repeat it
 
     def coordinate(self, d: int) -> float:
         return float(self.floats[d] if self.is_real[d] else self.words[d])
@@ -36,13 +36,13 @@ class Simulated(Env):
     def call(self, run: EnvState, action: int) -> int:
         for place in range(len(self.stream)):
             self.before[place] = self.stream[place]
-        self.before[-1] = action
         arrays = (
+            where_is(self.state),
             where_is(self.words),
-            where_is(self.arriving),
             where_is(self.stream),
             where_is(self.legal),
             where_is(self.reward),
+            where_is(self.before),
         )
         answer: int = call(self.function, (action, *arrays))
         if rarely(answer == FAILED):

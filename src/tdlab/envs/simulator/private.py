@@ -1,0 +1,143 @@
+"""A copy of the objects that a simulator's functions use, so that what one run writes no other can see."""
+
+import collections
+import copy
+import enum
+import functools
+import types
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+
+from tdlab.jit.fingerprint import Fingerprint
+from tdlab.jit.rewrite.ownership import Ownership, attributes_of
+from tdlab.jit.user_functions import surroundings
+
+
+class _Globals(dict[str, Any]):
+    """Copies of some globals, in front of the module's own."""
+
+    def __init__(self, module: dict[str, Any]) -> None:
+        super().__init__(__builtins__=module.get("__builtins__"), __name__=module.get("__name__"))
+        self.module = module
+
+    def __missing__(self, name: str) -> Any:
+        return self.module[name]
+
+
+class PrivateCopy:
+    """`functions` work on copies of the user's objects. Objects of libraries, and other globals, are shared."""
+
+    def __init__(self, functions: dict[str, Callable[..., Any]], ownership: Ownership) -> None:
+        self._ownership = ownership
+        self._copies: dict[int, tuple[Any, Any]] = {}
+        self._objects: list[tuple[Any, Any, dict[str, Hashable]]] = []
+        """Each original, its copy, and a summary of each attribute as it was copied."""
+        self.functions = {name: self._copy(function) for name, function in functions.items()}
+
+    def _is_object(self, value: Any) -> bool:
+        cls = type(value)
+        is_own = (
+            self._ownership.owns(cls) and cls.__new__ is object.__new__ and not isinstance(value, enum.Enum)
+        )
+        return (
+            is_own and bool(attributes_of(value) or callable(value) or hasattr(value, "__dict__"))
+        ) or cls is types.SimpleNamespace
+
+    def _copy(self, value: Any) -> Any:
+        if id(value) in self._copies:
+            return self._copies[id(value)][1]
+        if self._is_object(value):
+            return self._copy_object(value)
+        if isinstance(value, types.FunctionType) and self._ownership.owns(value):
+            return self._copy_function(value)
+        if isinstance(value, types.MethodType) and self._ownership.owns(value.__func__):
+            return types.MethodType(value.__func__, self._copy(value.__self__))
+        if isinstance(value, functools.partial):
+            return functools.partial(
+                self._copy(value.func), *map(self._copy, value.args), **self._copy(value.keywords)
+            )
+        if type(value) is tuple:
+            return tuple(map(self._copy, value))
+        if not isinstance(value, list | dict | set | collections.deque | np.ndarray):
+            return value
+        self._copies[id(value)] = value, (made := copy.copy(value))
+        if isinstance(made, list | dict):
+            for key in list(made) if isinstance(made, dict) else range(len(made)):
+                made[key] = self._copy(made[key])
+        return made
+
+    def _copy_object(self, original: Any) -> Any:
+        self._copies[id(original)] = original, (made := type(original).__new__(type(original)))
+        self._objects.append(entry := (original, made, {}))  # type: ignore[var-annotated]
+        self._follow(*entry)
+        return made
+
+    def _reaches_object(self, value: Any, seen: set[int]) -> bool:
+        if isinstance(value, types.FunctionType) and self._ownership.owns(value) and id(value) not in seen:
+            seen.add(id(value))
+            read = (*surroundings(value).values(), *(value.__defaults__ or ()))
+            return any(self._reaches_object(item, seen) for item in read)
+        owner = value.__self__ if isinstance(value, types.MethodType) else value
+        parameters = getattr(owner, "__dataclass_params__", None)
+        return self._is_object(owner) and not (parameters and parameters.frozen)
+
+    def _copy_function(self, function: Any) -> Any:
+        """With copies of the objects among its globals, enclosing variables and defaults."""
+        if not self._reaches_object(function, set()):
+            return function
+        read = {
+            name: value
+            for name, value in surroundings(function).items()
+            if self._reaches_object(value, set())
+        }
+        names, scope = function.__code__.co_freevars, _Globals(function.__globals__)
+        cells = {
+            n: types.CellType() if n in read else cell
+            for n, cell in zip(names, function.__closure__ or (), strict=True)
+        }
+        made = types.FunctionType(function.__code__, scope, function.__name__, None, tuple(cells.values()))
+        self._copies[id(function)] = function, made
+        made.__defaults__, made.__kwdefaults__ = self._copy(function.__defaults__), function.__kwdefaults__
+        for name, value in read.items():
+            if name in cells:
+                cells[name].cell_contents = self._copy(value)
+            else:
+                scope[name] = self._copy(value)
+        return made
+
+    def _summary(self, value: Any) -> Hashable:
+        """An object counts by its class, since its attributes are followed one by one."""
+        is_followed = self._is_object(value) or callable(value)
+        return type(value) if is_followed else Fingerprint(value, self._ownership).summary
+
+    def _follow(self, original: Any, made: Any, summaries: dict[str, Hashable]) -> None:
+        for name, value in attributes_of(original).items():
+            is_followed = self._is_object(value) or callable(value)
+            if summaries.get(name) != (summary := (self._summary(value), id(value) if is_followed else None)):
+                if name in summaries and not is_followed:
+                    self._copies.pop(id(value), None)
+                summaries[name] = summary
+                object.__setattr__(made, name, self._copy(value))
+
+    def follow(self) -> None:
+        """Take over the attributes that the user has changed in the originals."""
+        for entry in list(self._objects):
+            self._follow(*entry)
+
+    def written(self) -> list[dict[str, Any]]:
+        """For each object, the attributes that the functions have changed."""
+        return [
+            {
+                name: value
+                for name, value in attributes_of(made).items()
+                if name not in summaries or self._summary(value) != summaries[name][0]  # type: ignore[index]
+            }
+            for _, made, summaries in self._objects
+        ]
+
+    def write(self, written: list[dict[str, Any]]) -> None:
+        for (_, made, _), attributes in zip(self._objects, written, strict=False):
+            for name, value in attributes.items():
+                object.__setattr__(made, name, value)
