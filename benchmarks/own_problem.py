@@ -1,17 +1,21 @@
 """A simulator and the user's own loop, beside the learner that people write by hand."""
 
 import collections
+import dataclasses
 import random
+import tempfile
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import gymnasium as gym
 import numpy as np
 
 import tdlab
 from benchmarks.scores import Section
-from benchmarks.timing import in_turns
+from benchmarks.timing import in_turns, python
 from tdlab.base.user_code import python_object
+from tdlab.jit.rewrite.paths import Writer
 
 
 class DictLearner:
@@ -65,7 +69,7 @@ def by_hand(env, learner, steps):
 
 def simulator(steps=200_000, more=20):
     section = Section("A compiled simulator, beside the same functions under a dict of arrays", at_least=25)
-    shop = python_object(f"{Path(__file__).parents[1] / 'examples' / 'inventory.py'}:step")
+    shop = python_object(f"{Path(__file__).parents[1] / 'examples' / 'inventory.py'}:shop").step
     capped = tdlab.Simulator(
         lambda rng: 0, lambda s, a, rng: shop(s, min(a, 20 - s), rng), 21, name="inventory"
     )
@@ -77,6 +81,74 @@ def simulator(steps=200_000, more=20):
         )
         section.rates(env.name, more * steps / ours, steps / theirs)
     section.overall()
+
+
+@dataclasses.dataclass(frozen=True)
+class Crossing:
+    north: int
+    east: int
+    green: int
+
+
+class Lights:
+    """`LIGHTS`, as a class."""
+
+    def __init__(self):
+        self.arrivals, self.longest = {"north": 0.7, "east": 0.5}, 30
+
+    def reset(self, rng):
+        return Crossing(north=0, east=0, green=0)
+
+    def arrive(self, queue, road, rng):
+        return min(queue + rng.poisson(self.arrivals[road]), self.longest)
+
+    def step(self, state, action, rng):
+        north, east = self.arrive(state.north, "north", rng), self.arrive(state.east, "east", rng)
+        if action == state.green:
+            north, east = (max(north - 2, 0), east) if state.green else (north, max(east - 2, 0))
+        state = dataclasses.replace(state, north=north, east=east, green=action)
+        return state, -sum(queue for queue in (state.north, state.east)), rng.random() < 0.005
+
+
+def _learning(env, steps):
+    return lambda: tdlab.QLearning(env, seed=0).learn(steps=steps, progress=False)
+
+
+def ordinary_python(steps=10**7):
+    lights = Lights()
+    ours, theirs = in_turns(
+        _learning(tdlab.Simulator(lights.reset, lights.step, 2), steps), _learning(LIGHTS, steps)
+    )
+    section = Section(
+        "A simulator as a class with a dataclass state, beside the same in tuples", at_least=0.8
+    )
+    section.rates(LIGHTS.name, steps / ours, steps / theirs)
+
+
+def checks(steps=10**7):
+    section = Section("The time of a simulator with its checks, beside the same without them", at_most=1.15)
+    for env in (LIGHTS, WALK):
+        checked, unchecked = (dataclasses.replace(env, max_steps=10**6 + number) for number in range(2))
+        with mock.patch.object(Writer, "require", return_value=None):
+            tdlab.QLearning(unchecked)
+        section.times(env.name, *in_turns(_learning(checked, steps), _learning(unchecked, steps)))
+
+
+def second_process():
+    """The example is copied without SciPy, which only its exact model needs."""
+    source = (Path(__file__).parents[1] / "examples" / "inventory.py").read_text("utf-8")
+    with tempfile.TemporaryDirectory() as folder:
+        (shop := Path(folder, "shop.py")).write_text(source.replace("from scipy import stats", ""), "utf-8")
+        ours, theirs = in_turns(
+            *(
+                partial(python, "-m", "tdlab", "train", env, "--steps", 1000)
+                for env in (f"{shop}:env", "cliff")
+            )
+        )
+    section = Section(
+        "A second `tdlab train shop.py:env --steps 1000`, beside a built-in's time + 0.5 s", at_most=1
+    )
+    section.times("inventory", ours, theirs + 0.5)
 
 
 def own_loop(steps=200_000):

@@ -75,7 +75,9 @@ class Plant(Base):
             queue.waiting[line] = min(queue.waiting[line] + rng.poisson(rate), self.LIMIT)
         if queue.mode is not Mode.BROKEN and queue.waiting[action]:
             queue.waiting[action] -= 1
-        queue.mode = Mode.GOOD if action == 0 else self.worse(queue.mode) if rng.random() < 0.3 else queue.mode
+        queue.mode = (
+            Mode.GOOD if action == 0 else self.worse(queue.mode) if rng.random() < 0.3 else queue.mode
+        )
         queue.note = None if action else "repaired"
         return queue, -self.cost(queue, repairs=action == 0), False
 
@@ -123,14 +125,22 @@ def guarded(state, action, rng):
         reward = 1 / rng.integers(20).item()
     except ZeroDivisionError:
         reward = -1
-    return {**state, "n": (state["n"] + action) % 5, "level": Level(action % 2)}, reward * state["level"], False
+    return (
+        {**state, "n": (state["n"] + action) % 5, "level": Level(action % 2)},
+        reward * state["level"],
+        False,
+    )
 
 
 def arrays(x, action, rng):
     x = np.clip(x + rng.integers(-1, 2, size=3), 0, 4)
     x[action] = np.argmax(x)
     x += (x == 0) & (rng.random(3) < 0.5)
-    return x, np.where(x > 1, x, 0).sum() + x @ np.array([1, 2, 3]) + np.max(x[1:]) + np.abs(x - 2).min(), False
+    return (
+        x,
+        np.where(x > 1, x, 0).sum() + x @ np.array([1, 2, 3]) + np.max(x[1:]) + np.abs(x - 2).min(),
+        False,
+    )
 
 
 def draws(state, action, rng):
@@ -142,7 +152,13 @@ def draws(state, action, rng):
 
 def numbers(x, action, rng):
     flags = np.bool_(action) + np.bool_(x > 1), SETTINGS.small[action % 2] // 2, ~(PRICES[action, 0] > 0.5)
-    reward = sum(map(float, flags)) + math.hypot(x, 1) + SETTINGS.items[action].repair + np.exp(-x) + np.round(x, 1)
+    reward = (
+        sum(map(float, flags))
+        + math.hypot(x, 1)
+        + SETTINGS.items[action].repair
+        + np.exp(-x)
+        + np.round(x, 1)
+    )
     return round(max(0, x + rng.normal()) % 3, 1), reward + np.float32(0.1) * x, False
 
 
@@ -160,23 +176,40 @@ def typed(source):
 
 
 def style(start, step, actions=3, **more):
-    return tdlab.Simulator(start if callable(start) else lambda rng: start, step, actions, max_steps=50, **more)
+    return tdlab.Simulator(
+        start if callable(start) else lambda rng: start, step, actions, max_steps=50, **more
+    )
 
 
 STYLES = {
-    "objects": style(lambda rng: Queue(), Plant(), legal=lambda q: [a for a in range(3) if a == 0 or q.waiting[a]]),
-    "lookups": style(Point(0), maze, list(MOVES), legal=lambda at: [m for m, (dx, _) in MOVES.items() if at.x + dx >= 0]),
+    "objects": style(
+        lambda rng: Queue(), Plant(), legal=lambda q: [a for a in range(3) if a == 0 or q.waiting[a]]
+    ),
+    "lookups": style(
+        Point(0), maze, list(MOVES), legal=lambda at: [m for m, (dx, _) in MOVES.items() if at.x + dx >= 0]
+    ),
     "strings": style("sun", weather, 2),
     "lists": style((1, 2), cards),
-    "tuples": style((0, 0, 0), board, legal=lambda cells: [cell < 2 or i == 0 for i, cell in enumerate(cells)]),
+    "tuples": style(
+        (0, 0, 0), board, legal=lambda cells: [cell < 2 or i == 0 for i, cell in enumerate(cells)]
+    ),
     "dicts": style({"n": 0, "level": Level.LOW}, guarded),
     "arrays": style(lambda rng: np.zeros(3, int), arrays),
     "draws": style(0, draws),
     "numbers": style(0, numbers),
     "closures": style(lambda rng: [[0] * 2 for _ in range(2)], nested),
-    "observe": style(0, lambda t, a, rng: (t + 1, a * PRICES[t, 1], False), observe=lambda t: PRICES[t, 0] > 0.5),
-    "no source": style(0, functools.partial(typed("def step(s, a, rng, top): return min(rng.poisson(RATE), top), a, False"), top=5)),
-    "replace": style(Costs(1.0, None), lambda s, a, rng: (replace(s, repair=a / 2), dataclasses.astuple(s)[0], False)),
+    "observe": style(
+        0, lambda t, a, rng: (t + 1, a * PRICES[t, 1], False), observe=lambda t: PRICES[t, 0] > 0.5
+    ),
+    "no source": style(
+        0,
+        functools.partial(
+            typed("def step(s, a, rng, top): return min(rng.poisson(RATE), top), a, False"), top=5
+        ),
+    ),
+    "replace": style(
+        Costs(1.0, None), lambda s, a, rng: (replace(s, repair=a / 2), dataclasses.astuple(s)[0], False)
+    ),
 }
 
 
@@ -197,7 +230,10 @@ def fibonacci(n):
 @pytest.mark.parametrize(
     ("step", "reason"),
     [
-        (lambda s, a, rng: (s, SEEN.append(a) or 0, False), "outlives the call; keep whatever changes in the state"),
+        (
+            lambda s, a, rng: (s, SEEN.append(a) or 0, False),
+            "outlives the call; keep whatever changes in the state",
+        ),
         (lambda s, a, rng: (s, len({s, a}), False), "a set can hold only constants; use a tuple"),
         (lambda s, a, rng: (s, fibonacci(a), False), "calls itself; write it as a loop"),
         (lambda s, a, rng: (s, len(collections.Counter([s, a])), False), "Counter cannot be compiled"),

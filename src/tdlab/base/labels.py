@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.spaces.records import Record, fields_of, record_of
+from tdlab.base.records import Record, fields_of, record_of
 
 DEEPEST = 100
 

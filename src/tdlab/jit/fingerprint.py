@@ -6,7 +6,7 @@ import enum
 import functools
 import hashlib
 import types
-from collections.abc import Hashable
+from collections.abc import Hashable, MappingView
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from tdlab.jit.rewrite.ownership import Ownership, attributes_of, unwrapped
 from tdlab.jit.user_functions import names_in, surroundings
 
 ATOMS = {int, float, bool, str, bytes, complex, range, type(None)}
+COLLECTIONS = (tuple, list, set, frozenset, collections.deque, np.ndarray, MappingView)
 
 
 class Fingerprint:
@@ -91,11 +92,6 @@ class Fingerprint:
         parts = [type(value), *(x for pair in attributes_of(value).items() for x in pair)] if is_own else None
         if isinstance(value, dict | types.MappingProxyType | collections.ChainMap | collections.UserDict):
             return [*(parts or ()), *value.keys(), *value.values()]
-        if isinstance(value, tuple | list | set | frozenset | collections.deque | np.ndarray) or isinstance(
-            value, VIEWS
-        ):
+        if isinstance(value, COLLECTIONS):
             return [*(parts or ()), *(value.flat if isinstance(value, np.ndarray) else value)]
         return parts
-
-
-VIEWS = (type({}.keys()), type({}.values()), type({}.items()))

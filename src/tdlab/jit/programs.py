@@ -256,11 +256,11 @@ def _write_entry(module: Any, name: str, count: int, program: int, repeat: int) 
     status = builder.call(
         builder.inttoptr(word(program), native.as_pointer()), [result, exception, *entry.args]
     )
-    with builder.if_then(builder.icmp_signed("==", status, status.type(0)), likely=True):
-        with builder.if_then(
-            builder.icmp_signed("!=", answer := builder.load(result), word(FAILED)), likely=True
-        ):
-            builder.ret(answer)
+    with (
+        builder.if_then(builder.icmp_signed("==", status, status.type(0)), likely=True),
+        builder.if_then(builder.icmp_signed("!=", answer := builder.load(result), word(FAILED)), likely=True),
+    ):
+        builder.ret(answer)
     builder.ret(builder.call(builder.inttoptr(word(repeat), entry.type), entry.args))
 
 

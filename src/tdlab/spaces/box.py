@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.base.records import fields_of
 from tdlab.spaces import discrete
 from tdlab.spaces.discrete import Dicts, Discrete, Product, Space
-from tdlab.spaces.records import fields_of
 
 UNBOUNDED = 1e30
 """A bound beyond this counts as infinite. Envs write float32's largest number, 3e38, to mean no bound."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.spaces.records import Record, fields_of, record_of
+from tdlab.base.records import Record, fields_of, record_of
 
 
 def to_plain(label: Any) -> Any:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from tdlab.base.labels import frozen as frozen
+from tdlab.base.records import holds_record
 from tdlab.spaces import box, by_label, discrete
 from tdlab.spaces.discrete import Discrete, Space
 from tdlab.spaces.json_labels import from_plain, to_plain
-from tdlab.spaces.records import holds_record
 
 
 class Labels(Space):

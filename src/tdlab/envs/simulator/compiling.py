@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tdlab.base.arrays import Array
+from tdlab.base.records import revived
 from tdlab.envs.gym.contract import copied
 from tdlab.envs.simulator import rewritten
 from tdlab.envs.simulator.simulator import Simulator, SimulatorEnv, checked_reward, stream_words
@@ -22,7 +23,6 @@ from tdlab.jit.rewrite.values import SMALLEST, Number, Uncompilable
 from tdlab.kernel.dynamics.simulator import FAILED, GOES_ON, RESET, TERMINATED, Simulated
 from tdlab.kernel.values.masks import groups_of, packed
 from tdlab.spaces.labels import frozen
-from tdlab.spaces.records import revived
 
 STREAM_WORDS = 5
 

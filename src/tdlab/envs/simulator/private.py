@@ -27,7 +27,7 @@ class _Globals(dict[str, Any]):
 
 
 class PrivateCopy:
-    """`functions` work on copies of the user's objects. Objects of libraries, and other globals, are shared."""
+    """`functions` work on copies of the user's objects. Other globals are shared."""
 
     def __init__(self, functions: dict[str, Callable[..., Any]], ownership: Ownership) -> None:
         self._ownership = ownership

@@ -14,6 +14,7 @@ import numpy as np
 
 from tdlab.base import checks
 from tdlab.base.arrays import Array
+from tdlab.base.records import Record, record_of, revived
 from tdlab.envs.simulator import verify
 from tdlab.envs.simulator.compiling import Compiled
 from tdlab.envs.simulator.simulator import Simulator, SimulatorEnv, named_like, stream_words
@@ -27,7 +28,6 @@ from tdlab.kernel.values.state_index import Encoder, StateIndex
 from tdlab.spaces.box import numbers_in
 from tdlab.spaces.json_labels import from_plain, to_plain
 from tdlab.spaces.labels import GrowingLabels
-from tdlab.spaces.records import Record, record_of, revived
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -278,17 +278,16 @@ def _compiled(key: _Key) -> tuple[Compiled | str, list[verify.Call]]:
     It is kept for good, since runs know it only by its address.
     """
     simulator, calls = key.simulator, verify.trial(key.simulator)
-    reason = verify.escape(simulator, calls)
-    if reason is None and not simulator.compile:
-        return "compile is off", calls
-    if reason is None:
-        try:
-            compiled = Compiled(simulator, key.fingerprint.classes)
-            if (reason := verify.disagreement(compiled, calls, exactly=False)) is None:
-                return compiled, calls
-        except Uncompilable as error:
-            reason = str(error)
-    return _announced(simulator, reason), calls
+    if not simulator.compile:
+        reason = verify.escape(simulator, calls)
+        return "compile is off" if reason is None else _announced(simulator, reason), calls
+    try:
+        compiled = Compiled(simulator, key.fingerprint.classes)
+        if (reason := verify.disagreement(compiled, calls, exactly=False)) is None:
+            return compiled, calls
+    except Uncompilable as error:
+        reason = str(error)
+    return _announced(simulator, verify.escape(simulator, calls) or reason), calls
 
 
 @functools.cache

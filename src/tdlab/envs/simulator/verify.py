@@ -1,4 +1,4 @@
-"""A simulator's trial steps, which show its mistakes, whether the seed governs it, and that it compiled right."""
+"""A simulator's trial steps, which show its mistakes and check its seeding and its compiled form."""
 
 import copy
 import dis
@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tdlab.base.records import fields_of
 from tdlab.envs.gym.contract import copied
 from tdlab.envs.simulator.compiling import Compiled
 from tdlab.envs.simulator.simulator import Simulator, SimulatorEnv, checked_reward
 from tdlab.jit import user_functions
 from tdlab.kernel.dynamics.simulator import FAILED, RESET, TERMINATED
 from tdlab.spaces.labels import frozen
-from tdlab.spaces.records import fields_of
 
 CHECKED_STEPS = 1000
 

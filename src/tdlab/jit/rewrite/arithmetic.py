@@ -58,7 +58,7 @@ def either(machine: Machine, *flags: str) -> str:
 
 
 def cast(machine: Machine, number: Number, kind: str) -> str:
-    """Code for the number as a wider kind, or as one of NumPy's narrow kinds, within whose range it must lie."""
+    """Code for the number as a wider kind, or as one of NumPy's narrow kinds, which it must fit."""
     storage, known = storage_of(kind), constant_of(number)
     code = number.code
     if storage != number.storage:

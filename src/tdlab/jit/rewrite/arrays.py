@@ -31,13 +31,39 @@ from tdlab.jit.rewrite.values import (
 )
 
 TAKE_TUPLES = {
-    *"zeros ones empty full reshape transpose broadcast_to concatenate stack hstack vstack column_stack".split()
+    *[
+        "zeros",
+        "ones",
+        "empty",
+        "full",
+        "reshape",
+        "transpose",
+        "broadcast_to",
+        "concatenate",
+        "stack",
+        "hstack",
+        "vstack",
+        "column_stack",
+    ]
 }
 """Any other function takes a tuple or a list as an array."""
 VIEWS = {
-    *"reshape ravel transpose T flat asarray ascontiguousarray flip flipud fliplr atleast_1d atleast_2d".split()
+    *[
+        "reshape",
+        "ravel",
+        "transpose",
+        "T",
+        "flat",
+        "asarray",
+        "ascontiguousarray",
+        "flip",
+        "flipud",
+        "fliplr",
+        "atleast_1d",
+        "atleast_2d",
+    ]
 }
-CHANGING = {*"fill sort put place putmask copyto fill_diagonal resize partition".split()}
+CHANGING = {*["fill", "sort", "put", "place", "putmask", "copyto", "fill_diagonal", "resize", "partition"]}
 OPERATORS: dict[Any, str] = {
     **{function: f"{{}} {symbol} {{}}" for function, symbol in (SYMBOLS | COMPARISONS).items()},
     **{operator.neg: "-{}", operator.pos: "+{}", operator.invert: "~{}", abs: "np.abs({})"},

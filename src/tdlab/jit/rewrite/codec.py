@@ -75,10 +75,9 @@ class Codec:
             if stored != value or as_number(stored) is None:
                 raise Misfit
             value = stored
-        elif number.storage != pattern.storage:
-            raise Misfit
-        elif not from_file and (
-            number.kind != pattern.kind or pattern.numpy not in (number.numpy, *self._places)
+        elif number.storage != pattern.storage or (
+            not from_file
+            and (number.kind != pattern.kind or pattern.numpy not in (number.numpy, *self._places))
         ):
             raise Misfit
         elif pattern.numpy in self._places:

@@ -1,4 +1,4 @@
-"""Calls of anything but plain Python functions: made at once where that is safe, and otherwise written out."""
+"""Calls of anything but plain Python functions: made at once if that is safe, or else written out."""
 
 import builtins
 import collections
@@ -44,8 +44,8 @@ OPERATORS = {
     operator.is_,
     operator.index,
 }
-PURE_BUILTINS = """abs all any bin bool callable chr complex dict divmod float format frozenset hasattr int isinstance
-issubclass len list max min ord pow range repr round set slice sorted str sum tuple type"""
+PURE_BUILTINS = """abs all any bin bool callable chr complex dict divmod float format frozenset hasattr int
+isinstance issubclass len list max min ord pow range repr round set slice sorted str sum tuple type"""
 PURE = {*OPERATORS, dataclasses.fields, *(getattr(builtins, name) for name in PURE_BUILTINS.split())}
 PURE_PACKAGES = ("math", "itertools", "statistics")
 READING_METHODS = {

@@ -113,17 +113,15 @@ def converted(machine: Machine, number: Number, kind: str) -> str:
 
 @handles(*C_FUNCTIONS)
 def _c_function(machine: Machine, function: Any, *values: Any) -> Any:
-    """The C library's own function, as in Python, which raises if a finite argument gives no finite result."""
+    """The C library's function. Python raises if a finite argument gives no finite result."""
     name, numbers = C_FUNCTIONS[function], [number for value in values if (number := operand(value))]
     if not len(values) == len(numbers) == (2 if name in ("hypot", "atan2", "fmod", "copysign", "pow") else 1):
         return NotImplemented
     codes = [cast(machine, number, "float64") for number in numbers]
-    inline = name in ("sqrt", "fabs", "copysign")
-    call = (
-        f"math.{name}({', '.join(codes)})"
-        if inline
-        else f"real_{name.replace('gamma', 'tgamma').replace('lt', 'l')}(({', '.join(codes)},))"
-    )
+    if name in ("sqrt", "fabs", "copysign"):
+        call = f"math.{name}({', '.join(codes)})"
+    else:
+        call = f"real_{'tgamma' if name == 'gamma' else name}(({', '.join(codes)},))"
     result, domain = machine.let(call), ValueError("math domain error")
     machine.require(" | ".join([f"({result} == {result})", *(f"({x} != {x})" for x in codes)]), domain)
     error = OverflowError("math range error") if name in OVERFLOWING.split() else domain
@@ -140,7 +138,7 @@ def _classify(machine: Machine, function: Any, value: Any) -> Any:
 
 @Primitive
 def inline(machine: Machine, template: str, kind: str | None, *values: Any) -> Any:
-    """Write `template`, with the code of the values in its {}s. `kind` is that of its result, if it has one."""
+    """Write `template`, with the code of the values in its {}s. `kind` is that of its result, if any."""
     split_choices(values)
     code = template.format(*((operand(value) or value).code for value in values))
     if kind is None:

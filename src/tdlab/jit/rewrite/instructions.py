@@ -1,4 +1,4 @@
-"""What each bytecode instruction does, in Python 3.11 and later."""
+"""What each bytecode instruction does to the stack and the variables, in Python 3.11 and later."""
 
 import builtins
 import functools
@@ -14,24 +14,18 @@ from tdlab.jit.rewrite.arithmetic import COMPARISONS, SYMBOLS
 from tdlab.jit.rewrite.frames import Frame
 from tdlab.jit.rewrite.library import classes, iteration, sequences
 from tdlab.jit.rewrite.machine import Closure, Machine
-from tdlab.jit.rewrite.paths import Path
-from tdlab.jit.rewrite.program import described
 from tdlab.jit.rewrite.values import (
     NULL,
     UNSET,
     Box,
     Choice,
     Raises,
-    Uncompilable,
     Unsupported,
     is_constant,
     items_of,
     tuple_of,
 )
 
-JUMPED = object()
-"""What an instruction gives once it has sent its paths on by itself."""
-MOST_STEPS = 400_000
 INSTRUCTIONS: dict[str, Callable[[Machine, Frame, Instruction], Any]] = {}
 
 BINARY = {symbol: function for function, symbol in (SYMBOLS | COMPARISONS).items()}
@@ -64,49 +58,6 @@ ADDITIONS = {
 """Instructions that put so many values into a container further down the stack."""
 
 
-def step(machine: Machine, frame: Frame) -> None:
-    """Run the frame's current instruction on the machine's path."""
-    listing, path = frame.listing, machine.path
-    instruction, is_doomed = listing.instructions[frame.at], frame.at in listing.doomed
-    line = instruction.positions and instruction.positions.lineno
-    if line and frame.scope.get("__name__", "").partition(".")[0] != "tdlab" and not _is_generated(frame):
-        machine.place = listing.code.co_filename, line
-    if is_doomed and machine.hands_over:
-        raise Raises
-    errors = (
-        [v for v in path.stack[frame.base :] if isinstance(v, type) and issubclass(v, Exception)]
-        if is_doomed
-        else []
-    )
-    try:
-        _check(machine, frame, instruction)
-        if INSTRUCTIONS[instruction.opname](machine, frame, instruction) is not JUMPED:
-            frame.go(frame.at + 1)
-    except Unsupported as error:
-        if errors and machine.path is path:  # only the error's message cannot be compiled
-            raise Raises(errors[0].__new__(errors[0])) from None
-        raise Uncompilable(f"it does not compile{described(machine.place)}: {error}") from None
-
-
-def _is_generated(frame: Frame) -> bool:
-    """Whether it is a method that `dataclasses` wrote."""
-    return frame.listing.code.co_qualname.startswith("__create_fn__")
-
-
-def _check(machine: Machine, frame: Frame, instruction: Instruction) -> None:
-    machine.steps += 1
-    if machine.steps > MOST_STEPS:
-        raise Unsupported("it is too long once its calls and small loops are written out")
-    if frame.listing.catches and not machine.hands_over:
-        raise Unsupported("`try` cannot be compiled here; test for the case with `if`")
-    if instruction.opname == "STORE_GLOBAL":
-        raise Unsupported(f"it changes the global {instruction.argval}; keep whatever changes in the state")
-    if instruction.opname not in INSTRUCTIONS:
-        raise Unsupported(
-            "this kind of statement cannot be compiled; use assignments, if, for, while and calls"
-        )
-
-
 def runs(names: str) -> Callable[[Any], Any]:
     def register(function: Any) -> Any:
         INSTRUCTIONS.update(dict.fromkeys(names.split(), function))
@@ -115,13 +66,13 @@ def runs(names: str) -> Callable[[Any], Any]:
     return register
 
 
-def _pop(machine: Machine, count: int) -> list[Any]:
+def pop(machine: Machine, count: int) -> list[Any]:
     stack = machine.path.stack
     taken, stack[len(stack) - count :] = stack[len(stack) - count :], []
     return taken
 
 
-def _push(machine: Machine, *values: Any) -> None:
+def push(machine: Machine, *values: Any) -> None:
     machine.path.stack += values
 
 
@@ -135,43 +86,43 @@ def _operation(machine: Machine, frame: Frame, instruction: Instruction) -> None
     if (name := instruction.argrepr or instruction.opname) not in CALLS:
         raise Unsupported("this kind of statement cannot be compiled")
     function, count = CALLS[name]
-    _push(machine, machine.call(function, *_pop(machine, count)))
+    push(machine, machine.call(function, *pop(machine, count)))
 
 
 @runs(" ".join(ADDITIONS))
 def _addition(machine: Machine, frame: Frame, instruction: Instruction) -> None:
     function, count = ADDITIONS[instruction.opname]
-    values = _pop(machine, count)
+    values = pop(machine, count)
     machine.call(function, machine.path.stack[-instruction.argval], *values)
 
 
 @runs("BINARY_OP COMPARE_OP")
 def _binary(machine: Machine, frame: Frame, instruction: Instruction) -> None:
     symbol = instruction.argrepr.removeprefix("bool(").removesuffix(")")
-    result = machine.call(BINARY[symbol], *_pop(machine, 2))
-    _push(machine, result if symbol == instruction.argrepr else machine.truth(result))
+    result = machine.call(BINARY[symbol], *pop(machine, 2))
+    push(machine, result if symbol == instruction.argrepr else machine.truth(result))
 
 
 @runs("IS_OP CONTAINS_OP")
 def _test(machine: Machine, frame: Frame, instruction: Instruction) -> None:
-    left, right = _pop(machine, 2)
+    left, right = pop(machine, 2)
     is_identity = instruction.opname == "IS_OP"
     result = (
         machine.call(operator.is_, left, right)
         if is_identity
         else machine.call(operator.contains, right, left)
     )
-    _push(machine, machine.call(classes.negation if instruction.arg else bool, result))
+    push(machine, machine.call(classes.negation if instruction.arg else bool, result))
 
 
 @runs("POP_TOP POP_ITER END_FOR")
 def _drop(machine: Machine, frame: Frame, instruction: Instruction) -> None:
-    _pop(machine, 2 if instruction.opname == "END_FOR" and sys.version_info < (3, 13) else 1)
+    pop(machine, 2 if instruction.opname == "END_FOR" and sys.version_info < (3, 13) else 1)
 
 
 @runs("COPY")
 def _copy(machine: Machine, frame: Frame, instruction: Instruction) -> None:
-    _push(machine, machine.path.stack[-instruction.argval])
+    push(machine, machine.path.stack[-instruction.argval])
 
 
 @runs("SWAP")
@@ -183,7 +134,7 @@ def _swap(machine: Machine, frame: Frame, instruction: Instruction) -> None:
 @runs("LOAD_CONST LOAD_SMALL_INT PUSH_NULL RETURN_GENERATOR LOAD_ASSERTION_ERROR")
 def _constant(machine: Machine, frame: Frame, instruction: Instruction) -> None:
     implied = {"PUSH_NULL": NULL, "LOAD_ASSERTION_ERROR": AssertionError}
-    _push(machine, implied.get(instruction.opname, instruction.argval))
+    push(machine, implied.get(instruction.opname, instruction.argval))
 
 
 def _assigned(machine: Machine, value: Any, name: str) -> Any:
@@ -200,7 +151,8 @@ def _assigned(machine: Machine, value: Any, name: str) -> Any:
 
 
 @runs(
-    "LOAD_FAST LOAD_FAST_CHECK LOAD_CLOSURE LOAD_FAST_LOAD_FAST LOAD_FAST_BORROW LOAD_FAST_BORROW_LOAD_FAST_BORROW"
+    "LOAD_FAST LOAD_FAST_CHECK LOAD_CLOSURE LOAD_FAST_LOAD_FAST "
+    "LOAD_FAST_BORROW LOAD_FAST_BORROW_LOAD_FAST_BORROW"
 )
 @runs("STORE_FAST STORE_FAST_STORE_FAST STORE_FAST_LOAD_FAST")
 def _variables(machine: Machine, frame: Frame, instruction: Instruction) -> None:
@@ -211,9 +163,9 @@ def _variables(machine: Machine, frame: Frame, instruction: Instruction) -> None
     )
     for verb, name in zip(verbs, names, strict=True):
         if verb == "STORE":
-            [variables[name]] = _pop(machine, 1)
+            [variables[name]] = pop(machine, 1)
         else:
-            _push(machine, _assigned(machine, variables.get(name, UNSET), name))
+            push(machine, _assigned(machine, variables.get(name, UNSET), name))
 
 
 @runs("LOAD_FAST_AND_CLEAR DELETE_FAST")
@@ -222,7 +174,7 @@ def _clear(machine: Machine, frame: Frame, instruction: Instruction) -> None:
     if instruction.opname == "DELETE_FAST":
         _assigned(machine, value, instruction.argval)
     else:
-        _push(machine, value)
+        push(machine, value)
 
 
 @runs("MAKE_CELL")
@@ -243,12 +195,12 @@ def _load_cell(machine: Machine, frame: Frame, instruction: Instruction) -> None
         if cell == types.CellType()
         else cell.cell_contents
     )
-    _push(machine, _assigned(machine, value, instruction.argval))
+    push(machine, _assigned(machine, value, instruction.argval))
 
 
 @runs("STORE_DEREF")
 def _store_cell(machine: Machine, frame: Frame, instruction: Instruction) -> None:
-    [containers.changeable(machine.path.frames[-1][instruction.argval])["value"]] = _pop(machine, 1)
+    [containers.changeable(machine.path.frames[-1][instruction.argval])["value"]] = pop(machine, 1)
 
 
 @runs("LOAD_GLOBAL")
@@ -258,60 +210,60 @@ def _load_global(machine: Machine, frame: Frame, instruction: Instruction) -> No
         raise Raises(NameError(f"name {name!r} is not defined"))
     value = classes.Unanswered if value is NotImplemented else value
     for_call = (value, NULL) if sys.version_info >= (3, 13) else (NULL, value)
-    _push(machine, *(for_call if (instruction.arg or 0) & 1 else [value]))
+    push(machine, *(for_call if (instruction.arg or 0) & 1 else [value]))
 
 
 @runs("IMPORT_NAME")
 def _import(machine: Machine, frame: Frame, instruction: Instruction) -> None:
-    level, names = _pop(machine, 2)
+    level, names = pop(machine, 2)
     module = __import__(instruction.argval, frame.scope, None, names, level)
     if machine.ownership.owns(module):
         raise Unsupported(
             "a module of your own is imported inside a function; import it at the top of the file"
         )
-    _push(machine, module)
+    push(machine, module)
 
 
 @runs("LOAD_ATTR LOAD_METHOD LOAD_SUPER_ATTR IMPORT_FROM")
 def _load_attribute(machine: Machine, frame: Frame, instruction: Instruction) -> None:
     name = instruction.opname
     if name == "LOAD_SUPER_ATTR":
-        owner = machine.call(*_pop(machine, 3))
+        owner = machine.call(*pop(machine, 3))
     else:
         owner = machine.path.stack[-1] if name == "IMPORT_FROM" else machine.path.stack.pop()
     is_method = name == "LOAD_METHOD" or (sys.version_info >= (3, 12) and (instruction.arg or 0) & 1)
     if is_method and name != "IMPORT_FROM":
         if isinstance(owner, Choice) and not is_constant(*owner.options):
-            _push(machine, functools.partial(objects.invoke, instruction.argval), owner)
+            push(machine, functools.partial(objects.invoke, instruction.argval), owner)
         else:
-            _push(machine, machine.call(getattr, owner, instruction.argval), NULL)
+            push(machine, machine.call(getattr, owner, instruction.argval), NULL)
     else:
-        _push(machine, machine.call(getattr, owner, instruction.argval))
+        push(machine, machine.call(getattr, owner, instruction.argval))
 
 
 @runs("STORE_ATTR")
 def _store_attribute(machine: Machine, frame: Frame, instruction: Instruction) -> None:
-    value, owner = _pop(machine, 2)
+    value, owner = pop(machine, 2)
     machine.call(setattr, owner, instruction.argval, value)
 
 
 @runs("STORE_SUBSCR STORE_SLICE")
 def _store_item(machine: Machine, frame: Frame, instruction: Instruction) -> None:
     if instruction.opname == "STORE_SLICE":
-        _push(machine, machine.call(slice, *_pop(machine, 2)))
-    value, container, key = _pop(machine, 3)
+        push(machine, machine.call(slice, *pop(machine, 2)))
+    value, container, key = pop(machine, 3)
     machine.call(operator.setitem, container, key, value)
 
 
 @runs("BUILD_TUPLE BUILD_LIST BUILD_SET BUILD_SLICE BUILD_STRING")
 def _build(machine: Machine, frame: Frame, instruction: Instruction) -> None:
-    items, kind = _pop(machine, instruction.argval), instruction.opname.removeprefix("BUILD_")
+    items, kind = pop(machine, instruction.argval), instruction.opname.removeprefix("BUILD_")
     if kind == "SET" and not is_constant(*items):
         raise Unsupported("a set can hold only constants; use a tuple")
     if kind in ("SLICE", "STRING"):
-        _push(machine, machine.call(slice if kind == "SLICE" else sequences.concatenated, *items))
+        push(machine, machine.call(slice if kind == "SLICE" else sequences.concatenated, *items))
     else:
-        _push(
+        push(
             machine,
             containers.new_list(machine, items)
             if kind == "LIST"
@@ -331,18 +283,18 @@ def _fill_set(machine: Machine, frame: Frame, instruction: Instruction) -> None:
 @runs("BUILD_MAP BUILD_CONST_KEY_MAP")
 def _build_dict(machine: Machine, frame: Frame, instruction: Instruction) -> None:
     if instruction.opname == "BUILD_MAP":
-        keys, values = (flat := _pop(machine, 2 * instruction.argval))[::2], flat[1::2]
+        keys, values = (flat := pop(machine, 2 * instruction.argval))[::2], flat[1::2]
     else:
-        *values, keys = _pop(machine, instruction.argval + 1)
+        *values, keys = pop(machine, instruction.argval + 1)
     if not is_constant(*keys):
         raise Unsupported("the keys of a dict must be known in advance; use a list or an array")
-    _push(machine, Box(dict, dict(zip(keys, values, strict=True))))
+    push(machine, Box(dict, dict(zip(keys, values, strict=True))))
 
 
 @runs("FORMAT_VALUE")
 def _format(machine: Machine, frame: Frame, instruction: Instruction) -> None:
     convert, has_format = instruction.argval
-    _push(machine, machine.call(sequences.formatted, convert, *_pop(machine, 2 if has_format else 1)))
+    push(machine, machine.call(sequences.formatted, convert, *pop(machine, 2 if has_format else 1)))
 
 
 @runs("UNPACK_SEQUENCE")
@@ -350,13 +302,13 @@ def _unpack(machine: Machine, frame: Frame, instruction: Instruction) -> None:
     value = machine.path.stack.pop()
     if (items := items_of(value)) is None or len(items) != instruction.argval:
         items = items_of(machine.call(iteration.unpacked, value, instruction.argval)) or []
-    _push(machine, *reversed(items))
+    push(machine, *reversed(items))
 
 
 @runs("UNPACK_EX")
 def _unpack_with_star(machine: Machine, frame: Frame, instruction: Instruction) -> None:
     after, before = divmod(instruction.argval, 256)
-    _push(
+    push(
         machine,
         *reversed(items_of(machine.call(iteration.starred, machine.path.stack.pop(), before, after)) or []),
     )
@@ -365,7 +317,7 @@ def _unpack_with_star(machine: Machine, frame: Frame, instruction: Instruction) 
 @runs("GET_LEN MATCH_SEQUENCE")
 def _match(machine: Machine, frame: Frame, instruction: Instruction) -> None:
     subject = machine.path.stack[-1]
-    _push(
+    push(
         machine,
         machine.call(len, subject)
         if instruction.opname == "GET_LEN"
@@ -386,7 +338,7 @@ def _make_function(machine: Machine, frame: Frame, instruction: Instruction) -> 
     for flag, part in FUNCTION_PARTS.items():
         if (instruction.arg or 0) & flag:
             function.items[part] = machine.path.stack.pop()
-    _push(machine, function)
+    push(machine, function)
 
 
 @runs("KW_NAMES")
@@ -400,90 +352,12 @@ def _call(machine: Machine, frame: Frame, instruction: Instruction) -> None:
         machine.path.stack.pop() if instruction.opname == "CALL_KW" else frame.keywords,
         (),
     )
-    keywords = dict(zip(names, _pop(machine, len(names)), strict=True))
-    values = [value for value in _pop(machine, instruction.argval - len(names) + 2) if value is not NULL]
-    _push(machine, machine.call(*values, **keywords))
+    keywords = dict(zip(names, pop(machine, len(names)), strict=True))
+    values = [value for value in pop(machine, instruction.argval - len(names) + 2) if value is not NULL]
+    push(machine, machine.call(*values, **keywords))
 
 
 @runs("CALL_FUNCTION_EX")
 def _call_with_stars(machine: Machine, frame: Frame, instruction: Instruction) -> None:
     count = 4 if instruction.arg is None or instruction.arg & 1 else 3
-    _push(
-        machine, machine.call(sequences.call_with_stars, *(v for v in _pop(machine, count) if v is not NULL))
-    )
-
-
-@runs("RETURN_VALUE RETURN_CONST")
-def _return(machine: Machine, frame: Frame, instruction: Instruction) -> Any:
-    frame.leave(machine.path.stack.pop() if instruction.opname == "RETURN_VALUE" else instruction.argval)
-    return JUMPED
-
-
-@runs("RAISE_VARARGS")
-def _raise(machine: Machine, frame: Frame, instruction: Instruction) -> None:
-    error = _pop(machine, instruction.argval)[0] if instruction.arg else None
-    raise Raises(error() if isinstance(error, type) else error if isinstance(error, BaseException) else None)
-
-
-def _fork(machine: Machine, condition: Any) -> tuple[Path | None, Path | None]:
-    """The path on which a value is true, and that on which it is false."""
-    if isinstance(truth := machine.truth(condition), bool):
-        return (machine.path, None) if truth else (None, machine.path)
-    return machine.branch(truth.code)
-
-
-@runs("JUMP_FORWARD JUMP_BACKWARD JUMP_BACKWARD_NO_INTERRUPT")
-def _jump(machine: Machine, frame: Frame, instruction: Instruction) -> Any:
-    frame.go(frame.listing.target(frame.at))
-    return JUMPED
-
-
-@runs(
-    " ".join(
-        f"POP_JUMP{way}_IF_{test}"
-        for way in ("", "_FORWARD", "_BACKWARD")
-        for test in ("TRUE", "FALSE", "NONE", "NOT_NONE")
-    )
-)
-@runs("JUMP_IF_TRUE_OR_POP JUMP_IF_FALSE_OR_POP")
-def _branch(machine: Machine, frame: Frame, instruction: Instruction) -> Any:
-    name, keeps = instruction.opname, instruction.opname.endswith("OR_POP")
-    value = machine.path.stack[-1] if keeps else machine.path.stack.pop()
-    jumping, staying = _fork(machine, machine.call(operator.is_, value, None) if "NONE" in name else value)
-    if "FALSE" in name or "NOT_NONE" in name:
-        jumping, staying = staying, jumping
-    if jumping:
-        frame.go(frame.listing.target(frame.at), jumping)
-    if staying:
-        if keeps:
-            staying.stack.pop()
-        frame.go(frame.at + 1, staying)
-    return JUMPED
-
-
-@runs("FOR_ITER")
-def _next_round(machine: Machine, frame: Frame, instruction: Instruction) -> Any:
-    going, done = _fork(
-        machine, machine.call(operator.gt, machine.call_method(machine.path.stack[-1], "left"), 0)
-    )
-    if done:
-        done.stack[-1:] = [None, None] if sys.version_info >= (3, 12) else []
-        frame.go(frame.listing.target(frame.at), done)
-    if going:
-        machine.path = going
-        _push(machine, machine.call_method(going.stack[-1], "take"))
-        frame.go(frame.at + 1)
-    return JUMPED
-
-
-@runs("YIELD_VALUE")
-def _yield(machine: Machine, frame: Frame, instruction: Instruction) -> Any:
-    """The item goes straight to the function that `iteration.drain` was given, which may stop the generator."""
-    item = machine.path.stack.pop()
-    stopping, going = _fork(machine, machine.call(machine.path.stack[frame.base - 1], item))
-    if stopping:
-        frame.leave(None, stopping)
-    if going:
-        going.stack.append(None)
-        frame.go(frame.at + 1, going)
-    return JUMPED
+    push(machine, machine.call(sequences.call_with_stars, *(v for v in pop(machine, count) if v is not NULL)))

@@ -59,7 +59,7 @@ def read_attribute(machine: Machine, owner: Any, name: str, default: Any = MISSI
     """Of a constant. NotImplemented if that runs the user's code."""
     if not is_plain(machine, owner):
         raise Unsupported(
-            f"a {type(owner).__name__} cannot be compiled; take its numbers out first, into an array or a dict"
+            f"a {type(owner).__name__} cannot be compiled; put its numbers in an array or a dict first"
         )
     member = class_member(type(owner), name)
     if isinstance(member, property) and machine.reads(member.fget):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from tdlab.jit.rewrite import instructions
+from tdlab.jit.rewrite import control
 from tdlab.jit.rewrite.dispatch import dispatch
 from tdlab.jit.rewrite.machine import Machine
 from tdlab.jit.rewrite.ownership import Ownership
@@ -25,7 +25,7 @@ def translate(
     lessons = Lessons()
     for _ in range(MOST_ATTEMPTS):
         program = Program(parameters)
-        machine = Machine(program, lessons, hands_over, ownership, instructions.step, dispatch)
+        machine = Machine(program, lessons, hands_over, ownership, control.step, dispatch)
         try:
             machine.attempt(Path(0, [], []), lambda m=machine: m.emit(f"return {_code_of(body(m))}"))  # type: ignore[misc]
             program.prune()

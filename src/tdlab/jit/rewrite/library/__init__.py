@@ -1,1 +1,1 @@
-"""Python's built-ins and NumPy's generator, written in Python that the pass can read. Only the pass runs it."""
+"""Python's built-ins and NumPy's generator, in Python that only the pass runs."""

@@ -18,7 +18,7 @@ from tdlab.jit.rewrite.values import Box, Number, Raises, Unsupported, Value, cl
 REFLECTED = {f"__{name}__": f"__r{name}__" for name in (f.__name__.rstrip("_") for f in SYMBOLS)}
 REFLECTED |= {
     f"__{a}__": f"__{b}__"
-    for a, b in zip("lt gt le ge eq ne".split(), "gt lt ge le eq ne".split(), strict=True)
+    for a, b in zip(["lt", "gt", "le", "ge", "eq", "ne"], ["gt", "lt", "ge", "le", "eq", "ne"], strict=True)
 }
 RELATED: dict[Any, tuple[str, ...]] = {name: (other,) for name, other in REFLECTED.items()}
 RELATED |= {"__ne__": ("__eq__",), "__bool__": ("__len__",)}

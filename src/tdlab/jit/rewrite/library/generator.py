@@ -26,7 +26,8 @@ def _distribution(name: str, parameters: str, is_valid: Any, kind: str = "float6
     defaults = {
         name: float(value) for name, _, value in (p.partition("=") for p in parameters.split()) if value
     }
-    template = f"{'real' if kind == 'float64' else 'whole'}_random_{name}((bit_generator({{}}), {'{}, ' * len(names)}))"
+    function = f"{'real' if kind == 'float64' else 'whole'}_random_{name}"
+    template = f"{function}((bit_generator({{}}), {'{}, ' * len(names)}))"
 
     def draw(rng: Any, *values: Any) -> Any:
         reals = [float(value) for value in values]

@@ -1,4 +1,4 @@
-"""Dataclasses, enums and other objects as plain, hashable data, which a file can hold without their classes."""
+"""Dataclasses, enums and other objects as hashable data that a file can hold without their classes."""
 
 import dataclasses
 import enum
