@@ -57,7 +57,8 @@ def test_compiling_does_not_change_the_answer(given):
 
 
 def test_illegal_actions_are_never_recommended_even_in_a_state_never_met():
-    agent = tdlab.train(SHOP, steps=20_000, quiet=True)
+    agent = tdlab.Sarsa(SHOP, seed=0)
+    agent.learn(steps=20_000)
     closed = [
         state for state in agent.states if not state[0].open and agent.visits[agent.states.index(state)]
     ]

@@ -189,6 +189,7 @@ STYLES = {
         Point(0), maze, list(MOVES), legal=lambda at: [m for m, (dx, _) in MOVES.items() if at.x + dx >= 0]
     ),
     "strings": style("sun", weather, 2),
+    "drawn strings": style("a", lambda s, a, rng: (rng.choice(["a", "b"]), s == "a", False)),
     "lists": style((1, 2), cards),
     "tuples": style(
         (0, 0, 0), board, legal=lambda cells: [cell < 2 or i == 0 for i, cell in enumerate(cells)]

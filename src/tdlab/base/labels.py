@@ -50,7 +50,7 @@ def frozen(label: Any, strict: bool = True, depth: int = 0) -> Any:
     if isinstance(label, Mapping):
         return FrozenDict({key: frozen(value, strict, depth + 1) for key, value in label.items()})
     if isinstance(label, Record) or (type(label).__hash__ is None and fields_of(label) is not None):
-        return record_of(label, lambda item: frozen(item, depth + 1))
+        return record_of(label, lambda item: frozen(item, strict, depth + 1))
     if isinstance(label, Set):
         return frozenset(label)
     if not strict:

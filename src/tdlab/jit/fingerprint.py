@@ -15,7 +15,7 @@ from tdlab.jit.rewrite.ownership import Ownership, attributes_of, unwrapped
 from tdlab.jit.user_functions import names_in, surroundings
 
 ATOMS = {int, float, bool, str, bytes, complex, range, type(None)}
-COLLECTIONS = (tuple, list, set, frozenset, collections.deque, np.ndarray, MappingView)
+COLLECTIONS: Any = (tuple, list, set, frozenset, collections.deque, np.ndarray, MappingView)
 
 
 class Fingerprint:
@@ -71,7 +71,8 @@ class Fingerprint:
             members = [member for name, member in vars(value).items() if name[:2] != "__" or callable(member)]
             return id(value), self._references([*members, *value.__bases__])
         elif (parts := self._parts(value)) is not None:
-            return type(value), id(value) if isinstance(value, enum.Enum) else None, self._references(parts)
+            cls: Any = type(value)
+            return cls, id(value) if isinstance(value, enum.Enum) else None, self._references(parts)
         return id(value)
 
     def _parts(self, value: Any) -> list[Any] | None:

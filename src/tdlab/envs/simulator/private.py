@@ -14,6 +14,8 @@ from tdlab.jit.fingerprint import Fingerprint
 from tdlab.jit.rewrite.ownership import Ownership, attributes_of
 from tdlab.jit.user_functions import surroundings
 
+CONTAINERS = (list, dict, set, collections.deque, np.ndarray)
+
 
 class _Globals(dict[str, Any]):
     """Copies of some globals, in front of the module's own."""
@@ -60,7 +62,7 @@ class PrivateCopy:
             )
         if type(value) is tuple:
             return tuple(map(self._copy, value))
-        if not isinstance(value, list | dict | set | collections.deque | np.ndarray):
+        if not isinstance(value, CONTAINERS):
             return value
         self._copies[id(value)] = value, (made := copy.copy(value))
         if isinstance(made, list | dict):
@@ -116,13 +118,14 @@ class PrivateCopy:
         for name, value in attributes_of(original).items():
             is_followed = self._is_object(value) or callable(value)
             if summaries.get(name) != (summary := (self._summary(value), id(value) if is_followed else None)):
-                if name in summaries and not is_followed:
-                    self._copies.pop(id(value), None)
                 summaries[name] = summary
                 object.__setattr__(made, name, self._copy(value))
 
     def follow(self) -> None:
         """Take over the attributes that the user has changed in the originals."""
+        self._copies = {
+            key: pair for key, pair in self._copies.items() if not isinstance(pair[0], CONTAINERS)
+        }
         for entry in list(self._objects):
             self._follow(*entry)
 

@@ -46,13 +46,8 @@ def advance(functions: Any, actions: Any, action: Any, *addresses: Any) -> Any:
     return TERMINATED if terminated else GOES_ON
 
 
-def label_of(actions: Any, action: Any) -> Any:
-    """`actions` is a tuple of labels, and `action` is a valid index."""
-    return _gather(actions, action)
-
-
 @Primitive
-def _gather(machine: Machine, actions: Any, action: Number) -> Any:
+def label_of(machine: Machine, actions: tuple[Any, ...], action: Number) -> Any:
     return lookups.gather(machine, action.code, actions)
 
 
@@ -83,16 +78,14 @@ def _add(address: Any, action: Any, is_legal: Any = True) -> None:
 
 def _allow_span(address: Any, count: int, start: Any, stop: Any) -> None:
     """Allow the actions from `start` up to `stop`, a byte at a time."""
+    bits = "(1 << min(max({3} - {1}, 0), 8)) - (1 << min(max({2} - {1}, 0), 8))"
     for first in range(0, count, 8):
-        below = "(1 << min(max({%d} - {1}, 0), 8))"
-        inline(
-            f"store_byte({{0}} + ({{1}} >> 3), {below % 3} - {below % 2})", None, address, first, start, stop
-        )
+        inline("store_byte({0} + ({1} >> 3), " + bits + ")", None, address, first, start, stop)
 
 
 def allow(address: Any, actions: Any, legal: Any, is_restricted: bool) -> None:
     """Set a bit for each legal action. `legal` is a mask, or lists their labels."""
-    count, is_counted = len(actions), actions == tuple(range(len(actions))) and type(actions[0]) is int
+    count, is_counted = len(actions), type(actions[0]) is int and actions == tuple(range(len(actions)))
     if not is_restricted:
         _allow_span(address, count, 0, count)
     elif is_counted and isinstance(legal, (range, Range)) and legal.step == 1:

@@ -75,9 +75,7 @@ def as_array(machine: Machine, value: Any) -> Any:
     if not isinstance(value, np.ndarray):
         return value
     return (
-        Array(machine.program.table(value), value.dtype.name, value.shape, shared=True)
-        if value.ndim
-        else value[()]
+        Array(machine.table(value), value.dtype.name, value.shape, shared=True) if value.ndim else value[()]
     )
 
 

@@ -27,6 +27,7 @@ from tdlab.jit.rewrite.values import (
 )
 
 ZEROS = {"bool": "False", "int64": "0", "float64": "0.0"}
+BY_EQUALITY = (str, bytes, int, range, frozenset, types.MethodType, types.BuiltinMethodType)
 MOST_LENGTHS = 3
 """A list that can have more lengths than this at one place becomes a `Growing` one."""
 
@@ -50,8 +51,8 @@ def family(value: Any, by_value: bool = False) -> Hashable:
         return Array, value.kind, len(value.shape)
     if isinstance(value, Growing):
         return Growing, value.site
-    by_equality = str | bytes | int | range | frozenset | types.MethodType | types.BuiltinMethodType
-    return (type(value), value) if isinstance(value, by_equality) else id(value)
+    cls: Any = type(value)
+    return (cls, value) if isinstance(value, BY_EQUALITY) else id(value)
 
 
 def contents(value: Any) -> dict[Any, Any]:

@@ -25,6 +25,8 @@ class Lessons:
     """The sites whose lists have no fixed length."""
     forms: dict[Hashable, Form] = field(default_factory=dict)
     """The form of whatever is stored as words: each kind of state, and the items of each such list."""
+    tables: dict[int, tuple[Any, str, Any]] = field(default_factory=dict)
+    """By the id of a user's array: that array, its table's name and the table. So each is hashed once."""
 
 
 @dataclass
@@ -47,6 +49,17 @@ class Writer:
         self.path = Path(0, [], [])
         self.place: tuple[str, int] | None = None
         """The user's file and line."""
+
+    def table(self, array: Any) -> str:
+        if id(array) not in self.lessons.tables:
+            self.lessons.tables[id(array)] = (
+                array,
+                (name := self.program.table(array)),
+                self.program.tables[name],
+            )
+        _, name, table = self.lessons.tables[id(array)]
+        self.program.tables[name] = table
+        return name
 
     def emit(self, code: str) -> None:
         self.program.blocks[self.path.block].append(Statement(code, place=self.place))

@@ -102,6 +102,8 @@ class Opener:
             return Choice(value.tag, tuple(options))
         if self.by_value and isinstance(value, enum.IntEnum):
             return value.value
+        if self.by_value and isinstance(value, np.str_):
+            return str(value)
         if isinstance(value, Number):
             return value
         if isinstance(value, Growing):
