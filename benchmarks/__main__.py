@@ -17,6 +17,7 @@ from benchmarks import (
     scores,
     solving,
     tabular,
+    tracking,
     training,
 )
 from tdlab.base import checks
@@ -26,6 +27,7 @@ BENCHMARKS = [
     *(tabular.tiny_runs, tabular.live, solving.solve, memory.memory),
     *(family.rules, family.rules_shapes, family.traces, family.planning, family.cliff_sweep),
     prediction.prediction,
+    tracking.tracking,
     *(own_problem.ordinary_python, own_problem.checks, own_problem.second_process),
     *(own_problem.simulator, own_problem.own_loop, own_problem.episode_by_episode, own_problem.predicting),
     *(continuous.mountain_car, continuous.network, continuous.twelve_dimensions),

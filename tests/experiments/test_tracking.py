@@ -103,3 +103,14 @@ def test_the_command_and_a_file_track_alike(command):
     assert ran.status == 0, ran.err
     pd.testing.assert_frame_equal(pd.read_csv("t.csv"), result.tracked())
     assert json.loads(ran.out)["tracked"][0]["episodes"] == [5, 60]
+
+
+def test_learners_that_predict_are_judged_by_their_value_error():
+    result = tdlab.compare(LAKE, "td", target_policy="random", seeds=2, steps=2000)
+    agent = tdlab.TD(LAKE, target_policy="random", seed=1)
+    agent.learn(steps=2000)
+    assert result.default_metric == "value_error"
+    assert result.runs()["value_error"][1] == pytest.approx(agent.evaluate().value_error)
+    assert "greedy_return" not in result.runs()
+    with pytest.raises(ValueError, match="evaluates a given one"):
+        agent.learn(steps=10, track="gap")

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.evaluation.tracking.exact import lasting_epsilon
 from tdlab.playground import messages
 from tdlab.playground.learner import DisplayedLearner
 from tdlab.playground.methods import METHODS
@@ -57,7 +58,7 @@ def _overlay(learner: DisplayedLearner, view: str, optimum: Optimum | None) -> s
     agent = learner.agent
     if view == "visits":
         return messages.floats(agent.visits)
-    exact = optimum and (optimum.exploring_q if agent.settings.on_policy else optimum.q)
+    exact = optimum and (optimum.exploring_q if lasting_epsilon(agent.settings) else optimum.q)
     if view != "error" or optimum is None or exact is None:
         return None
     with np.errstate(invalid="ignore"):

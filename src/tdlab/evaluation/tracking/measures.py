@@ -41,8 +41,17 @@ class Measure:
         if cls.is_for_control and settings.predicts:
             return "it judges a learned policy, and this learner evaluates a given one. Track value_error"
         if cls.needs_model and task.model_at() is None:
-            why = "a learner with features does not use one" if settings.features else "this env has none"
-            return f"it needs an exact model, and {why}. Track greedy_return, or a function of the agent"
+            why = (
+                "a learner with features does not use one"
+                if settings.features and not settings.predicts
+                else "this env has none"
+            )
+            others = (
+                "a function of the agent"
+                if settings.predicts
+                else "greedy_return, or a function of the agent"
+            )
+            return f"it needs an exact model, and {why}. Track {others}"
         return None
 
     def of(self, runs: Array) -> Array:
