@@ -28,6 +28,7 @@ from tdlab.kernel.custom import Rule as Rule
 from tdlab.kernel.custom import table as table
 from tdlab.mdp.model import Model as Model
 from tdlab.offline.agent import fit as fit
+from tdlab.offline.evaluate import evaluate_log as evaluate_log
 from tdlab.reproductions import reproduce as reproduce
 from tdlab.training.train import train as train
 from tdlab.views.export.export import export as export

@@ -1,12 +1,13 @@
 """`load`: the agent that a saved file holds."""
 
-import inspect
 from typing import Any
 
 from tdlab.agents.agent import AGENTS, Agent
-from tdlab.base import files
-from tdlab.checkpoint import learner
+from tdlab.base import checks, files
+from tdlab.checkpoint import archive, learner
 from tdlab.checkpoint.archive import parsing, require
+from tdlab.checkpoint.migrations import MIGRATIONS
+from tdlab.engine.learners import Learners
 from tdlab.offline.agent import FittedAgent
 from tdlab.offline.summary import FitSummary
 
@@ -24,16 +25,27 @@ def load(
 
     `env` may also be another env with the same states and actions.
     """
+    if env is not None and _is_fit(path):
+        (agent := load(path, algo=algo, explore=explore, features=features)).move_to(env)
+        return agent
     with learner.reading(path, path, env, algo, explore, features, target_policy) as (driver, fit):
-        if fit is not None and env is None:
-            return FittedAgent.around(driver, _summary(fit))
+        if fit is not None:
+            return FittedAgent.around(driver, _summary(fit, driver.batch))
     return AGENTS.get(driver.batch.settings.algo, Agent).around(driver)
 
 
-def _summary(saved: dict[str, Any]) -> FitSummary:
+def _is_fit(path: files.FilePath) -> bool:
+    with archive.reading(path, path, MIGRATIONS) as (header, _):
+        return "fit" in header
+
+
+def _summary(saved: dict[str, Any], batch: Learners) -> FitSummary:
     with parsing("its fit"):
-        summary = FitSummary(**saved)
-    for name, kind in inspect.get_annotations(FitSummary).items():
-        require(isinstance(getattr(summary, name), list if name == "notes" else kind), f"the fit's {name}")
-    require(all(isinstance(note, str) for note in summary.notes), "a note on the fit")
+        summary = FitSummary.from_saved(saved)
+        repr(summary)  # it fails on a figure or a note of the wrong type
+        for state, *ranking in summary.rankings:
+            checks.whole("a ranked state", state, 0, batch.task.states.count - 1)
+            for action in ranking:
+                checks.whole("a ranked action", action, 0, batch.task.actions.count - 1)
+    require(isinstance(summary.name, str) and isinstance(summary.options, dict), "the fit's name or options")
     return summary

@@ -123,3 +123,17 @@ def test_a_dead_end_with_nothing_to_go_by():
         fit_log(log, gamma=1)
     assert values(fit_log(log, gamma=1, dead_end_value=2)) == pytest.approx({"a": 7, "far": 2})
     assert values(fit_log(frame([("a", "go", -2, "b")]), gamma=0.5)) == pytest.approx({"a": -4, "b": -4})
+
+
+@pytest.mark.parametrize("elsewhere", [[], [("a", "bad", 0, "z", 0)]])
+def test_a_bad_row_elsewhere_makes_no_catastrophe_of_a_stop(elsewhere):
+    rows = [("a", "good", 10, "b", 0), ("b", "good", 10, "c", 0), ("a", "quit", 0, "end", 1)]
+    agent = tdlab.fit(frame([*rows, ("z", "jump", -1000, "end", 1), *elsewhere], "terminated"), gamma=0.9)
+    assert (agent.predict("a"), agent.action_values("a").max()) == ("good", pytest.approx(19))
+
+
+@pytest.mark.parametrize("stops", [5, 7, 40])
+def test_many_stops_leave_a_usual_action_its_value(stops):
+    rows = [("a", "good", 10, "a", 0), ("a", "meh", 9, "a", 0)] * 50 + [("a", "bad", -1000, "a", 0)]
+    fit = fit_log(frame(rows + [("a", "good", 10, f"b{n}", 0) for n in range(stops)], "terminated"))
+    assert values(fit)["a"] == pytest.approx(1000)

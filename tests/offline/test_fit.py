@@ -36,7 +36,7 @@ def test_by_hand_where_the_two_rules_disagree():
     assert (best.states, best.actions) == (["a", "b", "end"], ["bold", "on", "safe"])
     np.testing.assert_allclose(best.q, [[-np.inf, 4.5, -np.inf], [9, -np.inf, 3], [-np.inf] * 3])
     assert values(logged) == pytest.approx({"a": 2.5, "b": 5, "end": 0})
-    assert (best.summary.episodes, best.summary.coverage, best.summary.value) == (3, 0.5, 4.5)
+    assert (best.summary.episodes, best.summary.coverage, values(best)["a"]) == (3, 0.5, 4.5)
 
 
 def test_rare_actions_are_not_bootstrapped_from():
@@ -64,19 +64,21 @@ def test_at_gamma_one_the_best_action_ends_and_endless_gain_is_refused():
         fit_log(log.assign(reward=1), gamma=1)
 
 
-def test_held_out_rows_take_back_what_luck_gave():
+def test_the_summary_takes_back_what_luck_gave():
     rng = np.random.default_rng(0)
     state, action = np.divmod(np.arange(16_000) % 4000, 10)
     log = pd.DataFrame({"s": state, "a": action, "r": rng.normal(size=16_000), "sp": -1, "done": True})
-    summary = fit_log(log).summary
-    error = 1 / np.sqrt(400)  # 400 states, each scored on at least one row of unit variance
-    assert abs(summary.held_out_value) < 4 * error < summary.value
+    fit = fit_log(log)
+    low, high = fit.summary.value_interval
+    assert low < 0 < high < low + 0.3 < fit.values[1:].mean()
 
 
 def test_the_summary_is_plain_data():
     summary = fit_log(CHOICE).summary
-    assert FitSummary(**json.loads(json.dumps(dataclasses.asdict(summary), allow_nan=False))) == summary
-    assert "optimistic" in repr(summary)
+    assert (
+        FitSummary.from_saved(json.loads(json.dumps(dataclasses.asdict(summary), allow_nan=False))) == summary
+    )
+    assert "95%" in repr(summary)
 
 
 CARDS = frame([("deal", "play", 1, "deal")] * 4).assign(episode=range(4))
@@ -135,5 +137,5 @@ def test_only_a_terminated_row_may_lack_its_next_state():
 def test_the_example_improves_on_the_logged_policy(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "maintenance_log.py"))
-    assert example["best"].summary.held_out_value > example["today"].summary.value
+    assert example["best"].summary.value_interval[0] > example["today"].summary.value_interval[1]
     assert [example["best"].predict(state) for state in ("good", "failing")] == ["run", "service"]

@@ -11,6 +11,7 @@ import typer
 
 from tdlab.base import files, interrupts
 from tdlab.cli import options as o
+from tdlab.cli.fit import with_log_options
 from tdlab.cli.output import draw, emit, report_agent
 
 
@@ -141,8 +142,10 @@ def watch(
     _learn_and_save(_holding(agent), save, lambda: show_learning(agent, *length, delay))
 
 
+@with_log_options
 def evaluate(
     agent: Annotated[str, typer.Argument(help="A saved agent.")],
+    log: Annotated[str | None, o.option("Judge the policy on this log, with no env.", "FILE")] = None,
     episodes: Annotated[str | None, o.option("How many rollouts, where they are needed.", "N")] = None,
     env_again: o.EnvAgain = None,
     algo: o.RuleAgain = None,
@@ -153,15 +156,26 @@ def evaluate(
     env_arg: o.EnvArg = None,
     legend: o.Legend = None,
     json: o.Json = False,
+    *,
+    reading: dict[str, Any],
 ) -> None:
-    """Say how far a saved agent's policy is from the best one."""
+    """Say how far a saved agent's policy is from the best one, or what a log says that it is worth."""
     from tdlab.evaluation.evaluate import evaluate as judge
 
     own = {"algo": algo, "explore": explore, "features": features, "target_policy": target_policy}
     rollouts = o.number("episodes", episodes)
     args = o.env_args(env_arg, legend)
     o.check_plot(plot)
-    if env_again is not None and _is_from_own_loop(agent):  # it has no env, so evaluate its policy
+    if log is None and reading:
+        raise ValueError(f"--{next(iter(reading)).replace('_', '-')} goes with --log")
+    if log is not None:
+        from tdlab.offline.evaluate import evaluate_log
+
+        if episodes is not None:
+            raise ValueError("--episodes counts rollouts, and --log makes none")
+        on_log = evaluate_log(log, loaded := load(agent, env_again, args, **own), **reading)
+        emit(json, lambda: on_log, lambda: str(on_log))
+    elif env_again is not None and _is_from_own_loop(agent):  # it has no env, so evaluate its policy
         loaded = load(agent, None, {}, **own)
         result = judge(env_again, loaded, gamma=loaded.gamma, episodes=rollouts, env_args=args)
         emit(json, lambda: result, lambda: str(result))

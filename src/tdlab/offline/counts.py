@@ -1,4 +1,4 @@
-"""The sufficient statistics of a log: the count of each transition, and each pair's total reward."""
+"""The sufficient statistics of a log: each distinct transition's count, mean reward and spread."""
 
 from typing import NamedTuple
 
@@ -8,64 +8,67 @@ from tdlab.base import memory
 from tdlab.dp.process import Flags, Floats, Ints
 from tdlab.offline.dataset import Log
 
-LARGEST_SUM = 1e290
-"""The limit on the sum of one pair's rewards, which keeps returns over long episodes finite."""
+LARGEST_REWARD = 1e140
+"""The limit that keeps the squares of returns finite."""
 
 
 class TransitionCounts(NamedTuple):
-    """Counts and sums over some rows of a log. `seen` counts each distinct transition."""
+    """`pair` and `target` list the distinct transitions in order, numbered as in a `Log`."""
 
+    shape: tuple[int, int]
     pair: Ints
-    """With `target`, the distinct transitions, as in a `Log`."""
     target: Ints
     seen: Ints
-    counts: Ints
-    """States × actions: the number of rows. `rewards` holds the sum of their rewards."""
-    rewards: Floats
+    reward: Floats
+    """The mean reward of each transition."""
+    squares: Floats
+    """The sum of the squared deviations of its rewards from that mean."""
 
-    def plus(self, other: "TransitionCounts") -> "TransitionCounts":
-        """The two halves of a log together."""
-        seen, counts = self.seen + other.seen, self.counts + other.counts
-        return TransitionCounts(self.pair, self.target, seen, counts, self.rewards + other.rewards)
+    def per_pair(self, amounts: Floats | Ints) -> Floats:
+        """States × actions: the sum of an amount over each pair's transitions."""
+        sums = np.bincount(self.pair, amounts, self.shape[0] * self.shape[1])
+        return np.asarray(sums, float).reshape(self.shape)
+
+    @property
+    def counts(self) -> Floats:
+        return self.per_pair(self.seen)
+
+    def mean(self, amounts: Floats) -> Floats:
+        """States × actions: the mean of an amount over each pair's rows, or 0 if it has none."""
+        return self.per_pair(self.seen / self.counts.ravel()[self.pair] * amounts)
+
+    def only(self, kept: Flags) -> "TransitionCounts":
+        """Leave out what follows the other transitions. Their rewards still count in each pair's mean."""
+        pair, reward = self.pair[kept], self.reward[kept]
+        part = TransitionCounts(
+            self.shape, pair, self.target[kept], self.seen[kept], reward, self.squares[kept]
+        )
+        return part._replace(reward=reward + (self.mean(self.reward) - part.mean(reward)).ravel()[pair])
 
 
-def tally_halves(log: Log) -> tuple[TransitionCounts, TransitionCounts]:
-    """Two random halves of the rows, counted in one pass, over the same list of transitions."""
+def tally(log: Log) -> TransitionCounts:
+    """Count the log's transitions. A row whose next state is unknown adds only its reward."""
+    import pandas as pd
+
     states, actions = log.shape
-    advice = "round states and actions that are measurements"
+    advice = "round states and actions that are measurements, or give features="
     memory.require(f"{states:,} states × {actions:,} actions", 200 * states * actions, advice)
-    side = _halve(log)
-    keys = log.pair * 2
-    keys += side
-    size = 2 * states * actions
-    counts = np.bincount(keys, minlength=size).reshape(states, actions, 2)
-    rewards = np.asarray(np.bincount(keys, log.reward, size), float).reshape(counts.shape)
-    if not np.abs(rewards).max() < LARGEST_SUM:
-        largest = log.reward[np.abs(log.reward).argmax()]
+    if abs(largest := max(log.reward.max(), log.reward.min(), key=abs)) > LARGEST_REWARD:
         raise ValueError(f"the log's rewards are too large to add up, such as {largest:g}; scale them down")
-    keys = log.pair.astype(np.uint32 if size * (states + 1) < 2**32 else np.int64)  # small ones sort faster
-    keys *= states + 1  # in place, since fresh memory costs more than the sums
-    np.add(keys, log.target, out=keys, casting="unsafe")
-    keys *= 2
-    keys += side
-    keys.sort()
-    firsts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
-    transitions, place = np.unique(keys[firsts].astype(np.int64) // 2, return_inverse=True)
-    seen = np.zeros((2, len(transitions)), np.int64)
-    seen[keys[firsts] % 2, place] = np.diff(firsts, append=len(keys))
-    pair, target = np.divmod(transitions, states + 1)
-    one, other = (
-        TransitionCounts(pair, target, seen[half], counts[..., half], rewards[..., half]) for half in (0, 1)
-    )
-    return one, other
-
-
-def _halve(log: Log) -> Flags:
-    """Assign each row to a random half, but put the first and last rows of a pair in different halves."""
-    rows = np.arange(len(log.pair))
-    side = np.random.default_rng(0).integers(2, size=len(rows), dtype=np.bool_)
-    first, last = np.full(np.prod(log.shape), len(rows)), np.full(np.prod(log.shape), -1)
-    np.minimum.at(first, log.pair, rows)
-    np.maximum.at(last, log.pair, rows)
-    side[last[first < last]] = ~side[first[first < last]]
-    return side
+    keys = log.pair * (states + 2)
+    keys += log.target
+    codes, distinct = pd.factorize(keys)
+    # Deviations from one of a transition's own rewards are exactly 0 if its rewards are all equal.
+    example = np.empty(len(distinct))
+    example[codes] = log.reward
+    deviation = example[codes]
+    np.subtract(log.reward, deviation, out=deviation)
+    seen, sums = np.bincount(codes), np.bincount(codes, deviation)
+    squares = np.maximum(np.bincount(codes, np.square(deviation, out=deviation)) - sums**2 / seen, 0)
+    order = np.argsort(distinct)
+    pair, target = np.divmod(distinct[order] + 1, states + 2)
+    reward = example + sums / seen
+    counted = TransitionCounts(log.shape, pair, target - 1, seen[order], reward[order], squares[order])
+    if not target.any():
+        raise ValueError(f"{log.name}: no row shows what follows it; check the column of episodes, or ends=")
+    return counted if target.all() else counted.only(target > 0)

@@ -1,6 +1,7 @@
 """A log as the empirical model needs it: numbered pairs and outcomes, in any order."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -33,16 +34,36 @@ class Log:
     def shape(self) -> tuple[int, int]:
         return len(self.states), len(self.actions)
 
+    @cached_property
+    def reward_ranges(self) -> tuple[list[float], list[float]]:
+        """The lowest and highest reward of the rows that terminate, and of the others, if there are any."""
+        ends = self.target == len(self.states)
+        ending, continuing = (
+            [float(rewards.min()), float(rewards.max())] if len(rewards) else []
+            for rewards in (self.reward[ends], self.reward[~ends])
+        )
+        return ending, continuing
+
     @classmethod
-    def of(cls, steps: Steps) -> "Log":
+    def of(cls, steps: Steps, gamma: float) -> "Log":
         states, notes = len(steps.states), list(steps.notes)
         kept: Any = slice(None)
         if after := np.count_nonzero(steps.in_terminal):
             notes.append(f"Rows that start in a terminal state count for nothing: {after:,}.")
             kept = ~steps.in_terminal
+        if steps.action.min() < 0:
+            kept = ~steps.in_terminal & (steps.action >= 0)
         firsts = steps.state[kept][np.roll(steps.last, 1)[kept]]
         if not len(firsts):
             raise ValueError(f"{steps.name}: every row starts in a terminal state; check terminal=")
+        target = np.where(steps.terminated, states, steps.next_state)[kept]
+        if (unknown := target < 0).any() and gamma == 0:
+            target[unknown] = states
+        elif unknown.any():
+            notes.append(
+                f"Rows that stop with no next state add only their reward, and support no action by "
+                f"themselves: {np.count_nonzero(unknown):,}."
+            )
         pair = steps.state * np.int64(len(steps.actions))
         pair += steps.action
         return cls(
@@ -51,7 +72,7 @@ class Log:
             steps.actions,
             pair[kept],
             steps.reward[kept],
-            np.where(steps.terminated, states, steps.next_state)[kept],
+            target,
             np.bincount(firsts, minlength=states) / len(firsts),
             np.bincount(steps.next_state + 1, minlength=states + 1)[1:],
             len(firsts),

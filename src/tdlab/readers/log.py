@@ -30,7 +30,7 @@ class Steps:
     actions: list[Any]
     state: Ints
     action: Ints
-    """−1 in a missed trial."""
+    """−1 in a missed trial, and in a row that holds only the final state of an episode."""
     reward: NDArray[np.float64]
     next_state: Ints
     """−1 where the log does not give it."""
@@ -104,8 +104,9 @@ def read_steps(
 def _steps(table: Table, ends: str | None, terminal: Any, real: bool, missed: bool) -> Steps:
     with ThreadPoolExecutor(2) as threads:  # Arrow and NumPy release the GIL
         numbering = threads.submit(_vectors if real else _states, table)
-        labelling = threads.submit(table.labels, "action", missed)
-        rewards = threads.submit(table.numbers, "reward", labelling.result().codes < 0 if missed else False)
+        may_lack = missed or ("state" in table and "next_state" not in table)
+        labelling = threads.submit(table.labels, "action", may_lack)
+        rewards = threads.submit(table.numbers, "reward", labelling.result().codes < 0 if may_lack else False)
         flags = threads.map(table.flags, MARKS)
     (states, here, there), actions = numbering.result(), labelling.result()
     subjects = table.labels("subject") if "subject" in table else Labelled(np.zeros(len(table), np.int8), [])
@@ -117,6 +118,8 @@ def _steps(table: Table, ends: str | None, terminal: Any, real: bool, missed: bo
     named = np.zeros(len(states) + 1, np.bool_)
     named[find("terminal", several(terminal), states)] = True
     log = Episodes(table, rows, states, here[rows], there[rows], episode)
+    reward = rewards.result()[rows]
+    final = sequences.final_rows(log, action < 0, reward, marks) if may_lack and not missed else None
     if "next_state" in table:
         ended, notes = terminations(
             log, pair, marks, ends, None if terminal is None else named[log.next_state]
@@ -128,6 +131,9 @@ def _steps(table: Table, ends: str | None, terminal: Any, real: bool, missed: bo
             log, pair, marks, ends, None if terminal is None else named
         )
         log = dataclasses.replace(log, next_state=next_state)
+        if final is not None:  # the step before such a row is the episode's last
+            ended |= np.roll(final & ended, -1)
+            marks["truncated"] = marks["truncated"] | np.roll(final, -1)
     in_terminal = named[log.state] if named.any() else np.zeros(len(table), np.bool_)
     if table.unused:
         notes.append(f"Columns not used: {', '.join(table.unused)}.")
@@ -138,7 +144,7 @@ def _steps(table: Table, ends: str | None, terminal: Any, real: bool, missed: bo
         actions=actions.labels,
         state=log.state,
         action=action,
-        reward=rewards.result()[rows],
+        reward=reward,
         next_state=log.next_state,
         terminated=ended,
         last=log.breaks | ended | marks["truncated"] | marks["done"] | in_terminal,

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+from typing import Any
 
 import numpy as np
 
@@ -46,6 +47,22 @@ def _holds_states(table: Table, header: str) -> bool:
     shared = states & others
     is_telling = len(shared) > 7 or not all(label.isdigit() for label in shared)
     return is_telling and 2 * len(shared) >= max(len(states), len(others))
+
+
+def final_rows(log: Episodes, idle: Flags, reward: Any, marks: dict[str, Flags]) -> Flags | None:
+    """Check that rows with no action hold only an episode's final state, and move its marks to them."""
+    if not idle.any():
+        return None
+    before = np.roll(idle, -1) & ~log.last
+    for role, marked in marks.items():
+        marks[role] = (marked & ~before) | np.roll(marked & before, 1)
+    stops = log.last | marks["terminated"] | marks["truncated"] | marks["done"]
+    if (wrong := idle & ~(stops & np.roll(before & ~idle, 1) & np.isnan(reward))).any():
+        raise ValueError(
+            f"{log.where(wrong)}: the action is empty, and must be filled in. Only the last row of an "
+            "episode may hold a state with no action and no reward"
+        )
+    return idle
 
 
 def transitions(

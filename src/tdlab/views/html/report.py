@@ -13,6 +13,7 @@ from tdlab.experiments.results import provenance
 from tdlab.experiments.results.comparison import Comparison
 from tdlab.experiments.results.text import scope
 from tdlab.offline.agent import FittedAgent
+from tdlab.offline.evaluate import shown
 from tdlab.views.html import repeat, tables
 from tdlab.views.plots import curves, figures, grid_maps, kinds, slices, sweeps
 from tdlab.views.plots.style import COLOURS
@@ -160,11 +161,9 @@ def _values_and_policy(subject: Subject) -> Iterator[Html]:
 def _finding(agent: Agent) -> Iterator[Html]:
     """The finding about an agent, and the evaluation that it is based on."""
     if isinstance(agent, FittedAgent):
-        value = agent.summary.held_out_value
-        outcome = "could not be evaluated" if value is None else f"has a value of {value:.4g}"
-        yield tag(
-            "p", f"On rows of the log that it was not fitted to, the policy {outcome}.", class_="finding"
-        )
+        fit = agent.summary
+        finding = f"The policy's estimated value is {shown(fit.value, fit.value_interval)}."
+        yield tag("p", "No estimate could be made." if fit.value is None else finding, class_="finding")
         yield agent.summary._html()
         return
     try:
