@@ -207,18 +207,16 @@ def test_a_released_folder_opens_whole(name):
     assert result.finding in str(result).replace("\n", " ")
 
 
-@pytest.mark.parametrize("name", ["simulator", "rule", "live", "tiles", "baseline"])
+@pytest.mark.parametrize("name", ["simulator", "rule", "live", "tiles", "baseline", "model"])
 def test_a_released_folder_takes_more_seeds(name, tmp_path):
     STUDIES["run"](name, seeds=3, out=(folder := released(name, tmp_path)))
     for arm, fresh in zip(tdlab.load(folder), STUDIES["run"](name, seeds=3), strict=True):
         np.testing.assert_allclose(arm.returns, fresh.returns)
 
 
-@pytest.mark.parametrize("name", ["live_random", "ten_tilings", "model"])
+@pytest.mark.parametrize("name", ["live_random", "ten_tilings"])
 def test_a_released_folder_whose_runs_cannot_be_repeated_is_kept(name, tmp_path):
     before = contents(folder := released(name, tmp_path))
-    with pytest.raises(
-        ValueError, match=r"(was run again|its model).*earlier release of tdlab.*name a new folder"
-    ):
+    with pytest.raises(ValueError, match=r"was run again.*earlier release of tdlab.*name a new folder"):
         STUDIES["run"](name, seeds=3, out=folder)
     assert contents(folder) == before

@@ -1,5 +1,6 @@
 """An arm's settings in an experiment's folder. Reading them back needs none of the user's code."""
 
+import math
 import types
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -71,4 +72,4 @@ def restore(folder: Path, entry: Mapping[str, Any], parts: Iterable[Any] = ()) -
 def _stand_in(name: str, kind: type, method: str, numbers: dict[str, Any]) -> Any:
     """A placeholder with the name and settings of the user's class. It cannot learn."""
     require(all(map(str.isidentifier, numbers)), "a setting's name")
-    return type(name, (kind,), {method: lambda *_: NotImplemented, **numbers})
+    return type(name, (kind,), {method: lambda *_: math.nan, **numbers})
