@@ -43,6 +43,6 @@ model = grid(int(sys.argv[1])) if sys.argv[1].isdigit() else from_arrays(sys.arg
 method, times = sys.argv[2] if len(sys.argv) > 2 else "mpi", []
 for _ in range(3):  # the first compiles
     start = time.perf_counter()
-    result = model.solve(method, epsilon=1e-6, max_iter=250 if method == "pi" else 10**5)
+    result = model.solve(method, epsilon=1e-6, max_iter=10**5)
     times.append(time.perf_counter() - start)
 print(f"start_value={result.v[0]:.6f} wall_s={min(times):.6f}")

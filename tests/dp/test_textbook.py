@@ -39,7 +39,7 @@ def test_each_sweep_is_the_textbooks(seed, ending):
 @pytest.mark.parametrize("seed", range(4))
 def test_each_improvement_is_the_textbooks(seed):
     transitions, rewards, model = dense(seed, False)
-    before, policy = np.zeros(7), np.zeros(7, int)
+    before, policy = np.zeros(7), rewards.argmax(axis=1)
     for row in tdlab.solve(model, method="policy-iteration").iterations.itertuples(index=False):
         values = np.linalg.solve(np.eye(7) - 0.9 * transitions[range(7), policy], rewards[range(7), policy])
         greedy = (rewards + 0.9 * transitions @ values).argmax(axis=1)

@@ -5,6 +5,7 @@ in which a policy can stay for ever (de Alfaro 1997). The searches are compiled,
 as they go and `finite_horizon` calls them from compiled code.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +35,10 @@ class Graph:
 
     def __init__(self, process: Process) -> None:
         self.process = process
-        self.sources = sources_of(process)
+
+    @functools.cached_property
+    def sources(self) -> Sources:
+        return sources_of(self.process)
 
     def distance(self, rows: Flags, goals: Flags) -> Ints:
         """The fewest transitions from each state to one of `goals`, or −1 if there is no path."""

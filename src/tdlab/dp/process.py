@@ -166,8 +166,13 @@ def span(first: Ints, row: Any) -> range:
 @inlined
 def backup(process: Process, row: Any, values: Floats) -> float:
     """The Bellman backup of one row: r + Σ w v."""
-    total: float = process.reward[row]
-    for k in span(process.first, row):
+    total: float = process.reward[np.uint64(row)]
+    begin, end = process.first[np.uint64(row)], process.first[np.uint64(row + 1)]
+    if end - begin == 3:  # a move and its two slips; with a fixed length, the loop is unrolled
+        for place in range(3):
+            total += process.weight[np.uint64(begin + place)] * values[process.target[np.uint64(begin + place)]]
+        return total
+    for k in range(np.uint64(begin), np.uint64(end)):
         total += process.weight[k] * values[process.target[k]]
     return total
 

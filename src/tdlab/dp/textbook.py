@@ -73,7 +73,8 @@ def _sweep(
                 value = backup(process, first + other, before)
                 held = value if other == action else held
                 greedy = other if value > best else greedy
-                best, second = max(best, value), max(second, min(best, value))
+                lower, best = (best, value) if value > best else (value, best)
+                second = lower if lower > second else second
             if best - held > TIE * abs(best):
                 policy[state], held, changes = greedy, best, changes + 1
             safe_until[state] = drift + (held - second)
@@ -87,12 +88,14 @@ def _sweep(
 def policy_iteration(model: Model, graph: Graph, gamma: float, values: Floats) -> Iterator[Iterate]:
     """An exact evaluation and a greedy improvement, in turns. The last improvement changes no action.
 
-    The first policy takes each state's first legal action. At γ=1 that might never end, so it heads for
-    the nearest end.
+    The first policy takes the best immediate reward. At γ=1 that might never end, so it heads for the
+    nearest end.
     """
-    process, stops, policy = graph.process, np.zeros(model.states, np.bool_), model.legal.argmax(axis=1)
     if gamma == 1:
         process, stops, policy = undiscounted.proper_start(graph, Budget())[:3]
+    else:
+        process, stops = graph.process, np.zeros(model.states, np.bool_)
+        policy = bellman_backup(model, gamma, None, values)[0].argmax(axis=1)
     iteration, is_finite = Iteration(graph, process, stops, gamma, Budget()), np.isfinite(values)
     for count in itertools.count():
         before = iteration.values
