@@ -47,7 +47,8 @@ def continuous(low, high):
         actions=[0, 1],
         task=SimpleNamespace(actions=None),
         env=SimpleNamespace(has_env=False),
-        source=SimpleNamespace(action_values=lambda x: np.array([x @ 10.0 ** np.arange(len(x)), -1e9])),
+        title=str,
+        look_up=lambda x: (x @ 10.0 ** np.arange(len(x)), 0),
     )
 
 

@@ -9,7 +9,6 @@ import pytest
 from PIL import Image
 
 import tdlab
-from tdlab.cli.main import app
 from tdlab.views.plots import gif_episode, slices, visited
 from tdlab.views.plots.subject import subject_of
 
@@ -36,7 +35,10 @@ def test_cells_that_were_never_visited_are_blank():
     assert np.isin(shown[np.isfinite(shown)], agent.v[agent.visits > 0]).all()
     assert np.isfinite(shown).sum() > 5
     assert {axes.get_xlabel(), axes.get_ylabel()} & {"pole angle", "pole angular velocity"}
-    assert [text.get_text() for text in agent.plot("policy").get_legend().texts] == ["push left", "push right"]
+    assert [text.get_text() for text in agent.plot("policy").get_legend().texts] == [
+        "push left",
+        "push right",
+    ]
 
 
 class Corner(gym.Env):
@@ -84,7 +86,10 @@ def test_lunar_lander_is_sliced_where_it_flies(monkeypatch):
 
 @pytest.mark.parametrize(
     ("env", "labels", "action"),
-    [("Blackjack-v1", ("player's sum", "dealer's card"), "stick"), ("Taxi-v4", ("taxi column", "taxi row"), "south")],
+    [
+        ("Blackjack-v1", ("player's sum", "dealer's card"), "stick"),
+        ("Taxi-v4", ("taxi column", "taxi row"), "south"),
+    ],
 )
 def test_known_envs_have_names(env, labels, action):
     axes = tdlab.solve(env).plot("policy")
@@ -120,9 +125,8 @@ def test_a_log_with_two_state_columns_is_a_map(walk):
     np.testing.assert_allclose(shades(axes), 10 * np.arange(12) + np.arange(3)[:, None])
 
 
-def test_a_fits_command_repeats_it(walk, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    app([*shlex.split(command_of(walk, tmp_path))[1:], "--save", "again.npz"], standalone_mode=False)
+def test_a_fits_command_repeats_it(walk, tmp_path, command):
+    command("", *shlex.split(command_of(walk, tmp_path))[1:], "--save", "again.npz")
     again = tdlab.load("again.npz")
     np.testing.assert_array_equal(again.q, walk.q)
     assert command_of(again, tmp_path) == command_of(walk, tmp_path)
@@ -133,13 +137,13 @@ def test_a_fit_without_an_estimate_says_so(walk, tmp_path):
     assert "No estimate could be made" in text_of(walk, tmp_path)
 
 
-def test_a_solution_is_plotted_reported_and_exported(tmp_path):
+def test_a_solution_is_plotted_reported_and_exported(tmp_path, command):
     solution = tdlab.solve("russell-norvig", method="value-iteration", max_iterations=9)
     for axes, column in zip(solution.plot("iterations"), solution.iterations, strict=True):
         assert axes.lines[0].get_ydata().tolist() == solution.iterations[column].tolist()
-    command = command_of(solution, tmp_path)
-    assert command == "tdlab solve russell-norvig --gamma 1.0 --method value-iteration --max-iterations 9"
-    app([*shlex.split(command)[1:], "--plot", str(tmp_path / "a.png")], standalone_mode=False)
+    line = command_of(solution, tmp_path)
+    assert line == "tdlab solve russell-norvig --gamma 1.0 --method value-iteration --max-iterations 9"
+    command(line.removeprefix("tdlab"), "--plot", "a.png")
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     tdlab.export(solution, tmp_path / "a.csv")
     columns = ["state", "action", "value"]

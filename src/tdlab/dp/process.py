@@ -170,7 +170,9 @@ def backup(process: Process, row: Any, values: Floats) -> float:
     begin, end = process.first[np.uint64(row)], process.first[np.uint64(row + 1)]
     if end - begin == 3:  # a move and its two slips; with a fixed length, the loop is unrolled
         for place in range(3):
-            total += process.weight[np.uint64(begin + place)] * values[process.target[np.uint64(begin + place)]]
+            total += (
+                process.weight[np.uint64(begin + place)] * values[process.target[np.uint64(begin + place)]]
+            )
         return total
     for k in range(np.uint64(begin), np.uint64(end)):
         total += process.weight[k] * values[process.target[k]]

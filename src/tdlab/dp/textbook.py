@@ -6,11 +6,10 @@
 See Sutton & Barto, §4.3 and §4.4. A state keeps its action unless another is better by more than rounding.
 """
 
-import itertools
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tdlab.base import checks
 from tdlab.dp import linear_solve, tie_breaking, undiscounted
@@ -18,8 +17,8 @@ from tdlab.dp.graph import Graph
 from tdlab.dp.policy_iteration import Iteration, improved, tolerance_for
 from tdlab.dp.process import Floats, Ints, Process, backup, decisions, discounted, restrict
 from tdlab.dp.solver import TIE, ModelSolution, bellman_backup, solve_model
-from tdlab.dp.work_limit import Budget
-from tdlab.jit.compiler import compiled
+from tdlab.dp.work_limit import SLICE, Budget
+from tdlab.jit.compiler import compiled, inlined
 from tdlab.mdp.model import Model
 
 MOST_ITERATIONS = 1_000_000
@@ -27,32 +26,86 @@ MOST_ITERATIONS = 1_000_000
 RECORD = np.dtype([("change", "f8"), ("policy_changes", "i8"), ("start_value", "f8")])
 
 
-class Iterate(NamedTuple):
-    """The result of one iteration. Its arrays may be overwritten by the next."""
+class Problem(NamedTuple):
+    """What both methods are given."""
 
+    model: Model
+    gamma: float
+    graph: Graph
+    """Of the discounted process, whose self-loops are eliminated."""
+    zeros: Floats
+    """The initial values: 0, or −inf where a state cannot avoid endless cost."""
+    tolerance: float | None
+    max_iterations: int
+
+
+class Result(NamedTuple):
     values: Floats
     backed_up: Floats
-    """The values from which its greedy actions were found."""
-    change: float
-    policy_changes: int
+    """The values from which the last greedy actions were found."""
+    record: NDArray[Any]
     has_converged: bool
 
 
-def value_iteration(model: Model, graph: Graph, gamma: float, values: Floats) -> Iterator[Iterate]:
-    """One synchronous sweep after another. It does not use `graph`, whose self-loops are eliminated."""
-    process = decisions(model)
-    process.weight[:] *= gamma
-    policy, safe_until = model.legal.argmax(axis=1), np.zeros(model.states)
-    before, drift, can_end = np.empty_like(values), 0.0, bool(process.ends.any())
-    while True:
-        before, values = values, before
-        low, high, size, changes = _sweep(process, before, values, policy, safe_until, drift)
-        change = max(high, -low, 0.0)
-        drift += max(high, 0.0) - min(low, 0.0) if can_end else high - low
-        yield Iterate(values, before, change, changes, change <= max(TIE, tolerance_for(gamma)) * size)
+class Sweeps(NamedTuple):
+    """Value iteration between two calls of compiled code."""
+
+    values: Floats
+    """2 × states. Sweep i reads row i % 2, and writes the other."""
+    policy: Ints
+    safe_until: Floats
+    """For each state, the `drift` up to which its action is certain to stay the best."""
+    drift: Floats
+    """One number: the sum of the spreads of all sweeps' changes."""
+    origins: Ints
+    start: Floats
+    can_end: bool
+
+
+def value_iteration(problem: Problem) -> Result:
+    """Synchronous sweeps, until no value changes by more than the tolerance."""
+    model, origins = problem.model, np.flatnonzero(problem.model.start)
+    process = decisions(model)  # with its self-loops, since eliminating them would change the iterates
+    process.weight[:] *= problem.gamma
+    sweeps = Sweeps(
+        np.tile(problem.zeros, (2, 1)), model.legal.argmax(axis=1), np.zeros(model.states), np.zeros(1),
+        origins, model.start[origins], bool(process.ends.any()),
+    )  # fmt: skip
+    accuracy = max(TIE, tolerance_for(problem.gamma))
+    tolerances = (0.0, accuracy) if problem.tolerance is None else (float(problem.tolerance), 0.0)
+    parts, done, has_stopped = list[Any](), 0, False
+    while done < problem.max_iterations and not has_stopped:
+        record = np.empty(min(SLICE // (process.size + 1000) + 1, problem.max_iterations - done), RECORD)
+        count, has_stopped = _sweeps(process, sweeps, done, record, *tolerances)
+        parts.append(record[:count])
+        done += count
+    values = sweeps.values[done % 2]
+    size = np.abs(values).max(where=np.isfinite(values), initial=0)
+    has_converged = bool(parts[-1]["change"][-1] <= accuracy * size)
+    return Result(values, sweeps.values[1 - done % 2], np.concatenate(parts), has_converged)
 
 
 @compiled
+def _sweeps(
+    process: Process, sweeps: Sweeps, done: int, record: NDArray[Any], absolute: float, relative: float
+) -> tuple[int, bool]:
+    """A sweep for each row of `record`. Returns how many were made, and whether a tolerance was met."""
+    for count in range(len(record)):
+        before, values = sweeps.values[(done + count) % 2], sweeps.values[(done + count + 1) % 2]
+        low, high, size, changes = _sweep(
+            process, before, values, sweeps.policy, sweeps.safe_until, sweeps.drift[0]
+        )
+        sweeps.drift[0] += max(high, 0.0) - min(low, 0.0) if sweeps.can_end else high - low
+        row = record[count]
+        row.change, row.policy_changes, row.start_value = max(0.0, high, -low), changes, 0.0
+        for place in range(len(sweeps.origins)):
+            row.start_value += sweeps.start[place] * values[sweeps.origins[place]]
+        if row.change < absolute or row.change <= relative * size:
+            return count + 1, True
+    return len(record), False
+
+
+@inlined
 def _sweep(
     process: Process, before: Floats, values: Floats, policy: Ints, safe_until: Floats, drift: float
 ) -> tuple[float, float, float, int]:
@@ -85,27 +138,32 @@ def _sweep(
     return low, high, size, changes
 
 
-def policy_iteration(model: Model, graph: Graph, gamma: float, values: Floats) -> Iterator[Iterate]:
-    """An exact evaluation and a greedy improvement, in turns. The last improvement changes no action.
+def policy_iteration(problem: Problem) -> Result:
+    """An exact evaluation and a greedy improvement, in turns, until an improvement changes no action.
 
     The first policy takes the best immediate reward. At γ=1 that might never end, so it heads for the
     nearest end.
     """
+    model, gamma, graph, zeros = problem[:4]
     if gamma == 1:
         process, stops, policy = undiscounted.proper_start(graph, Budget())[:3]
     else:
         process, stops = graph.process, np.zeros(model.states, np.bool_)
-        policy = bellman_backup(model, gamma, None, values)[0].argmax(axis=1)
-    iteration, is_finite = Iteration(graph, process, stops, gamma, Budget()), np.isfinite(values)
-    for count in itertools.count():
+        policy = bellman_backup(model, gamma, None, zeros)[0].argmax(axis=1)
+    iteration, origins = Iteration(graph, process, stops, gamma, Budget()), np.flatnonzero(model.start)
+    rows: list[tuple[float, int, float]] = []
+    changes = 1
+    while changes and len(rows) < problem.max_iterations:
         before = iteration.values
         iteration.values = _evaluated(iteration, restrict(process, policy))
         greedy, _ = iteration.improve(policy, tolerance=max(10 * TIE, tolerance_for(gamma)))
-        if count and not improved(before, iteration.values):  # only rounding tells the actions apart
+        if rows and not improved(before, iteration.values):  # only rounding tells the actions apart
             greedy = policy
-        changes, policy = int(np.count_nonzero(greedy != policy)), greedy
-        values = np.where(is_finite, iteration.values, -np.inf)
-        yield Iterate(values, values, float(np.abs(iteration.values - before).max()), changes, changes == 0)
+        changes, policy, values = int(np.count_nonzero(greedy != policy)), greedy, zeros + iteration.values
+        rows.append(
+            (np.abs(iteration.values - before).max(), changes, model.start[origins] @ values[origins])
+        )
+    return Result(values, values, np.array(rows, RECORD), changes == 0)
 
 
 def _evaluated(iteration: Iteration, chain: Process) -> Floats:
@@ -115,10 +173,7 @@ def _evaluated(iteration: Iteration, chain: Process) -> Floats:
     return values
 
 
-METHODS: dict[str, Callable[[Model, Graph, float, Floats], Iterator[Iterate]]] = {
-    "value-iteration": value_iteration,
-    "policy-iteration": policy_iteration,
-}
+METHODS = {"value-iteration": value_iteration, "policy-iteration": policy_iteration}
 
 
 def solve_by(
@@ -132,27 +187,24 @@ def solve_by(
     # Without a discount the iterations could go on for ever. The solver finds out where, and refuses.
     optimum = solve_model(model, gamma) if gamma == 1 else None
     zeros = np.zeros(model.states) if optimum is None else np.where(np.isfinite(optimum.values), 0, -np.inf)
-    graph, origins, rows = Graph(discounted(decisions(model), gamma)), np.flatnonzero(model.start), []
-    start = model.start[origins]
-    for last in iterate(model, graph, gamma, zeros):
-        rows.append((last.change, last.policy_changes, float(start @ last.values[origins])))
-        is_done = last.has_converged if tolerance is None else last.change < tolerance or last.change == 0
-        if is_done or len(rows) == most:
-            break
-    q, record = bellman_backup(model, gamma, None, last.backed_up)[0], np.array(rows, RECORD)
-    if optimum is not None and last.has_converged:
-        _require_agreement(method, last.values, optimum.values)
+    graph = Graph(discounted(decisions(model), gamma))
+    values, backed_up, record, exact = iterate(Problem(model, gamma, graph, zeros, tolerance, most))
+    q = bellman_backup(model, gamma, None, backed_up)[0]
+    if optimum is not None and exact:
+        _require_agreement(method, values, optimum.values)
         policy = optimum.policy
     else:
         tie = max(TIE, tolerance_for(gamma) / 10)
         policy = tie_breaking.break_ties(graph, q, tie, np.full(model.states, -1), gamma)
-    exact = bool(last.has_converged)
-    return ModelSolution(last.values, q, policy, rows[-1][2], gamma, exact=exact, model=model, record=record)
+    start_value = float(record["start_value"][-1])
+    return ModelSolution(values, q, policy, start_value, gamma, exact=exact, model=model, record=record)
 
 
 def _require_agreement(method: str, values: Floats, optimal: Floats) -> None:
     """At γ=1, Bellman's equation has other solutions if a policy can wait for ever at no cost."""
-    if not np.allclose(values, optimal, rtol=0, atol=1e-6 * np.abs(values[np.isfinite(values)]).max()):
+    if not np.allclose(
+        values, optimal, rtol=0, atol=1e-6 * np.abs(values[np.isfinite(values)]).max(initial=0)
+    ):
         raise ValueError(
             f"at gamma=1, {method} settles on values that are not the optimal ones of this model; "
             "use gamma below 1, or leave out the method"

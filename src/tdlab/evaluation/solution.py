@@ -90,16 +90,17 @@ class Solution(ModelSolution, Displayed):
         box, states = self.model.sample.source.states, np.flatnonzero(~self.model.terminal)
         return KDTree(np.transpose(np.unravel_index(self.model.sample.cells, box.bins))[states]), states
 
-    def _nearest_cell(self, observation: Any) -> int:
-        assert isinstance(self.env.states, Box)
+    def nearest_states(self, cells: Array) -> Array:
+        """For a model estimated with bins: the state that stands for each cell, given by its coordinates."""
         tree, states = self._seen_cells
-        return int(states[tree.query(self.env.states.cell(observation))[1]])
+        nearest: Array = states[tree.query(cells)[1]]
+        return nearest
 
     def _row_of(self, observation: Any) -> int | None:
         """None for a state that the sample of an estimated model did not meet."""
         try:
-            if self.model.sample is not None and self.model.sample.cells is not None:
-                return self._nearest_cell(observation)
+            if isinstance(self.env.states, Box):
+                return int(self.nearest_states(self.env.states.cell(observation)))
             if self.env.grows and isinstance(self.task.states, Labels):
                 self.env.require_form(observation)
                 return self.task.states.find(observation)

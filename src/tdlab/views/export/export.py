@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from tdlab.base import checks, files
+from tdlab.evaluation.solution import Solution
 from tdlab.experiments.results.frames import as_text_cell
+from tdlab.spaces.box import Box
 from tdlab.views.export import c_function
 from tdlab.views.export.c_header import as_header
 from tdlab.views.export.policy_function import PolicyFunction
@@ -44,8 +46,10 @@ FUNCTION_FORMATS = {"json": function_as_json, "h": c_function.as_header}
 
 
 def _text(agent: Any, format: str) -> str:
+    if isinstance(agent, Solution):
+        return _of_solution(agent, format)
     if not hasattr(agent, "task"):
-        raise TypeError(f"only an agent can be exported, not {type(agent).__name__}")
+        raise TypeError(f"only an agent or a solution can be exported, not {type(agent).__name__}")
     if agent.settings.predicts:
         raise ValueError("this agent predicts a given policy's values; write agent.to_frame() instead")
     if agent.settings.features is None:
@@ -56,8 +60,16 @@ def _text(agent: Any, format: str) -> str:
     return FUNCTION_FORMATS[format](policy)
 
 
+def _of_solution(solution: Solution, format: str) -> str:
+    if not isinstance(solution.env.states, Box):
+        return FORMATS[format](PolicyTable.of_solution(solution))
+    if format not in FUNCTION_FORMATS:
+        raise ValueError("CSV needs a table of states, and this solution has bins; export it as json or h")
+    return FUNCTION_FORMATS[format](PolicyFunction.of_solution(solution))
+
+
 def export(source: Any, path: files.FilePath | None = None, format: str | None = None) -> None:
-    """Write an agent's policy and values as "csv", "json" or "h", a C header.
+    """Write the policy and values of an agent or a solution as "csv", "json" or "h", a C header.
 
     The format is by default that of the path's suffix. With no path, CSV goes to standard output.
     """

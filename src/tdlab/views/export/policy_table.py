@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.agents.view import idle_states
+from tdlab.evaluation.solution import Solution
 
 
 class PolicyTable(NamedTuple):
@@ -31,6 +32,12 @@ class PolicyTable(NamedTuple):
         states, actions = plain(task.states.distinct_labels()), plain(task.actions.listed())
         policy = np.where(idle_states(q, task, agent.steps), -1, np.asarray(agent.policy))
         return cls(task.name, agent.algo, float(agent.gamma), states, actions, q, policy)
+
+    @classmethod
+    def of_solution(cls, solution: Solution) -> "PolicyTable":
+        policy = np.where(idle_states(solution.q, solution.task, 0), -1, solution.policy)
+        states, actions = plain(solution.states), plain(solution.actions)
+        return cls(solution.task.name, solution.algo, solution.gamma, states, actions, solution.q, policy)
 
     def rows(self) -> Iterator[tuple[Any, Any, float, list[float | None]]]:
         """For each state with an action: the state, the action, its value, and Q (None if illegal)."""

@@ -1,6 +1,7 @@
 """The command that makes an agent or a solution again."""
 
 import shlex
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -61,8 +62,30 @@ def _flag(name: str, value: Any) -> list[str]:
 
 
 def fit_command(agent: FittedAgent) -> str:
+    """As `command`, with the options that say how to read the log."""
     fit = agent.summary
-    return written("fit", fit.name, fit.algo, {"gamma": fit.gamma, "min_count": fit.min_count})
+    options = {"gamma": fit.gamma, "min_count": fit.min_count, **fit.options}
+    if not Path(fit.name).suffix and not Path(fit.name).exists():  # a DataFrame
+        return _call("fit", ["log", repr(fit.algo)], options)
+    words = [f"./{fit.name}" if fit.name.startswith("-") else fit.name, "--algo", fit.algo]
+    for name, value in options.items():
+        if (texts := _typed(name, value)) is None:
+            return _call("fit", [repr(fit.name), repr(fit.algo)], options)
+        words += [word for text in texts for word in _flag(name, text)]
+    return shlex.join(["tdlab", "fit", *words])
+
+
+def _typed(name: str, value: Any) -> list[Any] | None:
+    """What to type for an option of `fit`, once for each use of its flag. None if the command cannot say it."""
+    if name in SETTINGS and name not in ("gamma", "features"):
+        return None
+    if name == "decimal" or not isinstance(value, list | str):
+        return [value]
+    items = value if isinstance(value, list) else [value]
+    groups = items if items and all(isinstance(item, list) for item in items) else [items]
+    if any(isinstance(item, list) or "," in str(item) for group in groups for item in group):
+        return None
+    return [",".join(map(str, group)) for group in groups]
 
 
 def _settings(agent: Agent) -> dict[str, Any]:

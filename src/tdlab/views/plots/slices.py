@@ -51,13 +51,13 @@ def sampled(subject: Subject, dims: Any, at: Any, limits: Any) -> Plane:
     """
     assert subject.box is not None
     low, high = _bounds(subject.box)
-    count, action_values = len(low), subject.source.action_values
+    count = len(low)
     limits, at = _by_dimension("limits", limits, count), _by_dimension("at", at, count)
     points = visited.played_states(subject) if count > 2 else None
     if points is not None:
         varies = np.ptp(points, axis=0) > 0
         low[varies], high[varies] = points.min(axis=0)[varies], points.max(axis=0)[varies]
-        dims = visited.dimensions_of_function(points, action_values) if dims is None else dims
+        dims = visited.dimensions_of_function(points, subject.look_up) if dims is None else dims
     dims = _checked(dims, count)
     for dim, ends in limits.items():
         low[dim], high[dim] = (checks.number("a limit", end) for end in ends)
@@ -68,8 +68,7 @@ def sampled(subject: Subject, dims: Any, at: Any, limits: Any) -> Plane:
     x, y = sides if len(sides) == 2 else (sides[0], np.zeros(1))
     places = np.tile(point, (len(y), len(x), 1))
     places[..., dims] = np.stack(np.meshgrid(x, y), axis=-1)[..., : len(dims)]
-    q = np.array([[action_values(place) for place in row] for row in places])
-    tables, remark = np.array([q.max(axis=-1), q.argmax(axis=-1)]), ""
+    tables, remark = np.moveaxis([list(map(subject.look_up, row)) for row in places], -1, 0), ""
     if points is not None and not limits:
         tables[:, ~_near(points[:, dims], x, y)] = np.nan
         remark = "Blank where the policy did not go in trial episodes."

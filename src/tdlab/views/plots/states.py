@@ -20,7 +20,6 @@ from tdlab.views.plots.slices import Plane
 from tdlab.views.plots.style import COLOURS, MARKERS, literal
 from tdlab.views.plots.subject import Subject
 
-TITLES = {"values": "value of the best action", "policy": "greedy action", "visits": "visits"}
 BESIDE: dict[str, Any] = {"frameon": False, "loc": "upper left", "bbox_to_anchor": (1, 1)}
 
 
@@ -33,7 +32,7 @@ def by_state(
     limits: Any = None,
     numbers: bool = False,
 ) -> Panel:
-    """Draw the quantity `shown`, a key of `TITLES`, in the form that suits the states."""
+    """Draw the quantity `shown`, "values", "policy" or "visits", in the form that suits the states."""
     if shown == "visits" and not subject.has_visits:
         raise ValueError("there are no visits to show: they are counted by an agent with a table, as it acts")
     is_sliced = any(option is not None for option in (dims, at, limits))
@@ -57,12 +56,14 @@ def on_grid(shown: str, subject: Subject, path: bool = True, numbers: bool = Fal
 
     def draw(axes: Axes) -> None:
         norm = "log" if shown == "visits" else None
-        inks = grid_maps.draw_map(axes, grid, None if shown == "policy" else amounts, TITLES[shown], norm)
+        inks = grid_maps.draw_map(
+            axes, grid, None if shown == "policy" else amounts, subject.title(shown), norm
+        )
         axes.set_title(subject.heading)
         if numbers:
             grid_maps.write_numbers(axes, grid, amounts, inks, likeliest_path(model, policy))
         if shown != "visits":
-            if path:
+            if path and not subject.predicts:
                 grid_maps.draw_path(axes, model, policy, inks)
             grid_maps.draw_arrows(axes, grid, policy, inks, subject.is_decided, small=numbers)
 
@@ -90,7 +91,7 @@ def on_plane(shown: str, subject: Subject, *, dims: Any = None, at: Any = None, 
         )
         if plane.names[0] == plane.names[1]:  # there is only one dimension
             axes.plot(plane.x, getattr(plane, shown)[0], color=COLOURS[0])
-            axes.set_ylabel(TITLES[shown])
+            axes.set_ylabel(subject.title(shown))
             if shown == "policy":
                 style.name_ticks(axes.yaxis, subject.actions)
             return
@@ -110,20 +111,22 @@ def _shade(axes: Any, shown: str, subject: Subject, plane: Plane) -> None:
     table, actions, sides = getattr(plane, shown), subject.actions, plane.sides or (plane.x, plane.y)
     if axes.name == "3d":
         axes.plot_surface(*np.meshgrid(plane.x, plane.y), table, cmap=style.SHADES)
-        axes.set_zlabel(TITLES[shown])
+        axes.set_zlabel(subject.title(shown))
         if shown == "policy":
             style.name_ticks(axes.zaxis, actions)
     elif shown != "policy":
         norm = "log" if shown == "visits" else None
         style.colour_bar(
-            axes, axes.pcolormesh(*sides, table, cmap=style.SHADES, norm=norm, rasterized=True), TITLES[shown]
+            axes,
+            axes.pcolormesh(*sides, table, cmap=style.SHADES, norm=norm, rasterized=True),
+            subject.title(shown),
         )
     else:
         used = np.unique(table[np.isfinite(table)]).astype(int)
         used = np.arange(len(actions)) if len(actions) <= len(COLOURS) else used
         ranks = np.where(np.isfinite(table), used.searchsorted(table), np.nan)
         mesh = axes.pcolormesh(*sides, ranks, rasterized=True, **_action_colours(len(used)))
-        _name_actions(axes, mesh, [actions[action] for action in used])
+        _name_actions(axes, subject, mesh, [actions[action] for action in used])
 
 
 def _action_colours(count: int) -> dict[str, Any]:
@@ -134,12 +137,12 @@ def _action_colours(count: int) -> dict[str, Any]:
     return {"cmap": palette, "norm": Normalize(-0.5, count - 0.5)}
 
 
-def _name_actions(axes: Axes, coloured: Any, actions: list[Any]) -> None:
+def _name_actions(axes: Axes, subject: Subject, coloured: Any, actions: list[Any]) -> None:
     if len(actions) <= len(COLOURS):
         keys = [Patch(color=COLOURS[at], label=literal(name, 24)) for at, name in enumerate(actions)]
-        axes.legend(handles=keys, title=TITLES["policy"], **BESIDE)
+        axes.legend(handles=keys, title=subject.title("policy"), **BESIDE)
     else:
-        style.colour_bar(axes, coloured, TITLES["policy"])
+        style.colour_bar(axes, coloured, subject.title("policy"))
         style.name_ticks(coloured.colorbar.ax.yaxis, actions, most=20)
 
 
@@ -149,7 +152,7 @@ def _in_row(axes: Axes, shown: str, subject: Subject) -> None:
     x, y, policy = _places(axes, subject, states), getattr(subject, shown)[states], subject.policy[states]
     size, used = 6 if len(x) < 60 else 3, np.unique(policy)
     dots: dict[str, Any] = {"linestyle": "", "markersize": size, "rasterized": len(x) > 2000}
-    if shown != "values" or not len(used):
+    if shown != "values" or subject.predicts or not len(used):
         axes.plot(x, y, color=COLOURS[0], marker="o", **dots)
     elif len(used) <= len(COLOURS):
         for action, colour, marker in zip(used, COLOURS, MARKERS, strict=False):
@@ -157,16 +160,16 @@ def _in_row(axes: Axes, shown: str, subject: Subject) -> None:
             axes.plot(
                 x[policy == action], y[policy == action], label=name, color=colour, marker=marker, **dots
             )
-        axes.legend(title=TITLES["policy"], **BESIDE)
+        axes.legend(title=subject.title("policy"), **BESIDE)
     else:
         colours = _action_colours(len(used))
         shaded = axes.scatter(
             x, y, size**2, used.searchsorted(policy), rasterized=dots["rasterized"], **colours
         )
-        _name_actions(axes, shaded, [actions[action] for action in used])
+        _name_actions(axes, subject, shaded, [actions[action] for action in used])
     if shown == "policy":
         style.name_ticks(axes.yaxis, actions)
-    axes.set(title=subject.heading, xlabel="state", ylabel=TITLES[shown])
+    axes.set(title=subject.heading, xlabel="state", ylabel=subject.title(shown))
     if shown == "visits":
         axes.set_yscale("log")
 

@@ -19,6 +19,13 @@ from tdlab.spaces.box import Box
 from tdlab.views.plots import names
 from tdlab.views.plots.style import literal
 
+TITLES = {"values": "value of the best action", "policy": "greedy action", "visits": "visits"}
+PREDICTION_TITLES = {
+    "values": "value of the target policy",
+    "policy": "its likeliest action",
+    "visits": "visits",
+}
+
 
 class Subject:
     """Values and a policy. The arrays have an entry per state, and exist only if it `has_table`."""
@@ -69,9 +76,24 @@ class Subject:
             is_known &= ~self.model.terminal
         return np.flatnonzero(is_known)
 
+    def title(self, shown: str) -> str:
+        """What to call "values", "policy" or "visits"."""
+        return (PREDICTION_TITLES if self.predicts else TITLES)[shown]
+
+    def look_up(self, observation: Any) -> tuple[float, int]:
+        """The value of an observation, and the number of the action that is taken there."""
+        if self.predicts:
+            return self.source.state_value(observation), self.task.actions.index(
+                self.source.predict(observation)
+            )
+        values = self.source.action_values(observation)
+        return values.max(), values.argmax()
+
     def chooser(self, env: Any) -> Chooser:
-        """Its greedy policy, for playing on a Gymnasium env."""
-        raise NotImplementedError
+        """Its policy, for playing on a Gymnasium env."""
+        return lambda observation, mask: self.source.predict(
+            observation, None if mask is None else np.asarray(mask, bool)
+        )
 
 
 class _Learned(Subject):
@@ -96,14 +118,14 @@ class _Learned(Subject):
             q, self.visits, self.policy = agent.q, agent.visits, np.asarray(agent.policy)
             self.values = q[np.arange(len(q)), self.policy]
             self.is_decided = self.values > q.min(axis=1)
-        if isinstance(agent, FittedAgent) and isinstance(
-            columns := getattr(agent.summary, "options", {}).get("state"), list
-        ):
+        if isinstance(agent, FittedAgent) and isinstance(columns := agent.summary.options.get("state"), list):
             self.names = names.Names(tuple(map(str, columns)))
 
     def chooser(self, env: Any) -> Chooser:
         if self.predicts:
             return predictions.target_chooser(self.source.batch)
+        if isinstance(self.source, FittedAgent):
+            return super().chooser(env)
         return rollouts.greedy_policy(self.source.batch, env)
 
 
@@ -115,11 +137,6 @@ class _Solved(Subject):
         self.visits = np.zeros(len(self.values), int) if sample is None else sample.counts.sum(axis=1)
         self.is_decided = np.isfinite(self.values) & (
             solution.exact | (np.ptp(solution.q.clip(-1e300), axis=1) > 0)
-        )
-
-    def chooser(self, env: Any) -> Chooser:
-        return lambda observation, mask: self.source.predict(
-            observation, None if mask is None else np.asarray(mask, bool)
         )
 
 

@@ -48,15 +48,15 @@ def most_typical(points: Array) -> Array:
     return typical
 
 
-def dimensions_of_function(points: Array, action_values: Callable[[Array], Array]) -> list[int]:
+def dimensions_of_function(points: Array, look_up: Callable[[Array], tuple[float, int]]) -> list[int]:
     """The two dimensions in which another point's coordinate changes the value and the action most."""
     rng, dimensions = np.random.default_rng(0), points.shape[1]
     probes, donors = rng.choice(points, (2, max(MOST_PROBES // dimensions, 10)))
-    before, changes = np.array(list(map(action_values, probes))), []
+    before, changes = np.array(list(map(look_up, probes))), []
     for is_swapped in np.eye(dimensions, dtype=bool):
-        after = np.array(list(map(action_values, np.where(is_swapped, donors, probes))))
-        value_change = np.abs(after.max(axis=1) - before.max(axis=1)).mean()
-        changes.append((value_change, np.mean(after.argmax(axis=1) != before.argmax(axis=1))))
+        after = np.array(list(map(look_up, np.where(is_swapped, donors, probes))))
+        value_change = np.abs(after[:, 0] - before[:, 0]).mean()
+        changes.append((value_change, np.mean(after[:, 1] != before[:, 1])))
     return _best_two(points, np.array(changes))
 
 
