@@ -113,6 +113,7 @@ def _sweep(
 
     An action gains on another by at most the spread of a sweep's changes, which `drift` adds up. Until that
     has used up the best action's lead, the others need no backup (Hastings & van Nunen 1977).
+    Comparisons are written out, since `min` and `max` take longer to allow for NaN.
     """
     low, high, size, changes = np.inf, -np.inf, 0.0, 0
     for state in range(len(values)):
@@ -121,20 +122,22 @@ def _sweep(
             best = backup(process, first + action, before)
         else:
             best = second = held = -np.inf
-            greedy = action
             for other in range(process.width):
                 value = backup(process, first + other, before)
                 held = value if other == action else held
-                greedy = other if value > best else greedy
                 lower, best = (best, value) if value > best else (value, best)
                 second = lower if lower > second else second
             if best - held > TIE * abs(best):
+                greedy = 0
+                while backup(process, first + greedy, before) < best:
+                    greedy += 1
                 policy[state], held, changes = greedy, best, changes + 1
             safe_until[state] = drift + (held - second)
         values[state] = best
         if best > -np.inf:
             change = best - before[state]
-            low, high, size = min(low, change), max(high, change), max(size, abs(best))
+            low, high = change if change < low else low, change if change > high else high
+            size = abs(best) if abs(best) > size else size
     return low, high, size, changes
 
 

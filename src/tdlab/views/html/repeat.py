@@ -76,7 +76,7 @@ def fit_command(agent: FittedAgent) -> str:
 
 
 def _typed(name: str, value: Any) -> list[Any] | None:
-    """What to type for an option of `fit`, once for each use of its flag. None if the command cannot say it."""
+    """What to type for an option of `fit`, at each use of its flag. None if the command cannot say it."""
     if name in SETTINGS and name not in ("gamma", "features"):
         return None
     if name == "decimal" or not isinstance(value, list | str):

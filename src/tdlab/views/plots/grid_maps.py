@@ -118,7 +118,7 @@ def draw_arrows(
 
 
 def write_numbers(axes: Axes, grid: Grid, amounts: Array, inks: Array, crossed: Any) -> None:
-    """Write each amount at the foot of its cell. A halo keeps it readable in the cells `crossed` by a path."""
+    """Write each amount at the foot of its cell. It gets a halo in the cells `crossed` by a path."""
     states = np.flatnonzero(acted_in(grid) & np.isfinite(amounts))
     largest = np.abs(amounts[states]).max(initial=0) or 1
     decimals = max(0, 2 - int(np.floor(np.log10(largest)))) if (amounts[states] % 1).any() else 0
