@@ -17,6 +17,7 @@ from benchmarks import (
     scores,
     solving,
     tabular,
+    textbook_dp,
     tracking,
     training,
 )
@@ -24,7 +25,7 @@ from tdlab.base import checks
 
 BENCHMARKS = [
     *(tabular.one_run, tabular.many_seeds, tabular.one_run_shapes, tabular.many_seeds_shapes),
-    *(tabular.tiny_runs, tabular.live, solving.solve, memory.memory),
+    *(tabular.tiny_runs, tabular.live, solving.solve, textbook_dp.textbook_dp, memory.memory),
     *(family.rules, family.rules_shapes, family.traces, family.planning, family.cliff_sweep),
     prediction.prediction,
     tracking.tracking,

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -33,11 +35,15 @@ def test_a_simulators_states_and_legal_actions_are_kept():
         tdlab.Model.estimate(line, steps=5)
 
 
-def test_cartpole_is_solved_through_bins():
+def test_cartpole_is_solved_through_bins(tmp_path):
     solution = tdlab.solve(tdlab.Model.estimate("CartPole-v1", features=tdlab.Bins(10), steps=10**6))
     assert "of 10,000 cells" in repr(solution)
     assert tdlab.evaluate("CartPole-v1", solution, episodes=10).mean_return > 195  # at random, 22
     assert solution.predict([9.0, -9.0, 9.0, 9.0]) in (0, 1)  # a cell that was never seen
+    tdlab.export(solution, tmp_path / "policy.json")
+    weights = np.array(json.loads((tmp_path / "policy.json").read_text())["weights"])
+    middles = map(solution.env.states.label, range(0, 10_000, 37))
+    assert weights.argmax(axis=1)[::37].tolist() == list(map(solution.predict, middles))
     with pytest.raises(ValueError, match="Bins"):
         tdlab.Model.estimate("CartPole-v1", features=tdlab.Tiles())
 

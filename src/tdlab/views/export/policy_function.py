@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tdlab.engine.build_features import box_of
+from tdlab.evaluation.solution import Solution
 from tdlab.kernel.values.linear import FourierBasis, RbfBasis, TileCoding
+from tdlab.spaces.box import Box
 from tdlab.views.export.policy_table import plain
 
 
@@ -26,19 +28,38 @@ class PolicyFunction(NamedTuple):
         with agent.locks.state:
             box, offset = agent.task.states, 0.0
             if box.bins:
-                features, weights = {"kind": "bins", "bins": np.array(box.bins)}, agent.batch.q[0].copy()
-                if box.edges:
-                    features |= {"kind": "edges", "edges": np.concatenate(box.edges)}
+                features, weights = _bins(box), agent.batch.q[0].copy()
             else:
                 function = agent.batch.job.learner.values.function
                 (features, weights), offset = _linear(function), function.offset
         if not np.isfinite(weights).all():
             raise ValueError("the agent's values are no longer finite, so it has no policy to export")
-        if not box.edges:
-            bounds = box_of(box)
-            features |= {"low": bounds.low, "span": bounds.span}
+        features |= _bounds(box)
         actions = plain(agent.actions)
         return cls(agent.task.name, agent.algo, float(agent.gamma), actions, features, offset, weights)
+
+    @classmethod
+    def of_solution(cls, solution: Solution) -> "PolicyFunction":
+        """For a model that was estimated with bins. The first largest weight is that of `predict`'s action."""
+        box, q = solution.env.states, solution.q
+        assert isinstance(box, Box)
+        is_tried = np.isfinite(q)
+        q = np.where(is_tried, q, q.min(where=is_tried, initial=0) - 1)
+        tied = np.flatnonzero(q.argmax(axis=1) != solution.policy)
+        q[tied, solution.policy[tied]] = np.nextafter(q[tied].max(axis=1), np.inf)
+        weights = q[solution.nearest_states(np.indices(box.bins).reshape(len(box.bins), -1).T)]
+        features, actions = _bins(box) | _bounds(box), plain(solution.actions)
+        return cls(solution.task.name, solution.algo, solution.gamma, actions, features, 0.0, weights)
+
+
+def _bins(box: Any) -> dict[str, Any]:
+    features = {"kind": "bins", "bins": np.array(box.bins)}
+    return features | {"kind": "edges", "edges": np.concatenate(box.edges)} if box.edges else features
+
+
+def _bounds(box: Any) -> dict[str, Any]:
+    bounds = box_of(box)
+    return {} if box.edges else {"low": bounds.low, "span": bounds.span}
 
 
 def _linear(function: Any) -> tuple[dict[str, Any], Any]:

@@ -1,7 +1,6 @@
 """The command that makes an agent or a solution again."""
 
 import shlex
-from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -65,7 +64,7 @@ def fit_command(agent: FittedAgent) -> str:
     """As `command`, with the options that say how to read the log."""
     fit = agent.summary
     options = {"gamma": fit.gamma, "min_count": fit.min_count, **fit.options}
-    if not Path(fit.name).suffix and not Path(fit.name).exists():  # a DataFrame
+    if fit.name == "the DataFrame":
         return _call("fit", ["log", repr(fit.algo)], options)
     words = [f"./{fit.name}" if fit.name.startswith("-") else fit.name, "--algo", fit.algo]
     for name, value in options.items():

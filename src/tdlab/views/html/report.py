@@ -38,7 +38,7 @@ CAPTIONS = {
     "visits": "How many steps were taken from each state.",
     "iterations": "How the values and the policy converged.",
 }
-FUNCTION_CAPTION = "The value that the agent's features give to each state, whether or not it has been there."
+FUNCTION_CAPTION = "The value that the agent's features give to each state."
 ARROWS_CAPTION = "Arrows are the greedy moves, and the broad line is their likeliest path."
 TARGET_CAPTION = "Arrows are the target policy's likeliest moves, where it prefers any."
 COMPARISON_CAPTIONS = {
