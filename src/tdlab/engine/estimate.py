@@ -96,9 +96,10 @@ def _model(driver: Driver, outcomes: Any, starts: Counter[int]) -> Model:
     """The model on the states that were seen. Where an env numbers its states in advance, all are kept."""
     task, batch = driver.task, driver.batch
     is_binned = isinstance(task.states, Box)
-    seen = np.arange(task.states.count)
-    if is_binned or task.grows:
-        seen = np.union1d(outcomes["state"], outcomes["next_state"])
+    is_subset = is_binned or task.grows
+    seen = (
+        np.union1d(outcomes["state"], outcomes["next_state"]) if is_subset else np.arange(task.states.count)
+    )
     rows = np.zeros(len(outcomes), ROW)
     rows["state"], rows["next_state"] = (
         seen.searchsorted(outcomes[name]) for name in ("state", "next_state")
@@ -115,6 +116,7 @@ def _model(driver: Driver, outcomes: Any, starts: Counter[int]) -> Model:
             f"in {batch.steps:,} steps, no episode of {task.name} ended or came back to a state; "
             "take more steps, or group the states with features=tdlab.Bins(...)"
         )
+    labels = list(map(task.states.label, seen.tolist())) if is_subset else task.states.distinct_labels()
     legal_pairs = int((batch.legal(seen)[0] | (counts > 0))[was_left].sum())
     return from_rows(
         rows,
@@ -125,7 +127,7 @@ def _model(driver: Driver, outcomes: Any, starts: Counter[int]) -> Model:
         max_steps=task.max_steps,
         name=task.name,
         grid=getattr(task.model_at(), "grid", None),
-        state_labels=tuple(map(task.states.label, seen.tolist())),
+        state_labels=tuple(labels),
         action_labels=tuple(task.actions.listed()),
         sample=Sample(batch.steps, counts, legal_pairs, seen if is_binned else None, task),
     )

@@ -40,7 +40,7 @@ class PolicyFunction(NamedTuple):
 
     @classmethod
     def of_solution(cls, solution: Solution) -> "PolicyFunction":
-        """For a model that was estimated with bins. The first largest weight is that of `predict`'s action."""
+        """For a model that was estimated with bins. The first largest weight is `predict`'s action."""
         box, q = solution.env.states, solution.q
         assert isinstance(box, Box)
         is_tried = np.isfinite(q)

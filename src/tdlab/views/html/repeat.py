@@ -43,7 +43,7 @@ def solve_command(solution: Solution) -> str:
         given["max_iterations"] = len(solution.record)
     given = {key: value for key, value in given.items() if value is not None}
     if name is None:
-        return _call("solve", ["env"], given)
+        return _call("solve", ["env" if solution.model.sample is None else "model"], given)
     return shlex.join(["tdlab", "solve", name, *(word for pair in given.items() for word in _flag(*pair))])
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from tdlab.envs.gym.task import TWINNED
 from tdlab.envs.task import GymTask, Task
 from tdlab.mdp.grid import Cell
+from tdlab.spaces.labels import Labels
 
 Camera = Callable[[Any, Any], Any]
 """From the observation just reached, and the action that led to it, to an image or None."""
@@ -21,7 +22,8 @@ MODE = "rgb_array"
 
 def able_to_render(task: Task, live: GymTask) -> GymTask:
     """`live`, the task as Python steps it, made so that it renders. A twin gives way to its original."""
-    if not task.is_live and task.name in TWINNED:
+    is_estimate = isinstance(task.states, Labels)  # it has the name of the env that was sampled
+    if task.name in TWINNED and not (task.is_live or is_estimate):
         make = functools.partial(gymnasium.make, task.name, max_episode_steps=task.max_steps)
     elif live.registered and live.make:
         make = functools.partial(live.make)
