@@ -7,7 +7,7 @@ import time
 import numpy as np
 from playwright.sync_api import expect
 
-PATIENCE = 60
+PATIENCE = 120
 """In seconds. Much may have to be compiled first, on a busy machine."""
 
 
