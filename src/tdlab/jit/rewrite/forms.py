@@ -45,6 +45,8 @@ def family(value: Any, by_value: bool = False) -> Hashable:
         return Number if by_value else (Number, number.kind)
     if is_a(value, tuple):
         return tuple if by_value else class_of(value), len(contents(value))
+    if isinstance(value, Box) and value.cls is np.ndarray:  # a stored array keeps one dtype and shape
+        return Array, len(value.items), family(value.items[0])
     if isinstance(value, Box):
         return value.cls, frozenset(value.items) if by_value else tuple(value.items)
     if isinstance(value, Array):
