@@ -166,6 +166,11 @@ def test_the_settings_of_a_users_rule_and_explorer_can_be_free():
             assert log_likelihood(log, temperature=0.3, **moved) < result.parameters.log_likelihood[0]
 
 
+def test_a_column_named_like_subjects_holds_them():
+    log = bandit(3, 100)[0].rename(columns={"id": "Participant ID"})
+    assert tdlab.fit_choices(log).parameters.trials.tolist() == [100] * 3
+
+
 def test_a_prior_pulls_the_estimate_and_a_bound_is_reported():
     log, prior = bandit(1, 100)[0], stats.beta(90, 10)
     fit = tdlab.fit_choices(log, temperature=0.3, priors={"alpha": prior}).parameters.iloc[0]

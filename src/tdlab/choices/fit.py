@@ -14,7 +14,7 @@ from tdlab.choices import free as free_settings
 from tdlab.choices.estimates import Model, estimate
 from tdlab.choices.simulation import simulate
 from tdlab.choices.trials import COLUMNS, Trials
-from tdlab.config.settings import algorithm, explorer, name_of, own_settings
+from tdlab.config.settings import SETTINGS, algorithm, explorer, name_of, own_settings
 from tdlab.engine.replay import NOTES
 
 USUAL_FREE = ("alpha", "temperature")
@@ -51,13 +51,15 @@ def fit_choices(
     if both := fixed.keys() & wanted:
         raise ValueError(f"{min(both)} is both free and given a value; leave out one of the two")
     starts = max(5, 3 * len(wanted)) if starts is None else checks.whole("starts", starts, 1, 1000)
+    own = own_settings([algo, fixed["explore"]], {})
+    for name in fixed:
+        checks.one_of("option", name, [*COLUMNS, *SETTINGS, *own])
     trials = Trials.read(log, actions, legal, missed, columns)
     if (unused := {"gamma", "lam", "n_step"} & wanted.keys()) and trials.log.terminated.all():
         raise ValueError(
             f"{min(unused)} has no effect, since each row of {trials.log.name} is a whole episode. If a "
             "trial has several stages, name the column that numbers the trials with episode="
         )
-    own = own_settings([algo, fixed["explore"]], {})
     chosen = free_settings.free_settings(wanted, priors or {}, own, trials.log.reward[trials.chose])
     return ChoiceFit(trials, Model(algo, fixed, chosen, starts, checks.whole("seed", seed, 0, 2**64 - 1)))
 

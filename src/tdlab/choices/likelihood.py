@@ -34,7 +34,7 @@ class Likelihood:
         batch = Driver.for_agent(trials.task, algo, fixed | self._markers, seed).batch
         _check(batch.settings)
         batch.write(batch.q[0], trials.legal)
-        follower = Follower(**fields(batch.job.learner) | {"log": Log(), "observer": Observer()})
+        follower = dataclasses.replace(Follower(**fields(batch.job.learner)), log=Log(), observer=Observer())
         self._room = int(
             np.clip(ROWS_PER_CALL * len(trials.log.subjects) // len(trials.log), 1, MOST_REQUESTS)
         )

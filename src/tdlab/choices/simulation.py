@@ -44,7 +44,7 @@ def simulate(trials: Trials, algo: Any, settings: Sequence[Mapping[str, Any]], e
                 played = logged.steps(agent.act, (first + np.flatnonzero(chosen)).tolist())
             else:
                 played = steps.steps(env, agent.act, own_seed)
-            for s in itertools.islice(played, np.count_nonzero(chosen)):
+            for s in itertools.islice(played, int(chosen.sum())):
                 outcome = s.reward, s.next_observation, s.terminated, s.truncated
                 agent.observe(s.next_observation, s.reward, s.terminated, s.truncated, s.next_mask)
                 rows.append((log.subjects[subject], block, s.observation, s.action, *outcome))

@@ -1,6 +1,7 @@
 """A log of choices, checked and numbered: who chose what, among which actions, in which block."""
 
 import dataclasses
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from tdlab.engine.replay import Transitions
 from tdlab.envs.task import NoEnvTask
 from tdlab.kernel.run import NOWHERE
 from tdlab.readers.categories import find, several
+from tdlab.readers.columns import plain
 from tdlab.readers.log import Steps, read_steps
 from tdlab.spaces.labels import Labels, action_labels, legal_mask
 
@@ -19,6 +21,7 @@ COLUMNS = (
     *("terminated", "truncated", "episode", "ends", "terminal", "decimal"),
 )
 """The options that say how to read the log."""
+SUBJECT = "(sub|subj|subject|participant)(id|nr|number)?"
 
 
 class Trials(NamedTuple):
@@ -31,15 +34,13 @@ class Trials(NamedTuple):
 
     @classmethod
     def read(cls, source: Any, actions: Any, legal: Any, missed: Any, columns: dict[str, Any]) -> "Trials":
-        says_how = columns.get("ends") is not None or columns.get("terminal") is not None
-        usual = {} if says_how else {"ends": "terminated"}
-        log = _without(read_steps(source, missed=True, **columns | usual), missed)
+        log = _without(_read(source, columns), missed)
         space = action_labels(log.actions or [0] if actions is None else actions)
         steps = Transitions.of(log, space)
         steps = dataclasses.replace(steps, truncated=log.last & ~log.terminated)
         task = NoEnvTask(name=log.name, states=Labels(log.states), actions=space, how="from a log")
         notes = list(log.notes)
-        if usual and log.has_states and log.terminated.all() and not log.table.marks_ends:
+        if log.has_states and log.terminated.all() and not (log.table.marks_ends or columns.get("ends")):
             notes.append("Each row is read as a whole trial. If a trial has several stages, give episode=.")
         trials = cls(log, task, steps, _legal(task, steps, legal, actions is None, notes), notes)
         trials._check()
@@ -70,6 +71,17 @@ class Trials(NamedTuple):
         if not self.legal.all() and (illegal := ~self.legal[log.state, self.steps.action] & self.chose).any():
             action, state = log.actions[log.action[illegal][0]], log.states[log.state[illegal][0]]
             raise ValueError(f"{log.where(illegal)}: the action {action!r} is not legal in {state!r}")
+
+
+def _read(source: Any, columns: dict[str, Any]) -> Steps:
+    """Unless the user says otherwise, episodes terminate, and a column named like subjects holds them."""
+    if columns.get("ends") is None and columns.get("terminal") is None:
+        columns = {**columns, "ends": "terminated"}
+    log = read_steps(source, missed=True, **columns)
+    named = [header for header in log.table.unused if re.fullmatch(SUBJECT, plain(header))]
+    if named and columns.get("subject") is None:
+        return _read(source, {**columns, "subject": named})
+    return log
 
 
 def _without(log: Steps, missed: Any) -> Steps:

@@ -86,8 +86,8 @@ class Transitions:
 
         def distinct(rows: slice) -> Array:
             following = np.where(self.terminated[rows], NOWHERE, self.next_state[rows])
-            found: Array = pd.unique(np.column_stack([self.state[rows], following]).ravel())
-            return found[found != NOWHERE]
+            found = pd.unique(np.column_stack([self.state[rows], following]).ravel())
+            return np.asarray(found[found != NOWHERE])
 
         early = distinct(slice(100 * len(self.states)))  # most logs meet all their states early
         unmet = np.ones(len(self.states) + 1, bool)

@@ -104,7 +104,7 @@ def weight(pinned: Packed[Job], state: int, action: int) -> float:
     """π(a | s), up to a factor that is the same for all the state's actions."""
     job = for_run(pinned, 0)
     values = job.learner.values
-    return job.learner.policy.legal_weight(values, job.run, state, action, values.best(state))
+    return float(job.learner.policy.legal_weight(values, job.run, state, action, values.best(state)))
 
 
 def peek(pinned: Packed[Job]) -> int:

@@ -124,7 +124,7 @@ HELPERS = {"bins": UNIT + CELL, "edges": "", "tiles": UNIT + CELL + HASH, "fouri
 
 
 def as_header(policy: PolicyFunction) -> str:
-    constants = policy.features | {"offset": policy.offset, "weights": policy.weights}
+    constants: dict[str, Any] = policy.features | {"offset": policy.offset, "weights": policy.weights}
     kind = constants.pop("kind")
     return HEADER.substitute(
         includes="\n#include <math.h>\n" if kind in ("fourier", "rbf") else "",
