@@ -114,3 +114,11 @@ def test_learners_that_predict_are_judged_by_their_value_error():
     assert "greedy_return" not in result.runs()
     with pytest.raises(ValueError, match="evaluates a given one"):
         agent.learn(steps=10, track="gap")
+
+
+def test_infinite_gaps_are_drawn_by_their_median():
+    result = tdlab.compare("cliff", "q-learning", seeds=9, episodes=300, track="gap")
+    gaps = result.arms[0].tracked["gap"]
+    medians = np.sort(gaps, axis=0)[4]
+    assert np.isinf(gaps[:, np.isfinite(medians)]).any()
+    assert result.plot(metric="gap").lines[0].get_ydata().tolist() == medians[np.isfinite(medians)].tolist()

@@ -127,7 +127,7 @@ class ValueDistance(Measure):
         if settings.predicts:
             return prediction.value_errors(self._batch)[runs]
         pairs = exact.learnable_pairs(model)
-        best = exact.best_q(model, exact.discount(settings), exact.lasting_epsilon(settings))
+        best = exact.best_q(model, exact.discount(settings), exact.lasting_epsilon(settings) or 0.0)
         errors = np.ascontiguousarray(self._batch.q[runs][:, pairs]) - best[pairs]
         if settings.average_reward:  # differential values are defined only up to a constant
             errors -= errors.mean(axis=1, keepdims=True)

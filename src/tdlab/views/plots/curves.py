@@ -74,10 +74,16 @@ def of_comparison(
         ranking.draw_others(axes, [(x, known_mean(runs_of(arm))) for arm in others], others)
         shown = [arm for arm in leaders if not (arm.is_baseline and np.isnan(runs_of(arm)).all())]
         tables = [runs_of(arm) for arm in shown]
-        lines = [_band(arm, runs, band) for arm, runs in zip(shown, tables, strict=True)]
+        has_no_mean = metric in tracked and any(np.isinf(runs).any() for runs in tables)
+        lines = [
+            _quartiles(runs) if has_no_mean else _band(arm, runs, band)
+            for arm, runs in zip(shown, tables, strict=True)
+        ]
         for arm, line in zip(shown, lines, strict=True):
             _draw_line(axes, x, line, ranking.labelled(arm.label, [arm]), dashed=arm.is_baseline)
         remarks = [BANDS[band]] if band and len(result.seeds) > 1 else []
+        if has_no_mean:
+            remarks = ["Medians and quartiles over runs, since some runs are infinite."]
         if any(np.isnan(runs).any() for runs in tables):
             idle = "" if metric in tracked else ", or ended no episode there"
             remarks.append(f"A point leaves out the runs that had stopped or diverged{idle}.")
@@ -204,6 +210,14 @@ def _band(arm: Arm, runs: Array, band: str | None) -> Array:
     if band == "runs":
         return np.array([known_mean(runs), *Band.of(runs, lost=np.isnan(runs[arm.diverged]).sum(axis=0))])
     return np.vstack([known_mean(runs), np.full((2, runs.shape[1]), np.nan)])
+
+
+def _quartiles(runs: Array) -> Array:
+    """Three rows: the median, and the lower and upper quartile. They may be infinite."""
+    last = np.maximum((~np.isnan(runs)).sum(axis=0) - 1, 0)  # NaN is sorted to the end
+    return np.take_along_axis(
+        np.sort(runs, axis=0), np.outer([0.5, 0.25, 0.75], last).round().astype(int), axis=0
+    )
 
 
 def _draw_line(axes: Axes, x: Array, line: Array, label: str, dashed: bool = False) -> None:
