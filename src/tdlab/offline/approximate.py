@@ -1,6 +1,9 @@
-"""Fitting features to a log of real numbers, by replaying it until the values settle."""
+"""Fitting features to a log of real numbers, by replaying it until the values settle.
 
-import functools
+This is fitted Q iteration (Ernst et al. 2005), a batch of rows at a time. Each target is kept within what
+the log's rewards can add up to, because off-policy values with features otherwise tend to grow without limit.
+"""
+
 import math
 import warnings
 from pathlib import Path
@@ -20,10 +23,11 @@ from tdlab.spaces.labels import GrowingLabels, Labels
 
 ALPHAS = (0.4, 0.08, 0.016)
 """Replay settles at each step size in turn. The first learns fast, and the last leaves little noise."""
-TOLERANCE = 0.003
+TOLERANCE = 0.005
 """The values have settled when doubling the passes moves them by less than this share of their size."""
-FIRST_ROWS, MOST_ROWS = 50_000, 30_000_000
-"""About how many rows are replayed before the first check, and at most, at each step size."""
+BATCH = 10_000
+MOST_ROWS = 10_000_000
+"""About how many rows are replayed at most, at each step size."""
 MOST_STARTS = 1000
 
 
@@ -35,24 +39,19 @@ def fit_features(
     name, features = Path(steps.name).name, SETTINGS["features"].check("features", features)
     task = NoEnvTask(name=name, states=GrowingLabels(), actions=Labels(steps.actions), how="from a log")
     given = {"seed": 0, **_bounds(steps, features), "initial_q": _initial_value(steps, gamma), **settings}
-    start = functools.partial(Agent, task, algo, gamma=gamma, features=features, **given)
-    agent, rounds = start(), []
-    alpha, transitions = agent.alpha, _transitions(steps, agent)
-    limit = 1.5 * abs(steps.reward).max() * (1 / (1 - gamma) if gamma < 1 else len(steps))
-    for size in ALPHAS:
-        try:
-            rounds.append(_settle(agent, transitions, size, most or max(MOST_ROWS // len(steps), 8), limit))
-        except Diverged:  # the maximum of noisy values feeds on itself, and less so at a smaller step size
-            if size == ALPHAS[-1]:
-                raise Diverged(
-                    f"replaying {name} did not converge: the values grew beyond what its rewards can give. "
-                    "Use a lower gamma, more rows, or Bins, which always converge"
-                ) from None
-            agent = start()
+    agent = Agent(task, algo, gamma=gamma, features=features, **given)
+    alpha, batches, limits = agent.alpha, _batches(steps, agent), _limits(steps, gamma)
+    most = most or max(MOST_ROWS // max(len(steps), 10_000), 8)
+    try:
+        rounds = [_settle(agent, batches, limits, size, most) for size in ALPHAS]
+    except Diverged:
+        raise Diverged(
+            f"replaying {name} did not converge: its values grew without limit; use gamma below 1"
+        ) from None
     agent.driver.end_turns()
     agent.configure(alpha=alpha)
     done, converged = sum(count for count, _ in rounds), rounds[-1][1]
-    notes = ["With features the value is the agent's own estimate, and has no interval."]
+    notes = ["With features the value is the agent's own estimate: often too high, and with no interval."]
     if not converged:
         notes.append(
             f"Replay did not converge in {done:,} passes. Give more with passes=, or use fewer features or a "
@@ -91,7 +90,15 @@ def _initial_value(steps: Steps, gamma: float) -> float:
     return float(min(steps.reward.mean() / leak, 0))
 
 
-def _transitions(steps: Steps, agent: Agent) -> Transitions:
+def _limits(steps: Steps, gamma: float) -> tuple[float, float]:
+    """The least and the most that an episode of the logged rewards can return."""
+    continuing = steps.reward[~steps.terminated & (steps.action >= 0)]
+    horizon = 1 / (1 - gamma) if gamma < 1 else np.inf
+    returns = np.concatenate([[0], steps.reward[steps.terminated], continuing[continuing != 0] * horizon])
+    return float(np.nanmin(returns)), float(np.nanmax(returns))
+
+
+def _batches(steps: Steps, agent: Agent) -> list[Transitions]:
     """Shuffled, so that similar rows do not come in runs. SARSA needs each episode's rows in order."""
     logged, generator = Transitions.of(steps, agent.task.actions), np.random.default_rng(0)
     if agent.settings.on_policy:
@@ -100,34 +107,41 @@ def _transitions(steps: Steps, agent: Agent) -> Transitions:
     else:
         order = generator.permutation(len(steps))
     columns = logged.state, logged.action, logged.reward, logged.next_state, logged.terminated
-    state, action, reward, next_state, terminated = (column[order] for column in columns)
-    return Transitions(
-        steps.states, state, action, reward, next_state, terminated, steps.last[order] & ~terminated
-    )
+    batches = []
+    for rows in np.array_split(order, math.ceil(len(order) / BATCH)):
+        state, action, reward, next_state, terminated = (column[rows] for column in columns)
+        truncated = (steps.last[rows] | (rows == rows[-1])) & ~terminated
+        batches.append(Transitions(steps.states, state, action, reward, next_state, terminated, truncated))
+    return batches
 
 
 def _settle(
-    agent: Agent, transitions: Transitions, alpha: float, most: int, limit: float
+    agent: Agent, batches: list[Transitions], limits: tuple[float, float], alpha: float, most: int
 ) -> tuple[int, bool]:
-    """Replay at one step size. Returns the number of passes, and whether the values have settled.
+    """Replay at one step size. Returns the number of passes, and whether the values have settled."""
+    check, before = math.ceil(8 / len(batches)), None
+    for done in range(1, most + 1):
+        values = np.concatenate([_learn(agent, batch, limits, alpha) for batch in batches])
+        if done == check or (done == most and 4 * done >= 3 * check):
+            if before is not None and np.nansum((values - before) ** 2) <= TOLERANCE**2 * np.nansum(
+                values**2
+            ):
+                return done, True
+            check, before = 2 * done, values
+    return most, False
 
-    Raises Diverged if more than a few values pass `limit`.
-    """
+
+def _learn(agent: Agent, batch: Transitions, limits: tuple[float, float], alpha: float) -> Any:
+    """Find the rows' targets, then move toward them. Returns the values that the rows had before."""
+    agent.configure(alpha=0)
+    values, _, errors = agent.replay_arrays(batch, take_notes=True)
+    rows = np.flatnonzero(np.isfinite(errors))
+    targets, ends = np.clip((values + errors)[rows], *limits), np.ones(len(rows), bool)
     agent.configure(alpha=alpha)
-    chunk, done, before = math.ceil(FIRST_ROWS / len(transitions.state)), 0, None
-    while done < most:
-        goal = min(max(2 * done, chunk), most)
-        while done < goal:
-            count = min(10 * chunk, goal - done)
-            values = agent.replay_arrays(transitions, count, take_notes=done + count == goal)[0]
-            agent.forget_history()
-            done += count
-        if np.mean(abs(values) > limit) > 0.01:
-            raise Diverged
-        if before is not None and np.nansum((values - before) ** 2) <= TOLERANCE**2 * np.nansum(values**2):
-            return done, True
-        before = values
-    return done, False
+    state = batch.state[rows]
+    agent.replay_arrays(Transitions(batch.states, state, batch.action[rows], targets, state, ends, ~ends))
+    agent.forget_history()
+    return values
 
 
 def _start_value(agent: Agent, steps: Steps, firsts: Any) -> float:
