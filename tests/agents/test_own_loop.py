@@ -27,7 +27,8 @@ def taxi():
 
 @pytest.mark.parametrize("algo", ALGORITHMS)
 def test_your_own_loop_learns_what_learn_does(algo):
-    own, ours = make_agent(algo, None, actions=6, seed=0), make_agent(algo, lambda: taxi()[0], seed=0)
+    given = {"seed": 0, "target_policy": "random" if ALGORITHMS[algo].of_states else None}
+    own, ours = make_agent(algo, None, actions=6, **given), make_agent(algo, lambda: taxi()[0], **given)
     drive(own, *taxi(), 4000)
     ours.learn(steps=4000)
     np.testing.assert_array_equal(own.q, ours.q[list(map(int, own.states))])

@@ -143,3 +143,15 @@ def test_importance_sampling_by_hand(importance, expected):
 def test_first_visit_by_hand(first_visit, expected):
     steps = [(0, 2, 2, 0, False, False, 2), (0, 2, 2, 1, True)]  # the returns are 3 and 2
     assert by_hand("monte-carlo", steps, alpha=None, first_visit=first_visit).q[0, 2] == expected
+
+
+def test_with_a_greedy_target_and_no_cycles_retrace_is_watkins_q_lambda():
+    ladder = [(s, a, 1, min(s + 1 + a, 5), s - 2.5 * a, s + 1 + a > 5) for s in range(6) for a in range(2)]
+    model, initial = model_of(ladder, np.eye(6)[0], 2), np.random.default_rng(0).random((6, 2))
+    agents = [
+        tdlab.QLearning(model, lam=0.8, trace=trace, epsilon=0.5, initial_q=initial, seed=0)
+        for trace in ("retrace", "watkins")
+    ]
+    for agent in agents:
+        agent.learn(episodes=50)
+    np.testing.assert_allclose(agents[0].q, agents[1].q, rtol=1e-12)

@@ -84,7 +84,8 @@ def test_a_curve_doubles_its_blocks():
 @pytest.mark.parametrize("lam", [0, 0.9])
 def test_the_menu_has_every_algorithm_with_settings_that_go_together(cliff, lam):
     setups = [cliff.with_number("lam", lam).with_method(0, name) for name in METHODS]
-    assert {Settings.of(*setup.learner(0), 1).algo for setup in setups} == set(ALGORITHMS)
+    control = {name for name, algorithm in ALGORITHMS.items() if not algorithm.of_states}
+    assert {Settings.of(*setup.learner(0), 1).algo for setup in setups} == control
 
 
 @pytest.mark.parametrize("method", ["monte-carlo", "double-q-learning", "dyna-q", "n-step-sarsa"])

@@ -97,7 +97,7 @@ def everywhere(task: Task, model: Model, policy: Any, table: Array) -> Array:
 
     Where it gives no legal action, the row is NaN.
     """
-    probabilities = (table[:, None] == np.arange(model.actions)).astype(float)
+    probabilities: Array = (table[:, None] == np.arange(model.actions)).astype(float)
     if isinstance(fixed_policy.standard(task, policy), np.ndarray):
         return probabilities
     function = fixed_policy.as_function(task, policy)

@@ -134,7 +134,7 @@ class _Parts:
 
     def _approximation(self, *common: Any) -> Table:
         s, of_states = self.settings, self.settings.algorithm.of_states
-        more = {
+        more: dict[str, Any] = {
             "function": build_features.build(self.task, s, self.seeds, self.states),
             "slots": max(self.states - 1, 1),
             "stale": Fixed(isinstance(s.features, Network) and not (s.delays_updates or s.predicts)),

@@ -35,6 +35,13 @@ def expected_sweep() -> Any:
     return np.mean([[updated(weights, state) for weights in np.eye(8)] for state in range(7)], axis=0).T
 
 
+def course(agent: tdlab.Agent) -> list[Any]:
+    """The weights after every 5 steps, up to 1,000."""
+    weights = [agent.weights]
+    agent.learn(steps=1000, checkpoints=200, callback=lambda now: weights.append(now.weights))
+    return weights
+
+
 def run(figure: Figure) -> Iterator[Row]:
     last = (np.linalg.matrix_power(expected_sweep(), 1000) @ WEIGHTS)[-1]
     yield Row("td: the last weight after 1,000 expected sweeps", last, computed("335.0012"))
@@ -42,9 +49,7 @@ def run(figure: Figure) -> Iterator[Row]:
     sampled = {"behaviour_policy": [[6 / 7, 1 / 7]] * 7, "initial_weights": WEIGHTS}
     sizes = {"td": {"alpha": 0.05}, "tdc": {"alpha": 0.025, "beta": 0.25}}
     for axes, (algo, size) in zip(panels(figure, 2), sizes.items(), strict=True):
-        agent, weights = learner(algo, seed=0, **sampled, **size), [np.array(WEIGHTS)]
-        agent.learn(steps=1000, checkpoints=200, callback=lambda now, kept=weights: kept.append(now.weights))
-        axes.plot(range(0, 1001, 5), weights)
+        axes.plot(range(0, 1001, 5), course(learner(algo, seed=0, **sampled, **size)))
         axes.set(title=f"{algo}, one run", xlabel="step", ylabel="weights")
 
     bounded = []

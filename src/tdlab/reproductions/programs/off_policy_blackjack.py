@@ -7,6 +7,7 @@ the behaviour policy is random. The book's value is the mean of 100 million epis
 
 import dataclasses
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -28,7 +29,7 @@ def run(figure: Figure) -> Iterator[Row]:
     yield Row("the exact value", exact[state], VALUE)
 
     game = solution.model.replace(start=np.eye(len(policy))[state], gamma=1)
-    policies = {"target_policy": policy, "behaviour_policy": "random"}
+    policies: dict[str, Any] = {"target_policy": policy, "behaviour_policy": "random"}
     (axes,) = panels(figure, 1)
     for importance in ("ordinary", "weighted"):
         estimates = np.empty((100, len(EPISODES)))
