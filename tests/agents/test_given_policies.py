@@ -127,3 +127,14 @@ def test_the_command_speaks_of_the_value_error():
 def test_what_is_refused(algo, settings, message):
     with pytest.raises(ValueError, match=message):
         tdlab.Agent(CHAIN, algo, **settings)
+
+
+def test_evaluate_takes_the_named_policies():
+    assert tdlab.evaluate(CHAIN, "random").values.tolist() == [3.375, 2.25, 1.5, 0]
+    assert tdlab.evaluate(CHAIN, "optimal").gap == 0
+
+
+def test_it_cannot_move_to_a_model_that_lacks_its_policys_action():
+    slow = model_of([(s, 0, 1, s + 1, 1, s == 2) for s in range(3)], np.eye(4)[0], 2)
+    with pytest.raises(ValueError, match="no such action"):
+        tdlab.TD(CHAIN, target_policy=onward).move_to(slow)

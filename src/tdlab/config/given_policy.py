@@ -65,6 +65,13 @@ def table_of(model: Model, policy: Any) -> Array:
     return table
 
 
+def named(task: Task, name: str, gamma: float) -> Any:
+    """RANDOM or OPTIMAL as a policy that `evaluate` takes."""
+    if (model := task.model_at()) is not None:
+        return table_of(model, _standard(task, name, gamma))
+    raise ValueError(f"{name!r} needs an exact model, and {task.name} has none; give a function")
+
+
 def _standard(task: Task, policy: Any, gamma: float) -> Any:
     """In a table, a row of NaN marks a state for which the policy has no action."""
     model, count = task.model_at(), task.actions.count

@@ -4,11 +4,13 @@ import numpy as np
 
 from tdlab.base import memory
 from tdlab.config import schedules
+from tdlab.config.policy_settings import POLICIES
 from tdlab.config.settings import Settings, worded
 from tdlab.dp.graph import can_end
 from tdlab.engine import build_features, model_features
 from tdlab.envs.task import Task
 from tdlab.kernel.values.table import row_length
+from tdlab.mdp.model import Model
 from tdlab.spaces.box import Box
 
 FIRST_ROWS = 512
@@ -71,6 +73,8 @@ def check(task: Task, settings: Settings) -> None:
             raise ValueError(f"initial_q has shape {settings.initial_q.shape}, and {task.name} needs {what}")
         if np.isinf(settings.initial_q[model.legal if model else ...]).any():
             raise ValueError("initial_q must be finite for every action that may be taken")
+    if settings.predicts and model is not None:
+        _check_policies(task, model, settings)
     if settings.average_reward and model is not None and can_end(model):
         raise ValueError(f"average_reward is for tasks without end, and {task.name} can terminate; use gamma")
     if settings.until_gap is not None and model is None:
@@ -91,3 +95,11 @@ def _check_features(task: Task, settings: Settings) -> None:
             raise ValueError(
                 f"initial_weights has {given:,} numbers, and these features have {needed:,} weights"
             )
+
+
+def _check_policies(task: Task, model: Model, settings: Settings) -> None:
+    """The tables were made for the agent's first model, and it may have moved to another."""
+    is_missing = ~model.present & ~model.terminal[:, None]
+    for name, table in settings.tables().items():
+        if name in POLICIES and table[is_missing].any():
+            raise ValueError(f"{name} takes an action in a state of {task.name} that has no such action")

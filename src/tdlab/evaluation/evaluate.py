@@ -10,7 +10,8 @@ import numpy as np
 
 from tdlab.base import checks
 from tdlab.base.arrays import Array
-from tdlab.config import fixed_policy
+from tdlab.config import fixed_policy, given_policy
+from tdlab.config.policy_settings import OPTIMAL, RANDOM
 from tdlab.config.settings import Settings
 from tdlab.dp import policy_evaluation
 from tdlab.dp.distance import has_goal
@@ -49,6 +50,8 @@ def evaluate(
     """
     task = resolve(env, env_args)
     settings = Settings.of("q-learning", {"gamma": gamma, "max_steps": max_steps}, task.gamma)
+    if isinstance(policy, str) and policy in (RANDOM, OPTIMAL):
+        policy = given_policy.named(task, policy, settings.gamma)
     task = task.configured(settings.max_steps, mask=False)
     evaluator, model = _Evaluator(task, settings.gamma, checks.whole("seed", seed), episodes), task.model_at()
     values = None
