@@ -7,9 +7,8 @@ import numpy as np
 
 from tdlab.base.arrays import Array
 from tdlab.dp.policy_evaluation import mean_return
-from tdlab.dp.solver import QUICK, Unbounded, solve_model
+from tdlab.dp.solver import QUICK, ModelSolution, Unbounded, solve_model
 from tdlab.envs.maze.maze import Maze
-from tdlab.evaluation.solution import Solution
 from tdlab.mdp.model import Model
 
 
@@ -43,7 +42,7 @@ def solve(maze: Maze, epsilon: float) -> Optimum:
     return Optimum(best.q, exploring.q, _agreed_return(maze.model, best), _agreed_return(counting, best))
 
 
-def _agreed_return(model: Model, best: Solution) -> float | None:
+def _agreed_return(model: Model, best: ModelSolution) -> float | None:
     """The mean return of the optimal policy, or None if choosing among tied actions at random changes it."""
     ties = np.isclose(best.q, best.q.max(axis=1, keepdims=True), rtol=1e-12, atol=0)
     chosen = mean_return(model, best.policy, QUICK)
