@@ -1,6 +1,7 @@
 """Driving the compiled loop from Python: in slices of time, growing the parts that fill up."""
 
 import dataclasses
+import functools
 import time
 from collections.abc import Callable
 from typing import Any
@@ -92,6 +93,7 @@ class Batch:
         """The job for single steps from Python, which reads continuous observations from the window."""
         values = job.learner.values
         self._values = Packed(values)
+        vars(self).pop("first_greedy", None)  # it holds the address of the old values
         self.runs: Array = job.run
         self.q = values.q.reshape(len(job.run), -1, values.groups * values.width)[:, :, : values.actions]
         """Runs × states × actions: a view of the values, in which illegal actions are not masked."""
@@ -174,10 +176,10 @@ class Batch:
         pinned.entry(entry_points.write_policies, nogil=True)(pinned.address, len(actions))
         return actions
 
-    def first_greedy(self, state: int) -> int:
-        """The first best action in one state of a single run, or NOWHERE if it has no legal action."""
-        action: int = self._values.entry(entry_points.first_greedy)(self._values.address, state)
-        return action
+    @functools.cached_property
+    def first_greedy(self) -> Callable[[int], int]:
+        """Gives the first best action in a state of a single run, or NOWHERE if it has no legal action."""
+        return functools.partial(self._values.entry(entry_points.first_greedy), self._values.address)
 
     def leave_impossible_episode(self, model: Model | None) -> None:
         """After a change of env, give up the episode under way unless its next action exists there."""
