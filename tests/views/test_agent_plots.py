@@ -140,7 +140,7 @@ def test_a_fitted_agent_shows_its_states_by_name(tmp_path):
     with pytest.raises(ValueError, match="no env"):
         gif(fitted, tmp_path / "no.gif")
     report(fitted, tmp_path / "fit.html")
-    assert "held-out value" in (tmp_path / "fit.html").read_text(encoding="utf-8")
+    assert "estimated value" in (tmp_path / "fit.html").read_text(encoding="utf-8")
 
 
 def test_a_gif_has_a_frame_for_each_step_of_the_greedy_episode(agent, tmp_path):

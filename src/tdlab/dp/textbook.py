@@ -154,7 +154,7 @@ def policy_iteration(problem: Problem) -> Result:
         process, stops = graph.process, np.zeros(model.states, np.bool_)
         policy = bellman_backup(model, gamma, None, zeros)[0].argmax(axis=1)
     iteration, origins = Iteration(graph, process, stops, gamma, Budget()), np.flatnonzero(model.start)
-    rows: list[tuple[float, int, float]] = []
+    rows: list[tuple[Any, int, Any]] = []
     changes = 1
     while changes and len(rows) < problem.max_iterations:
         before = iteration.values

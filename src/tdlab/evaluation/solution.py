@@ -67,7 +67,7 @@ class Solution(ModelSolution, Displayed):
     @property
     def algo(self) -> str:
         """The name of its method, as an agent has that of its algorithm."""
-        return self.method or "exact solution"
+        return self.method or ("exact solution" if self.model.sample is None else "estimated solution")
 
     @functools.cached_property
     def iterations(self) -> "pd.DataFrame | None":
@@ -189,7 +189,7 @@ class Solution(ModelSolution, Displayed):
 
     def __repr__(self) -> str:
         parts = [self.facts()]
-        if self.model.grid is None:
+        if self.model.grid is None and not isinstance(self.env.states, Box):
             rows, more = self.rows(4)
             choices = [f"{state!r}: {action!r}" for state, action, _ in rows]
             parts.append(f"policy {{{', '.join([*choices, '...'] if more else choices)}}}")

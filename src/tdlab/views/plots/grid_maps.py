@@ -22,7 +22,7 @@ MOST_NUMBERED = 16
 
 
 def fits_numbers(grid: Grid) -> bool:
-    return max(grid.cells.shape) <= MOST_NUMBERED
+    return bool(max(grid.cells.shape) <= MOST_NUMBERED)
 
 
 def size_of(grid: Grid, numbers: bool = False) -> tuple[float, float]:

@@ -77,7 +77,7 @@ def _toy_text_like(task: Task) -> Any:
         return None
     if task.name in TWINNED:
         return None
-    arguments = {}
+    arguments: dict[str, Any] = {}
     if model.grid is not None and str(spec.entry_point).endswith("FrozenLakeEnv"):
         letters = {Cell.START: "S", Cell.GOAL: "G", Cell.HOLE: "H"}
         arguments["desc"] = ["".join(letters.get(cell, "F") for cell in row) for row in model.grid.cells]

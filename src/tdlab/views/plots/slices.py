@@ -68,7 +68,7 @@ def sampled(subject: Subject, dims: Any, at: Any, limits: Any) -> Plane:
     x, y = sides if len(sides) == 2 else (sides[0], np.zeros(1))
     places = np.tile(point, (len(y), len(x), 1))
     places[..., dims] = np.stack(np.meshgrid(x, y), axis=-1)[..., : len(dims)]
-    tables, remark = np.moveaxis([list(map(subject.look_up, row)) for row in places], -1, 0), ""
+    tables, remark = np.array([list(map(subject.look_up, row)) for row in places]).transpose(2, 0, 1), ""
     if points is not None and not limits:
         tables[:, ~_near(points[:, dims], x, y)] = np.nan
         remark = "Blank where the policy did not go in trial episodes."
