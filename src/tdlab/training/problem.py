@@ -129,7 +129,9 @@ class Problem:
         each = [
             [Candidate(asked, None)]
             if recipes.is_fixed(asked)
-            else [Candidate(asked, recipe) for recipe in recipes.recipes_for(asked, self.rewards)]
+            else [
+                Candidate(asked, recipe) for recipe in recipes.recipes_for(asked, self.rewards, self.is_slow)
+            ]
             for asked in self.asked
         ]
         return [candidate for row in itertools.zip_longest(*each) for candidate in row if candidate]

@@ -28,8 +28,8 @@ class TableRecipe(NamedTuple):
     """After so many horizons an episode is cut, so that the states that count most are visited most."""
     discount: float
     """Used in place of γ = 1 where a loop may cost nothing, and so could look as good as finishing."""
-    planning: int
-    """On a slow env: updates from the learned model for each real step."""
+    planning: int | None
+    """On a slow env: updates from the learned model for each real step. None if it is not tried there."""
 
     def choices(self, settings: Settings, rewards: Rewards, is_slow: bool) -> Choices:
         gamma, choices = settings.gamma, Choices()
@@ -44,7 +44,7 @@ class TableRecipe(NamedTuple):
         start = rewards.level(gamma) if self.optimism is None else rewards.optimistic(gamma, self.optimism)
         return [
             *choices,
-            *([("planning", self.planning)] if is_slow else []),
+            *([("planning", self.planning)] if is_slow and self.planning else []),
             ("initial_q", _rounded(start)),
             ("alpha", Harmonic(_rounded(first * horizon), last, most)),
             ("alpha", Exponential(most, most / 100)),
@@ -92,9 +92,11 @@ TABLE_RECIPES = [
     TableRecipe("steady", None, (10, 3, 0.5), (0.3, 0.3), (0.3, 0.02), 2, 1, 100),
     TableRecipe("optimistic", 1, (10, 3, 0.3), (0.2, 0.01), (0.1, 0.002), 10, 0.99, 20),
     TableRecipe("deterministic", 1, (1e10, 1e12, 1), (0.1, 0.1), (0.03, 1e-5), None, 0.9999, 100),
-    TableRecipe("short episodes", None, (3, 2, 0.3), (0.5, 0.5), (0.3, 0.1), 0.1, 0.99, 100),
+    TableRecipe("short episodes", None, (3, 2, 0.3), (0.5, 0.5), (0.3, 0.1), 0.1, 0.99, None),
     TableRecipe("very optimistic", 5, (100, 3, 0.1), (0.05, 0.005), (0.01, 0.001), None, 0.999, 20),
-    TableRecipe("small steps", None, (3, 3, 0.03), (0.5, 0.3), (0.2, 0.01), 2, 0.999, 100),
+    TableRecipe("small steps", None, (3, 3, 0.03), (0.5, 0.3), (0.2, 0.01), 2, 0.999, None),
+    # Where observations hide part of the state, a policy that loops is unlearned only by following it.
+    TableRecipe("ends greedy", None, (1e10, 1e12, 0.1), (0.5, 1e-4), (0.5, 1e-4), None, 0.99, 0),
 ]
 FEATURE_RECIPES = [
     FeatureRecipe("coarse", None, 0.7, 0.8, (0.3, 0.01), is_fine=False, is_narrow=True),
@@ -105,9 +107,11 @@ FEATURE_RECIPES = [
 ]
 
 
-def recipes_for(settings: Settings, rewards: Rewards) -> list[Recipe]:
+def recipes_for(settings: Settings, rewards: Rewards, is_slow: bool) -> list[Recipe]:
     """The most promising first. Where no reward has stood out yet, those are the ones that explore."""
-    recipes: list[Recipe] = list(FEATURE_RECIPES if settings.approximates else TABLE_RECIPES)
+    recipes: list[Recipe] = [r for r in TABLE_RECIPES if not is_slow or r.planning is not None]
+    if settings.approximates:
+        recipes = list(FEATURE_RECIPES[: 4 if is_slow else None])
     return recipes if rewards.vary else sorted(recipes, key=lambda recipe: recipe.optimism is None)
 
 

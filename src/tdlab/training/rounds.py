@@ -78,7 +78,7 @@ class SeparateRuns:
     def field(self, amount: int, is_last: bool, asked: int) -> int:
         """How many candidates take part. `asked` is the number of combinations that the user listed."""
         if self.unit == "episodes":
-            return asked if self._problem.is_slow else 6 * asked
+            return asked if self._problem.is_slow else 7 * asked
         return max(self.usual_total // amount, 2)
 
     def has_room(self, amount: int, count: int, total: int) -> bool:
@@ -125,7 +125,7 @@ class SharedExperience:
     """
 
     unit, workers, usual_total = "steps", 1, SLOW_STEPS
-    SHARE = 0.3
+    SHARE = 0.35
     """Of all the steps, the most that go to the rounds before the last."""
 
     def __init__(self, problem: Problem) -> None:
@@ -141,7 +141,7 @@ class SharedExperience:
         return 1000 if asked == 1 else min(max(total // (40 * asked), 1), 1000)
 
     def field(self, amount: int, is_last: bool, asked: int) -> int:
-        return 1 if is_last else max(asked, 4) if amount <= 1000 else 4
+        return 1 if is_last else max(asked, 5) if amount <= 1000 else 5
 
     def has_room(self, amount: int, count: int, total: int) -> bool:
         self.shared = len(self._record)

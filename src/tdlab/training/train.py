@@ -14,6 +14,7 @@ from tdlab.config import command_line
 from tdlab.config.settings import algorithm, name_of, split_sweeps
 from tdlab.engine.budget import Budget
 from tdlab.envs.make import resolve
+from tdlab.evaluation import diagnostics
 from tdlab.training import report
 from tdlab.training.problem import PROBE_STEPS, Problem
 from tdlab.training.rounds import usual_budget
@@ -65,7 +66,7 @@ def resume(agent: Agent, steps: int | None, episodes: int | None) -> bool:
     print(f"{agent.algo} on {task.name} ({task.how}) for {budget}, seed {agent.seed}", file=sys.stderr)
     print(agent.settings, file=sys.stderr)
     try:
-        history = agent.learn(**{budget.unit: budget.amount}, progress=True)
+        history = agent.learn(episodes, steps=None if episodes else budget.amount)
     except KeyboardInterrupt:
         _say_interrupted(agent)
         return False
@@ -123,6 +124,8 @@ class Training:
             names, task = " or ".join(map(name_of, self._algos)), problem.task
             length = f" for {self._budget}" if self._budget else ""
             self.tell(f"{names} on {task.name} ({task.how}){length}, seed {self._seed}")
+            for remark in diagnostics.of_terminal_states(task):
+                self.tell(remark)
             finished = False
             try:
                 search.run()
