@@ -57,11 +57,11 @@ def tally(log: Log) -> TransitionCounts:
         raise ValueError(f"the log's rewards are too large to add up, such as {largest:g}; scale them down")
     keys = log.pair * (states + 2)
     keys += log.target
-    codes, distinct = pd.factorize(keys)
+    codes, distinct = pd.factorize(keys, size_hint=1024)
     # Deviations from one of a transition's own rewards are exactly 0 if its rewards are all equal.
     example = np.empty(len(distinct))
     example[codes] = log.reward
-    deviation = example[codes]
+    deviation = np.take(example, codes, out=keys.view(float), mode="clip")  # fresh memory would cost more
     np.subtract(log.reward, deviation, out=deviation)
     seen, sums = np.bincount(codes), np.bincount(codes, deviation)
     squares = np.maximum(np.bincount(codes, np.square(deviation, out=deviation)) - sums**2 / seen, 0)

@@ -64,13 +64,11 @@ class Log:
                 f"Rows that stop with no next state add only their reward, and support no action by "
                 f"themselves: {np.count_nonzero(unknown):,}."
             )
-        pair = steps.state * np.int64(len(steps.actions))
-        pair += steps.action
         return cls(
             Path(steps.name).name,
             steps.states,
             steps.actions,
-            pair[kept],
+            steps.pair[kept],
             steps.reward[kept],
             target,
             np.bincount(firsts, minlength=states) / len(firsts),

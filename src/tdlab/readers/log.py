@@ -31,6 +31,8 @@ class Steps:
     state: Ints
     action: Ints
     """−1 in a missed trial, and in a row that holds only the final state of an episode."""
+    pair: Ints
+    """state × the number of actions + action."""
     reward: NDArray[np.float64]
     next_state: Ints
     """−1 where the log does not give it."""
@@ -144,6 +146,7 @@ def _steps(table: Table, ends: str | None, terminal: Any, real: bool, missed: bo
         actions=actions.labels,
         state=log.state,
         action=action,
+        pair=pair,
         reward=reward,
         next_state=log.next_state,
         terminated=ended,
