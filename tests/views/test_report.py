@@ -79,7 +79,8 @@ def test_an_agents_page_has_a_command_that_trains_the_same_agent(agent, command)
 
 
 def test_a_changed_env_is_not_passed_off_as_the_built_in_one():
-    agent = tdlab.train("treasure", steps=500, seed=1, env_args={"step_reward": -2}, quiet=True)
+    agent = tdlab.QLearning("treasure", seed=1, env_args={"step_reward": -2})
+    agent.learn(steps=500)
     again = eval(repeat.command(agent), {"tdlab": tdlab})
     np.testing.assert_array_equal(again.q, agent.q)
 

@@ -87,6 +87,7 @@ class Solution(ModelSolution, Displayed):
         from scipy.spatial import KDTree
 
         assert self.model.sample is not None
+        assert self.model.sample.cells is not None
         box, states = self.model.sample.source.states, np.flatnonzero(~self.model.terminal)
         return KDTree(np.transpose(np.unravel_index(self.model.sample.cells, box.bins))[states]), states
 

@@ -156,7 +156,8 @@ def _centres(coordinates: Array) -> Array:
 def _spanned(sides: Array, coordinates: Array) -> Array:
     """The sides of the bins from the lowest coordinate to the highest, merged if they are too many."""
     first, last = sides.searchsorted([coordinates.min(), coordinates.max()], "right").clip(1, len(sides) - 1)
-    return sides[np.linspace(first - 1, last, min(last - first + 1, MOST_CELLS) + 1).round().astype(int)]
+    kept: Array = np.linspace(first - 1, last, min(last - first + 1, MOST_CELLS) + 1).round().astype(int)
+    return np.take(sides, kept)
 
 
 def _middles(sides: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from tdlab.agents.agent import Agent
 from tdlab.base.arrays import Array
+from tdlab.engine.gym_loop import GymLoop
 from tdlab.engine.prediction import target_table
 from tdlab.envs.gym.steps import Chooser
 from tdlab.envs.task import Task
@@ -43,7 +44,8 @@ class Subject:
     policy: Array
     is_decided: Array
     """Whether the state's actions differ in value."""
-    seed, steps, masked, live = 0, 0, True, None
+    seed, steps, masked = 0, 0, True
+    live: GymLoop | None = None
 
     def __init__(self, source: Any) -> None:
         self.source, self.task = source, source.task
