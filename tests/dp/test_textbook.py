@@ -61,6 +61,7 @@ def test_both_methods_reach_the_optimum(env, gamma, method):
 def test_stopping_early_gives_that_iterate_and_says_so():
     early = tdlab.solve("cliff", method="value-iteration", max_iterations=3)
     assert (early.start_value, len(early.iterations), early.exact) == (-3, 3, False)
+    assert "(estimate)" in str(early)
     changes = tdlab.solve("gridworld", method="value-iteration", tolerance=0.01).iterations["change"]
     assert changes.iloc[-1] < 0.01 <= changes.iloc[-2]
 
