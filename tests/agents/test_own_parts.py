@@ -150,3 +150,24 @@ def test_a_rule_may_name_its_arguments():
     own, known = tdlab.Agent("cliff", Named, seed=0), tdlab.QLearning("cliff", seed=0)
     own.learn(episodes=20), known.learn(episodes=20)
     np.testing.assert_array_equal(own.q, known.q)
+
+
+def halved(number, times):
+    return number if times == 0 else halved(number, times - 1) / 2
+
+
+def test_what_only_numba_reads_still_runs_and_says_so(capsys):
+    class Roundabout(tdlab.Rule):
+        def best(self, values, state):
+            return np.clip(values.best(state), -1e9, 1e9) * float(np.random.random() < 2)  # noqa: NPY002
+
+        def next_value(self, values, policy, run, state, action):
+            try:
+                return 1 / (state - state)
+            except Exception:
+                return 4 * halved(self.best(values, state), 2)
+
+    own, known = tdlab.Agent("cliff", Roundabout, seed=0), tdlab.QLearning("cliff", seed=0)
+    own.learn(episodes=20), known.learn(episodes=20)
+    np.testing.assert_array_equal(own.q, known.q)
+    assert "Roundabout.next_value runs with fewer checks" in capsys.readouterr().err

@@ -127,3 +127,46 @@ def test_a_second_process_compiles_only_what_has_changed_or_is_damaged(tmp_path)
     for file in Path(tmp_path / "cache").glob("program_*"):
         file.write_bytes(file.read_bytes()[:-9])
     assert compiles("1")
+
+
+class Till:
+    def __init__(self):
+        self.pay = 1.0
+
+    def step(self, day, action, rng):
+        return day + 1, self.pay * (2 ** (20 * day) > 0), day == 4
+
+
+def test_equal_simulators_share_code_but_not_later_changes():
+    tills = Till(), Till()
+    agents = [tdlab.QLearning(tdlab.Simulator(lambda rng: 0, till.step, 2), seed=0) for till in tills]
+    assert agents[0].task.compiled is agents[1].task.compiled
+    for changed, other in ((0, 1), (1, 0)):
+        tills[changed].pay = 3.0
+        assert agents[other].learn(episodes=1).returns.tolist() == [5]
+        tills[changed].pay = 1.0
+
+
+class Diary:
+    entries = 0
+
+    def printing(self, day, action, rng):
+        if day == 30:
+            print(day)
+            self.entries += 1
+        return day + 1, self.entries, day == 30
+
+    def catching(self, day, action, rng):
+        try:
+            return day + 1, self.entries / (30 - day), False
+        except ZeroDivisionError:
+            self.entries += 1
+            return day, 0, True
+
+
+@pytest.mark.parametrize("step", ["printing", "catching"])
+def test_a_write_that_only_python_would_reach_is_noticed(step):
+    diary = Diary()
+    agent = tdlab.QLearning(tdlab.Simulator(lambda rng: 0, getattr(diary, step), 2), seed=0)
+    first, second = agent.learn(episodes=2).returns
+    assert (first < second, diary.entries) == (True, 0)

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import hashlib
 import inspect
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,9 @@ from tdlab.base import checks
 from tdlab.base.user_code import python_object
 from tdlab.config.custom_program import program_of
 from tdlab.jit import programs
+from tdlab.jit.fingerprint import Fingerprint
+from tdlab.jit.rewrite.ownership import Ownership
+from tdlab.jit.rewrite.values import Uncompilable
 from tdlab.kernel import custom
 from tdlab.kernel.custom import Explorer, Extra, Rule
 from tdlab.kernel.policies import Policy
@@ -46,8 +49,28 @@ def find(given: Any, kind: type) -> Any:
     own = cls() if found is cls else copy.copy(found)
     [method] = [method for method in DUTIES[kind] if defines(cls, method)]
     parameters = tuple(inspect.signature(getattr(kind, method)).parameters)
-    vars(own)["_program"] = method, program_of(cls, method, parameters)
+    vars(own)["_program"] = _compilable(cls, method, parameters)
     return own
+
+
+def _compilable(cls: type, method: str, parameters: tuple[str, ...]) -> Any:
+    """The method's name and program or, if the pass cannot read it, a class for Numba alone."""
+    try:
+        program = program_of(cls, method, parameters)
+    except Uncompilable as error:
+        return _unchecked(cls, method, str(error), Fingerprint(cls, Ownership([cls])).summary)
+    if not any(statement.code.startswith("return") for block in program.blocks for statement in block):
+        failure, message = program.failures[-1]
+        raise Uncompilable(f"{cls.__name__}.{method} never returns a number: {failure.__name__}: {message}")
+    return method, program
+
+
+@functools.cache
+def _unchecked(cls: type, method: str, refusal: str, fingerprint: Hashable) -> type:
+    """It is made anew when a global that it reads has changed."""
+    from tdlab.jit import unchecked  # it adds to what Numba compiles, so only where it is needed
+
+    return unchecked.subclass(cls, method, refusal)
 
 
 def defines(cls: type, method: str) -> bool:
@@ -72,7 +95,8 @@ def as_part(own: Any, settings: Mapping[str, Any], runs: int, states: int, actio
     for field in dataclasses.fields(own):
         if isinstance(extra := field.default, Extra):
             values[field.name] = np.full((runs, states, *[actions] * extra.per_action), extra.initial)
-    return _part_class(own)(**values)
+    cls = own._program if isinstance(own._program, type) else _part_class(own)
+    return cls(**values)
 
 
 def _part_class(own: Any) -> Any:

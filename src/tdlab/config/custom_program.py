@@ -10,7 +10,7 @@ from tdlab.jit.rewrite.machine import Machine
 from tdlab.jit.rewrite.ownership import Ownership
 from tdlab.jit.rewrite.program import Program
 from tdlab.jit.rewrite.translate import translate
-from tdlab.jit.rewrite.values import Array, Box, Number, Uncompilable, storage_of
+from tdlab.jit.rewrite.values import Array, Box, Number, storage_of
 from tdlab.kernel.custom import Counts, Extra
 from tdlab.kernel.run import Transition
 
@@ -99,7 +99,4 @@ def program_of(cls: type, method: str, parameters: tuple[str, ...]) -> Program:
         return machine.call(float, machine.call(getattr(cls, method), *arguments))
 
     program, _ = translate(body, parameters, Ownership([cls]), hands_over=False)
-    if not any(statement.code.startswith("return") for block in program.blocks for statement in block):
-        error, message = program.failures[-1]
-        raise Uncompilable(f"{cls.__name__}.{method} never returns a number: {error.__name__}: {message}")
     return program

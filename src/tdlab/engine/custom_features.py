@@ -117,7 +117,8 @@ def compiled(function: Any, task: Task) -> OwnFeatures:
     assert isinstance(task.states, Box)
     actions = task.actions.listed()
     fingerprint = Fingerprint(function, Ownership([function]))
-    key = (fingerprint.summary, len(task.states.low), task.states.scalar, frozen(actions))
+    owner = id(getattr(function, "__self__", function))  # an equal one may change later, on its own
+    key = (fingerprint.summary, owner, len(task.states.low), task.states.scalar, frozen(actions))
     if key not in _made:
         _made[key] = OwnFeatures(function, task.states, actions, _examples(task, task.states))
     return _made[key]

@@ -24,7 +24,6 @@ from numba.extending import infer_getattr, lower_getattr_generic, models, overlo
 from tdlab.base.arrays import Array
 from tdlab.jit.cache import USERS_MARK
 from tdlab.jit.compiler import INLINED, choosing
-from tdlab.jit.programs import AS_METHOD
 
 AnyArray = TypeVar("AnyArray", bound=Array)
 
@@ -153,7 +152,8 @@ def _type_with_methods(cls: type) -> type[PartType]:
 
 
 def _compile_method(numba_type: type, name: str, method: Callable[..., Any]) -> None:
-    options = AS_METHOD if hasattr(method, "program") else INLINED
+    """A user's method brings its own options."""
+    options = getattr(method, "jit_options", INLINED)
     overload_method(numba_type, name, strict=False, jit_options=options)(choosing(method))
 
 

@@ -197,7 +197,7 @@ def function_for(program: Program) -> Any:
     name, scope = f"program_{hashlib.sha256(text.encode()).hexdigest()[:32]}", {"__name__": __name__}
     exec(compile(f"def {name}({', '.join(program.parameters)}): pass", __file__, "exec"), scope)
     function: Any = scope[name]
-    function.program = program
+    function.program, function.jit_options = program, AS_METHOD
     return function
 
 

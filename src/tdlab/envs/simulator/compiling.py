@@ -71,7 +71,9 @@ class Compiled:
     """Raises Uncompilable, with the reason."""
 
     def __init__(self, simulator: Simulator, classes: dict[str, type]) -> None:
-        self.simulator, ownership = simulator, simulator.ownership
+        self.simulator = simulator
+        """Equal simulators share their compiled form. This is the last one that was found equal to it."""
+        ownership = simulator.ownership
         arguments = (
             simulator.functions,
             tuple(simulator.actions),
@@ -131,8 +133,9 @@ class Compiled:
 
     def _repeat(self, for_table: bool, action: int, *addresses: int) -> int:
         at_state, at_words, at_stream, at_legal, at_reward, at_before = addresses
-        if (env := getattr(self._thread, "env", None)) is None:
-            env = self._thread.env = SimulatorEnv(self.simulator, is_private=False)
+        if getattr(self._thread, "simulator", None) is not (simulator := self.simulator):
+            self._thread.simulator, self._thread.env = simulator, SimulatorEnv(simulator, is_private=False)
+        env = self._thread.env
         env.words, row, terminated = (
             _array(at_before, STREAM_WORDS, ctypes.c_uint64),
             _array(at_state, 1 + self.states.width),

@@ -197,7 +197,10 @@ class CompiledSimulatorTask(SimulatorTask):
 
     def changed_source(self) -> Any:
         """The simulator, if anything that its functions read has changed since they were compiled."""
-        return self.simulator if _fingerprint(self.simulator).summary != self.fingerprint else None
+        if _fingerprint(self.simulator).summary != self.fingerprint:
+            return self.simulator
+        self.compiled.simulator = self.simulator
+        return None
 
     def require_form(self, state: Any) -> None:
         keys, numbers = self.compiled.keys, list(numbers_in(state))
@@ -235,6 +238,8 @@ def from_simulator(simulator: Simulator, exactly: bool = False) -> Task:
     """A table needs states to agree `exactly`, since they are its keys. Features allow for rounding."""
     found = _fingerprint(simulator)
     compiled, calls = _compiled(key := _Key(found.summary, found, simulator))
+    if isinstance(compiled, Compiled):
+        compiled.simulator = simulator  # the one that it was made from may have changed since
     if exactly:
         compiled = _compiled_exactly(key)
     ends = any(call.terminated for call in calls)

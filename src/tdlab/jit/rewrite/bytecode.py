@@ -7,6 +7,7 @@ import types
 JUMPS = frozenset(dis.hasjrel)
 ALWAYS_JUMPS = ("JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT")
 RETURNS, RAISES = ("RETURN_VALUE", "RETURN_CONST"), ("RAISE_VARARGS", "RERAISE")
+STORES = ("STORE_ATTR", "STORE_SUBSCR", "STORE_SLICE", "STORE_GLOBAL", "STORE_DEREF")
 
 
 class Listing:
@@ -21,6 +22,11 @@ class Listing:
         self.doomed = self._doomed()
         """The instructions from which every way ends in `raise`."""
         self.catches = any(instruction.opname == "PUSH_EXC_INFO" for instruction in self.instructions)
+        self.handlers_store = self.catches and any(
+            instruction.opname in STORES and at not in self.live
+            for at, instruction in enumerate(self.instructions)
+        )
+        """Whether an `except` assigns to something that may outlive the call."""
 
     def target(self, at: int) -> int:
         return self._indices[self.instructions[at].argval]

@@ -56,6 +56,8 @@ def _check(machine: Machine, frame: Frame, instruction: Instruction) -> None:
         raise Unsupported("it is too long once its calls and small loops are written out")
     if frame.listing.catches and not machine.hands_over:
         raise Unsupported("`try` cannot be compiled here; test for the case with `if`")
+    if frame.listing.handlers_store:
+        raise Unsupported("its `except` changes an object; test for the case with `if`")
     if instruction.opname == "STORE_GLOBAL":
         raise Unsupported(f"it changes the global {instruction.argval}; keep whatever changes in the state")
     if instruction.opname not in INSTRUCTIONS:

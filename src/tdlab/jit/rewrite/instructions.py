@@ -1,4 +1,4 @@
-"""What each bytecode instruction does to the stack and the variables, in Python 3.11 and later."""
+"""What each bytecode instruction does to the stack and the variables, in Python 3.11 to 3.14."""
 
 import builtins
 import functools
@@ -135,6 +135,12 @@ def _swap(machine: Machine, frame: Frame, instruction: Instruction) -> None:
 def _constant(machine: Machine, frame: Frame, instruction: Instruction) -> None:
     implied = {"PUSH_NULL": NULL, "LOAD_ASSERTION_ERROR": AssertionError}
     push(machine, implied.get(instruction.opname, instruction.argval))
+
+
+@runs("LOAD_COMMON_CONSTANT")
+def _common_constant(machine: Machine, frame: Frame, instruction: Instruction) -> None:
+    """Python 3.14 writes out `any`, `all` and `tuple` if the name is this constant. None keeps the call."""
+    push(machine, AssertionError if instruction.argrepr == "AssertionError" else None)
 
 
 def _assigned(machine: Machine, value: Any, name: str) -> Any:

@@ -1,5 +1,6 @@
 """The pass's entry: from a function to its program."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -8,10 +9,12 @@ from tdlab.jit.rewrite.dispatch import dispatch
 from tdlab.jit.rewrite.machine import Machine
 from tdlab.jit.rewrite.ownership import Ownership
 from tdlab.jit.rewrite.paths import Lessons, Path, Restart
-from tdlab.jit.rewrite.program import Program
+from tdlab.jit.rewrite.program import Program, described
 from tdlab.jit.rewrite.values import Uncompilable, Unsupported, as_number
 
 MOST_ATTEMPTS = 60
+NEWEST_PYTHON = (3, 14)
+"""A later one may give a known instruction another meaning. Raise it only with the tests."""
 
 
 def translate(
@@ -22,6 +25,8 @@ def translate(
     If it `hands_over`, the caller lets Python repeat any call that fails. Otherwise a failed check raises.
     Raises Uncompilable.
     """
+    if sys.version_info[:2] > NEWEST_PYTHON:
+        raise Uncompilable("it does not compile: tdlab does not know the bytecode of this version of Python")
     lessons = Lessons()
     for _ in range(MOST_ATTEMPTS):
         program = Program(parameters)
@@ -35,6 +40,11 @@ def translate(
             raise Uncompilable(f"it does not compile: {error}") from None
         except RecursionError:
             raise Uncompilable("it does not compile: its calls or its data are nested too deeply") from None
+        except Uncompilable:
+            raise
+        except Exception as error:  # code that the pass has not foreseen still runs, as Python
+            reason = f"tdlab cannot follow this code ({type(error).__name__}); write it more simply"
+            raise Uncompilable(f"it does not compile{described(machine.place)}: {reason}") from error
         return program, lessons
     raise Uncompilable(
         "it does not compile: its states or lists keep changing their form; give them a fixed length"

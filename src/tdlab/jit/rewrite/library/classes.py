@@ -174,7 +174,8 @@ def partial(function: Any, /, *first: Any, **named: Any) -> Any:
 def _print(machine: Machine, *values: Any, **keywords: Any) -> None:
     """Python makes a call that prints. Where it cannot, Numba prints."""
     if machine.hands_over:
-        raise Raises
+        machine.require("0 == 1")  # the path is still followed, since it may go on to change an object
+        return
     codes = [
         repr(value) if isinstance(value, str) else getattr(operand(value) or value, "code", None)
         for value in values
