@@ -71,7 +71,7 @@ def traces():
         live = []
         for _ in range(200):
             agent.learn(steps=500)
-            live.append(agent.batch.job.learner.credit.traces.live["count"][0])
+            live.append(agent.batch.job.learner.update_rule.traces.live["count"][0])
         each = seconds(functools.partial(agent.learn, steps=10**6, progress=False), 3) * 1e3
         section.line(f"{side}×{side}: {np.mean(live):.0f} live traces, {each / np.mean(live):.2f} ns each")
 

@@ -201,7 +201,7 @@ def test_double_q_learning_by_hand_values_one_halfs_choice_by_the_other():
     found = set()
     for seed in range(12):
         agent = tdlab.DoubleQLearning(Script([(1, 1.0, False, True)], states=2), alpha=1, gamma=1, seed=seed)
-        agent.batch.job.learner.credit.halves.q[0, 4:] = [10, 2, 4, 6]  # state 1, in each half
+        agent.batch.job.learner.update_rule.halves.q[0, 4:] = [10, 2, 4, 6]  # state 1, in each half
         agent.learn(steps=1)
         found.add(agent.q[0].max())
     assert found == {(1 + 4) / 2, (1 + 2) / 2}
@@ -279,8 +279,8 @@ def test_monte_carlo_and_prioritized_sweeping_learn_well_by_default():
 def test_only_traces_above_1e_8_are_kept():
     agent = tdlab.Sarsa(tdlab.Maze("S" + "." * 3000 + "G"), lam=0.5, epsilon=1, seed=0)
     agent.learn(steps=5000)
-    credit = agent.batch.job.learner.credit
-    assert 0 < credit.traces.live["count"][0] <= np.log(1e-8) / np.log(0.5)
+    update_rule = agent.batch.job.learner.update_rule
+    assert 0 < update_rule.traces.live["count"][0] <= np.log(1e-8) / np.log(0.5)
 
 
 @pytest.mark.parametrize(
@@ -320,7 +320,7 @@ def test_a_pair_with_many_outcomes_is_counted_sampled_and_resumed_exactly(rememb
     for step in step_by_step(agent, Budget("steps", 6000)):
         seen[step.transition.state] *= remember == "counts"
         seen[step.transition.state, step.transition.next_state] += 1
-    learned = agent.batch.job.learner.credit.model
+    learned = agent.batch.job.learner.update_rule.model
     outcomes, pinned = learned.pool[0, 1 : learned.used["outcomes"][0] + 1], Packed(learned)
     for state in range(60):
         own = outcomes[outcomes["state"] == state][::-1]

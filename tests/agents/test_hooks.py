@@ -8,7 +8,7 @@ import tdlab
 from tdlab.engine.driver import Driver
 from tdlab.engine.hooks import Hook
 from tdlab.engine.learners import Learners
-from tdlab.kernel.recorders import ENDLESS, Log
+from tdlab.kernel.recorders import ENDLESS, Recorder
 
 
 class Every(Hook):
@@ -27,7 +27,7 @@ def test_every_run_meets_each_checkpoint_once_and_learns_the_same(env, runs):
     agent = tdlab.QLearning(env, initial_q=1.0)
     hooks, tables = [Every(300, "steps"), Every(4, "episodes")], []
     for given in ([], hooks):
-        batch = Learners(agent.task, agent.settings, range(runs), Log(), tally=False)
+        batch = Learners(agent.task, agent.settings, range(runs), Recorder(), tally=False)
         Driver(batch).advance(3000, ENDLESS, given)
         tables.append(batch.q.copy())
     assert np.array_equal(*tables)

@@ -62,7 +62,7 @@ def test_a_full_model_is_grown_before_the_next_observe(tmp_path):
     agent.act("start")
     full = {"credit.model.used.outcomes": np.array(255)}
     loaded = tdlab.load(edited(saved(agent, tmp_path), **full))
-    assert loaded.batch.job.learner.credit.model.pool.shape[1] > 256
+    assert loaded.batch.job.learner.update_rule.model.pool.shape[1] > 256
 
 
 @pytest.mark.parametrize(

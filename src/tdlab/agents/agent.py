@@ -40,7 +40,7 @@ IN_CHUNKS = (
 
 
 def exclusive(method: Method) -> Method:
-    """The method waits until no other thread learns, evaluates or reads."""
+    """A decorator that makes a method wait until no other thread is using the agent."""
 
     @functools.wraps(method)
     def locked(self: "Agent", /, *args: Any, **named: Any) -> Any:
@@ -183,7 +183,7 @@ class Agent(OwnLoop, Displayed):
         self._driver.advance(steps, episodes, hooks)
 
     def _follow_changes(self) -> None:
-        """Compile again if the env's table, or a global that the simulator reads, has been edited."""
+        """Recompile the env if its table `P`, or a global that its simulator reads, has been edited."""
         if (env := self._batch.task.changed_source()) is not None:
             self._start_over_in(env)
             self._can_end = False
@@ -198,7 +198,7 @@ class Agent(OwnLoop, Displayed):
             raise ValueError(f"{', '.join(changes)} would be ignored by this agent: {self.settings}")
         preflight.check(self.task, settings)
         self._batch.adopt(
-            settings.starting({"steps": self.steps, "episodes": self.episodes}, changes), renew=changes
+            settings.starting({"steps": self.steps, "episodes": self.episodes}, changes), cleared=changes
         )
 
     @exclusive

@@ -16,11 +16,11 @@ class Locks:
     def __init__(self) -> None:
         self.work, self.state = threading.RLock(), threading.RLock()
         self.pause = threading.Condition(self.state)
-        """Waiting on it lets go of `state`."""
+        """A thread that waits on this condition releases `state`."""
         self._paused = time.monotonic()
 
     def let_others_read(self) -> None:
-        """A lock that is released and taken again at once would never reach a waiting thread."""
+        """Pause briefly. Releasing the lock and retaking it at once would starve the waiting threads."""
         if time.monotonic() - self._paused > PAUSE_EVERY:
             if threading.active_count() > 1:
                 self.pause.wait(5e-5)

@@ -130,7 +130,7 @@ class OwnLoop(AgentView):
         return self._driver.take_turns()
 
     def _start_over_in(self, env: Any) -> None:
-        """Become the agent that saving, and loading with this env, would give."""
+        """Move to another env and keep what was learned, as saving and then loading with `env` would."""
         from tdlab.checkpoint.learner import Snapshot
 
         self._driver = Snapshot.of(self._driver)._replace(env=env).restored()

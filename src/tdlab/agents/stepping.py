@@ -20,7 +20,7 @@ class Step(NamedTuple):
 
 
 def step_by_step(agent: Agent, budget: Budget, stride: int = 1) -> Generator[Step, None, None]:
-    """Yield the last of every `stride` steps. The budget must have been through `agent.prepare`."""
+    """Yield the last of every `stride` steps. Call `agent.prepare` with this budget first."""
     last, run = LastStep.of(agent.batch.job.learner.observer), agent.batch.runs[0]
     steps, episodes = budget.goal(getattr(agent, budget.unit))
     locks = agent.locks

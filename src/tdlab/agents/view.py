@@ -102,8 +102,8 @@ class AgentView:
     @property
     def estimated_gain(self) -> float | None:
         """With `average_reward`: the learner's own estimate R̄ of the reward per step."""
-        credit = self.batch.job.learner.credit
-        return float(credit.average["reward"][0]) if isinstance(credit, Differential) else None
+        update_rule = self.batch.job.learner.update_rule
+        return float(update_rule.average["reward"][0]) if isinstance(update_rule, Differential) else None
 
     @property
     def seed(self) -> int:
@@ -126,7 +126,7 @@ class AgentView:
             return self._batch.history()
 
     def forget_history(self) -> None:
-        """Free the record of the episodes so far. The counts go on."""
+        """Discard the history so far, to free memory. The counts of steps and episodes are kept."""
         with self._lock:
             self.batch.swap(log=Episodes.of(1, 1024, first=self.episodes))
 

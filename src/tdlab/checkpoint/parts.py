@@ -34,7 +34,9 @@ def with_saved_learner(job: Job, saved: Arrays, states: int) -> Job:
             require(0 <= values.min() <= values.max() < counts[entry.indexes], entry.name)
     sound = all(part.is_valid() for part in parts_of(learner))
     require(sound and not _has_trace_in_padding(learner), "a part of the learner")
-    with_room = dataclasses.replace(learner, credit=learner.credit.grown())  # `observe` may be the first call
+    with_room = dataclasses.replace(
+        learner, update_rule=learner.update_rule.grown()
+    )  # `observe` may be the first call
     return dataclasses.replace(job, learner=with_room)
 
 

@@ -128,7 +128,9 @@ SCHEMA = [
         group("temperature", "temperature", _VISIT_COUNTS),
     ),
     *group("target", "learner.target", group("rule", "rule")),
-    *group("credit", "learner.credit", _UPDATE_RULE, "average.reward", group("inner", "inner", _UPDATE_RULE)),
+    *group(
+        "credit", "learner.update_rule", _UPDATE_RULE, "average.reward", group("inner", "inner", _UPDATE_RULE)
+    ),
     *group(
         "observer",
         "learner.observer",

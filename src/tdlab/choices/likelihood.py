@@ -14,7 +14,7 @@ from tdlab.jit.part import fields, per_run_arrays, shared, with_arrays
 from tdlab.kernel.likelihood import Follower, Likelihoods, log_likelihoods
 from tdlab.kernel.loop import Job
 from tdlab.kernel.observers import Observer
-from tdlab.kernel.recorders import Log
+from tdlab.kernel.recorders import Recorder
 from tdlab.kernel.replay import Rows
 
 ROWS_PER_CALL, MOST_REQUESTS = 2_000_000, 4096
@@ -34,7 +34,9 @@ class Likelihood:
         batch = Driver.for_agent(trials.task, algo, fixed | self._markers, seed).batch
         _check(batch.settings)
         batch.write(batch.q[0], trials.legal)
-        follower = dataclasses.replace(Follower(**fields(batch.job.learner)), log=Log(), observer=Observer())
+        follower = dataclasses.replace(
+            Follower(**fields(batch.job.learner)), log=Recorder(), observer=Observer()
+        )
         self._room = int(
             np.clip(ROWS_PER_CALL * len(trials.log.subjects) // len(trials.log), 1, MOST_REQUESTS)
         )
@@ -64,7 +66,7 @@ class Likelihood:
         """Start again with larger arrays in place of those that are full. They are uniform when fresh."""
         job, fresh = self._pinned.part.log.job, per_run_arrays(self._fresh)
         job = dataclasses.replace(
-            job, learner=dataclasses.replace(job.learner, credit=job.learner.credit.grown())
+            job, learner=dataclasses.replace(job.learner, update_rule=job.learner.update_rule.grown())
         )
         arrays = {path: np.resize(fresh[path], array.shape) for path, array in per_run_arrays(job).items()}
         self._pack(with_arrays(job, arrays))

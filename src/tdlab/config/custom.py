@@ -26,7 +26,7 @@ DUTIES: dict[type, tuple[str, ...]] = {Rule: ("next_value", "new_value"), Explor
 
 
 def find(given: Any, kind: type) -> Any:
-    """An instance of our own, with its globals as they are now, from a class, instance or "file.py:Name"."""
+    """A private instance, from a class, an instance or "file.py:Name". Its globals are read now."""
     found = python_object(given) if isinstance(given, str) else given
     cls = found if isinstance(found, type) else type(found)
     if not issubclass(cls, kind):
@@ -78,7 +78,7 @@ def defines(cls: type, method: str) -> bool:
 
 
 def settings_of(own: Any, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Its numbers, with the given ones in their place."""
+    """Its numeric settings, with the given values in place of the defaults."""
     found = {}
     for field in dataclasses.fields(own):
         if not isinstance(field.default, Extra):

@@ -11,7 +11,7 @@ from tdlab.jit.rewrite.ownership import Ownership
 from tdlab.jit.rewrite.program import Program
 from tdlab.jit.rewrite.translate import translate
 from tdlab.jit.rewrite.values import Array, Box, Number, storage_of
-from tdlab.kernel.custom import Counts, Extra
+from tdlab.kernel.custom import Extra, RunView
 from tdlab.kernel.run import Transition
 
 
@@ -80,7 +80,7 @@ def _argument(machine: Machine, cls: type, name: str) -> Any:
         return Box(cls, fields, locked=True)
     if name in ("values", "policy"):
         return Box(Values if name == "values" else Policy, {}, locked=True)
-    if record := {"run": Counts, "t": Transition}.get(name):
+    if record := {"run": RunView, "t": Transition}.get(name):
         kinds = inspect.get_annotations(record)
         kinds = {field: getattr(kind, "__forward_arg__", kind) for field, kind in kinds.items()}
         return Box(

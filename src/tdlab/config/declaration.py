@@ -14,7 +14,7 @@ class Need(NamedTuple):
     value: Any = None
     about: str = ""
     is_implied: bool = False
-    """Whether giving the dependent setting selects `value`, unless the user chose another."""
+    """Whether giving the dependent setting also sets the other one to `value`, if the user left it out."""
     is_absent: bool = False
     """Whether the condition is instead that the other setting is not set."""
 

@@ -136,8 +136,8 @@ class Tiles(Features):
 def default_displacement(tilings: int, dimensions: int) -> list[int]:
     """1, 3, 5, … (Miller & Glanz 1996), but only numbers that are coprime with the number of tilings.
 
-    Any other would make several tilings cut its dimension at the same places. It gives way to the coprime
-    number that the other dimensions use least.
+    With any other number, several tilings would cut that dimension at the same places. Such a number is
+    replaced by the coprime one that the other dimensions use least.
     """
     displacement = [(2 * d + 1) % tilings for d in range(dimensions)]
     uses = {step: displacement.count(step) for step in range(tilings) if math.gcd(step, tilings) == 1}
@@ -245,7 +245,10 @@ def _pairs(words: list[str]) -> list[tuple[str, Any]]:
 
 
 def _read(text: str) -> Any:
-    """Slashes make a list, since on the command line commas make a sweep. Semicolons separate lists."""
+    """Parse a list written with slashes.
+
+    On the command line, commas separate the values of a sweep. Semicolons separate lists.
+    """
     if ";" in text:
         return [np.ravel(_read(part)).tolist() if part else [] for part in text.split(";")]
     if "/" in text:

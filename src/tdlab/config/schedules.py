@@ -14,7 +14,7 @@ import numpy as np
 from tdlab.base import checks, from_text
 
 MAX_STEPS = 10**12
-"""More than an hour's work at full speed."""
+"""The most steps that may be asked for: more than an hour's work at full speed."""
 
 
 class Schedule:
@@ -29,7 +29,7 @@ class Schedule:
         raise NotImplementedError
 
     def extremes(self) -> tuple[float, ...]:
-        """Values that it never goes beyond."""
+        """Values between which it always lies."""
         raise NotImplementedError
 
     def text(self) -> str:

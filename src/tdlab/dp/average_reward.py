@@ -14,7 +14,7 @@ from tdlab.dp.chains import Classes, OutOfEffortError
 from tdlab.dp.graph import Graph, matrix
 from tdlab.dp.policy_iteration import best_discounted
 from tdlab.dp.process import Flags, Floats, Ints, Process, discounted, gather, restrict
-from tdlab.dp.work_limit import Budget
+from tdlab.dp.work_limit import WorkLimit
 
 NOISE = 1e-11
 """A relative improvement this small may be rounding error in the linear solves."""
@@ -23,15 +23,15 @@ NEAR_ONE = 0.9999
 """A discount whose optimal policy is usually close to the best one for the average reward."""
 
 
-class Average(NamedTuple):
+class GainOptimum(NamedTuple):
     gain: Floats
     bias: Floats
     policy: Ints
     exact: bool
 
 
-def best_average(process: Process, budget: Budget) -> Average:
-    """The optimum of a process that never leaks."""
+def best_average(process: Process, budget: WorkLimit) -> GainOptimum:
+    """The optimum of a process with no discount and no termination."""
     weights, shape = matrix(process), (process.states, process.width)
     reward, steps = process.reward.reshape(shape), process.steps.reshape(shape)
     legal = reward > -np.inf
@@ -43,7 +43,7 @@ def best_average(process: Process, budget: Budget) -> Average:
         try:
             classes = Classes(restrict(process, policy), budget)
             gain = classes.average(classes.chain.reward)
-            best = Average(gain, classes.bias(gain), policy, False)
+            best = GainOptimum(gain, classes.bias(gain), policy, False)
         except OutOfEffortError:
             return best
         budget.left -= 4 * process.size
@@ -58,11 +58,11 @@ def best_average(process: Process, budget: Budget) -> Average:
     return best._replace(exact=True)
 
 
-def _estimate(process: Process, budget: Budget) -> Average:
+def _estimate(process: Process, budget: WorkLimit) -> GainOptimum:
     """A first policy, gain and bias from the discounted optimum, since v ≈ g / (1 − γ) + h."""
     copy = discounted(gather(process, np.arange(len(process.reward)), process.width), NEAR_ONE)
     values, policy, _ = best_discounted(Graph(copy), NEAR_ONE, budget)
-    return Average((1 - NEAR_ONE) * values, values - values[-1], policy, False)
+    return GainOptimum((1 - NEAR_ONE) * values, values - values[-1], policy, False)
 
 
 def _near_best(scores: Floats, slack: float) -> Flags:

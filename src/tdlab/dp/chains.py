@@ -11,14 +11,14 @@ import numpy as np
 from tdlab.dp.graph import Graph, closed_classes, matrix
 from tdlab.dp.policy_iteration import ACCURACY, Iteration
 from tdlab.dp.process import Flags, Floats, Process, restrict
-from tdlab.dp.work_limit import Budget
+from tdlab.dp.work_limit import WorkLimit
 
 
 class OutOfEffortError(Exception):
-    """The budget does not cover an exact answer."""
+    """An exact answer would exceed the limit on work."""
 
 
-def total_reward(chain: Process, gamma: float, budget: Budget) -> Floats:
+def total_reward(chain: Process, gamma: float, budget: WorkLimit) -> Floats:
     """The values of a chain to which the discount has been applied.
 
     They are ±inf where it can enter a closed class that gains or loses, and NaN where there is no limit.
@@ -38,7 +38,7 @@ def total_reward(chain: Process, gamma: float, budget: Budget) -> Floats:
     return values
 
 
-def _gain_signs(chain: Process, budget: Budget) -> tuple[Flags, Flags]:
+def _gain_signs(chain: Process, budget: WorkLimit) -> tuple[Flags, Flags]:
     """The recurrent states with a positive gain, and those with a negative one.
 
     A class whose rewards cancel is in both.
@@ -55,7 +55,7 @@ def _gain_signs(chain: Process, budget: Budget) -> tuple[Flags, Flags]:
     return gains, loses
 
 
-def _until(chain: Process, stops: Flags, gamma: float, budget: Budget) -> Floats:
+def _until(chain: Process, stops: Flags, gamma: float, budget: WorkLimit) -> Floats:
     """The total reward before any of `stops`."""
     if stops.all():
         return np.zeros(chain.states)
@@ -70,7 +70,7 @@ def _until(chain: Process, stops: Flags, gamma: float, budget: Budget) -> Floats
 class Classes:
     """A chain's closed classes, each cut at its most visited state."""
 
-    def __init__(self, chain: Process, budget: Budget) -> None:
+    def __init__(self, chain: Process, budget: WorkLimit) -> None:
         self.chain, self.budget = chain, budget
         self.weights, self.label = matrix(chain), closed_classes(chain)
         self.recurrent = self.label >= 0

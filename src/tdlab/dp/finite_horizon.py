@@ -9,7 +9,7 @@ import numpy as np
 
 from tdlab.dp import linear_solve
 from tdlab.dp.graph import search, sources_of
-from tdlab.dp.process import Flags, Floats, Ints, Process, Table, follow, span
+from tdlab.dp.process import Flags, Floats, Ints, ModelArrays, Process, follow, span
 from tdlab.dp.work_limit import SLICE
 from tdlab.jit.compiler import compiled
 
@@ -17,7 +17,7 @@ NEGLIGIBLE = 1e-300
 """Smaller probabilities are dropped, because arithmetic slows down a hundredfold near underflow."""
 
 
-class Batch(NamedTuple):
+class PolicyScores(NamedTuple):
     """Policies and their results. A return is NaN if computing it here would take too much work."""
 
     policies: Ints
@@ -94,7 +94,13 @@ def _unlimited(chain: Process, start: Floats, loops: bool, allowance: float) -> 
 
 @compiled
 def score(
-    model: Table, origins: Ints, start: Floats, limit: int, allowance: float, batch: Batch, index: int
+    model: ModelArrays,
+    origins: Ints,
+    start: Floats,
+    limit: int,
+    allowance: float,
+    batch: PolicyScores,
+    index: int,
 ) -> int:
     """Score policies from `index` on for a slice of work, and return the next. A `limit` of 0 is none."""
     number = np.empty(batch.policies.shape[1], np.int64)

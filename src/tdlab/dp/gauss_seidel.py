@@ -7,11 +7,11 @@
 
 import numpy as np
 
-from tdlab.dp.process import Flags, Floats, Ints, Process, Table, backup, span
+from tdlab.dp.process import Flags, Floats, Ints, ModelArrays, Process, backup, span
 from tdlab.jit.compiler import compiled, inlined
 
 WINDOW = 64
-"""The most layers that the wave keeps sweeping behind its front."""
+"""The most layers (states at one distance from the goal) that are swept again behind the newest."""
 
 
 @inlined
@@ -53,7 +53,7 @@ def wave(
     """
     visited = 0
     for front in range(begin, len(layers) - 1):
-        # The last front is guessed again, so that the new one gains from the sweep since.
+        # Estimate the previous layer again, so that the new layer benefits from the latest sweep.
         for place in range(layers[max(front - 1, 0)], layers[front + 1]):
             guess = _guess(slab, place, floor[order[place]], values, known)
             if guess > -np.inf:
@@ -137,7 +137,7 @@ def approach(process: Process, rows: Flags, distance: Ints) -> Ints:
 
 @compiled
 def bellman_backup(
-    model: Table, legal: Flags, gamma: float, epsilon: float, values: Floats, q: Floats, result: Floats
+    model: ModelArrays, legal: Flags, gamma: float, epsilon: float, values: Floats, q: Floats, result: Floats
 ) -> bool:
     """One backup of the model itself: q = r + γ P v, and result = (1 − ε) max q + ε mean q.
 

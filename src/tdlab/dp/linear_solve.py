@@ -1,4 +1,4 @@
-"""The values of a Markov chain that leaks, from the linear system v = r + W v.
+"""The values of a discounted or terminating Markov chain, from the linear system v = r + W v.
 
 Elimination removes one state at a time, and takes each pivot 1 − w(s, s) as the sum of the ways to
 leave s (Grassmann, Taksar and Heyman). Nothing is subtracted, so it stays accurate where an episode
@@ -15,7 +15,7 @@ import numpy as np
 from tdlab.base import memory
 from tdlab.dp.graph import matrix
 from tdlab.dp.process import Floats, Ints, Process, span
-from tdlab.dp.work_limit import SLICE, Budget
+from tdlab.dp.work_limit import SLICE, WorkLimit
 from tdlab.jit.compiler import compiled
 
 FLOPS_PER_VISIT = 8
@@ -53,7 +53,7 @@ def is_cheap(chain: Process, plan: Envelope) -> bool:
     return bool(plan.work[-1] <= 40 * chain.size + 100_000 and plan.first[-1] <= ROOM)
 
 
-def solve_chain(chain: Process, plan: Envelope, guess: Floats, budget: Budget) -> Floats | None:
+def solve_chain(chain: Process, plan: Envelope, guess: Floats, budget: WorkLimit) -> Floats | None:
     """The values by the cheapest method that works, or None if the budget allows none."""
     work, fits = plan.work[-1], plan.first[-1] <= ROOM
     if not is_cheap(chain, plan):
@@ -64,12 +64,12 @@ def solve_chain(chain: Process, plan: Envelope, guess: Floats, budget: Budget) -
         allowance = min(direct / 2, budget.left / 2, 3000 * chain.size)
         values = None
         if allowance >= FEWEST_PASSES * chain.size:
-            values = _refined(chain, guess, _krylov(chain, Budget(allowance), budget))
+            values = _refined(chain, guess, _krylov(chain, WorkLimit(allowance), budget))
         if values is None and (direct < work or not fits):
             if budget.spend(direct) and fill <= (ROOM if budget.left < np.inf else 4 * ROOM):
                 values = _refined(chain, guess, _superlu(chain))
             elif budget.left == np.inf:
-                values = _refined(chain, guess, _krylov(chain, Budget(work), budget))
+                values = _refined(chain, guess, _krylov(chain, WorkLimit(work), budget))
         if values is not None or not (fits or budget.left == np.inf):
             return values
     if not budget.spend(work):
@@ -82,19 +82,19 @@ def solve_chain(chain: Process, plan: Envelope, guess: Floats, budget: Budget) -
     return substitute(plan, factor)
 
 
-def estimate(chain: Process, guess: Floats, budget: Budget) -> Floats | None:
+def estimate(chain: Process, guess: Floats, budget: WorkLimit) -> Floats | None:
     """Values with a far smaller residual than the guess, or None unless the chain mixes fast."""
-    allowance = Budget(min(FEWEST_PASSES * 4 * chain.size, budget.left / 2))
+    allowance = WorkLimit(min(FEWEST_PASSES * 4 * chain.size, budget.left / 2))
     correction = _krylov(chain, allowance, budget, 1e-2)(_residual(chain, guess))
     return None if correction is None else guess + correction
 
 
 Inverse = Callable[[Floats], Floats | None]
-"""An approximate (I − W)⁻¹, which may give up."""
+"""A function that applies (I − W)⁻¹ approximately. It may fail to converge."""
 
 
 def _refined(chain: Process, values: Floats, inverse: Inverse) -> Floats | None:
-    """Iterative refinement. A correction estimates the error itself, as a residual does not."""
+    """Iterative refinement. It stops by the size of the correction, which estimates the error."""
     for _ in range(8):
         correction = inverse(_residual(chain, values))
         if correction is None or not np.isfinite(correction).all():
@@ -105,7 +105,7 @@ def _refined(chain: Process, values: Floats, inverse: Inverse) -> Floats | None:
     return None
 
 
-def _krylov(chain: Process, allowance: Budget, budget: Budget, rtol: float = 1e-7) -> Inverse:
+def _krylov(chain: Process, allowance: WorkLimit, budget: WorkLimit, rtol: float = 1e-7) -> Inverse:
     from scipy.sparse import eye_array
     from scipy.sparse.linalg import bicgstab
 

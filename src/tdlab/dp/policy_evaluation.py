@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tdlab.dp import finite_horizon
 from tdlab.dp.chains import Classes, OutOfEffortError, total_reward
 from tdlab.dp.process import Flags, Floats, Process, chain_of, discounted, restarting, table
-from tdlab.dp.work_limit import SLICE, Budget
+from tdlab.dp.work_limit import SLICE, WorkLimit
 from tdlab.mdp.model import Model
 
 Policy = NDArray[Any]
@@ -22,14 +22,14 @@ Policy = NDArray[Any]
 def policy_values(model: Model, policy: Policy, gamma: float) -> Floats:
     """The value of every state. At γ=1 it may be ±inf, or NaN where the total has no limit."""
     chain = chain_of(model, policy, np.arange(model.states))
-    return total_reward(discounted(chain, gamma), gamma, Budget())
+    return total_reward(discounted(chain, gamma), gamma, WorkLimit())
 
 
 def start_value(model: Model, policy: Policy, gamma: float, effort: float | None = None) -> float | None:
     """The discounted value from the start, with no time limit."""
     chain, start = _from_start(model, policy)
     try:
-        values = total_reward(discounted(chain, gamma), gamma, Budget(effort))
+        values = total_reward(discounted(chain, gamma), gamma, WorkLimit(effort))
     except OutOfEffortError:
         return None
     with np.errstate(invalid="ignore"):
@@ -43,7 +43,7 @@ def mean_return(model: Model, policy: Policy, effort: float | None = None) -> fl
         return start_value(model, policy, 1.0, effort)
     chain, start = _from_start(model, policy)
     distribution = np.pad(start, (0, chain.states - len(start)))
-    total, steps, budget = 0.0, int(model.max_steps), Budget(effort)
+    total, steps, budget = 0.0, int(model.max_steps), WorkLimit(effort)
     while steps:
         reward, steps, work = finite_horizon.advance(
             chain, distribution, steps, min(float(SLICE), budget.left + 1)
@@ -59,7 +59,7 @@ def policy_gain(model: Model, policy: Policy, effort: float | None = None) -> fl
     chain, start = _from_start(model, policy)
     chain = restarting(chain, np.arange(len(start)), start)
     try:
-        return float(Classes(chain, Budget(effort)).average(chain.reward)[-1])
+        return float(Classes(chain, WorkLimit(effort)).average(chain.reward)[-1])
     except OutOfEffortError:
         return None
 
@@ -72,10 +72,10 @@ def loops(model: Model, policy: Policy) -> bool:
 def greedy_returns(model: Model, policies: Policy, effort: float | None = None) -> tuple[Floats, Flags]:
     """`mean_return` (NaN for None) and `loops` for each row of actions. `effort` is per policy."""
     count, origins = len(policies), np.flatnonzero(model.start)
-    batch = finite_horizon.Batch(
+    batch = finite_horizon.PolicyScores(
         np.ascontiguousarray(policies, np.int64), np.empty(count), np.empty(count, np.bool_)
     )
-    limit, allowance = int(model.max_steps or 0), min(float(SLICE), Budget(effort).left)
+    limit, allowance = int(model.max_steps or 0), min(float(SLICE), WorkLimit(effort).left)
     done = 0
     while done < count:
         done = finite_horizon.score(

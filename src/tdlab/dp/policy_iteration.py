@@ -18,7 +18,7 @@ import numpy as np
 from tdlab.dp import gauss_seidel, linear_solve
 from tdlab.dp.graph import Graph, closed_classes
 from tdlab.dp.process import Flags, Floats, Ints, Process, gather, restrict
-from tdlab.dp.work_limit import Budget
+from tdlab.dp.work_limit import WorkLimit
 
 ACCURACY = 1e-9
 ROUNDING = 1e-15
@@ -32,7 +32,7 @@ DEEP = 32
 ROUGH_ROUNDS = 12
 
 STRETCH = 400_000
-"""The size of the part of a process that the wave crosses in one call."""
+"""How much of a process one call of the layer-by-layer sweep covers."""
 
 
 class Optimum(NamedTuple):
@@ -60,7 +60,7 @@ class Iteration:
     *layer* holds the states at one distance from where the values originate, usually the goal.
     """
 
-    def __init__(self, graph: Graph, process: Process, stops: Flags, gamma: float, budget: Budget) -> None:
+    def __init__(self, graph: Graph, process: Process, stops: Flags, gamma: float, budget: WorkLimit) -> None:
         self.graph, self.process, self.gamma, self.budget = graph, process, gamma, budget
         self.step_cost, self.exit_reward = (
             _cost_and_exit_reward(process) if tolerance_for(gamma) < 1e-12 else (0.0, 0.0)
@@ -75,7 +75,7 @@ class Iteration:
         budget.left -= 4 * process.size
 
     def optimise(self, policy: Ints, *, bounded: bool = True) -> Optimum:
-        """Improve a proper policy until it is optimal. Unless `bounded`, watch for a cycle that gains."""
+        """Improve a proper policy until it is optimal. Unless `bounded`, detect cycles of positive reward."""
         if bounded:
             self._wave()
         settled = bounded and self._settle(4)
@@ -215,8 +215,8 @@ class Iteration:
         return Optimum(self.values, policy, settled and ends)
 
 
-def best_discounted(graph: Graph, gamma: float, budget: Budget) -> Optimum:
-    """The optimum of a process that `gamma` has discounted, so that every policy leaks away."""
+def best_discounted(graph: Graph, gamma: float, budget: WorkLimit) -> Optimum:
+    """The optimum of a process that `gamma` has discounted, so that every policy is proper."""
     states = graph.process.states
     iteration = Iteration(graph, graph.process, np.zeros(states, np.bool_), gamma, budget)
     return iteration.optimise(np.full(states, -1))

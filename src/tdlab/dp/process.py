@@ -26,7 +26,7 @@ CANCELLED = 1e-15
 """An expected reward this small, relative to its terms, is only rounding error and counts as 0."""
 
 
-class Table(NamedTuple):
+class ModelArrays(NamedTuple):
     """A model's arrays, in the form that compiled functions take."""
 
     actions: int
@@ -74,8 +74,8 @@ class Process(NamedTuple):
         return self._replace(reward=np.where(rows, self.reward, -np.inf))
 
 
-def table(model: Model) -> Table:
-    return Table(int(model.actions), model.first, model.probability, model.outcomes)
+def table(model: Model) -> ModelArrays:
+    return ModelArrays(int(model.actions), model.first, model.probability, model.outcomes)
 
 
 def decisions(model: Model, epsilon: float | None = None) -> Process:
@@ -189,7 +189,7 @@ def _blank(width: int, rows: int, entries: int) -> Process:
 
 
 @inlined
-def _write(process: Process, row: int, model: Table, pairs: range, shares: Floats) -> None:
+def _write(process: Process, row: int, model: ModelArrays, pairs: range, shares: Floats) -> None:
     """Fill the next row with the outcomes of `pairs`, mixed by `shares` if there are any."""
     entry = process.first[row]
     reward = magnitude = leak = steps = 0.0
@@ -213,7 +213,7 @@ def _write(process: Process, row: int, model: Table, pairs: range, shares: Float
 
 
 @compiled
-def _decisions(model: Table, legal: Flags) -> Process:
+def _decisions(model: ModelArrays, legal: Flags) -> Process:
     process = _blank(model.actions, len(legal), len(model.probability))
     unmixed = model.probability[:0]
     for row in range(len(legal)):
@@ -229,14 +229,14 @@ def _decisions(model: Table, legal: Flags) -> Process:
 
 
 @inlined
-def _pairs(model: Table, policy: Ints, state: int) -> range:
+def _pairs(model: ModelArrays, policy: Ints, state: int) -> range:
     if len(policy):
         return range(state * model.actions + policy[state], state * model.actions + policy[state] + 1)
     return range(state * model.actions, (state + 1) * model.actions)
 
 
 @compiled
-def follow(model: Table, policy: Ints, shares: Floats, origins: Ints, number: Ints) -> Process:
+def follow(model: ModelArrays, policy: Ints, shares: Floats, origins: Ints, number: Ints) -> Process:
     """A policy's chain on the states that it reaches, numbered breadth first.
 
     Give either `policy` (actions) or `shares` (probabilities), and leave the other empty. `number` is

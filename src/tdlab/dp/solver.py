@@ -19,7 +19,7 @@ from tdlab.dp.graph import Graph
 from tdlab.dp.policy_iteration import best_discounted, tolerance_for
 from tdlab.dp.process import Floats, Ints, decisions, discounted, restarting, table
 from tdlab.dp.undiscounted import Unbounded, best_total
-from tdlab.dp.work_limit import QUICK, Budget
+from tdlab.dp.work_limit import QUICK, WorkLimit
 from tdlab.mdp.model import Model
 from tdlab.spaces.action_numbers import ActionNumbers
 
@@ -65,7 +65,7 @@ def solve_model(
     gamma = checks.number("gamma", gamma, 0, 1)
     horizon = None if horizon is None else checks.whole("horizon", horizon, 1)
     epsilon = None if epsilon is None else checks.number("epsilon", epsilon, 0, 1)
-    budget = Budget(effort)
+    budget = WorkLimit(effort)
     graph = Graph(discounted(decisions(model, epsilon), gamma))
     if horizon is None:
         later, policy, exact = (
@@ -85,7 +85,7 @@ def solve_model(
 def solve_gain(model: Model, *, epsilon: float | None = None, effort: float | None = None) -> ModelSolution:
     """The best reward per step in the long run. After a terminated outcome the task starts again."""
     epsilon = None if epsilon is None else checks.number("epsilon", epsilon, 0, 1)
-    budget, origins = Budget(effort), np.flatnonzero(model.start)
+    budget, origins = WorkLimit(effort), np.flatnonzero(model.start)
     process = restarting(decisions(model, epsilon), origins, model.start[origins])
     gain, bias, policy, exact = best_average(process, budget)
     values, restart = np.where(model.terminal, 0.0, bias[: model.states]), bias[-1]
@@ -110,7 +110,7 @@ def bellman_backup(
 
 
 def _backward_induction(
-    model: Model, gamma: float, epsilon: float | None, horizon: int, budget: Budget
+    model: Model, gamma: float, epsilon: float | None, horizon: int, budget: WorkLimit
 ) -> tuple[Floats, Floats, bool]:
     """Backward induction. Once a step changes nothing, no later one will."""
     q, values, changed = bellman_backup(model, gamma, epsilon, np.zeros(model.states))

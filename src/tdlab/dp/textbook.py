@@ -17,7 +17,7 @@ from tdlab.dp.graph import Graph
 from tdlab.dp.policy_iteration import Iteration, improved, tolerance_for
 from tdlab.dp.process import Floats, Ints, Process, backup, decisions, discounted, restrict
 from tdlab.dp.solver import TIE, ModelSolution, bellman_backup, solve_model
-from tdlab.dp.work_limit import SLICE, Budget
+from tdlab.dp.work_limit import SLICE, WorkLimit
 from tdlab.jit.compiler import compiled, inlined
 from tdlab.mdp.model import Model
 
@@ -149,11 +149,11 @@ def policy_iteration(problem: Problem) -> Result:
     """
     model, gamma, graph, zeros = problem[:4]
     if gamma == 1:
-        process, stops, policy = undiscounted.proper_start(graph, Budget())[:3]
+        process, stops, policy = undiscounted.proper_start(graph, WorkLimit())[:3]
     else:
         process, stops = graph.process, np.zeros(model.states, np.bool_)
         policy = bellman_backup(model, gamma, None, zeros)[0].argmax(axis=1)
-    iteration, origins = Iteration(graph, process, stops, gamma, Budget()), np.flatnonzero(model.start)
+    iteration, origins = Iteration(graph, process, stops, gamma, WorkLimit()), np.flatnonzero(model.start)
     rows: list[tuple[Any, int, Any]] = []
     changes = 1
     while changes and len(rows) < problem.max_iterations:
@@ -171,7 +171,7 @@ def policy_iteration(problem: Problem) -> Result:
 
 def _evaluated(iteration: Iteration, chain: Process) -> Floats:
     plan = linear_solve.envelope(chain, iteration.order[::-1].copy())
-    values = linear_solve.solve_chain(chain, plan, iteration.values, Budget())
+    values = linear_solve.solve_chain(chain, plan, iteration.values, WorkLimit())
     assert values is not None  # the work has no limit
     return values
 

@@ -11,7 +11,7 @@ from tdlab.dp import gauss_seidel
 from tdlab.dp.graph import Graph
 from tdlab.dp.policy_iteration import Iteration
 from tdlab.dp.process import Flags, Floats, Ints
-from tdlab.dp.work_limit import QUICK, Budget
+from tdlab.dp.work_limit import QUICK, WorkLimit
 from tdlab.jit.compiler import compiled
 
 LARGE = 1_000_000
@@ -33,7 +33,7 @@ def break_ties(graph: Graph, q: Floats, tolerance: float, policy: Ints, gamma: f
     unsure = distance < 0
     if gamma == 1 and process.size <= LARGE and (np.diff(process.first)[sure] + process.ends[sure] > 1).any():
         timed = process._replace(reward=np.where(sure, -process.steps.astype(float), -np.inf))
-        choice = Iteration(graph, timed, unsure, 1.0, Budget(QUICK / 20)).optimise(choice).policy
+        choice = Iteration(graph, timed, unsure, 1.0, WorkLimit(QUICK / 20)).optimise(choice).policy
     if unsure.any():
         distance = graph.distance(rows, process.any_row(rows & process.ends))
         choice[unsure] = gauss_seidel.approach(process, rows, distance)[unsure]

@@ -16,7 +16,7 @@ from tdlab.dp import gauss_seidel
 from tdlab.dp.graph import Graph
 from tdlab.dp.policy_iteration import ACCURACY, Iteration, Optimum, PayingCycleError
 from tdlab.dp.process import Flags, Ints, Process
-from tdlab.dp.work_limit import Budget
+from tdlab.dp.work_limit import WorkLimit
 
 
 class Unbounded(ValueError):
@@ -39,7 +39,7 @@ class ProperStart(NamedTuple):
     """False if the budget ran out before the cycles were checked."""
 
 
-def proper_start(graph: Graph, budget: Budget) -> ProperStart:
+def proper_start(graph: Graph, budget: WorkLimit) -> ProperStart:
     """Raises Unbounded if there is no optimum."""
     process = graph.process
     legal = process.reward > -np.inf
@@ -57,7 +57,7 @@ def proper_start(graph: Graph, budget: Budget) -> ProperStart:
     return ProperStart(process, free | infinite_cost, policy, free_rows, infinite_cost, checked)
 
 
-def best_total(graph: Graph, budget: Budget) -> Optimum:
+def best_total(graph: Graph, budget: WorkLimit) -> Optimum:
     """The optimum. Its policy has −1 only where the value is −inf."""
     process, stops, policy, free_rows, infinite_cost, checked = proper_start(graph, budget)
     values, policy, exact = Iteration(graph, process, stops, 1.0, budget).optimise(policy)
@@ -67,7 +67,7 @@ def best_total(graph: Graph, budget: Budget) -> Optimum:
     return Optimum(values, policy, exact and checked)
 
 
-def _refuse_cycles(graph: Graph, rows: Flags, margin: float, budget: Budget, problem: str) -> bool:
+def _refuse_cycles(graph: Graph, rows: Flags, margin: float, budget: WorkLimit, problem: str) -> bool:
     """Raise Unbounded if some cycle of `rows` has a positive average reward.
 
     Each reward is first shifted by `margin` times its size. Every state is allowed to stop, so policy

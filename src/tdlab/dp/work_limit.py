@@ -9,7 +9,7 @@ SLICE = 10_000_000
 """The work after which compiled code returns to Python, so that Ctrl-C is noticed."""
 
 
-class Budget:
+class WorkLimit:
     """The work that may still be done. An `effort` of None means no limit."""
 
     def __init__(self, effort: float | None = None) -> None:

@@ -41,7 +41,7 @@ def _check_outcome(reward: Any, terminated: Any, truncated: Any) -> None:
 
 
 class ActObserve:
-    """Each `observe` also chooses the next action, which `act` then only hands out."""
+    """Each `observe` also chooses the next action, and the next `act` returns it."""
 
     def __init__(self, batch: Learners) -> None:
         self._batch, task = batch, batch.task
@@ -199,7 +199,7 @@ class ActObserve:
             raise ValueError(f"{name} is not one of this agent's actions: {error}") from None
 
     def _check_observation(self, observation: Any, legal: Any) -> None:
-        """Raise what `_arrive` would, and change nothing."""
+        """Raise the errors that `_arrive` would raise, without changing anything."""
         state = self._find(observation)
         if legal is not None:
             wanted = self._sets.of(legal)
@@ -232,7 +232,7 @@ class ActObserve:
         self._start_episode(state)
 
     def _terminal_state(self) -> int:
-        """Nothing follows a terminal observation, so it needs no row. Any but the current one will do."""
+        """A stand-in state for a terminal observation. Its values are never read."""
         return int(not self._state and self._batch.rows > 1)
 
     def _after_episode_or_halt(self) -> None:

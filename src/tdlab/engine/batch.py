@@ -34,7 +34,7 @@ from tdlab.mdp.model import Model
 from tdlab.spaces.box import Box
 
 Tick = Callable[[], None]
-"""Called between slices of work. It may raise, which stops the work and loses none of it."""
+"""Called between slices of work. If it raises, the work stops and what was learned is kept."""
 
 
 class Diverged(ValueError):
@@ -62,7 +62,7 @@ ERRORS = {
 }
 
 
-class Pace:
+class SliceLength:
     """How many steps make a slice of a few tens of milliseconds, whatever a step costs."""
 
     def __init__(self, quota: int) -> None:
@@ -76,8 +76,8 @@ class Pace:
 class Batch:
     """Runs that share their settings and their compiled code."""
 
-    def __init__(self, task: Task, job: Job, pace: Pace | None = None) -> None:
-        self.task, self._pace = task, pace or Pace(1024)
+    def __init__(self, task: Task, job: Job, pace: SliceLength | None = None) -> None:
+        self.task, self._pace = task, pace or SliceLength(1024)
         self.window: ContinuousEnv | None = None
         """Where Python writes a continuous observation."""
         if isinstance(task.states, Box):
@@ -227,7 +227,7 @@ class Batch:
             tick()
 
     def recover(self) -> bool:
-        """Raise a run's error, or make room for the runs that are full and say whether there were any."""
+        """Raise a halted run's error, or enlarge the arrays that are full. Returns whether any were."""
         status = self.runs["status"]
         if not np.count_nonzero(status):
             return False
@@ -247,14 +247,14 @@ class Batch:
 
     def make_room(self) -> None:
         learner = self.job.learner
-        self.swap(log=learner.log.grown(self.runs), credit=learner.credit.grown())
+        self.swap(log=learner.log.grown(self.runs), update_rule=learner.update_rule.grown())
 
     def resume(self) -> None:
-        """Let a single run that has stopped early go on, with its patience renewed."""
+        """Let a run that stopped early continue. The count of steps for `until_stable` starts again."""
         if not (status := self.runs["status"][0]):
             return
         if status in (STABLE, NEAR_OPTIMAL, CROWDED):
-            self.runs["status"][0] = FULL  # so that its parts are checked for room
+            self.runs["status"][0] = FULL  # the loop then checks whether a part must grow
             if isinstance(stability := getattr(self.job.learner.values, "stability", None), Stability):
                 stability.calm["steps"] = 0
         self.recover()

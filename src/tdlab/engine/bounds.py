@@ -1,4 +1,4 @@
-"""A task as features see it: its observations become vectors, with bounds where those are needed."""
+"""Preparing a task for features: its observations become vectors, with bounds where needed."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -53,7 +53,9 @@ def with_vectors(task: Task, settings: Settings) -> Task:
     _check(task, low, high, needed=needs_bounds(features))
     if (flat := np.flatnonzero((low == high) & (own.low != own.high))).size:
         d = flat[0]
-        raise ValueError(f"in dimension {d}, low and high are both {low[d]:g}, which tells no states apart")
+        raise ValueError(
+            f"in dimension {d}, low and high are both {low[d]:g}, so every state would look the same"
+        )
     bins = (
         tuple(per_dimension("bins", features.bins, len(low)).tolist()) if isinstance(features, Bins) else ()
     )

@@ -19,7 +19,7 @@ from tdlab.kernel.learner import Learner
 from tdlab.kernel.loop import Job
 from tdlab.kernel.observers import Observer
 from tdlab.kernel.policies import UCB, Boltzmann, EpsilonGreedy, Policy
-from tdlab.kernel.recorders import Log
+from tdlab.kernel.recorders import Recorder
 from tdlab.kernel.run import new_runs
 from tdlab.kernel.schedules import Constant, Schedule
 from tdlab.kernel.targets import Target
@@ -65,7 +65,7 @@ TRACES: dict[str, type[traces.Traces]] = {
 
 
 def assemble(
-    task: Task, settings: Settings, seeds: Sequence[int], rows: int, log: Log, observer: Observer
+    task: Task, settings: Settings, seeds: Sequence[int], rows: int, log: Recorder, observer: Observer
 ) -> Job:
     """A fresh run for each seed, with tables of `rows` rows."""
     parts = _Parts(task, settings, seeds, rows)

@@ -43,7 +43,7 @@ class OwnFeatures:
         return ctypes.cast(self._callable, ctypes.c_void_p).value or 0
 
     def _takes(self, point: Any) -> bool:
-        """An invented state may be one that the function was never meant for."""
+        """Whether the function accepts this test point. A random point may lie outside its domain."""
         with contextlib.suppress(Exception):
             return all(len(self._in_python(point.copy(), action)) for action in range(len(self._actions)))
         return False
@@ -110,7 +110,7 @@ def _array(address: int, length: int) -> Any:
 
 
 _made: dict[Hashable, OwnFeatures] = {}
-"""Kept for good, since runs know them only by their addresses."""
+"""Never freed, since runs hold only their addresses."""
 
 
 def compiled(function: Any, task: Task) -> OwnFeatures:

@@ -1,4 +1,4 @@
-"""Choosing who steps a batch: the compiled loop, a loop around a live env, or the user's own loop."""
+"""Choosing what steps a batch: the compiled loop, a loop around a live env, or the user's own loop."""
 
 import functools
 from collections.abc import Sequence

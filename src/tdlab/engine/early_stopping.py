@@ -26,7 +26,7 @@ class GapWatch(Hook):
         return task is self._task and settings is self._settings
 
     def next_checkpoint(self, count: int) -> int:
-        """About every 6% of the steps so far, and never so often that checking outweighs learning by much."""
+        """Checks are about 6% of the steps so far apart, and further if the env has many states."""
         stride = 1 << max(count // 16, self._task.states.count, 64).bit_length() - 1
         return (count // stride + 1) * stride
 

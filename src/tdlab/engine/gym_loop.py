@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tdlab.engine import prediction
-from tdlab.engine.batch import Batch, Pace, Tick
+from tdlab.engine.batch import Batch, SliceLength, Tick
 from tdlab.engine.learners import Learners
 from tdlab.envs.gym import contract
 from tdlab.envs.task import GymTask, Task
@@ -87,7 +87,7 @@ class GymLoop:
         self.seed: int | None = contract.fitted_seed(self.env, self._first_seed)
         """The seed of the first reset, or None once that has happened."""
         self.in_episode = self._has_stepped = self._is_closed = False
-        self._reader, self._pace = Reader(task, self.env), Pace(1)
+        self._reader, self._pace = Reader(task, self.env), SliceLength(1)
 
     def close(self) -> None:
         """Further learning makes a new env."""

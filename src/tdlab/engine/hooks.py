@@ -15,7 +15,7 @@ Advance = Callable[[int, int, Tick], None]
 class Hook:
     """Pausing changes nothing that is learned.
 
-    A hook stops a run by setting its status, and stops all work by raising, which loses none of it.
+    A hook stops a run by setting its status, and stops all runs by raising. What was learned is kept.
     """
 
     unit: str | None = None

@@ -1,4 +1,4 @@
-"""A batch that knows what it was made from, and so can change its settings and grow its tables."""
+"""A batch together with its task and settings, so that it can be rebuilt or enlarged."""
 
 import bisect
 import dataclasses
@@ -14,13 +14,13 @@ from tdlab.base.arrays import Array
 from tdlab.config.schedules import Ramp
 from tdlab.config.settings import Settings
 from tdlab.engine import build, preflight
-from tdlab.engine.batch import Batch, Pace
+from tdlab.engine.batch import Batch, SliceLength
 from tdlab.engine.history import History
 from tdlab.envs.task import Task
 from tdlab.jit.part import per_run_arrays, with_arrays
 from tdlab.kernel import loop
 from tdlab.kernel.observers import Observer, VisitCounter, Wrapping
-from tdlab.kernel.recorders import ENDLESS, Episodes, Log
+from tdlab.kernel.recorders import ENDLESS, Episodes, Recorder
 from tdlab.kernel.run import CROWDED, FULL, NEAR_OPTIMAL, STABLE
 from tdlab.kernel.values.state_index import StateIndex
 from tdlab.spaces.labels import GrowingLabels
@@ -53,9 +53,9 @@ class Learners(Batch):
         task: Task,
         settings: Settings,
         seeds: Sequence[int],
-        log: Log,
+        log: Recorder,
         tally: bool,
-        pace: Pace | None = None,
+        pace: SliceLength | None = None,
     ) -> None:
         self.settings, self.seeds, self._tally, self.rows = (
             settings,
@@ -70,7 +70,7 @@ class Learners(Batch):
             self.task = dataclasses.replace(task, states=_CompiledLabels(self, task))
         self.refresh()
 
-    def _assemble(self, task: Task, settings: Settings, rows: int, log: Log) -> loop.Job:
+    def _assemble(self, task: Task, settings: Settings, rows: int, log: Recorder) -> loop.Job:
         observer = (
             VisitCounter(np.zeros((len(self.seeds), rows), np.int64))
             if self._tally and not settings.approximates
@@ -83,16 +83,16 @@ class Learners(Batch):
         task: Task | None = None,
         settings: Settings | None = None,
         rows: int = 0,
-        renew: Collection[str] = (),
+        cleared: Collection[str] = (),
     ) -> None:
-        """Put new parts around what was learned. Arrays under the names in `renew` start afresh."""
+        """Rebuild the parts, keeping what was learned. Arrays under the names in `cleared` start afresh."""
         task, settings, rows, old = task or self.task, settings or self.settings, rows or self.rows, self.job
         new = self._assemble(task, settings, rows, old.learner.log)
         if isinstance(watching := old.learner.observer, Wrapping):
             observer = dataclasses.replace(watching, inner=new.learner.observer)
             new = dataclasses.replace(new, learner=dataclasses.replace(new.learner, observer=observer))
         kept = {
-            path: array for path, array in per_run_arrays(old).items() if not {*path.split(".")} & {*renew}
+            path: array for path, array in per_run_arrays(old).items() if not {*path.split(".")} & {*cleared}
         }
         arrays = {
             path: _carried(kept[path], fresh) for path, fresh in per_run_arrays(new).items() if path in kept
@@ -148,10 +148,10 @@ class Learners(Batch):
         """Whether a schedule has reached its end, and did so at least this many steps or episodes ago."""
         return bool(ramp.span and getattr(self, ramp.unit) >= ramp.origin + ramp.span + for_longer)
 
-    def adopt(self, settings: Settings, renew: Collection[str] = ()) -> None:
+    def adopt(self, settings: Settings, cleared: Collection[str] = ()) -> None:
         """Change to these settings, keeping what was learned."""
         if settings is not self.settings:
-            self.rebuild(settings=settings, renew=renew)
+            self.rebuild(settings=settings, cleared=cleared)
 
     def hold(self, states: int) -> None:
         """Make room for so many states, or raise TableFull."""
@@ -174,7 +174,7 @@ class Learners(Batch):
             self._hold_or_stop(finder.met["count"] + 4)
 
     def spare_steps(self) -> int:
-        """For states that Python numbers: how many steps are sure to fit, at two new states a step."""
+        """How many steps the table has room for, if Python numbers the states and a step adds two."""
         if not self.task.grows:
             return ENDLESS
         self._hold_or_stop(np.array([self.task.states.count + 128]))

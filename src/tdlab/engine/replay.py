@@ -10,7 +10,7 @@ import numpy as np
 
 from tdlab.base.arrays import Array
 from tdlab.engine import custom_features
-from tdlab.engine.batch import Pace, Tick
+from tdlab.engine.batch import SliceLength, Tick
 from tdlab.engine.learners import Learners
 from tdlab.jit.packing import Packed
 from tdlab.jit.part import shared
@@ -166,7 +166,7 @@ def _allow_taken(batch: Learners, steps: Transitions, rows: Array) -> None:
 def replay(batch: Learners, steps: Transitions, passes: int, take_notes: bool, tick: Tick) -> Array:
     """Learn from the steps so many times. Returns the `NOTES` of the last pass, a row each, if asked."""
     observations, count = observations_of(batch, steps), len(steps.state)
-    notes, pace, job = np.empty((len(NOTES), count if take_notes else 0)), Pace(4096), None
+    notes, pace, job = np.empty((len(NOTES), count if take_notes else 0)), SliceLength(4096), None
     for number in range(passes):
         batch.python_step.entry(entry_points.truncate)(batch.python_step.address)
         batch.resume()

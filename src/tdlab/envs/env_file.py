@@ -19,7 +19,7 @@ def read(path: files.FilePath, args: dict[str, Any]) -> maze.Maze | Model:
         raise ValueError(f"{path} is one array; in Python, pass such arrays to tdlab.Model.from_arrays")
     if suffix != formats.WORKBOOK and zipfile.is_zipfile(path):
         raise ValueError(
-            f"{path} is a saved agent or another archive, and no env; save a sheet as .xlsx or CSV"
+            f"{path} is a saved agent or another archive, not an env; save a sheet as .xlsx or CSV"
         )
     if suffix in (*formats.PARQUET, *formats.JSON_LINES) or args.keys() & MODEL_COLUMNS:
         return read_model(path, args)

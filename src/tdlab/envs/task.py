@@ -129,7 +129,7 @@ class Task:
         return None
 
     def example_states(self) -> list[Any]:
-        """Some real states, if `states` does not tell what they look like."""
+        """Examples of its states, if `states` does not describe them."""
         return []
 
     def changed_source(self) -> Any:
@@ -173,7 +173,7 @@ class Task:
         return self if max_steps in (None, self.max_steps) else dataclasses.replace(self, max_steps=max_steps)
 
     def fresh(self) -> Self:
-        """The task for one more run, which meets states in its own order."""
+        """A copy of the task for a new run, which numbers states in the order that it meets them."""
         if isinstance(self.states, GrowingLabels):
             return dataclasses.replace(self, states=self.states.copy())
         return self
@@ -183,15 +183,15 @@ class Task:
         return None if isinstance(self.states, Box) else self
 
     def for_table(self) -> "Task":
-        """The form of it on which a learner without features runs."""
+        """The task for a learner without features."""
         return self
 
     def for_features(self, states: Box) -> "Task":
-        """The form of it whose observations are vectors within these bounds."""
+        """The task with observations that are vectors within these bounds."""
         return dataclasses.replace(self, states=states)
 
     def for_many_runs(self) -> Self:
-        """The form of it that a comparison gives to its workers. Raises ValueError if there is none."""
+        """The task for a comparison's workers. Raises ValueError if there is none."""
         self.require_env()
         return self
 
@@ -269,7 +269,7 @@ class Task:
         return None
 
     def definition(self, attributes: Attributes) -> Definition:
-        """By default its class and its fields. "kind" says whether it is a model, and whether a simulator."""
+        """What a folder hashes: by default its class and fields. "kind" is (is a model, is a simulator)."""
         return Definition({"kind": (False, False)}, attributes(self, type(self).__name__))
 
 

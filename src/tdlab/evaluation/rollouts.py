@@ -31,7 +31,7 @@ from tdlab.kernel.loop import Job
 from tdlab.kernel.observers import Observer
 from tdlab.kernel.policies import Policy
 from tdlab.kernel.recorders import ENDLESS, Episodes
-from tdlab.kernel.rollout import FirstGreedy, Follow, Score
+from tdlab.kernel.rollout import FirstGreedy, Follow, ReturnSum
 from tdlab.kernel.run import ENV, EVALUATION, NOWHERE, STABLE, new_runs, streams
 from tdlab.kernel.schedules import Constant
 from tdlab.kernel.targets import QLearningTarget
@@ -138,7 +138,7 @@ def _compiled_rollouts(
     """Run the learning loop with an update rule that only keeps score."""
     allowance = WITH_FEATURES if isinstance(task.states, Box) else COMPILED
     runs, room = len(seeds), plan.episodes or allowance.more // 2
-    score = Score(Constant(0.0), plan.gamma, np.zeros((runs, room)), np.zeros((runs, 1)))
+    score = ReturnSum(Constant(0.0), plan.gamma, np.zeros((runs, room)), np.zeros((runs, 1)))
     log = Episodes.of(runs, room)
     learner = Learner(
         values, policy, QLearningTarget(), score, log, Observer(), plan.max_steps or task.cutoff
@@ -158,7 +158,7 @@ def _compiled_rollouts(
 
 
 def _reseeded(env: Env, seeds: Sequence[int], episodes: int) -> Reseeded:
-    """The env, with its first so many episodes seeded as `live_rollouts` seeds them. The runs share those."""
+    """The env, with its first episodes seeded as in `live_rollouts`. All runs get the same seeds."""
     starts = episode_seeds(evaluation_seed(seeds[0]), np.arange(episodes))
     if isinstance(env, Simulated):
         generator_seeds, generator = stream_words(starts), env.stream
@@ -168,7 +168,7 @@ def _reseeded(env: Env, seeds: Sequence[int], episodes: int) -> Reseeded:
 
 
 def _advance(batch: Batch, plan: Plan, allowance: Allowance, cut: Array) -> None:
-    """Play until the plan is done, in the longest stretches that cannot pass its end.
+    """Play until the plan is done, in calls that are as long as possible without overshooting it.
 
     `cut` is a view of each run's count. A plan without a number of episodes is for a single run.
     """
@@ -188,7 +188,8 @@ def _advance(batch: Batch, plan: Plan, allowance: Allowance, cut: Array) -> None
         else:
             advance(steps + (allowance.more - steps - played) // 2, ENDLESS)  # each step may bring a reset
         if run["state"] != NOWHERE or run["episodes"] == played:
-            advance(ENDLESS, int(run["episodes"]) + 1)  # finish it, or long episodes would count too little
+            # Finish the episode, or long ones would be under-sampled.
+            advance(ENDLESS, int(run["episodes"]) + 1)
 
 
 def live_rollouts(

@@ -26,7 +26,7 @@ WORD = ir.IntType(64)
 
 
 class Packed(Generic[AnyPart]):
-    """A part laid out for compiled code. It keeps the part's arrays alive."""
+    """A part written into a row of words. This object holds references to the part's arrays."""
 
     def __init__(self, part: AnyPart) -> None:
         words: list[int] = []

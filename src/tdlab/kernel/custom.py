@@ -13,8 +13,8 @@ from tdlab.kernel.updates.one_step import UpdateRule
 from tdlab.kernel.values.table import Table
 
 
-class Counts(NamedTuple):
-    """The run as users' methods see it: they can read it, but not move it."""
+class RunView(NamedTuple):
+    """A read-only copy of a run's counters, for users' methods."""
 
     steps: int
     episodes: int
@@ -23,7 +23,7 @@ class Counts(NamedTuple):
 
 @inlined
 def counts(run: Run) -> Any:
-    return Counts(run.steps, run.episodes, run.length)
+    return RunView(run.steps, run.episodes, run.length)
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def table(initial: float = 0.0, *, per_action: bool = True) -> Any:
 
 
 class CustomPart(Part):
-    """Its numbers are settings, with or without an annotation, and its `table`s belong to the run."""
+    """Its numeric attributes are settings, annotated or not. Each run gets its own copy of a `table`."""
 
     def __init_subclass__(cls) -> None:
         annotations = inspect.get_annotations(cls)
@@ -56,7 +56,7 @@ class Rule(CustomPart):
     """If True, the next action is the one that will be taken. Otherwise it is the first greedy one."""
 
     def next_value(self, values: Table, policy: Policy, run: Run, state: int, action: int) -> float:
-        """What the next state is worth."""
+        """The value of the next state, which the update bootstraps from."""
         raise NotImplementedError
 
     def new_value(
@@ -95,11 +95,11 @@ class CustomUpdate(UpdateRule):
         ahead = 0.0
         if not t.terminated:
             ahead = values.get(t.next_state, target.next_action(values, t.next_state, t.next_action))
-        return t.reward + self.gamma * ahead - values.recall(t.state, t.action)
+        return t.reward + self.gamma * ahead - values.value_before_update(t.state, t.action)
 
     def update(self, values: Table, policy: Policy, target: Any, run: Run, t: Transition) -> Update:
         self.alpha.visit(t.state, t.action)
-        old, alpha = values.recall(t.state, t.action), self.alpha.at(run, t.state, t.action)
+        old, alpha = values.value_before_update(t.state, t.action), self.alpha.at(run, t.state, t.action)
         next_action = 0 if t.terminated else target.next_action(values, t.next_state, t.next_action)
         t = Transition(t.state, t.action, t.reward, t.next_state, next_action, t.terminated, t.last)
         new = float(target.rule.new_value(values, policy, counts(run), t, alpha, self.gamma))

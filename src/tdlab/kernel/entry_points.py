@@ -93,7 +93,7 @@ def truncate(pinned: Packed[Job]) -> None:
 
 @inlined
 def _next_action(job: Job) -> int:
-    """After a single step: halt the run if a part is full, and say what comes next."""
+    """After a single step: halt the run if a part is full. Returns the next action, NOWHERE or HALTED."""
     run = job.run
     check_room(job, run)
     job.learner.log.pause(run)

@@ -8,7 +8,7 @@ from tdlab.jit.part import Part
 from tdlab.kernel import measures
 from tdlab.kernel.observers import Observer
 from tdlab.kernel.policies import Policy
-from tdlab.kernel.recorders import Log
+from tdlab.kernel.recorders import Recorder
 from tdlab.kernel.run import DIVERGED, NOWHERE, STABLE, Outcome, Run, Transition, Update, halt
 from tdlab.kernel.targets import Target
 from tdlab.kernel.updates.one_step import UpdateRule
@@ -24,8 +24,8 @@ class Learner(Part):
     values: Table
     policy: Policy
     target: Target
-    credit: UpdateRule
-    log: Log
+    update_rule: UpdateRule
+    log: Recorder
     observer: Observer
     max_steps: int
 
@@ -71,14 +71,14 @@ class Learner(Part):
         """Enter S′, and choose the action there unless the transition already has one."""
         run.state, run.action = t.next_state, t.next_action
         if not self.target.samples():
-            self.values.renew(t.next_state)
+            self.values.recompute(t.next_state)
             run.action = self.choose(run, t.next_state)
 
     # Learning
 
     def learn(self, run: Run, t: Transition) -> Update:
         """Apply the update rule. The run halts if its values diverge or its greedy policy has settled."""
-        update = self.credit.update(self.values, self.policy, self.target, run, t)
+        update = self.update_rule.update(self.values, self.policy, self.target, run, t)
         self.observer.see(t, update)
         if rarely(math.isnan(update.new - update.new)):  # the cheapest test for not being finite
             halt(run, DIVERGED)
@@ -105,6 +105,6 @@ class Learner(Part):
 
     def leave(self, run: Run) -> None:
         """Clear all that belongs to the episode under way, whether or not it has ended."""
-        self.credit.forget()
+        self.update_rule.forget()
         run.state, run.length, run.total = NOWHERE, 0, 0.0
         measures.clear(run)

@@ -49,7 +49,7 @@ class Job(Part):
         self.check_room(run)
 
     def check_room(self, run: SingleAgentRun) -> None:
-        if rarely(not (self.learner.credit.has_room() and self.learner.values.encoder.has_room())):
+        if rarely(not (self.learner.update_rule.has_room() and self.learner.values.encoder.has_room())):
             halt(run, FULL)
 
     def store(self, run: SingleAgentRun) -> int:

@@ -17,7 +17,7 @@ ENDLESS = 2**62
 ADVICE = "call agent.forget_history() between shorter calls, or use compare, which keeps block means"
 
 
-class Log(Part):
+class Recorder(Part):
     """The interface of a recorder. The base class records nothing."""
 
     def episode(self, run: Run, outcome: Outcome) -> None:
@@ -39,7 +39,7 @@ class Log(Part):
         return self
 
 
-class Episodes(Log, MeasureArrays):
+class Episodes(Recorder, MeasureArrays):
     """A row for each episode from number `first` on."""
 
     returns: Array
@@ -97,7 +97,7 @@ class CurrentBlock:
     block: int
 
 
-class Blocks(Log):
+class Blocks(Recorder):
     """Sums over blocks of episodes or of steps, so that long runs take no more memory than short ones."""
 
     by_steps: bool

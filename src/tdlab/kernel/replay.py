@@ -17,14 +17,14 @@ from tdlab.kernel.run import FULL, NOWHERE, RUNNING, Outcome, Run, Transition, h
 def given_step(learner: Learner, run: Run, outcome: Outcome, truncated: bool, next_action: int) -> float:
     """`Learner.observe` with a given next action, unless that is NOWHERE. Returns the TD error."""
     t = learner.transition(run, outcome, truncated, next_action)
-    error = learner.credit.error_before(learner.values, learner.policy, learner.target, run, t)
+    error = learner.update_rule.error_before(learner.values, learner.policy, learner.target, run, t)
     update = learner.learn(run, t)
     learner.record(run, t, outcome, truncated)
     if not t.last:
         learner.move_on(run, t)
         if next_action != NOWHERE:
             run.action = next_action
-    return learner.credit.td_error(update) if math.isnan(error) else error
+    return learner.update_rule.td_error(update) if math.isnan(error) else error
 
 
 @inlined
@@ -32,8 +32,8 @@ def cut_short(learner: Learner, run: Run) -> None:
     """End the episode under way as if its last step had been truncated, so no waiting update is lost."""
     if run.length:
         t = Transition(NOWHERE, NOWHERE, 0.0, run.state, run.action, False, True)
-        learner.values.renew(run.state)
-        learner.credit.flush(learner.values, learner.policy, learner.target, run, t)
+        learner.values.recompute(run.state)
+        learner.update_rule.flush(learner.values, learner.policy, learner.target, run, t)
         learner.end_episode(run, Outcome(NOWHERE, 0.0, False, False, False))
     learner.leave(run)
 
@@ -109,7 +109,7 @@ class Replay(Part):
                 learner.begin(run, self.observations.show(job, self.state[at], legal))
             run.action = action
             if assess:
-                value = learner.values.recall(run.state, action)
+                value = learner.values.value_before_update(run.state, action)
                 probability = learner.policy.probability(learner.values, run, run.state, action)
         if rarely(action == NOWHERE or (self.next_state[at] == NOWHERE and not self.terminated[at])):
             if action != NOWHERE:

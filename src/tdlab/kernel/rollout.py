@@ -26,7 +26,7 @@ class FirstGreedy(Policy):
         return values.first_greedy(state)
 
 
-class Score(UpdateRule):
+class ReturnSum(UpdateRule):
     """Learns nothing, and adds up each episode's Σ γᵗ R."""
 
     discounted: Array

@@ -16,7 +16,7 @@ NOWHERE = -1
 
 RUNNING, FULL, STABLE, NEAR_OPTIMAL, CROWDED = range(5)
 DIVERGED, EPISODIC, INVALID_POLICY, NAN_OBSERVATION, FAULT = range(5, 10)
-"""A run's status. FULL asks Python to grow a part, STABLE to CROWDED stop it early, the rest are errors."""
+"""A run's status. FULL: a part must grow. From STABLE up to CROWDED: it stopped early. Others: errors."""
 
 WAITING = -1
 """The status of a run that Python holds back for a moment, while others of its batch go on."""

@@ -50,7 +50,7 @@ class QLearningTarget(Target):
 
     def through(self, values: Table, state: int, action: int, later: float) -> float:
         """Tree backup: max Q(S, ·) + π(A | S) (G − Q(S, A)), for the greedy π (Sutton & Barto §7.5)."""
-        values.renew(state)
+        values.recompute(state)
         return values.best(state) + values.greedy_share(state, action) * (later - values.get(state, action))
 
     def ratio(self, values: Table, policy: Policy, run: Run, state: int, action: int) -> float:

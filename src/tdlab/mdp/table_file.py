@@ -54,7 +54,7 @@ def _is_empty_list(option: Any) -> bool:
     return option is not None and not several(option)
 
 
-def _ask_about_flags(table: tables.Table, rows: NDArray[Any], terminal: NDArray[np.bool_]) -> None:
+def _ask_about_flags(table: tables.TransitionTable, rows: NDArray[Any], terminal: NDArray[np.bool_]) -> None:
     """Refuse a table with an unrecognised column of flags that may say where episodes end.
 
     Such a column matters only if it marks a row that leads to a state which is not terminal. Unless its

@@ -6,14 +6,14 @@ import numpy as np
 
 from tdlab.base import memory
 from tdlab.dp.process import Flags, Floats, Ints
-from tdlab.offline.dataset import Log
+from tdlab.offline.dataset import Dataset
 
 LARGEST_REWARD = 1e140
 """The limit that keeps the squares of returns finite."""
 
 
 class TransitionCounts(NamedTuple):
-    """`pair` and `target` list the distinct transitions in order, numbered as in a `Log`."""
+    """`pair` and `target` list the distinct transitions in order, numbered as in a `Dataset`."""
 
     shape: tuple[int, int]
     pair: Ints
@@ -46,7 +46,7 @@ class TransitionCounts(NamedTuple):
         return part._replace(reward=reward + (self.mean(self.reward) - part.mean(reward)).ravel()[pair])
 
 
-def tally(log: Log) -> TransitionCounts:
+def tally(log: Dataset) -> TransitionCounts:
     """Count the log's transitions. A row whose next state is unknown adds only its reward."""
     import pandas as pd
 

@@ -12,7 +12,7 @@ from tdlab.readers.log import Steps
 
 
 @dataclass(frozen=True, eq=False)
-class Log:
+class Dataset:
     """A log's transitions, with states and actions numbered in the order of their labels."""
 
     name: str
@@ -45,11 +45,11 @@ class Log:
         return ending, continuing
 
     @classmethod
-    def of(cls, steps: Steps, gamma: float) -> "Log":
+    def of(cls, steps: Steps, gamma: float) -> "Dataset":
         states, notes = len(steps.states), list(steps.notes)
         kept: Any = slice(None)
         if after := np.count_nonzero(steps.in_terminal):
-            notes.append(f"Rows that start in a terminal state count for nothing: {after:,}.")
+            notes.append(f"Rows that start in a terminal state are ignored: {after:,}.")
             kept = ~steps.in_terminal
         if steps.action.min() < 0:
             kept = ~steps.in_terminal & (steps.action >= 0)

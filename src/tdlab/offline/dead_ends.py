@@ -15,12 +15,16 @@ import numpy as np
 from tdlab.dp.process import Flags, Floats, Ints
 from tdlab.dp.solver import Unbounded
 from tdlab.offline.counts import TransitionCounts
-from tdlab.offline.dataset import Log
+from tdlab.offline.dataset import Dataset
 from tdlab.offline.empirical_model import Empirical
 
 
 def estimate(
-    log: Log, tally: TransitionCounts, supported: Flags, gamma: float, solve: Callable[[Empirical], Floats]
+    log: Dataset,
+    tally: TransitionCounts,
+    supported: Flags,
+    gamma: float,
+    solve: Callable[[Empirical], Floats],
 ) -> Floats:
     """For each state, its value if it is a dead end. NaN if γ=1 and the log gives no finite estimate."""
     states, actions = log.shape

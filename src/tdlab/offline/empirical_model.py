@@ -11,7 +11,7 @@ from tdlab.dp.process import Flags, Floats
 from tdlab.mdp.model import Model, from_rows
 from tdlab.mdp.rows import ROW
 from tdlab.offline.counts import TransitionCounts
-from tdlab.offline.dataset import Log
+from tdlab.offline.dataset import Dataset
 
 
 class Empirical:
@@ -24,7 +24,7 @@ class Empirical:
 
     def __init__(
         self,
-        log: Log,
+        log: Dataset,
         tally: TransitionCounts,
         supported: Flags,
         dead_end_value: float | Floats,

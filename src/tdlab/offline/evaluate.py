@@ -12,7 +12,7 @@ from tdlab.base.markup import Html, joined, paragraphs, table
 from tdlab.dp.policy_evaluation import policy_values
 from tdlab.dp.process import Floats
 from tdlab.offline import counts, interval, policies
-from tdlab.offline.dataset import Log
+from tdlab.offline.dataset import Dataset
 from tdlab.offline.empirical_model import Empirical
 from tdlab.offline.fixed_points import FixedPoint, fixed_point
 from tdlab.offline.support import Support
@@ -87,7 +87,7 @@ def evaluate_log(
     options are those of `fit`.
     """
     gamma = checks.number("gamma", getattr(policy, "gamma", 0.99) if gamma is None else gamma, 0, 1)
-    numbered = Log.of(read_steps(log, **columns), gamma)
+    numbered = Dataset.of(read_steps(log, **columns), gamma)
     support = Support(numbered, counts.tally(numbered), min_count, dead_end_value)
     shares, notes = (None, []) if policy is None else policies.as_table(numbered, support.supported, policy)
     best = None
@@ -123,7 +123,7 @@ def _estimate(
     return None if data is None else interval.estimate(data, policy, gamma, fits)
 
 
-def _notes(log: Log, own: interval.Estimate | None) -> list[str]:
+def _notes(log: Dataset, own: interval.Estimate | None) -> list[str]:
     if own is None:
         return ["No estimate could be made: in the log's model the policy may never end. Use gamma below 1."]
     notes = []

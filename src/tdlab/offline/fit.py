@@ -8,7 +8,7 @@ import numpy as np
 from tdlab.base import checks
 from tdlab.dp.process import Floats
 from tdlab.offline import counts
-from tdlab.offline.dataset import Log
+from tdlab.offline.dataset import Dataset
 from tdlab.offline.evaluate import judge
 from tdlab.offline.fixed_points import LIMITS, FixedPoint, fixed_point
 from tdlab.offline.summary import FitSummary
@@ -27,7 +27,7 @@ class Fit:
     """Labels, in order. They are tuples where a state spans columns."""
     actions: list[Any]
     q: Floats
-    """States × actions, −inf where unsupported. So is every action of a terminal state or dead end."""
+    """States × actions. It is −inf for unsupported actions, and in terminal states and dead ends."""
     values: Floats
     summary: FitSummary
 
@@ -47,7 +47,7 @@ def fit_log(
 ) -> Fit:
     """The table of values, with the options of `fit`."""
     algo, gamma = checks.one_of("algorithm for a log", algo, LIMITS), checks.number("gamma", gamma, 0, 1)
-    numbered = Log.of(read_steps(log, **columns), gamma)
+    numbered = Dataset.of(read_steps(log, **columns), gamma)
     support = Support(numbered, counts.tally(numbered), min_count, dead_end_value)
     found = fixed_point(support, algo, gamma)
     summary = _summary(support, algo, gamma, bool(cautious), found)

@@ -7,7 +7,7 @@ import numpy as np
 from tdlab.dp.policy_evaluation import Policy, policy_values
 from tdlab.dp.process import Floats
 from tdlab.dp.solver import Unbounded, solve_model
-from tdlab.offline.dataset import Log
+from tdlab.offline.dataset import Dataset
 from tdlab.offline.empirical_model import Empirical
 from tdlab.offline.noise import Noise
 from tdlab.offline.support import Support
@@ -42,7 +42,7 @@ def _logged_policy(data: Empirical, gamma: float) -> Solved:
     return Solved(policy, values)
 
 
-def _unbounded(log: Log, state: int) -> Unbounded:
+def _unbounded(log: Dataset, state: int) -> Unbounded:
     return Unbounded(
         f"at gamma=1 the total reward from state {log.states[state]!r} has no limit; use gamma below 1", state
     )

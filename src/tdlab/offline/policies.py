@@ -11,7 +11,7 @@ import numpy as np
 
 from tdlab.base.labels import frozen
 from tdlab.dp.process import Flags, Floats
-from tdlab.offline.dataset import Log
+from tdlab.offline.dataset import Dataset
 from tdlab.spaces import by_label
 from tdlab.spaces.action_numbers import ActionNumbers
 from tdlab.spaces.labels import Labels
@@ -23,7 +23,7 @@ Choices = dict[int, Mapping[Any, float]]
 """For the number of each state, the probability of each action's label."""
 
 
-def as_table(log: Log, supported: Flags, policy: Any) -> tuple[Floats, list[str]]:
+def as_table(log: Dataset, supported: Flags, policy: Any) -> tuple[Floats, list[str]]:
     """States × actions, and notes. A row lacks the probability of the actions that the log never takes."""
     wanted = np.flatnonzero(supported.any(axis=1)).tolist()
     if callable(function := getattr(policy, "predict", policy)):
@@ -51,7 +51,7 @@ def as_table(log: Log, supported: Flags, policy: Any) -> tuple[Floats, list[str]
     return table, notes
 
 
-def _of_function(log: Log, wanted: list[int], function: Callable[[Any], Any], is_fitted: bool) -> Choices:
+def _of_function(log: Dataset, wanted: list[int], function: Callable[[Any], Any], is_fitted: bool) -> Choices:
     """A fitted agent has no action for a state that its own log did not support."""
 
     def ask(state: int, times: int) -> Counter[Any]:
@@ -72,7 +72,7 @@ def _of_function(log: Log, wanted: list[int], function: Callable[[Any], Any], is
     }
 
 
-def _entries(log: Log, policy: Any) -> list[tuple[Any, Mapping[Any, float]]]:
+def _entries(log: Dataset, policy: Any) -> list[tuple[Any, Mapping[Any, float]]]:
     """Each state's label with its probabilities, from a dict, a pandas object or an array."""
     if by_label.is_pandas(policy):
         if policy.ndim == 1 and policy.index.nlevels > 1 and policy.index.names[-1] == "action":

@@ -8,7 +8,7 @@ from tdlab.base import checks
 from tdlab.dp.process import Flags, Floats
 from tdlab.offline import dead_ends
 from tdlab.offline.counts import TransitionCounts
-from tdlab.offline.dataset import Log
+from tdlab.offline.dataset import Dataset
 from tdlab.offline.empirical_model import Empirical
 
 MOST_NAMED = 12
@@ -17,7 +17,7 @@ MOST_NAMED = 12
 
 class Support:
     def __init__(
-        self, log: Log, tally: TransitionCounts, min_count: int, dead_end_value: float | None
+        self, log: Dataset, tally: TransitionCounts, min_count: int, dead_end_value: float | None
     ) -> None:
         self.log, self.tally, self.min_count = log, tally, checks.whole("min_count", min_count, 1)
         self.given = None if dead_end_value is None else checks.number("dead_end_value", dead_end_value)

@@ -140,8 +140,8 @@ class DisplayedLearner:
         """The state, action and size of each trace that is large enough to see."""
         if self.agent.lam is None:
             return []
-        credit = self.agent.batch.job.learner.credit
-        held: Any = credit.traces  # type: ignore[attr-defined]
+        update_rule = self.agent.batch.job.learner.update_rule
+        held: Any = update_rule.traces  # type: ignore[attr-defined]
         live, length = held.listed[0, : held.live["count"][0]], row_length(self.agent.task.actions.count)
         return [(*divmod(weight, length), size) for weight, size in live[live["size"] > 0.01].tolist()]
 

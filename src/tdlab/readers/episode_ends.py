@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.readers.flags import PossibleEnds
-from tdlab.readers.transitions import Table
+from tdlab.readers.transitions import TransitionTable
 
 Flags = NDArray[np.bool_]
 Ints = NDArray[np.int64]
@@ -25,10 +25,10 @@ SHUFFLED = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Episodes:
+class OrderedRows:
     """A log's rows, with those of each episode together."""
 
-    table: Table
+    table: TransitionTable
     rows: Ints | slice
     """The table's rows in this order."""
     states: Any
@@ -63,7 +63,7 @@ class Episodes:
 
 
 def terminations(
-    log: Episodes, pair: Ints, marks: dict[str, Flags], ends: str | None, terminal: Flags | None
+    log: OrderedRows, pair: Ints, marks: dict[str, Flags], ends: str | None, terminal: Flags | None
 ) -> tuple[Flags, list[str]]:
     """Which rows terminate their episode, and notes on how that was decided.
 
@@ -93,11 +93,11 @@ def terminations(
     ended = ended if terminal is None else ended | terminal
     unmarked = np.count_nonzero((log.breaks & ~(ended | marks["truncated"] | marks["done"]))[:-1])
     if unmarked and table.marks_ends:
-        notes.append(f"Rows that break off but are not marked as an end keep the bootstrap: {unmarked:,}.")
+        notes.append(f"Rows that break off with no end marked are treated as truncated: {unmarked:,}.")
     return ended, notes
 
 
-def _ask_about_flags(log: Episodes, pair: Ints, truncated: Flags, terminal: Flags | None) -> None:
+def _ask_about_flags(log: OrderedRows, pair: Ints, truncated: Flags, terminal: Flags | None) -> None:
     """Refuse a log with an unrecognised column of flags that may say where episodes end."""
     if terminal is not None and not terminal.any():  # the user has said that nothing ends
         return
@@ -116,7 +116,7 @@ def _ask_about_flags(log: Episodes, pair: Ints, truncated: Flags, terminal: Flag
             )
 
 
-def _could_be_ends(log: Episodes, pair: Ints, column: PossibleEnds) -> bool:
+def _could_be_ends(log: OrderedRows, pair: Ints, column: PossibleEnds) -> bool:
     """Whether a column of flags could mark the ends of episodes.
 
     It cannot if numbered episodes continue after it, or if the same transitions mostly occur without it
@@ -138,7 +138,7 @@ def _could_be_ends(log: Episodes, pair: Ints, column: PossibleEnds) -> bool:
     return bool(2 * np.count_nonzero(_also_unmarked(log, pair, marked)) < np.count_nonzero(marked))
 
 
-def _also_unmarked(log: Episodes, pair: Ints, marked: Flags) -> Flags:
+def _also_unmarked(log: OrderedRows, pair: Ints, marked: Flags) -> Flags:
     """The marked rows whose state, action and next state also appear in a row that is not marked."""
     reached = np.zeros((2, len(log.states) + 1), np.bool_)
     reached[marked.view(np.uint8), log.next_state] = True
@@ -149,7 +149,7 @@ def _also_unmarked(log: Episodes, pair: Ints, marked: Flags) -> Flags:
     return found
 
 
-def _from_breaks(log: Episodes, breaks: Flags, ends: str | None, has_terminal: bool) -> Flags:
+def _from_breaks(log: OrderedRows, breaks: Flags, ends: str | None, has_terminal: bool) -> Flags:
     if ends == "terminated":
         if log.episode is not None and (early := breaks & ~log.last).any():
             raise ValueError(
@@ -167,7 +167,7 @@ def _from_breaks(log: Episodes, breaks: Flags, ends: str | None, has_terminal: b
 
 
 def _from_done(
-    log: Episodes, pair: Ints, done: Flags, ends: str | None, has_terminal: bool, notes: list[str]
+    log: OrderedRows, pair: Ints, done: Flags, ends: str | None, has_terminal: bool, notes: list[str]
 ) -> Flags:
     """The terminations in a `done` column. Many programs also set `done` at a time limit."""
     if ends is not None or "truncated" in log.table:
@@ -197,7 +197,7 @@ def _from_done(
     )
 
 
-def _doubtful_ends(log: Episodes, done: Flags) -> tuple[Ints, Ints, Flags]:
+def _doubtful_ends(log: OrderedRows, done: Flags) -> tuple[Ints, Ints, Flags]:
     """Each episode's last row and length, and whether it is done in a state that other rows leave."""
     stops = np.flatnonzero(done | log.breaks)
     live = ~log.never_left
@@ -217,7 +217,7 @@ def _cluster_at_limit(lengths: NDArray[Any], longest: int) -> bool:
     return bool(at_limit >= (2 if longest >= 50 else 5) + 2 * np.count_nonzero(shorter == shorter.max()))
 
 
-def _describe_end_states(log: Episodes, marked: Flags) -> str:
+def _describe_end_states(log: OrderedRows, marked: Flags) -> str:
     """What the log shows about the states in which these rows end."""
     reached = log.next_state[marked]
     final = reached[log.never_left[reached] & (reached >= 0)]
@@ -230,6 +230,6 @@ def _describe_end_states(log: Episodes, marked: Flags) -> str:
     return f"{len(final):,} of these {len(reached):,} ends are in states that are never left: {shown}."
 
 
-def _spare_columns(table: Table) -> str:
+def _spare_columns(table: TransitionTable) -> str:
     spare = ", ".join(map(repr, table.unused[:8]))
     return f". If one of the columns {spare} tells, name it with terminated= or truncated=" if spare else ""

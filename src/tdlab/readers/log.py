@@ -12,8 +12,8 @@ from tdlab.base import checks
 from tdlab.readers import sequences, transitions
 from tdlab.readers.categories import Labelled, find, several
 from tdlab.readers.columns import Columns
-from tdlab.readers.episode_ends import Episodes, Flags, Ints, terminations
-from tdlab.readers.transitions import Table
+from tdlab.readers.episode_ends import Flags, Ints, OrderedRows, terminations
+from tdlab.readers.transitions import TransitionTable
 
 MARKS = ("terminated", "truncated", "done")
 
@@ -22,7 +22,7 @@ MARKS = ("terminated", "truncated", "done")
 class Steps:
     """A log's rows in their own order, except that those of each subject and episode come together."""
 
-    table: Table
+    table: TransitionTable
     rows: Ints | slice
     """The table's rows in this order."""
     states: Any
@@ -103,7 +103,7 @@ def read_steps(
     return _steps(table, ends, terminal, real, missed)
 
 
-def _steps(table: Table, ends: str | None, terminal: Any, real: bool, missed: bool) -> Steps:
+def _steps(table: TransitionTable, ends: str | None, terminal: Any, real: bool, missed: bool) -> Steps:
     with ThreadPoolExecutor(2) as threads:  # Arrow and NumPy release the GIL
         numbering = threads.submit(_vectors if real else _states, table)
         may_lack = missed or ("state" in table and "next_state" not in table)
@@ -119,7 +119,7 @@ def _steps(table: Table, ends: str | None, terminal: Any, real: bool, missed: bo
     marks = {role: column[rows] for role, column in zip(MARKS, flags, strict=True)}
     named = np.zeros(len(states) + 1, np.bool_)
     named[find("terminal", several(terminal), states)] = True
-    log = Episodes(table, rows, states, here[rows], there[rows], episode)
+    log = OrderedRows(table, rows, states, here[rows], there[rows], episode)
     reward = rewards.result()[rows]
     final = sequences.final_rows(log, action < 0, reward, marks) if may_lack and not missed else None
     if "next_state" in table:
@@ -159,7 +159,7 @@ def _steps(table: Table, ends: str | None, terminal: Any, real: bool, missed: bo
     )
 
 
-def _states(table: Table) -> tuple[Any, Ints, Ints]:
+def _states(table: TransitionTable) -> tuple[Any, Ints, Ints]:
     """The labels, and the number of each row's state and next state."""
     if "next_state" in table:
         here, there = table.states(open_ended=True)
@@ -168,7 +168,7 @@ def _states(table: Table) -> tuple[Any, Ints, Ints]:
     return here.labels, here.codes, np.full(len(table), -1)
 
 
-def _vectors(table: Table) -> tuple[Any, Ints, Ints]:
+def _vectors(table: TransitionTable) -> tuple[Any, Ints, Ints]:
     """The same for observations of real numbers."""
     import pandas as pd
 
@@ -183,7 +183,7 @@ def _vectors(table: Table) -> tuple[Any, Ints, Ints]:
     return distinct, here, there if len(there) else np.full(len(table), -1)
 
 
-def _grouping(table: Table, subject: Ints) -> tuple[Ints | slice, Ints, Ints | None]:
+def _grouping(table: TransitionTable, subject: Ints) -> tuple[Ints | slice, Ints, Ints | None]:
     """The order of the rows and, in that order, the number of each row's block and episode.
 
     A block is a run of one subject's rows. No episode continues into another block.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from tdlab.readers import columns, flags
-from tdlab.readers.episode_ends import Episodes, Flags, Ints, terminations
-from tdlab.readers.transitions import Table
+from tdlab.readers.episode_ends import Flags, Ints, OrderedRows, terminations
+from tdlab.readers.transitions import TransitionTable
 
 CLOCKS = ("t", "step", "steps", "timestep", "time", "tick")
 NEXT = ("next", "newstate", "stateafter", "endstate", "resultingstate", "successor", "destination")
@@ -16,7 +16,7 @@ SHUFFLES = 20
 ROWS_TESTED = 50_000
 
 
-def ask_about_next_state(table: Table) -> None:
+def ask_about_next_state(table: TransitionTable) -> None:
     """Raise an error if the state or the next state seems to be there under another header."""
     if "state" not in table:
         spelled = [columns.plain(header) for header in table.unused]
@@ -36,7 +36,7 @@ def ask_about_next_state(table: Table) -> None:
             )
 
 
-def _holds_states(table: Table, header: str) -> bool:
+def _holds_states(table: TransitionTable, header: str) -> bool:
     """Whether a column shares most of its labels with the states. A few small numbers may do so by chance."""
     if flags.has_other_subject(header) or len(table.places["state"]) > 1:
         return False
@@ -49,7 +49,7 @@ def _holds_states(table: Table, header: str) -> bool:
     return is_telling and 2 * len(shared) >= max(len(states), len(others))
 
 
-def final_rows(log: Episodes, idle: Flags, reward: Any, marks: dict[str, Flags]) -> Flags | None:
+def final_rows(log: OrderedRows, idle: Flags, reward: Any, marks: dict[str, Flags]) -> Flags | None:
     """Check that rows with no action hold only an episode's final state, and move its marks to them."""
     if not idle.any():
         return None
@@ -66,7 +66,7 @@ def final_rows(log: Episodes, idle: Flags, reward: Any, marks: dict[str, Flags])
 
 
 def transitions(
-    log: Episodes, pair: Ints, marks: dict[str, Flags], ends: str | None, terminal: Flags | None
+    log: OrderedRows, pair: Ints, marks: dict[str, Flags], ends: str | None, terminal: Flags | None
 ) -> tuple[Ints, Flags, list[str]]:
     """Each row's next state (−1 if unknown), whether it terminates, and notes. `terminal` marks states."""
     table, rows = log.table, len(log.state)
@@ -93,7 +93,7 @@ def transitions(
     return next_state, ended, notes + [note for note in more if not note.startswith("done counts")]
 
 
-def _reading(log: Episodes, pair: Ints) -> str:
+def _reading(log: OrderedRows, pair: Ints) -> str:
     """The value of `ends` that the rows call for, where no column says anything about episodes.
 
     They are a sequence if the action affects the state of the next row. They are one-step episodes if
@@ -127,7 +127,7 @@ def _dependence(cause: Ints, effect: Ints, within: Ints) -> float:
     return float((information(effect[order]) - np.mean(shuffled)) / (np.std(shuffled) + 1))
 
 
-def _check_order(log: Episodes, stops: Flags) -> None:
+def _check_order(log: OrderedRows, stops: Flags) -> None:
     """Refuse rows that a column of times shows to be out of order."""
     for header in [header for header in log.table.unused if columns.plain(header) in CLOCKS]:
         times = np.zeros(len(stops))

@@ -26,7 +26,7 @@ NEEDED = ("state", "action", "reward", "next_state")
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class TransitionTable:
     """Columns by their role, such as "state" or "reward". Rows are counted from 0, without blank ones."""
 
     name: str
@@ -51,7 +51,7 @@ class Table:
     def marks_ends(self) -> bool:
         return "terminated" in self or "done" in self
 
-    def with_ends(self, *roles: str) -> "Table":
+    def with_ends(self, *roles: str) -> "TransitionTable":
         """Assign these roles to unused true/false columns whose headers suggest them."""
         places = dict(self.places)
         for role in roles:
@@ -63,7 +63,7 @@ class Table:
                 places[role] = found
         return dataclasses.replace(self, places=places)
 
-    def with_role(self, role: str, header: str) -> "Table":
+    def with_role(self, role: str, header: str) -> "TransitionTable":
         """Assign a role to an unused column."""
         place = next(place for place, own in self._spare().items() if str(own) == header)
         return dataclasses.replace(self, places=self.places | {role: [place]})
@@ -220,7 +220,7 @@ def read(
     decimal: str | None = None,
     text: str | None = None,
     needed: Iterable[str] = NEEDED,
-) -> Table:
+) -> TransitionTable:
     """`named` has the roles that are wanted, each with its columns, or None to recognise them.
 
     `text` is the file's, if it has been read already.
@@ -238,4 +238,4 @@ def read(
     places = headings.assign(name, list(frame.columns), named, needed)
     if frame.empty:
         raise ValueError(f"{name}: no rows below the header")
-    return Table(name, frame, places, delimiter, decimal)
+    return TransitionTable(name, frame, places, delimiter, decimal)

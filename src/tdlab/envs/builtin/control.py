@@ -1,4 +1,4 @@
-"""Compiled tasks with continuous states: twins of Gymnasium's, the book's mountain car, the robot."""
+"""Compiled tasks with continuous states: copies of Gymnasium's, the book's mountain car, the robot."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -78,7 +78,7 @@ _ALL = (
     _car("mountain-car", 0.5, gamma=1.0),
     _task("robot", robot.Robot, _SENSES, 6, 6, arrays=_ROOM, default_features=_NETWORK),
     _car("MountainCar-v0", 0.6, max_steps=200),
-    # Gymnasium's space has no bounds on the speeds, and elsewhere twice those at which CartPole terminates.
+    # Gymnasium leaves the speeds unbounded, and sets the other bounds at twice CartPole's limits.
     _task("CartPole-v1", CartPole, _around_zero(2.4, 3, math.radians(12), 3.5), 2, 4, max_steps=500),
     _task("Acrobot-v1", Acrobot, _around_zero(1, 1, 1, 1, 4 * math.pi, 9 * math.pi), 3, 4, max_steps=500),
 )

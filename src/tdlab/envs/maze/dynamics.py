@@ -111,7 +111,7 @@ def _check_size(outcomes: int, advice: str) -> None:
 
 
 def hole_reward(grid: Grid, rewards: Mapping[Cell, float], slip: float, gamma: float) -> float:
-    """A reward so low that a hole is no short cut: the goal's, less the cost of the worst trip to it.
+    """A hole's default reward: the goal's reward minus the cost of the worst trip to the goal.
 
     Without slip, a shortest path enters each of the n walkable cells at most once. With slip, a step along
     it gains 1 − 4 slip cells on average, and the trip is counted ten times, as most trips may fail.

@@ -18,7 +18,7 @@ def parse(path: files.FilePath, text: str, legend: maze_text.LegendText) -> tupl
         return found.text, {"legend": found.legend}
     settings = files.parse_toml(path, text)
     if "env" in settings and "map" not in settings:
-        raise ValueError(f"{path}: an experiment, and no env; run it by itself with tdlab compare")
+        raise ValueError(f"{path}: an experiment, not an env; run it by itself with tdlab compare")
     if not isinstance(settings.get("map"), str | list):
         raise ValueError(f'{path}: no map; write its rows between map = """ and """, above any [table]')
     rows, own_legend = maze_text.lines_of(settings.pop("map")), settings.pop("legend", None)

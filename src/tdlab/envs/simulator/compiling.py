@@ -99,7 +99,7 @@ class Compiled:
         self._thread = threading.local()
 
     def env(self, seeds: Any, for_table: bool = True) -> Simulated:
-        """A run for each seed of the env's own."""
+        """The simulator as a part of the loop, with a run for each env seed."""
         runs, words = len(seeds), np.zeros((len(seeds), self.keys.width), np.int64)
         return Simulated(
             function=(self.for_table if for_table else self.for_features).address,

@@ -82,7 +82,7 @@ class Simulator:
 
 
 def only(action: Any, state: Any, actions: Space, mask: Any) -> Any:
-    """The mask that leaves a baseline's choice."""
+    """A mask that allows only the baseline's action."""
     try:
         chosen = np.arange(actions.count) == actions.index(action)
     except ValueError as error:

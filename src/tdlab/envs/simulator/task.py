@@ -280,7 +280,7 @@ class _Key:
 def _compiled(key: _Key) -> tuple[Compiled | str, list[verify.Call]]:
     """The compiled simulator or why there is none, and its trial.
 
-    It is kept for good, since runs know it only by its address.
+    It is never freed, since runs hold only its address.
     """
     simulator, calls = key.simulator, verify.trial(key.simulator)
     if not simulator.compile:

@@ -33,7 +33,7 @@ class Call(NamedTuple):
 
 
 def trial(simulator: Simulator) -> list[Call]:
-    """The first steps in Python, with random legal actions. An exception in the user's code is theirs."""
+    """The first steps in Python, with random legal actions. An exception in the user's code is not caught."""
     env, chooser, everything = (
         SimulatorEnv(simulator),
         np.random.default_rng(0),
@@ -60,7 +60,10 @@ def trial(simulator: Simulator) -> list[Call]:
 
 
 def disagreement(compiled: Compiled, calls: list[Call], exactly: bool) -> str | None:
-    """Where the compiled simulator first parts from the trial. Each call starts from Python's state."""
+    """The first call at which the compiled simulator differs from the trial.
+
+    Each call starts from Python's state.
+    """
     env, python, count = compiled.env([0]), SimulatorEnv(compiled.simulator), len(compiled.simulator.actions)
     arrays = (env.state, env.words, env.stream, env.legal, env.reward, env.before)
     addresses, handed_over = [array.ctypes.data for array in arrays], compiled.handed_over
@@ -103,7 +106,7 @@ def _same(ours: Any, theirs: Any) -> bool:
 
 
 def escape(simulator: Simulator, calls: list[Call]) -> str | None:
-    """What the seed does not govern: a call found in the code, or else that a second trial differs."""
+    """Why the seed does not determine the results: a random call in the code, or two unequal trials."""
     for function in simulator.functions.values():
         for found in _random_calls(function, set()):
             return f"{found} does not use rng, so the seed does not govern it"

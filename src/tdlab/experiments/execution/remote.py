@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from tdlab.base.version import VERSION
-from tdlab.engine.batch import Pace
+from tdlab.engine.batch import SliceLength
 from tdlab.engine.budget import Budget
 from tdlab.experiments.execution import pickling, worker
 from tdlab.experiments.execution.work_queue import Chunk, WorkQueue
@@ -37,21 +37,21 @@ class Payloads:
 def _run_chunks(chunks: list[list[Any]], version: str) -> list[RunData]:
     if version != VERSION:
         raise ValueError(f"a worker has tdlab {VERSION}, and this is {version}; install the same")
-    pace = Pace(1024)
+    pace = SliceLength(1024)
     return [_run(arguments, pace, lambda _: None) for arguments in chunks]
 
 
 def warm_up(arguments: list[Any]) -> None:
-    """Import and compile all that a chunk needs, by starting on it."""
+    """Start a chunk and abandon it, so that all it needs is imported and compiled."""
 
     def give_up(_: int) -> None:
         raise CancelledError
 
     with contextlib.suppress(CancelledError):
-        _run(arguments, Pace(1), give_up)
+        _run(arguments, SliceLength(1), give_up)
 
 
-def _run(arguments: list[Any], pace: Pace, tell: Callable[[int], None]) -> RunData:
+def _run(arguments: list[Any], pace: SliceLength, tell: Callable[[int], None]) -> RunData:
     task, settings, tracking = map(pickling.unpack, arguments[:3])
     seeds, *budget = arguments[3:]
     return worker.run(task, settings, seeds, Budget(*budget), pace, tell, tracking)

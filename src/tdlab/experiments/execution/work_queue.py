@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from tdlab.base.progress import Progress
-from tdlab.engine.batch import Pace
+from tdlab.engine.batch import SliceLength
 from tdlab.experiments.execution import worker
 from tdlab.experiments.results.arm import Arm, RunData
 
@@ -91,7 +91,7 @@ class WorkQueue:
 
     def run_here(self, chunks: Iterable[Chunk], tick: Callable[[], None] = lambda: None) -> None:
         """Do and finish these chunks in the calling thread. `tick` is called many times a second."""
-        thread, pace = threading.get_ident(), Pace(1024)
+        thread, pace = threading.get_ident(), SliceLength(1024)
 
         def note_progress(spent: int) -> None:
             self._under_way[thread] = spent

@@ -9,7 +9,7 @@ import numpy as np
 from tdlab.agents.agent import AGENTS, Agent
 from tdlab.config.settings import Settings
 from tdlab.engine import preflight
-from tdlab.engine.batch import Pace
+from tdlab.engine.batch import SliceLength
 from tdlab.engine.budget import Budget
 from tdlab.engine.driver import Driver
 from tdlab.engine.gym_loop import GymLoop
@@ -21,7 +21,7 @@ from tdlab.evaluation.tracking.request import Tracking
 from tdlab.evaluation.tracking.tracker import StoppedByCallback, Tracker
 from tdlab.experiments.execution import tracked
 from tdlab.experiments.results.arm import ROLLOUTS, RunData, columns_of, log_bytes, new_log
-from tdlab.kernel.recorders import Episodes, Log
+from tdlab.kernel.recorders import Episodes, Recorder
 from tdlab.kernel.run import DIVERGED, FULL, STABLE
 
 BATCH_BYTES = 2**23
@@ -48,7 +48,7 @@ def run(
     settings: Settings,
     seeds: Sequence[int],
     budget: Budget,
-    pace: Pace,
+    pace: SliceLength,
     tell: Callable[[int], None],
     tracking: Tracking | None = None,
 ) -> RunData:
@@ -80,7 +80,13 @@ class _DivergenceTolerant(Learners):
     """A batch in which a run that diverges is marked and stopped, while the others go on."""
 
     def __init__(
-        self, task: Task, settings: Settings, seeds: Sequence[int], log: Log, tally: bool, pace: Pace
+        self,
+        task: Task,
+        settings: Settings,
+        seeds: Sequence[int],
+        log: Recorder,
+        tally: bool,
+        pace: SliceLength,
     ) -> None:
         super().__init__(task, settings, seeds, log, tally, pace)
         self.diverged = np.zeros(len(seeds), bool)

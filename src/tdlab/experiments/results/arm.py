@@ -19,7 +19,7 @@ from tdlab.envs.task import Task
 from tdlab.evaluation.tracking.request import Tracking
 from tdlab.jit.part import per_run_arrays
 from tdlab.kernel.measures import MEASURES
-from tdlab.kernel.recorders import ENDLESS, Blocks, Episodes, Log
+from tdlab.kernel.recorders import ENDLESS, Blocks, Episodes, Recorder
 from tdlab.mdp.model import Model
 from tdlab.spaces.action_numbers import ActionNumbers
 from tdlab.stats.intervals import Band, band_rank
@@ -43,13 +43,13 @@ def block_ends(budget: Budget) -> Array:
     return np.arange(1, count + 1) * budget.amount // count
 
 
-def new_log(runs: int, budget: Budget) -> Log:
+def new_log(runs: int, budget: Budget) -> Recorder:
     if budget.unit == "episodes" and budget.amount <= MOST_COLUMNS["episodes"]:
         return Episodes.of(runs, budget.amount)
     return Blocks.of(runs, block_ends(budget), by_steps=budget.unit == "steps")
 
 
-def columns_of(log: Log) -> RunData:
+def columns_of(log: Recorder) -> RunData:
     if isinstance(log, Blocks):
         return {name: log.sums[name] for name in log.sums.dtype.names or ()}
     return per_run_arrays(log)

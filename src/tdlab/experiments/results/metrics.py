@@ -27,7 +27,7 @@ class MetricInfo:
 
 
 PER_EPISODE = [measure for measure in MEASURES if measure.name not in ("hazards", "stays")]
-"""The counted events that are always reported per episode. Those two have their own rules in `per_run`."""
+"""The counted events that are always reported per episode. `per_run` treats hazards and stays separately."""
 
 METRICS = {
     "mean_return": MetricInfo("Return while learning"),
@@ -55,8 +55,8 @@ YES_OR_NO = ("greedy_loops", "greedy_endless", "stopped", "diverged")
 
 
 def more_is_better(name: str, payoff: Payoff) -> bool:
-    """Whether higher values of a measure are better. They are for a metric of the user's own."""
-    if name == "mean_length":  # where steps pay, or only the end costs, longer is better
+    """Whether higher values of a measure are better. True for a metric of the user's own."""
+    if name == "mean_length":  # longer is better if steps are rewarded, or only ending is penalised
         return payoff.per_step > 0 if payoff.per_step else payoff.per_episode < 0
     return name not in METRICS or not METRICS[name].is_cost
 
@@ -148,7 +148,7 @@ def leaves_out_loops(arms: Iterable[Arm]) -> bool:
 def default_metric(unit: str, payoff: Payoff) -> str:
     """The measure that a comparison is about by default. It never depends on which learner wins.
 
-    It is the reward per unit of the budget, unless the env gives the same reward for every such unit.
+    It is the reward per episode or per step, as the budget counts, unless the env makes that constant.
     """
     if unit == "steps":
         return "mean_return" if payoff.per_step else "reward_per_step"

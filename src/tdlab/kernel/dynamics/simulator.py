@@ -18,7 +18,10 @@ GOES_ON, TERMINATED, FAILED = range(3)
 
 
 class Simulated(Env):
-    """It is its own observation. Where compiled code fails a check, `function` lets Python make the call."""
+    """The part also serves as the observation.
+
+    Where compiled code fails a check, `function` lets Python make the call.
+    """
 
     function: int
     state: Array

@@ -111,7 +111,7 @@ class Sampler(Part):
 
 
 class UniformSampler(Sampler):
-    """Every pair has `tickets` equally likely rows. A likelier outcome fills more of them."""
+    """Every pair has `tickets` equally likely rows. Outcomes are repeated in proportion to probability."""
 
     tickets: int
 
@@ -177,7 +177,7 @@ class Tabular(Env):
 class Switching(Env):
     """One model for a run's first `at` steps, and another from then on.
 
-    An agent that finds itself inside a new wall leaves it by the old rules.
+    If the agent's cell becomes a wall, its next step uses the first model.
     """
 
     before: Tabular

@@ -89,7 +89,7 @@ class NStep(DelayedUpdate):
         update = no_update(t)
         while self.queue.count >= (1 if t.last else self.n):
             if update.state != NOWHERE:
-                values.renew(t.next_state)
+                values.recompute(t.next_state)
             ahead = bootstrap_value(values, policy, target, run, t)
             ratio = next_ratio(values, policy, target, run, t)
             for place in range(self.queue.count - 1, 0, -1):

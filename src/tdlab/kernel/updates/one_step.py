@@ -51,7 +51,7 @@ def one_step_error(
     values: Table, policy: Policy, target: Target, run: Run, t: Transition, gamma: float
 ) -> float:
     """δ = R + γ × the target − Q(S, A), from the current values."""
-    values.renew(t.state)
+    values.recompute(t.state)
     return t.reward + gamma * bootstrap_value(values, policy, target, run, t) - values.get(t.state, t.action)
 
 
@@ -65,7 +65,7 @@ class UpdateRule(Part):
         raise NotImplementedError
 
     def td_error(self, update: Update) -> float:
-        """The δ of an update that this rule made. By default, the error that explains its change."""
+        """The δ of an update that this rule made. By default, the change in value divided by α."""
         return (update.new - update.old) / update.alpha if update.alpha else 0.0
 
     def error_before(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> float:
@@ -111,7 +111,7 @@ class UpdateRule(Part):
         ahead: float,
     ) -> Update:
         """`move` with the given step size."""
-        old = values.recall(state, action)
+        old = values.value_before_update(state, action)
         new = old + alpha * (reward + discount * ahead - old)
         values.set(state, action, new)
         return Update(state, action, old, alpha, reward, discount, ahead, new)
@@ -134,9 +134,9 @@ class TD0(TDRule):
 
 
 class DoubleQ(TDRule):
-    """Double Q-learning: one half chooses the next action, and the other values it (van Hasselt 2010).
+    """Double Q-learning: one table picks the next action, and the other gives its value (van Hasselt 2010).
 
-    A coin decides which half learns. The agent acts on their mean.
+    Each step updates one of the two tables, chosen at random. The agent acts on their mean.
     """
 
     halves: DoubleTable

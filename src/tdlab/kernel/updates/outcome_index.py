@@ -95,7 +95,8 @@ class OutcomeIndex(Part):
             index = signed(pool[unsigned(index)].sibling if node.jump < changed else node.jump)
 
     def at_turn(self, pool: Array, newest: int, turn: int) -> int:
-        """The outcome at a position, where each fills as many as it was seen, from the newest on."""
+        """The outcome at a position in the list, newest first, if each were repeated as often as it was
+        seen."""
         index, seen = newest, pool[unsigned(newest)]
         while turn >= seen.count and seen.sibling:
             node = self.node(index)

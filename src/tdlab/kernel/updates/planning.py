@@ -135,7 +135,7 @@ class PrioritizedSweeping(Planner):
     def expected(
         self, values: Table, policy: Policy, target: Target, run: Run, state: int, action: int
     ) -> tuple[float, float]:
-        """The mean reward, and the mean value ahead."""
+        """The mean reward, and the mean value of the next state."""
         pair, reward, ahead = self.model.pair(state, action), 0.0, 0.0
         index = pair.newest
         while index:

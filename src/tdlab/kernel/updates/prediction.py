@@ -78,7 +78,7 @@ class ImportanceTraces(Traces):
         return ratio
 
     def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
-        old, alpha = values.recall(t.state, t.action), self.step_size(run, t.state, t.action)
+        old, alpha = values.value_before_update(t.state, t.action), self.step_size(run, t.state, t.action)
         ahead = bootstrap_value(values, policy, target, run, t)
         error, ratio = t.reward + self.gamma * ahead - old, step_ratio(values, policy, target, run, t)
         if not (values.is_of_states() or target.samples()):  # the last δ did not depend on this action
@@ -114,7 +114,10 @@ class GradientCorrection(TDRule):
 
     def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
         ratio, share = step_ratio(values, policy, target, run, t), values.share(t.state, t.action)
-        old, alpha = values.recall(t.state, t.action), ratio * self.step_size(run, t.state, t.action)
+        old, alpha = (
+            values.value_before_update(t.state, t.action),
+            ratio * self.step_size(run, t.state, t.action),
+        )
         ahead = bootstrap_value(values, policy, target, run, t)
         error, weights = t.reward + self.gamma * ahead - old, values.gradient(t.state, t.action)
         expected_error = 0.0

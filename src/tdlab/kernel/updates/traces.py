@@ -44,7 +44,10 @@ class Traces(TDRule):
         return cls(alpha, gamma, lam, traces, records(QOld, runs))
 
     def mark(self, values: Table, visit: Visit, keep: float, amount: float) -> None:
-        """z ← keep × z + amount × x, for this visit's weights. A trace keeps their share of the step size."""
+        """z ← keep × z + amount × x, for this visit's weights.
+
+        The trace includes each weight's step-size factor.
+        """
         amount *= values.share(visit.state, visit.action)
         for k in range(visit.weights):
             weight, x = values.partial(visit.state, visit.action, k)
@@ -62,7 +65,7 @@ class Traces(TDRule):
 
     def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
         self.alpha.visit(t.state, t.action)
-        old, alpha = values.recall(t.state, t.action), self.alpha.at(run, t.state, t.action)
+        old, alpha = values.value_before_update(t.state, t.action), self.alpha.at(run, t.state, t.action)
         ahead = bootstrap_value(values, policy, target, run, t)
         error, weights = t.reward + self.gamma * ahead - old, values.gradient(t.state, t.action)
         self.assign(values, run, Visit(t.state, t.action, old, alpha, error, weights))
@@ -117,7 +120,8 @@ class TrueOnline(Traces):
     last step bootstrapped from it:
     e ← e + α (1 − e·x) x;  w ← w + (δ + Δ) e − α Δ x.
 
-    What is stored is z = e / u, for a unit u near α, so that a faint trace is faint at any step size.
+    What is stored is z = e / u, for a unit u near α, so that the threshold for dropping a trace does not
+    depend on α.
     While α is constant, u = α and z is the book's trace.
     """
 
@@ -168,7 +172,8 @@ class Watkins(Traces):
 class Peng(Traces):
     """Q(λ) whose traces are never cut (Peng & Williams 1996).
 
-    Earlier pairs take the error of the state, R + γ max Q(S′, ·) − max Q(S, ·); the last pair takes its own.
+    Earlier pairs are updated by the state's TD error, R + γ max Q(S′, ·) − max Q(S, ·); the last pair by its
+    own.
     """
 
     def assign(self, values: Table, run: Run, visit: Visit) -> None:

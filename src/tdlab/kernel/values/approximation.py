@@ -81,10 +81,10 @@ class Approximation(Table):
     def fill(self, slot: int, observation: Any) -> int:
         self.function.featurize(slot, observation)
         self.allow(slot, observation.legal)
-        self.renew(slot)
+        self.recompute(slot)
         return slot
 
-    def renew(self, state: int) -> None:
+    def recompute(self, state: int) -> None:
         start = self.start(state, 0)
         row = self.q[start : start + self.actions]
         for action in range(self.actions):
@@ -98,9 +98,9 @@ class Approximation(Table):
         """Which of the function's values is this action's."""
         return action
 
-    def recall(self, state: int, action: int) -> float:
+    def value_before_update(self, state: int, action: int) -> float:
         if not self.stale:
-            self.renew(state)
+            self.recompute(state)
         return self.get(state, action)
 
     def set(self, state: int, action: int, value: float) -> None:

@@ -36,7 +36,7 @@ class Continuous(Encoder):
 
 
 class Binned(Continuous):
-    """A table's state is the cell of a grid, numbered like digits."""
+    """Discretises an observation: its state is its grid cell, numbered in row-major order."""
 
     box: Bounds
     bins: Array

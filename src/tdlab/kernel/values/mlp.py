@@ -42,7 +42,7 @@ class Mlp(Function):
     scale: float  # the output is multiplied by it
     inputs: Array  # for each slot; the last is always 1
     units: Array  # layer × (actions × units): the outputs of the last pass
-    errors: Array  # layer × units: ∂Q by each unit's weighted sum
+    errors: Array  # layer × units: the derivative of Q with respect to each unit's input
     touched: Array  # the gradient: which weights, and the derivative by each
     partials: Array
 

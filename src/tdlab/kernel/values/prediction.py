@@ -71,13 +71,13 @@ class NumberedApproximation(Approximation):
 
     def encode(self, run: Run, observation: Any) -> int:
         state: int = observation
-        self.renew(state)
+        self.recompute(state)
         return state
 
     def refresh(self, state: int) -> None:
         self.points.current[0] = state
         self.function.featurize(state, self.points)
-        self.renew(state)
+        self.recompute(state)
 
 
 class NumberedStateApproximation(StateApproximation, NumberedApproximation):

@@ -82,7 +82,7 @@ class StateIndex(Encoder):
         self.slots[slot] = self.met.count
 
     def has_room(self) -> bool:
-        """For a step's next state, a new episode's first, and the spare row of `Lookup`."""
+        """Whether rows are free for a next state, a start state and the spare row of `Lookup`."""
         return bool(self.met.count + 4 <= len(self.states))
 
     def rehash(self) -> None:
@@ -92,7 +92,7 @@ class StateIndex(Encoder):
 
 
 class Lookup(StateIndex):
-    """Keeps nothing: every state that was not met while learning gets the first unused row."""
+    """A read-only index. Every state that was not met while learning maps to the first unused row."""
 
     def keep(self, slot: int, words: Array) -> None:
         pass

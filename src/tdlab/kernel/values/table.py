@@ -118,7 +118,7 @@ class Table(Part):
     # A table is the simplest function of weights: each pair's value is one of them.
 
     def is_exact(self) -> bool:
-        """Whether `get` shows a change at once. Otherwise it does after `renew`."""
+        """Whether `get` shows a change at once. Otherwise it does after `recompute`."""
         return True
 
     def is_of_states(self) -> bool:
@@ -129,10 +129,10 @@ class Table(Part):
         """Whether every derivative is 0 or 1."""
         return True
 
-    def renew(self, state: int) -> None:
+    def recompute(self, state: int) -> None:
         """Bring a state's values up to date with the weights."""
 
-    def recall(self, state: int, action: int) -> float:
+    def value_before_update(self, state: int, action: int) -> float:
         """The value of the pair just taken, which an update starts from."""
         return self.get(state, action)
 
@@ -145,7 +145,7 @@ class Table(Part):
         return self.start(state, 0) + action, 1.0
 
     def share(self, state: int, action: int) -> float:
-        """Each weight's share of the step size."""
+        """The factor by which each weight's step size is scaled."""
         return 1.0
 
     def pair_of(self, weight: int) -> tuple[int, int]:
@@ -242,7 +242,7 @@ class Table(Part):
         return self.candidate(state, best, explore, below(bits, count))
 
     def candidate(self, state: int, best: float, explore: bool, turn: int) -> int:
-        """The candidate with this number. Its group is found by arithmetic, which beats branching."""
+        """The candidate action with this index. Its group is found by arithmetic, to avoid a branch."""
         found = skipped = total = 0
         for group in range(self.groups - 1):
             total += simd.size(self.candidates(state, group, best, explore))

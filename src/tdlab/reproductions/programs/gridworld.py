@@ -16,7 +16,8 @@ OPTIMAL = ["21.9775", "24.4194", "21.9775", "19.4194", "17.4775"]
 
 def run(figure: Figure) -> Iterator[Row]:
     policies = [
-        ("random policy", tdlab.solve("gridworld", epsilon=1), RANDOM),  # the only 1-greedy policy
+        # With ε=1 every policy is the random one.
+        ("random policy", tdlab.solve("gridworld", epsilon=1), RANDOM),
         ("optimal policy", tdlab.solve("gridworld"), OPTIMAL),
     ]
     for axes, (label, solution, top_row) in zip(panels(figure, 2), policies, strict=True):

@@ -65,7 +65,7 @@ def _frames(subject: Subject, moments: list[Moment]) -> Iterator[Image.Image]:
     move = scene(axes, subject, moments)
     axes.set_title(subject.heading)
     caption = figure.supxlabel(_caption(subject, 1, moments[1], not on_grid), size="medium")
-    for _ in range(2):  # a colour bar finds its room only once the map has settled
+    for _ in range(2):  # the colour bar is placed only after the map's layout
         figure.draw_without_rendering()
     figure.set_layout_engine("none")
     caption.set_animated(True)
@@ -77,7 +77,8 @@ def _frames(subject: Subject, moments: list[Moment]) -> Iterator[Image.Image]:
         figure.draw_artist(move(step))
         figure.draw_artist(caption)
         frame = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-        if step == 0 or scene is _as_rendered:  # with one palette, a file holds only what changes
+        # With one palette, each frame stores only the pixels that change.
+        if step == 0 or scene is _as_rendered:
             palette = frame.quantize(method=Image.Quantize.MAXCOVERAGE)
         yield frame.quantize(palette=palette, dither=Image.Dither.NONE)
 

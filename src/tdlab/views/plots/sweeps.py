@@ -24,7 +24,7 @@ from tdlab.views.plots.style import COLOURS, INK, MARKERS, literal
 
 
 def varied(result: Comparison) -> dict[str, list[Any]]:
-    """The values of each swept setting, with numbers sorted. The setting with the most comes first."""
+    """The values of each swept setting, with numbers sorted. The setting with the most values comes first."""
     keys = [result.keys_of(arm) for arm in result]
     found = {name: list({key[name]: 0 for key in keys if key.get(name) is not None}) for name in result.swept}
     return {
