@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 
 from tdlab.jit.rewrite.arithmetic import COMPARISONS, SYMBOLS, operand
-from tdlab.jit.rewrite.containers import checked_index
-from tdlab.jit.rewrite.functions import converted, index_code
+from tdlab.jit.rewrite.functions import converted
 from tdlab.jit.rewrite.machine import Machine, Primitive, handles, name_of
 from tdlab.jit.rewrite.values import (
     Array,
-    Box,
     Choice,
     Number,
     Raises,
@@ -31,39 +29,15 @@ from tdlab.jit.rewrite.values import (
 )
 
 TAKE_TUPLES = {
-    *[
-        "zeros",
-        "ones",
-        "empty",
-        "full",
-        "reshape",
-        "transpose",
-        "broadcast_to",
-        "concatenate",
-        "stack",
-        "hstack",
-        "vstack",
-        "column_stack",
-    ]
+    *("zeros", "ones", "empty", "full", "reshape", "transpose"),
+    *("broadcast_to", "concatenate", "stack", "hstack", "vstack", "column_stack"),
 }
 """Any other function takes a tuple or a list as an array."""
 VIEWS = {
-    *[
-        "reshape",
-        "ravel",
-        "transpose",
-        "T",
-        "flat",
-        "asarray",
-        "ascontiguousarray",
-        "flip",
-        "flipud",
-        "fliplr",
-        "atleast_1d",
-        "atleast_2d",
-    ]
+    *("reshape", "ravel", "transpose", "T", "flat", "asarray"),
+    *("ascontiguousarray", "flip", "flipud", "fliplr", "atleast_1d", "atleast_2d"),
 }
-CHANGING = {*["fill", "sort", "put", "place", "putmask", "copyto", "fill_diagonal", "resize", "partition"]}
+CHANGING = {"fill", "sort", "put", "place", "putmask", "copyto", "fill_diagonal", "resize", "partition"}
 OPERATORS: dict[Any, str] = {
     **{function: f"{{}} {symbol} {{}}" for function, symbol in (SYMBOLS | COMPARISONS).items()},
     **{operator.neg: "-{}", operator.pos: "+{}", operator.invert: "~{}", abs: "np.abs({})"},
@@ -79,7 +53,7 @@ def as_array(machine: Machine, value: Any) -> Any:
     )
 
 
-def _changeable(array: Array) -> str:
+def changeable_code(array: Array) -> str:
     if array.shared:
         raise Unsupported(
             "it changes an array that outlives the call; change a copy, and keep it in the state"
@@ -92,7 +66,7 @@ def _leaves(value: Any) -> list[Any]:
     return [value] if items is None else [leaf for item in items for leaf in _leaves(item)]
 
 
-def _try(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+def sample_result(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
     """NumPy's result for constants of the same form."""
     samples, named = map(sample_of, arguments), {name: sample_of(value) for name, value in keywords.items()}
     try:
@@ -116,7 +90,7 @@ def array_of(machine: Machine, value: Any, dtype: Any = None) -> Any:
     ):  # the dtype must not depend on a choice
         is_kind = [_is_kind(machine, leaf, kind) for leaf in leaves]
         machine.require(" | ".join(is_kind))
-    shape = _try(np.shape, value)
+    shape = sample_result(np.shape, value)
     array = Array(machine.let(f"np.empty({shape}, np.{kind})"), kind, shape)
     _fill(machine, array, (), value)
     return array
@@ -135,22 +109,22 @@ def _is_kind(machine: Machine, leaf: Any, kind: str) -> str:
 
 def _fill(machine: Machine, array: Array, index: tuple[int, ...], value: Any) -> None:
     if (items := items_of(value)) is None:
-        machine.emit(f"{array.code}[{index}] = {_item_code(machine, value, array.kind)}")
+        machine.emit(f"{array.code}[{index}] = {item_code(machine, value, array.kind)}")
     for place, item in enumerate(items or ()):
         _fill(machine, array, (*index, place), item)
 
 
-def _item_code(machine: Machine, value: Any, kind: str) -> str:
+def item_code(machine: Machine, value: Any, kind: str) -> str:
     if isinstance(value, Choice):
-        *others, code = (_item_code(machine, option, kind) for option in value.options)
+        *others, code = (item_code(machine, option, kind) for option in value.options)
         for place, other in enumerate(others):
             code = machine.select(f"{value.tag} == {place}", other, code)
         return code
     number = operand(value)
-    return converted(machine, number, kind) if number else _code(machine, value)
+    return converted(machine, number, kind) if number else argument_code(machine, value)
 
 
-def _code(machine: Machine, value: Any, keeps_tuples: bool = False) -> str:
+def argument_code(machine: Machine, value: Any, keeps_tuples: bool = False) -> str:
     """An argument, as Numba takes it."""
     if isinstance(value := as_array(machine, value), Array):
         return value.code
@@ -158,8 +132,10 @@ def _code(machine: Machine, value: Any, keeps_tuples: bool = False) -> str:
         return number.code if number.kind == number.storage else f"np.{number.kind}({number.code})"
     if is_a(value, tuple | list) and (items := items_of(value)) is not None:
         if keeps_tuples:
-            return f"({''.join(_code(machine, item) + ', ' for item in items)})"
-        return _code(machine, np.array(value) if is_constant(value) else array_of.work(machine, value))
+            return f"({''.join(argument_code(machine, item) + ', ' for item in items)})"
+        return argument_code(
+            machine, np.array(value) if is_constant(value) else array_of.work(machine, value)
+        )
     if value is None or isinstance(value, str):
         return repr(value)
     if isinstance(value, type | np.dtype):
@@ -167,13 +143,13 @@ def _code(machine: Machine, value: Any, keeps_tuples: bool = False) -> str:
     raise Unsupported(f"NumPy cannot be given this {class_of(value).__name__} here; make it an array first")
 
 
-def _result(machine: Machine, code: str, sample: Any, shared: bool = False) -> Any:
+def result_of(machine: Machine, code: str, sample: Any, shared: bool = False) -> Any:
     if sample is None:
         return machine.emit(code)
     if isinstance(sample, tuple):
         whole = machine.let(code, has_effect=True)
         return tuple_of(
-            _result(machine, f"{whole}[{place}]", item, shared) for place, item in enumerate(sample)
+            result_of(machine, f"{whole}[{place}]", item, shared) for place, item in enumerate(sample)
         )
     if isinstance(sample, np.ndarray) and sample.ndim and sample.dtype.kind in "biuf":
         name = machine.let(f"of_dtype({code}, np.{sample.dtype.name}, {sample.ndim})", has_effect=True)
@@ -193,7 +169,7 @@ def elementwise(machine: Machine, function: Any, template: str, values: list[Any
         return NotImplemented
     if not set(kinds) <= {"bool", "int64", "float64"}:
         split_numpy(*(value for value in values if isinstance(value, Number)))
-    sample, common = _try(function, *values), np.result_type(*map(sample_of, values)).name
+    sample, common = sample_result(function, *values), np.result_type(*map(sample_of, values)).name
     if getattr(sample, "dtype", np.dtype(bool)).kind != "b":
         common = sample.dtype.name
     codes = [
@@ -219,7 +195,7 @@ def elementwise(machine: Machine, function: Any, template: str, values: list[Any
     code = template.format(*codes)
     if isinstance(sample, np.ndarray) and sample.dtype.itemsize < 8 and sample.dtype.kind != "b":
         code = f"({code}).astype(np.{common})"
-    return _result(machine, code, sample)
+    return result_of(machine, code, sample)
 
 
 @handles(*OPERATORS)
@@ -240,20 +216,20 @@ def call_numpy(machine: Machine, function: Any, /, *arguments: Any, **keywords: 
         )
     arguments = tuple(as_array(machine, argument) for argument in arguments)
     if name in CHANGING and (is_method or name not in ("sort", "resize", "partition")):
-        _changeable(arguments[0])
-    sample = _try(function, *arguments, **keywords)
-    codes = [_code(machine, argument, name in TAKE_TUPLES) for argument in arguments]
-    codes += [f"{key}={_code(machine, value, key == 'shape')}" for key, value in keywords.items()]
+        changeable_code(arguments[0])
+    sample = sample_result(function, *arguments, **keywords)
+    codes = [argument_code(machine, argument, name in TAKE_TUPLES) for argument in arguments]
+    codes += [f"{key}={argument_code(machine, value, key == 'shape')}" for key, value in keywords.items()]
     owner = codes.pop(0) if is_method else "np.linalg" if "linalg" in function.__module__ else "np"
     shared = name in VIEWS and getattr(arguments[0], "shared", False)
-    return _result(machine, f"{owner}.{name}({', '.join(codes)})", sample, shared)
+    return result_of(machine, f"{owner}.{name}({', '.join(codes)})", sample, shared)
 
 
 def attribute(machine: Machine, array: Array, name: str) -> Any:
     """One that is not a method."""
     if name in ("dtype", "ndim"):
         return np.dtype(array.kind) if name == "dtype" else len(array.shape)
-    return _result(machine, f"{array.code}.{name}", _try(getattr, array, name), array.shared)
+    return result_of(machine, f"{array.code}.{name}", sample_result(getattr, array, name), array.shared)
 
 
 @Primitive
@@ -281,71 +257,11 @@ def _only_item(machine: Machine, function: Any, value: Any) -> Any:
     return Number(machine.let(f"{value.code}.ravel()[0] != 0"), "bool")
 
 
-def _subscript(machine: Machine, array: Array, key: Any) -> tuple[str, Any]:
-    """Code for `array[key]`, and a constant of the same form."""
-    parts = (items_of(key) or []) if is_a(key, tuple) else [key]
-    codes, samples, axis = [], [], 0
-    for part in parts:
-        part = _one_index(machine, part) if isinstance(part, Choice) else part
-        if is_a(part, slice):
-            bounds = (
-                list(part.items.values()) if isinstance(part, Box) else [part.start, part.stop, part.step]
-            )
-            codes.append(
-                f"slice({', '.join('None' if b is None else index_code(machine, b) for b in bounds)})"
-            )
-            samples.append(part if is_constant(part) else slice(None))
-        elif part is None or is_a(part, np.ndarray | list | tuple):
-            codes.append(_code(machine, part))
-            sample = None if part is None else np.asarray(sample_of(part))
-            samples.append(sample if sample is None or sample.dtype == bool else np.zeros_like(sample))
-        elif axis < len(array.shape) and (number := operand(part)) and number.kind != "bool":
-            codes.append(checked_index(machine, part, f"{array.code}.shape[{axis}]"))
-            samples.append(0)
-        else:
-            raise Unsupported("an array's index must be whole numbers, slices or arrays, one for each axis")
-        axis += part is not None
-    has_arrays = any(isinstance(sample, np.ndarray) for sample in samples)
-    shape = array.shape if has_arrays else [max(length, 1) for length in array.shape]
-    sample = _try(lambda: np.broadcast_to(np.ones((), array.kind), shape)[tuple(samples)])
-    return f"{array.code}[{', '.join(codes)}]", sample
-
-
-def _one_index(machine: Machine, choice: Choice) -> Number:
-    """A choice among whole numbers and members of an `IntEnum`, as one number."""
-    numbers = [operand(option) for option in choice.options]
-    for place, number in enumerate(numbers):
-        if number is None or number.storage != "int64":
-            machine.require(f"{choice.tag} != {place}", IndexError("an array's index must be a whole number"))
-    options = tuple(number if number and number.storage == "int64" else 0 for number in numbers)
-    return Number(_item_code(machine, Choice(choice.tag, options), "int64"), "int64")
-
-
-@handles(operator.getitem)
-def _item(machine: Machine, function: Any, array: Any, key: Any) -> Any:
-    if not isinstance(array := as_array(machine, array), Array):
-        return NotImplemented
-    code, sample = _subscript(machine, array, key)
-    is_copy = any(is_a(part, np.ndarray | list) for part in [key, *(items_of(key) or ())])
-    return _result(machine, code, sample, array.shared and not is_copy)
-
-
-@handles(operator.setitem)
-def _set_item(machine: Machine, function: Any, array: Any, key: Any, value: Any) -> Any:
-    if not isinstance(array := as_array(machine, array), Array):
-        return NotImplemented
-    _changeable(array)
-    item = (
-        f"{value.code}.copy()" if isinstance(value, Array) else _item_code(machine, value, array.kind)
-    )  # it may overlap
-    return machine.emit(f"{_subscript(machine, array, key)[0]} = {item}")
-
-
 def update_in_place(machine: Machine, in_place: Any, function: Any, array: Any, other: Any) -> Array:
     """`array += other` and its like."""
     array = as_array(machine, array)
-    _changeable(array)
-    _try(in_place, array, other)
+    changeable_code(array)
+    sample_result(in_place, array, other)
     if (result := elementwise(machine, function, OPERATORS[function], [array, other])) is NotImplemented:
         raise Unsupported("an array can be combined only with numbers and arrays")
     machine.emit(f"{array.code}[slice(None, None)] = {result.code}")

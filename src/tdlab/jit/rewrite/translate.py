@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from tdlab.jit.rewrite import control
+from tdlab.jit.rewrite import control, subscripts  # noqa: F401  (it registers its handlers)
 from tdlab.jit.rewrite.dispatch import dispatch
 from tdlab.jit.rewrite.machine import Machine
 from tdlab.jit.rewrite.ownership import Ownership

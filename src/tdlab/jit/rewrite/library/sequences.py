@@ -11,12 +11,12 @@ from tdlab.jit.rewrite.functions import index_code
 from tdlab.jit.rewrite.library.iteration import (
     extended,
     is_known,
-    reduce,
     to_list,
     to_range,
     to_tuple,
     unsupported,
 )
+from tdlab.jit.rewrite.library.reductions import reduce
 from tdlab.jit.rewrite.machine import Machine, Primitive, replaces
 from tdlab.jit.rewrite.values import Box, Choice, Number, Unsupported, items_of, split_choices
 
