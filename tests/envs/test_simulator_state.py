@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 import os
 import subprocess
 import sys
@@ -170,3 +171,17 @@ def test_a_write_that_only_python_would_reach_is_noticed(step):
     agent = tdlab.QLearning(tdlab.Simulator(lambda rng: 0, getattr(diary, step), 2), seed=0)
     first, second = agent.learn(episodes=2).returns
     assert (first < second, diary.entries) == (True, 0)
+
+
+def test_parameters_that_are_replaced_or_given_by_partial_are_followed_in_python():
+    till, rates = Till(), {"tax": 1.0}
+
+    def step(rates, state, action, rng, bonus):
+        return 0, till.pay * rates["tax"] + bonus[0], True
+
+    step = functools.partial(step, rates, bonus=(bonus := [0]))
+    agent = tdlab.QLearning(tdlab.Simulator(lambda rng: 0, step, 2, compile=False), seed=0)
+    assert agent.learn(episodes=1).returns.tolist() == [1]
+    till = Till()
+    till.pay, rates["tax"], bonus[0] = 2.0, 3.0, 4
+    assert agent.learn(episodes=1).returns.tolist() == [10]

@@ -244,3 +244,25 @@ def test_what_cannot_compile_names_its_line_and_the_remedy(step, reason):
     how = from_simulator(style(0, step)).how
     assert "at test_simulator_styles.py:" in how
     assert reason in how
+
+
+class Dotted(dict):
+    __getattr__ = dict.__getitem__
+
+
+DOTTED, CURVE = Dotted(rate=2.0), np.polynomial.Polynomial([1.0, 2.0])
+MASKED, VECTORIZED = np.ma.array([1.0, 2.0, 3.0]), np.vectorize(fibonacci)
+
+
+@pytest.mark.parametrize(
+    "reward",
+    [
+        lambda a: CURVE.coef[a % 2],
+        lambda a: MASKED[a],
+        lambda a: VECTORIZED(3),
+        lambda a: np.fft.fftfreq(a + 1)[0],
+    ],
+)
+def test_objects_whose_changes_would_go_unnoticed_run_as_python(reward):
+    how = from_simulator(style(0, lambda s, a, rng: (s, float(reward(a)) * DOTTED.rate, False))).how
+    assert "cannot be compiled" in how

@@ -15,7 +15,10 @@ from tdlab.jit.rewrite.ownership import Ownership, attributes_of, unwrapped
 from tdlab.jit.user_functions import names_in, surroundings
 
 ATOMS = {int, float, bool, str, bytes, complex, range, type(None)}
-COLLECTIONS: Any = (tuple, list, set, frozenset, collections.deque, np.ndarray, MappingView)
+COLLECTIONS: Any = (
+    *(tuple, list, set, frozenset, bytearray, np.ndarray),
+    *(collections.deque, collections.UserList, MappingView),
+)
 
 
 class Fingerprint:

@@ -215,7 +215,9 @@ def _address_of(program: Program) -> int:
         try:
             with explaining_errors():
                 dispatcher.compile(types.int64(*[types.int64] * len(program.parameters)))
-        except (NumbaError, NotImplementedError) as error:
+        except Uncompilable:
+            raise
+        except Exception as error:  # Numba's own errors are of many classes
             raise Uncompilable("it does not compile: Numba does not support its use of NumPy") from error
         _compiled[function.__name__] = dispatcher
     [result] = _compiled[function.__name__].overloads.values()

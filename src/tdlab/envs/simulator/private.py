@@ -34,8 +34,10 @@ class PrivateCopy:
     def __init__(self, functions: dict[str, Callable[..., Any]], ownership: Ownership) -> None:
         self._ownership = ownership
         self._copies: dict[int, tuple[Any, Any]] = {}
-        self._objects: list[tuple[Any, Any, dict[str, Hashable]]] = []
-        """Each original, its copy, and a summary of each attribute as it was copied."""
+        self._objects: list[tuple[Any, dict[str, Hashable]]] = []
+        """Each copy, with a summary of each attribute as it was copied."""
+        self._followers: list[Callable[[], None]] = []
+        """Each brings one copy up to date."""
         self.functions = {name: self._copy(function) for name, function in functions.items()}
 
     def _is_object(self, value: Any) -> bool:
@@ -57,9 +59,7 @@ class PrivateCopy:
         if isinstance(value, types.MethodType) and self._ownership.owns(value.__func__):
             return types.MethodType(value.__func__, self._copy(value.__self__))
         if isinstance(value, functools.partial):
-            return functools.partial(
-                self._copy(value.func), *map(self._copy, value.args), **self._copy(value.keywords)
-            )
+            return self._copy_partial(value)
         if type(value) is tuple:
             return tuple(map(self._copy, value))
         if not isinstance(value, CONTAINERS):
@@ -72,8 +72,20 @@ class PrivateCopy:
 
     def _copy_object(self, original: Any) -> Any:
         self._copies[id(original)] = original, (made := type(original).__new__(type(original)))
-        self._objects.append(entry := (original, made, {}))  # type: ignore[var-annotated]
-        self._follow(*entry)
+        self._objects.append((made, summaries := {}))  # type: ignore[var-annotated]
+        self._keep_up(lambda: attributes_of(original), functools.partial(object.__setattr__, made), summaries)
+        return made
+
+    def _copy_partial(self, original: Any) -> Any:
+        made: Any = functools.partial(self._copy(original.func))
+        self._copies[id(original)] = original, made
+        arguments = list(original.args)
+
+        def write(key: int | str, value: Any) -> None:
+            (made.keywords if isinstance(key, str) else arguments)[key] = value
+            made.__setstate__((made.func, tuple(arguments), made.keywords, None))
+
+        self._keep_up(lambda: dict(enumerate(original.args)) | original.keywords, write, {})
         return made
 
     def _reaches_object(self, value: Any, seen: set[int]) -> bool:
@@ -82,18 +94,14 @@ class PrivateCopy:
             read = (*surroundings(value).values(), *(value.__defaults__ or ()))
             return any(self._reaches_object(item, seen) for item in read)
         owner = value.__self__ if isinstance(value, types.MethodType) else value
-        parameters = getattr(owner, "__dataclass_params__", None)
+        parameters = getattr(type(owner), "__dataclass_params__", None)
         return self._is_object(owner) and not (parameters and parameters.frozen)
 
     def _copy_function(self, function: Any) -> Any:
         """With copies of the objects among its globals, enclosing variables and defaults."""
         if not self._reaches_object(function, set()):
             return function
-        read = {
-            name: value
-            for name, value in surroundings(function).items()
-            if self._reaches_object(value, set())
-        }
+        read = {name for name, value in surroundings(function).items() if self._reaches_object(value, set())}
         names, scope = function.__code__.co_freevars, _Globals(function.__globals__)
         cells = {
             n: types.CellType() if n in read else cell
@@ -101,12 +109,16 @@ class PrivateCopy:
         }
         made = types.FunctionType(function.__code__, scope, function.__name__, None, tuple(cells.values()))
         self._copies[id(function)] = function, made
-        made.__defaults__, made.__kwdefaults__ = self._copy(function.__defaults__), function.__kwdefaults__
-        for name, value in read.items():
+        made.__kwdefaults__ = function.__kwdefaults__
+
+        def write(name: str, value: Any) -> None:
             if name in cells:
-                cells[name].cell_contents = self._copy(value)
+                cells[name].cell_contents = value
             else:
-                scope[name] = self._copy(value)
+                scope[name] = value
+
+        self._keep_up(lambda: {n: v for n, v in surroundings(function).items() if n in read}, write, {})
+        self._keep_up(lambda: {"__defaults__": function.__defaults__}, functools.partial(setattr, made), {})
         return made
 
     def _summary(self, value: Any) -> Hashable:
@@ -114,20 +126,29 @@ class PrivateCopy:
         is_followed = self._is_object(value) or callable(value)
         return type(value) if is_followed else Fingerprint(value, self._ownership).summary
 
-    def _follow(self, original: Any, made: Any, summaries: dict[str, Hashable]) -> None:
-        for name, value in attributes_of(original).items():
-            is_followed = self._is_object(value) or callable(value)
-            if summaries.get(name) != (summary := (self._summary(value), id(value) if is_followed else None)):
-                summaries[name] = summary
-                object.__setattr__(made, name, self._copy(value))
+    def _keep_up(
+        self, read: Callable[[], dict[Any, Any]], write: Callable[[Any, Any], None], summaries: dict[Any, Any]
+    ) -> None:
+        """Write a copy of each value that `read` gives, now and whenever `follow` finds it changed."""
+
+        def follow() -> None:
+            for name, value in read().items():
+                is_followed = self._is_object(value) or callable(value)
+                summary = self._summary(value), id(value) if is_followed else None
+                if summaries.get(name) != summary:
+                    summaries[name] = summary
+                    write(name, self._copy(value))
+
+        self._followers.append(follow)
+        follow()
 
     def follow(self) -> None:
-        """Take over the attributes that the user has changed in the originals."""
+        """Take over whatever the user has changed in the originals, or put in their place."""
         self._copies = {
             key: pair for key, pair in self._copies.items() if not isinstance(pair[0], CONTAINERS)
         }
-        for entry in list(self._objects):
-            self._follow(*entry)
+        for follow in list(self._followers):
+            follow()
 
     def written(self) -> list[dict[str, Any]]:
         """For each object, the attributes that the functions have changed."""
@@ -137,10 +158,10 @@ class PrivateCopy:
                 for name, value in attributes_of(made).items()
                 if name not in summaries or self._summary(value) != summaries[name][0]  # type: ignore[index]
             }
-            for _, made, summaries in self._objects
+            for made, summaries in self._objects
         ]
 
     def write(self, written: list[dict[str, Any]]) -> None:
-        for (_, made, _), attributes in zip(self._objects, written, strict=False):
+        for (made, _), attributes in zip(self._objects, written, strict=False):
             for name, value in attributes.items():
                 object.__setattr__(made, name, value)

@@ -127,9 +127,8 @@ def _random_calls(function: Any, seen: set[int]) -> Iterator[str]:
         return
     seen.add(id(function))
     for path, value, line in _names(function.__code__, user_functions.surroundings(function)):
-        if isinstance(getattr(value, "__self__", None), GENERATORS) or any(
-            value is source for source in SOURCES
-        ):
+        owner = getattr(value, "__self__", None) if callable(value) else None
+        if isinstance(owner, GENERATORS) or any(value is source for source in SOURCES):
             yield f"{path} at {os.path.basename(function.__code__.co_filename)}:{line}"
         elif user_functions.is_users(value):
             yield from _random_calls(value, seen)

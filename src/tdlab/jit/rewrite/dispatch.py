@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tdlab.jit.rewrite import arithmetic, arrays, containers, objects
-from tdlab.jit.rewrite.folding import IN_PLACE, OPERATORS, SPECIAL_METHODS, at_once, evaluated, is_numpy
+from tdlab.jit.rewrite.folding import IN_PLACE, OPERATORS, SPECIAL_METHODS, at_once, evaluated
 from tdlab.jit.rewrite.library import classes, iteration, numeric
 from tdlab.jit.rewrite.machine import HANDLERS, REPLACEMENTS, Machine, name_of
 from tdlab.jit.rewrite.ownership import package_of
@@ -146,8 +146,8 @@ def _by_class(machine: Machine, cls: Any, arguments: tuple[Any, ...], keywords: 
 
 
 def _by_numpy(machine: Machine, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    is_ufunc = isinstance(function, np.ufunc) and getattr(np, function.__name__, None) is function
-    if not (is_ufunc or is_numpy(function) or getattr(function, "__objclass__", None) is np.ndarray):
+    name = getattr(function, "__name__", "")
+    if not any(vars(owner).get(name) is function for owner in (np, np.linalg, np.ndarray)):
         return NotImplemented
     split_choices([*arguments, *keywords.values()])
     if any(isinstance(argument, Growing) for argument in arguments):

@@ -87,12 +87,12 @@ def _is_pure(machine: Machine, function: Any) -> bool:
             if is_container
             else isinstance(owner, str | tuple | int | float | np.generic | range | frozenset)
         )
-    if is_numpy(function):
+    if _is_numpy(function):
         return name == "sort" or name not in NUMPY_WITH_EFFECTS
     return function in PURE or isinstance(function, np.ufunc) or package_of(function) in PURE_PACKAGES
 
 
-def is_numpy(function: Any) -> bool:
+def _is_numpy(function: Any) -> bool:
     return package_of(function) == "numpy" and "random" not in function.__module__
 
 
@@ -116,7 +116,7 @@ def at_once(machine: Machine, function: Any, arguments: tuple[Any, ...], keyword
         )
     if not _is_pure(machine, function) or "out" in keywords or callable(keywords.get("key")):
         return NotImplemented
-    if function is not operator.is_ and not all(objects.is_plain(machine, value) for value in values):
+    if function is not operator.is_ and not all(objects.is_plain(machine, v) for v in (function, *values)):
         return NotImplemented
     if choices:
         return _for_each_option(machine, function, arguments, keywords, choices[0])

@@ -31,6 +31,8 @@ from tdlab.jit.rewrite.values import (
 
 PLAIN_PACKAGES = ("builtins", "numpy", "collections", "types", "argparse", "enum", "dataclasses")
 """Their objects are data, which `fingerprint` reads in full."""
+OPAQUE_MODULES = ("numpy.random", "numpy.polynomial", "numpy.ma")
+"""The exceptions to that."""
 MISSING = object()
 
 
@@ -41,7 +43,7 @@ class Super:
 def is_plain(machine: Machine, constant: Any) -> bool:
     """Whether reading a constant has no effect, and any change to it would be noticed."""
     cls = type(constant)
-    if cls.__module__.startswith("numpy.random"):
+    if cls.__module__.startswith(OPAQUE_MODULES) or isinstance(constant, np.poly1d | np.vectorize):
         return False
     return (
         isinstance(constant, type | tuple | enum.Enum)

@@ -57,6 +57,8 @@ class Program:
         """The name of a constant array. It is a hash of the content, and so part of the cache's key."""
         if array.dtype.kind not in "biuf" or array.dtype.name == "float16" or not array.dtype.isnative:
             raise Unsupported(f"an array of {array.dtype} cannot be compiled; use a list, or plain numbers")
+        if isinstance(array, np.ma.MaskedArray | np.matrix):
+            raise Unsupported(f"a {type(array).__name__} cannot be compiled; use a plain array")
         array = np.array(array, order="C")
         digest = hashlib.sha256(repr((array.dtype.name, array.shape)).encode())
         digest.update(array.data)
