@@ -41,6 +41,17 @@ def test_cells_that_were_never_visited_are_blank():
     ]
 
 
+@pytest.mark.parametrize("features", [tdlab.Tiles(), tdlab.Bins(10)])
+def test_observations_where_nothing_was_learned_are_blank(features):
+    agent = tdlab.Sarsa("mountain-car", features=features, seed=0)
+    agent.learn(steps=500)
+    plane = slices.sampled(subject_of(agent), None, None, {0: (-1.2, 0.5)})
+    assert np.isnan(plane.values[:, -1]).all()  # beside the goal, which it has not reached
+    assert np.array_equal(np.isnan(plane.values), np.isnan(plane.policy))
+    assert np.nanmin(plane.values) < 0
+    assert plane.remark == "Blank where nothing has been learned."
+
+
 class Corner(gym.Env):
     """Its states lie far from the middle of its wide bounds, and only the last two of five numbers pay."""
 
@@ -161,3 +172,13 @@ def test_a_compiled_env_is_filmed_with_its_own_pictures(env, tmp_path):
     tdlab.gif(solution, tmp_path / "a.gif", steps=2)
     with Image.open(tmp_path / "a.gif") as film:
         assert film.n_frames > 1
+
+
+def test_a_map_with_many_actions_names_the_action_in_each_cell():
+    moves = ["n", "ne", "e", "se", "s", "sw", "w", "nw", "stay"]
+    rows = [(x, y, move, move == moves[3 * y + x]) for x in range(3) for y in range(3) for move in moves]
+    log = pd.DataFrame(rows, columns=["x", "y", "action", "reward"]).astype({"reward": float})
+    axes = tdlab.fit(log.assign(next_x=0, next_y=0, terminated=True), state=["x", "y"]).plot("policy")
+    written = {text.get_position(): text.get_text() for text in axes.texts}
+    assert written == {(x, y): moves[3 * y + x] for x in range(3) for y in range(3)}
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("x", "y")

@@ -237,7 +237,7 @@ def _finish(
     if _zoom_to_later_episodes(axes, lines, best):
         remarks = [*remarks, "Some points lie off the scale."]
     size = (x[-1] - first) / len(x)
-    blocks = f" (means over blocks of {'about ' if size % 1 else ''}{size:,.0f})" if size > 1 else ""
+    blocks = f" (means over blocks of {'about ' if size % 1 else ''}{size:,.0f})" if size >= 1.5 else ""
     _label(axes, x, unit.removesuffix("s") + blocks, remarks, first)
 
 

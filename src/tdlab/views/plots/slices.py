@@ -11,7 +11,7 @@ from tdlab.base import checks
 from tdlab.base.arrays import Array
 from tdlab.spaces.box import Box
 from tdlab.views.plots import visited
-from tdlab.views.plots.subject import Subject
+from tdlab.views.plots.subject import UNLEARNED, Subject
 
 SAMPLES, MOST_CELLS = 60, 200
 """Along one side of a slice: the number of sampled observations, and the most cells for a table."""
@@ -68,20 +68,16 @@ def sampled(subject: Subject, dims: Any, at: Any, limits: Any) -> Plane:
     x, y = sides if len(sides) == 2 else (sides[0], np.zeros(1))
     places = np.tile(point, (len(y), len(x), 1))
     places[..., dims] = np.stack(np.meshgrid(x, y), axis=-1)[..., : len(dims)]
-    tables, remark = np.array([list(map(subject.look_up, row)) for row in places]).transpose(2, 0, 1), ""
+    tables = np.array([list(map(subject.look_up, row)) for row in places], float).transpose(2, 0, 1)
+    blanks = {"nothing has been learned": tables[1] == UNLEARNED}
     if points is not None and not limits:
-        tables[:, ~_near(points[:, dims], x, y)] = np.nan
-        remark = "Blank where the policy did not go in trial episodes."
+        blanks["the policy did not go in trial episodes"] = ~_near(points[:, dims], x, y)
+    tables[:, np.any(list(blanks.values()), axis=0)] = np.nan
+    reasons = [reason for reason, is_blank in blanks.items() if is_blank.any()]
+    remark = f"Blank where {', or where '.join(reasons)}." if reasons else ""
     names = _names(subject, count)
-    return Plane(
-        x,
-        y,
-        (names[dims[0]], names[dims[-1]]),
-        _held(names, point, dims),
-        tables[0],
-        tables[1],
-        remark=remark,
-    )
+    held = _held(names, point, dims)
+    return Plane(x, y, (names[dims[0]], names[dims[-1]]), held, tables[0], tables[1], remark=remark)
 
 
 def _near(points: Array, x: Array, y: Array) -> Array:

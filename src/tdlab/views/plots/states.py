@@ -107,7 +107,7 @@ def on_plane(shown: str, subject: Subject, *, dims: Any = None, at: Any = None, 
 
 
 def _shade(axes: Any, shown: str, subject: Subject, plane: Plane) -> None:
-    """Draw the plane as a colour map, or as a surface on 3-D axes. Up to six actions get a colour each."""
+    """Draw the plane as a colour map, or as a surface on 3-D axes."""
     table, actions, sides = getattr(plane, shown), subject.actions, plane.sides or (plane.x, plane.y)
     if axes.name == "3d":
         axes.plot_surface(*np.meshgrid(plane.x, plane.y), table, cmap=style.SHADES)
@@ -123,10 +123,23 @@ def _shade(axes: Any, shown: str, subject: Subject, plane: Plane) -> None:
         )
     else:
         used = np.unique(table[np.isfinite(table)]).astype(int)
-        used = np.arange(len(actions)) if len(actions) <= len(COLOURS) else used
+        if len(actions) <= len(COLOURS) or not len(used):
+            used = np.arange(len(actions))
         ranks = np.where(np.isfinite(table), used.searchsorted(table), np.nan)
         mesh = axes.pcolormesh(*sides, ranks, rasterized=True, **_action_colours(len(used)))
-        _name_actions(axes, subject, mesh, [actions[action] for action in used])
+        _name_actions(axes, subject, mesh, names := [actions[action] for action in used])
+        if len(used) > len(COLOURS) and max(table.shape) <= grid_maps.MOST_NUMBERED:
+            _write_actions(axes, plane, ranks, names)
+
+
+def _write_actions(axes: Axes, plane: Plane, ranks: Array, names: list[Any]) -> None:
+    """Name each cell's action, since many shades are hard to tell apart."""
+    look: dict[str, Any] = {"ha": "center", "va": "center", "size": "x-small"}
+    for row, column in np.argwhere(np.isfinite(ranks)):
+        rank = int(ranks[row, column])
+        ink = "white" if rank < len(names) / 2 else "black"
+        name = literal(names[rank], min(64 // len(plane.x), 24))
+        axes.text(plane.x[column], plane.y[row], name, color=ink, **look)
 
 
 def _action_colours(count: int) -> dict[str, Any]:

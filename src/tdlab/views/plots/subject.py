@@ -27,6 +27,9 @@ PREDICTION_TITLES = {
     "visits": "visits",
 }
 
+UNLEARNED = -1
+"""Stands for the action at an observation about which an agent has learned nothing."""
+
 
 class Subject:
     """Values and a policy. The arrays have an entry per state, and exist only if it `has_table`."""
@@ -66,7 +69,7 @@ class Subject:
         """The name of each action."""
         return list(self.names.actions or self.task.actions.listed())
 
-    @property
+    @functools.cached_property
     def has_visits(self) -> bool:
         return self.has_table and bool(self.visits.any())
 
@@ -89,7 +92,10 @@ class Subject:
                 self.source.predict(observation)
             )
         values = self.source.action_values(observation)
-        return values.max(), values.argmax()
+        return values.max(), values.argmax() if self._has_learned(observation, values) else UNLEARNED
+
+    def _has_learned(self, observation: Any, values: Array) -> bool:
+        return True
 
     def chooser(self, env: Any) -> Chooser:
         """Its policy, for playing on a Gymnasium env."""
@@ -122,6 +128,12 @@ class _Learned(Subject):
             self.is_decided = self.values > q.min(axis=1)
         if isinstance(agent, FittedAgent) and isinstance(columns := agent.summary.options.get("state"), list):
             self.names = names.Names(tuple(map(str, columns)))
+
+    def _has_learned(self, observation: Any, values: Array) -> bool:
+        """Features count no visits, but where no weight has been updated, all actions have one value."""
+        if self.has_visits and (box := self.box) is not None:
+            return bool(self.visits[np.ravel_multi_index(box.cell(observation), box.bins)])
+        return len(values) == 1 or bool((values != values[0]).any())
 
     def chooser(self, env: Any) -> Chooser:
         if self.predicts:
