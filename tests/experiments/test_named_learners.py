@@ -88,3 +88,8 @@ def test_the_command_refuses_two_learners_of_one_name(command):
         in command("compare cliff --algo sarsa --learner", "sarsa alpha=1").err
     )
     assert "must look like" in command("compare cliff --learner", "it's").err
+
+
+def test_the_command_refuses_a_learner_that_could_be_read_in_two_ways(command):
+    assert "has alpha twice" in command("compare cliff --learner", "sarsa alpha=0.1 alpha=0.2").err
+    assert "--learner 'x=td'" in command("compare cliff --learner", "x=sarsa algo=td").err

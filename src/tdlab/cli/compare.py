@@ -144,9 +144,20 @@ def _learners(algo: str | None, typed: list[str] | None) -> Any:
             raise ValueError(
                 f"two learners are called {name!r}; name them: --learner 'fast={spec} alpha=0.5'"
             )
-        settings = dict(from_text.pair(f"each setting of the learner {name!r}", pair) for pair in pairs)
-        learners[name] = {"algo": spec, **o.read_settings(settings, sweeps=True)}
+        learners[name] = {"algo": spec, **_learner_settings(name, pairs)}
     return learners
+
+
+def _learner_settings(name: str, pairs: list[str]) -> dict[str, Any]:
+    settings: dict[str, str] = {}
+    for pair in pairs:
+        key, value = from_text.pair(f"each setting of the learner {name!r}", pair)
+        if key == "algo":
+            raise ValueError(f"a learner's algorithm follows its name: --learner '{name}={value}'")
+        if key in settings:
+            raise ValueError(f"the learner {name!r} has {key} twice; to sweep it, use commas")
+        settings[key] = value
+    return o.read_settings(settings, sweeps=True)
 
 
 def _learner_words(text: str) -> list[str]:
