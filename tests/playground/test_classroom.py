@@ -50,6 +50,7 @@ def test_a_walled_in_goal_is_named(page):
     expect(page.locator("#notice")).to_contain_text("no episode can end")
     page.press("Undo")
     expect(page.locator("#obstacle")).to_be_hidden()
+    assert page.locator("#notice").is_hidden()
 
 
 def test_a_long_episode_shows_its_result_and_the_boards_number(page):

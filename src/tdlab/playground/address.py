@@ -40,7 +40,9 @@ def read(address: object) -> Setup:
 def _fields(address: str) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, text in parse_qsl(address, keep_blank_values=True):
-        if checks.one_of("setting", name, [*TEXTS, *NUMBERS, *MAZE_DEFAULTS]) in fields:
+        if name not in (*TEXTS, *NUMBERS, *MAZE_DEFAULTS):
+            raise ValueError(f"it has an unknown setting, {name[:40]!r}. Check that it was copied correctly")
+        if name in fields:
             raise ValueError(f"it gives {name} twice")
         try:
             fields[name] = text if name in TEXTS else json.loads(text)

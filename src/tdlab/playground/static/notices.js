@@ -12,8 +12,9 @@ export function tell(text, { problem = false } = {}) {
   timer = setTimeout(() => (notice.hidden = true), problem ? 9000 : 5000);
 }
 
-/** It stays for as long as the goal is out of reach. */
+/** It stays for as long as the goal is out of reach. A refusal that it caused goes with it. */
 export function showObstacle(text) {
+  if (!text && !byId("obstacle").hidden) notice.hidden = true;
   setText(byId("obstacle"), text);
   byId("obstacle").hidden = !text;
 }

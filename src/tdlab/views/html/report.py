@@ -29,6 +29,7 @@ figure { margin: 1.4em 0; break-inside: avoid }
 figure img { display: block; margin-bottom: 0.4em }
 pre { background: #f3f3f3; padding: 0.8em 1em; white-space: pre-wrap; overflow-wrap: anywhere }
 .finding { font-size: 1.2em; background: #eef5fa; border-left: 4px solid #0072b2; padding: 0.7em 1em }
+@media (max-width: 40em) { .tdlab table tr > th { white-space: normal } }
 """
 CONTENT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 CAPTIONS = {
