@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -36,7 +37,7 @@ def test_each_sweep_is_the_textbooks(seed, ending):
         values, policy = q.max(axis=1), q.argmax(axis=1)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(12))
 def test_each_improvement_is_the_textbooks(seed):
     transitions, rewards, model = dense(seed, False)
     before, policy = np.zeros(7), rewards.argmax(axis=1)
@@ -46,6 +47,16 @@ def test_each_improvement_is_the_textbooks(seed):
         assert_allclose(row, (np.abs(values - before).max(), (greedy != policy).sum(), values[0]), atol=1e-9)
         before, policy = values, greedy
     assert row.policy_changes == 0
+
+
+def test_an_improvement_looks_one_step_ahead_also_through_a_self_loop():
+    """From v = 2, staying is worth 1.5 + 0.9 × 2, which loses to moving on, although 1.5 for ever is best."""
+    table = {
+        0: {0: [(1, 0, 2, True)], 1: [(1, 0, 1.5, False)], 2: [(1, 1, 0, False)]},
+        1: {0: [(1, 1, 5, True)]},
+    }
+    solution = tdlab.solve(tdlab.Model.from_table(table, start=0), 0.9, method="policy-iteration")
+    assert_allclose(solution.iterations["start_value"], [2, 4.5, 15])
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -97,6 +108,18 @@ def test_a_solution_predicts_and_becomes_a_frame():
     frame = cards.to_frame()
     assert list(frame) == ["state", "action", "value", "q(0)", "q(1)"]
     assert frame["action"].tolist() == list(map(cards.predict, frame["state"]))
+    assert frame["value"].tolist() == list(map(cards.state_value, frame["state"]))
     assert_allclose(frame["value"], frame[["q(0)", "q(1)"]].max(axis=1))
     with pytest.raises(ValueError, match="not an observation"):
         cards.predict(3)
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.DataFrame])
+@pytest.mark.parametrize(
+    ("env", "states"), [("cliff", [36, 24, 35]), ("Blackjack-v1", [(20, 10, 0), (12, 10, 0)])]
+)
+def test_a_solution_predicts_a_batch(env, states, form):
+    best = tdlab.solve(env)
+    assert best.predict(form(states)).tolist() == list(map(best.predict, states))
+    assert best.predict(form(states), legal=[[1]] * len(states)).tolist() == [1] * len(states)
+    assert best.predict([]).shape == (0,)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tdlab.agents.batches import SINGLE, as_array, as_batch, vectors_of
 from tdlab.agents.locking import Locks
 from tdlab.base.arrays import Array
 from tdlab.config.settings import Settings
@@ -27,6 +26,7 @@ from tdlab.kernel.run import NOWHERE
 from tdlab.kernel.updates.one_step import Differential
 from tdlab.kernel.values.approximation import Approximation
 from tdlab.spaces.action_numbers import ActionNumbers
+from tdlab.spaces.batches import SINGLE, as_array, as_batch, predict_each, vectors_of
 from tdlab.spaces.box import Box
 from tdlab.spaces.labels import GrowingLabels, legal_mask
 
@@ -248,7 +248,10 @@ class AgentView:
         A list, an array or a DataFrame of observations gives an array of actions. `legal` then has an entry
         for each observation.
         """
-        if type(observation) in SINGLE or (many := as_batch(observation, self._driver)) is None:
+        if type(observation) in SINGLE:
+            return self._predict_one(observation, legal)
+        live = self._driver.live
+        if (many := as_batch(observation, self._batch.task.states, live and live.env)) is None:
             return self._predict_one(observation, legal)
         with self._lock:
             return self._predict_many(many, legal)
@@ -257,21 +260,15 @@ class AgentView:
         task = self.task
         if not len(observations):
             return as_array(self.actions)[:0]
-        if legal is not None:
-            if len(legal) != len(observations):
-                raise ValueError(f"for {len(observations)} observations, legal needs an entry for each")
-            return as_array(list(map(self._predict_one, observations, legal)))
         if (
-            isinstance(task.states, Box)
+            legal is None
+            and isinstance(task.states, Box)
             and task.legal_in(observations[0]) is None
             and not self.settings.predicts
         ):
             chosen = greedy_actions(self._batch, vectors_of(observations, task.states))
             return as_array(self.actions)[chosen]
-        if isinstance(observations, np.ndarray) and observations.ndim == 1 and observations.dtype != object:
-            distinct, places = np.unique(observations, return_inverse=True)
-            return as_array([self._predict_one(one, None) for one in distinct.tolist()])[places]
-        return as_array([self._predict_one(one, None) for one in observations])
+        return predict_each(self._predict_one, observations, legal)
 
     def _predict_one(self, observation: Any, legal: Any) -> Any:
         with self._lock:

@@ -10,6 +10,7 @@ and a cost on every step bounds them too. The bound gives the ρ to aim for. Wit
 rounding error.
 """
 
+import functools
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -67,12 +68,31 @@ class Iteration:
         )
         self.floor = np.where(stops, 0.0, -np.inf)
         self.values = np.zeros(process.states)
-        self.order, self.layers = graph.layers(process.reward > -np.inf, _seed_states(graph, process))
-        self.is_shallow = len(self.layers) < DEEP
-        if self.is_shallow:  # the layers are large, so sweep each in memory order
-            for begin, end in pairwise(self.layers):
-                self.order[begin:end].sort()
         budget.left -= 4 * process.size
+
+    @functools.cached_property
+    def _layered(self) -> tuple[Ints, Ints]:
+        order, layers = self.graph.layers(
+            self.process.reward > -np.inf, _seed_states(self.graph, self.process)
+        )
+        if len(layers) < DEEP:  # the layers are large, so sweep each in memory order
+            for begin, end in pairwise(layers):
+                order[begin:end].sort()
+        return order, layers
+
+    @property
+    def order(self) -> Ints:
+        """All states, layer by layer."""
+        return self._layered[0]
+
+    @property
+    def layers(self) -> Ints:
+        """Where in `order` each layer begins."""
+        return self._layered[1]
+
+    @property
+    def is_shallow(self) -> bool:
+        return len(self.layers) < DEEP
 
     def optimise(self, policy: Ints, *, bounded: bool = True) -> Optimum:
         """Improve a proper policy until it is optimal. Unless `bounded`, detect cycles of positive reward."""

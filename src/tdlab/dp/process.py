@@ -170,13 +170,23 @@ def backup(process: Process, row: Any, values: Floats) -> float:
     begin, end = process.first[np.uint64(row)], process.first[np.uint64(row + 1)]
     if end - begin == 3:  # a move and its two slips; with a fixed length, the loop is unrolled
         for place in range(3):
-            total += (
-                process.weight[np.uint64(begin + place)] * values[process.target[np.uint64(begin + place)]]
-            )
+            total += _term(process, begin + place, values)
         return total
-    for k in range(np.uint64(begin), np.uint64(end)):
-        total += process.weight[k] * values[process.target[k]]
-    return total
+    second = third = fourth = 0.0  # four separate sums, so that no addition waits for the one before
+    while end - begin >= 4:
+        total += _term(process, begin, values)
+        second += _term(process, begin + 1, values)
+        third += _term(process, begin + 2, values)
+        fourth += _term(process, begin + 3, values)
+        begin += 4
+    for entry in range(begin, end):
+        total += _term(process, entry, values)
+    return total + (second + third + fourth)
+
+
+@inlined
+def _term(process: Process, entry: Any, values: Floats) -> float:
+    return process.weight[np.uint64(entry)] * values[process.target[np.uint64(entry)]]  # type: ignore[no-any-return]
 
 
 @compiled

@@ -31,8 +31,8 @@ class Problem(NamedTuple):
 
     model: Model
     gamma: float
-    graph: Graph
-    """Of the discounted process, whose self-loops are eliminated."""
+    process: Process
+    """Discounted, but with its self-loops, since eliminating them would change the iterations."""
     zeros: Floats
     """The initial values: 0, or −inf where a state cannot avoid endless cost."""
     tolerance: float | None
@@ -64,9 +64,7 @@ class Sweeps(NamedTuple):
 
 def value_iteration(problem: Problem) -> Result:
     """Synchronous sweeps, until no value changes by more than the tolerance."""
-    model, origins = problem.model, np.flatnonzero(problem.model.start)
-    process = decisions(model)  # with its self-loops, since eliminating them would change the iterates
-    process.weight[:] *= problem.gamma
+    model, process, origins = problem.model, problem.process, np.flatnonzero(problem.model.start)
     sweeps = Sweeps(
         np.tile(problem.zeros, (2, 1)), model.legal.argmax(axis=1), np.zeros(model.states), np.zeros(1),
         origins, model.start[origins], bool(process.ends.any()),
@@ -147,12 +145,13 @@ def policy_iteration(problem: Problem) -> Result:
     The first policy takes the best immediate reward. At γ=1 that might never end, so it heads for the
     nearest end.
     """
-    model, gamma, graph, zeros = problem[:4]
+    model, gamma, process, zeros = problem[:4]
+    graph = Graph(process)
     if gamma == 1:
         process, stops, policy = undiscounted.proper_start(graph, WorkLimit())[:3]
     else:
-        process, stops = graph.process, np.zeros(model.states, np.bool_)
-        policy = bellman_backup(model, gamma, None, zeros)[0].argmax(axis=1)
+        stops = np.zeros(model.states, np.bool_)
+        policy = process.reward.reshape(model.legal.shape).argmax(axis=1)
     iteration, origins = Iteration(graph, process, stops, gamma, WorkLimit()), np.flatnonzero(model.start)
     rows: list[tuple[Any, int, Any]] = []
     changes = 1
@@ -170,7 +169,9 @@ def policy_iteration(problem: Problem) -> Result:
 
 
 def _evaluated(iteration: Iteration, chain: Process) -> Floats:
-    plan = linear_solve.envelope(chain, iteration.order[::-1].copy())
+    is_dense = 2 * len(chain.target) > chain.states**2  # then no order of elimination saves work
+    order = np.arange(chain.states) if is_dense else iteration.order[::-1].copy()
+    plan = linear_solve.envelope(chain, order)
     values = linear_solve.solve_chain(chain, plan, iteration.values, WorkLimit())
     assert values is not None  # the work has no limit
     return values
@@ -190,17 +191,27 @@ def solve_by(
     # Without a discount the iterations could go on for ever. The solver finds out where, and refuses.
     optimum = solve_model(model, gamma) if gamma == 1 else None
     zeros = np.zeros(model.states) if optimum is None else np.where(np.isfinite(optimum.values), 0, -np.inf)
-    graph = Graph(discounted(decisions(model), gamma))
-    values, backed_up, record, exact = iterate(Problem(model, gamma, graph, zeros, tolerance, most))
+    process = decisions(model)
+    process.weight[:] *= gamma
+    process.leak[:] = 1 - gamma + gamma * process.leak
+    values, backed_up, record, exact = iterate(Problem(model, gamma, process, zeros, tolerance, most))
     q = bellman_backup(model, gamma, None, backed_up)[0]
     if optimum is not None and exact:
         _require_agreement(method, values, optimum.values)
         policy = optimum.policy
     else:
-        tie = max(TIE, tolerance_for(gamma) / 10)
-        policy = tie_breaking.break_ties(graph, q, tie, np.full(model.states, -1), gamma)
+        policy = _greedy(process, q, gamma)
     start_value = float(record["start_value"][-1])
     return ModelSolution(values, q, policy, start_value, gamma, exact=exact, model=model, record=record)
+
+
+def _greedy(process: Process, q: Floats, gamma: float) -> Ints:
+    """The best actions, with ties broken as the fast solver breaks them. This overwrites `process`."""
+    tie, best = max(TIE, tolerance_for(gamma) / 10), q.max(axis=1, keepdims=True)
+    if np.count_nonzero(q >= best - tie * np.abs(best)) == len(q):
+        return np.asarray(q.argmax(axis=1))
+    graph = Graph(discounted(process, 1))  # it has its discount, and loses only its self-loops
+    return tie_breaking.break_ties(graph, q, tie, np.full(len(q), -1), gamma)
 
 
 def _require_agreement(method: str, values: Floats, optimal: Floats) -> None:

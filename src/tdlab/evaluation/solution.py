@@ -15,6 +15,7 @@ from tdlab.dp.solver import ModelSolution
 from tdlab.envs.gym.contract import copied
 from tdlab.envs.task import Task
 from tdlab.evaluation import diagnostics
+from tdlab.spaces.batches import SINGLE, as_array, as_batch, predict_each
 from tdlab.spaces.box import Box
 from tdlab.spaces.by_label import named
 from tdlab.spaces.labels import Labels, legal_mask
@@ -116,8 +117,23 @@ class Solution(ModelSolution, Displayed):
         allowed = self.env.legal_in(observation) if legal is None else legal_mask(legal, self.task.actions)
         return values if allowed is None else np.where(allowed, values, -np.inf)
 
+    def state_value(self, observation: Any) -> float:
+        """The entry of `values` for an observation. It is NaN for a state that an estimate did not meet."""
+        state = self._row_of(observation)
+        return np.nan if state is None else float(self.values[state])
+
     def predict(self, observation: Any, legal: Any = None) -> Any:
-        """The best action for an observation, as the env takes it."""
+        """The best action for an observation, as the env takes it.
+
+        A list, an array or a DataFrame of observations gives an array of actions. `legal` then has an entry
+        for each observation.
+        """
+        states = self.env.states if isinstance(self.env.states, Box) else self.task.states
+        if type(observation) in SINGLE or (many := as_batch(observation, states)) is None:
+            return self._predict_one(observation, legal)
+        return predict_each(self._predict_one, many, legal) if len(many) else as_array(self.actions)[:0]
+
+    def _predict_one(self, observation: Any, legal: Any) -> Any:
         state = self._row_of(observation)
         allowed = self.env.legal_in(observation) if legal is None else legal_mask(legal, self.task.actions)
         if state is not None and (allowed is None or allowed[self.policy[state]]):

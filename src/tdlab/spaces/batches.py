@@ -1,12 +1,11 @@
 """Telling a batch of observations from a single one, which may itself be a list or an array."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from tdlab.base.arrays import Array
-from tdlab.engine.driver import Driver
 from tdlab.spaces.box import Box, numbers_in
 from tdlab.spaces.discrete import Space
 from tdlab.spaces.labels import Labels
@@ -16,17 +15,19 @@ SINGLE = frozenset({int, str, tuple, float, dict, np.int64})
 SAMPLE = 20
 
 
-def as_batch(given: Any, driver: Driver) -> Any:
-    """A list or an array of observations, or None if `given` is a single one. A tuple is always single."""
-    states = driver.batch.task.states
+def as_batch(given: Any, states: Space, env: Any = None) -> Any:
+    """A list or an array of observations, or None if `given` is a single one. A tuple is always single.
+
+    A live `env` gives the shape of a single observation, which is otherwise taken to be a vector.
+    """
     if isinstance(given, list | np.ndarray):
-        is_batch = _holds_vectors(given, states, driver) if isinstance(states, Box) else _nests(given, states)
+        is_batch = _holds_vectors(given, states, env) if isinstance(states, Box) else _nests(given, states)
         return given if is_batch else None
     if not hasattr(given, "to_numpy"):
         return None
     if given.ndim == 1:  # a Series: a column of observations, or one row of a DataFrame
         items = given.tolist()
-        return items if as_batch(items, driver) is not None else None
+        return items if as_batch(items, states, env) is not None else None
     if not isinstance(states, Box) and states.count and isinstance(states.label(0), Mapping):
         return given.to_dict("records")
     if isinstance(states, Box):
@@ -34,7 +35,7 @@ def as_batch(given: Any, driver: Driver) -> Any:
     return given.iloc[:, 0].tolist() if given.shape[1] == 1 else list(given.itertuples(False, None))
 
 
-def _holds_vectors(given: Any, box: Box, driver: Driver) -> bool:
+def _holds_vectors(given: Any, box: Box, env: Any) -> bool:
     if isinstance(given, np.ndarray) and (given.shape == box.low.shape or not given.ndim):
         return bool(box.scalar and given.ndim)
     if not len(given):
@@ -43,7 +44,7 @@ def _holds_vectors(given: Any, box: Box, driver: Driver) -> bool:
         return False
     if len(given) > 1 or box.scalar:
         return True
-    own_shape = None if driver.live is None else driver.live.env.observation_space.shape
+    own_shape = None if env is None else env.observation_space.shape
     return _depth(given) > len(own_shape or (1,))
 
 
@@ -85,6 +86,18 @@ def vectors_of(observations: Any, box: Box) -> Array:
     if (invalid := np.isnan(vectors).any(axis=1)).any():
         raise ValueError(f"observation {invalid.argmax()} of the batch holds NaN")
     return vectors
+
+
+def predict_each(predict: Callable[[Any, Any], Any], observations: Any, legal: Any) -> Array:
+    """The result of `predict(observation, legal)` for each observation of a batch."""
+    if legal is not None:
+        if len(legal) != len(observations):
+            raise ValueError(f"for {len(observations)} observations, legal needs an entry for each")
+        return as_array(list(map(predict, observations, legal)))
+    if isinstance(observations, np.ndarray) and observations.ndim == 1 and observations.dtype != object:
+        distinct, places = np.unique(observations, return_inverse=True)
+        return as_array([predict(one, None) for one in distinct.tolist()])[places]
+    return as_array([predict(one, None) for one in observations])
 
 
 def as_array(labels: list[Any]) -> Array:
