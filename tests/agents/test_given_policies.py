@@ -138,3 +138,10 @@ def test_it_cannot_move_to_a_model_that_lacks_its_policys_action():
     slow = model_of([(s, 0, 1, s + 1, 1, s == 2) for s in range(3)], np.eye(4)[0], 2)
     with pytest.raises(ValueError, match="no such action"):
         tdlab.TD(CHAIN, target_policy=onward).move_to(slow)
+
+
+@pytest.mark.parametrize("policy", ["random", [[0.75, 0.25]] * 4, onward])
+def test_an_agent_that_predicts_stands_for_its_whole_target_policy(policy):
+    agent = tdlab.TD(CHAIN, target_policy=policy, behaviour_policy="random")
+    found, expected = (tdlab.evaluate(CHAIN, given).values for given in (agent, policy))
+    np.testing.assert_allclose(found, expected)

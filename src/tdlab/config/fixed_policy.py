@@ -8,6 +8,7 @@ import numpy as np
 
 from tdlab.base.arrays import Array
 from tdlab.config import policy_tables
+from tdlab.config.settings import Settings
 from tdlab.envs.task import Task
 from tdlab.mdp.model import Model
 from tdlab.spaces import by_label
@@ -16,6 +17,8 @@ from tdlab.spaces.labels import Labels, frozen
 
 def standard(task: Task, policy: Any) -> Any:
     """The policy as a function, a dict, `ActionNumbers` or rows of probabilities, usable without a model."""
+    if isinstance(settings := getattr(policy, "settings", None), Settings) and settings.predicts:
+        policy = _target_of(policy)
     if by_label.is_pandas(policy):
         policy = policy_tables.of_pandas(task, policy)
     elif type(policy) is dict and type(task.states) is Labels:
@@ -27,6 +30,21 @@ def standard(task: Task, policy: Any) -> Any:
         return policy
     skipped = frozenset(frozen(task.states.label(state)) for state in paying)
     return functools.partial(_except_in, skipped, task.actions.label(0), _callable(policy))
+
+
+def _target_of(agent: Any) -> Any:
+    """The policy whose values an agent learns. Its `predict` gives only that policy's likeliest action."""
+    target = agent.settings.target_policy
+    if not isinstance(target, str):
+        return target if isinstance(target, np.ndarray) and (target.max(axis=1) < 1).any() else agent
+    if (model := agent.task.model_at()) is not None:
+        return model.legal / model.legal.sum(axis=1, keepdims=True)
+    actions, generator = agent.actions, np.random.default_rng(0)
+
+    def at_random(observation: Any) -> Any:
+        return actions[generator.choice(np.flatnonzero(agent.action_values(observation) > -np.inf))]
+
+    return at_random
 
 
 def _by_own_labels(states: Labels, policy: dict[Any, Any]) -> dict[Any, Any]:
