@@ -75,3 +75,8 @@ def test_edges_cut_as_digitize_does(tmp_path):
 def test_bad_edges_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         tdlab.QLearning("CartPole-v1", features=tdlab.Bins(**options))
+
+
+def test_terminal_states_are_not_reported_as_unseen():
+    model = tdlab.Model.estimate(tdlab.Maze("GS.G"), steps=1000)
+    assert "in 2 of 4 states (and 2 more that only ended episodes)" in repr(model)

@@ -118,6 +118,7 @@ def _model(driver: Driver, outcomes: Any, starts: Counter[int]) -> Model:
         )
     labels = list(map(task.states.label, seen.tolist())) if is_subset else task.states.distinct_labels()
     legal_pairs = int((batch.legal(seen)[0] | (counts > 0))[was_left].sum())
+    terminal = len(np.setdiff1d(rows["next_state"], rows["state"]))
     return from_rows(
         rows,
         start / start.sum(),
@@ -129,5 +130,5 @@ def _model(driver: Driver, outcomes: Any, starts: Counter[int]) -> Model:
         grid=getattr(task.model_at(), "grid", None),
         state_labels=tuple(labels),
         action_labels=tuple(task.actions.listed()),
-        sample=Sample(batch.steps, counts, legal_pairs, seen if is_binned else None, task),
+        sample=Sample(batch.steps, counts, legal_pairs, terminal, seen if is_binned else None, task),
     )

@@ -16,6 +16,8 @@ class Sample:
     """States × actions: how often the pair was tried."""
     legal_pairs: int
     """How many pairs of the model's states were legal."""
+    terminal: int
+    """How many states were met only as the end of an episode."""
     cells: NDArray[np.int64] | None
     """With bins: the cell that each state stands for, in rising order."""
     source: Any
@@ -31,6 +33,8 @@ class Sample:
         seen = f"{states:,} states"
         if not self.source.grows:
             seen = f"{states:,} of {self.source.states.count:,} {'states' if self.cells is None else 'cells'}"
+        if self.terminal:
+            seen += f" (and {self.terminal:,} more that only ended episodes)"
         return (
             f"Estimated from {self.steps:,} steps in {seen}. They tried {len(tried):,} of the "
             f"{self.legal_pairs:,} state-action pairs there ({self.coverage:.1%}), "
