@@ -60,11 +60,17 @@ def test_every_update_equals_the_oracles(algo, chosen, rule, options):
     assert plain.q.any()
 
 
+def learn(agent, steps):
+    """`agent.learn`, on the loop that the oracle's test has compiled."""
+    agent.prepare(budget := Budget("steps", steps))
+    list(step_by_step(agent, budget, stride=steps))
+
+
 def learned(algo, on_policy=False, **chosen):
     model, target, behaviour = problem(1)
     policies = {"target_policy": behaviour if on_policy else target, "behaviour_policy": behaviour}
     agent = make_agent(algo, model, seed=0, **{"alpha": 0.1, "gamma": 0.9, **policies, **chosen})
-    agent.learn(steps=500)
+    learn(agent, 500)
     return agent
 
 
@@ -93,9 +99,11 @@ def test_one_feature_for_each_state_is_a_table():
 def test_it_approaches_the_exact_values(algo, chosen):
     model, target, behaviour = problem(1)
     policies = {"target_policy": target, "behaviour_policy": behaviour, "gamma": 0.7}
-    agent = make_agent(algo, model, alpha="linear:0.02:0", seed=0, **policies, **chosen)
+    agent = make_agent(algo, model, seed=0, **policies, **chosen)
     before = agent.evaluate().value_error
-    agent.learn(steps=10**6)
+    for alpha in (0.02, 0.004, 0.0008, 0.00016):  # a schedule would need another loop
+        agent.alpha = alpha
+        learn(agent, 250_000)
     assert agent.evaluate().value_error < before / 20
     np.testing.assert_allclose(agent.v, tdlab.evaluate(model, target, gamma=0.7).values, atol=before / 10)
 
