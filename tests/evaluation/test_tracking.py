@@ -147,3 +147,14 @@ def test_an_agent_draws_a_tracked_measure():
     assert np.array_equal(line.get_xydata(), rows[["steps", "value_error"]])
     with pytest.raises(ValueError, match="regret was not tracked"):
         agent.plot(metric="regret")
+
+
+def test_the_command_tracks_as_learn_does(command, tmp_path):
+    line = "train FrozenLake-v1 --steps 2000 --seed 0 --track gap,value_error --checkpoints 4"
+    agent = tdlab.QLearning("FrozenLake-v1", seed=0)
+    history = agent.learn(steps=2000, track=["gap", "value_error"], checkpoints=4)
+    assert command(line, "--json", "--save", "a.npz").json["tracked"] == history.tracked.to_dict("list")
+    resumed = command("train a.npz --steps 1k --track gap --checkpoints 100,1k --plot a.png")
+    assert "2100" in resumed.out
+    assert (tmp_path / "a.png").exists()
+    assert "tdlab compare" in command(line, "--alpha", "0.1,0.2").err

@@ -37,16 +37,6 @@ Baselines = Annotated[
 ]
 Last = Annotated[str | None, o.option("Measure only the last N episodes or steps.", "N")]
 Metric = Annotated[str | None, o.option("The measure to rank by, such as greedy_return.", "NAME")]
-Track = Annotated[
-    str | None,
-    o.option(
-        "Record these at checkpoints: greedy_return, gap, value_error, q_change, regret or FILE.py:NAME.",
-        "NAMES",
-    ),
-]
-Checkpoints = Annotated[
-    str | None, o.option("For --track: how many, or which ones with commas. By default 20.", "N")
-]
 Bootstrap = Annotated[
     bool,
     o.option("Add bootstrap intervals for the metric's mean and interquartile mean.", None, "--bootstrap"),
@@ -71,8 +61,8 @@ def compare(
     baseline: Baselines = None,
     last: Last = None,
     metric: Metric = None,
-    track: Track = None,
-    checkpoints: Checkpoints = None,
+    track: o.Track = None,
+    checkpoints: o.Checkpoints = None,
     bootstrap: Bootstrap = False,
     out: Out = None,
     csv: Csv = None,
@@ -102,14 +92,14 @@ def compare(
     result = compare.compare(
         envs if len(envs) > 1 else envs[0],
         _learners(algo, learner),
-        seeds=_count_or_list("seeds", seeds),
+        seeds=o.count_or_list("seeds", seeds),
         steps=o.number("steps", steps),
         episodes=o.number("episodes", episodes),
         baselines=baselines,
         last=o.number("last", last),
         metric=metric,
         track=track and from_text.words(track),
-        checkpoints=_count_or_list("checkpoints", checkpoints),
+        checkpoints=o.count_or_list("checkpoints", checkpoints),
         env_args=o.env_args(env_arg, legend),
         out=out,
         workers=workers,
@@ -120,10 +110,6 @@ def compare(
         result.to_csv(csv, table)
     emit(json, lambda: _data(result, bootstrap), lambda: wording.report(result, bootstrap))
     draw(result, plot, "tracked" if result.arms[0].tracked else None)
-
-
-def _count_or_list(name: str, text: str | None) -> Any:
-    return [o.number(name, word) for word in from_text.sweep(name, text or "")] or o.number(name, text)
 
 
 def _envs(typed: list[str]) -> list[str]:

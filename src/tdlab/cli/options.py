@@ -51,6 +51,16 @@ EnvArg = Annotated[
 Legend = Annotated[
     str | None, option("A map's own letters, such as 'w=wall,a=start,g=goal,-=floor'.", "TEXT")
 ]
+Track = Annotated[
+    str | None,
+    option(
+        "Record these at checkpoints: greedy_return, gap, value_error, q_change, regret or FILE.py:NAME.",
+        "NAMES",
+    ),
+]
+Checkpoints = Annotated[
+    str | None, option("For --track: how many, or which ones with commas. By default 20.", "N")
+]
 Json = Annotated[bool, option("Print strict JSON.", None, "--json")]
 
 
@@ -107,6 +117,10 @@ def _setting(name: str, text: str) -> Any:
 
 def number(name: str, text: str | None) -> Any:
     return None if text is None else from_text.number(_flag(name), text)
+
+
+def count_or_list(name: str, text: str | None) -> Any:
+    return [number(name, word) for word in from_text.sweep(name, text or "")] or number(name, text)
 
 
 def _flag(name: str) -> str:

@@ -56,19 +56,23 @@ def with_picture(text: str, model: Any, policy: Any) -> str:
     )
 
 
-def report_agent(agent: Any, as_json: bool, episodes: int | None = None) -> None:
-    """Evaluate an agent, and print the result."""
+def report_agent(agent: Any, as_json: bool, episodes: int | None = None, with_tracked: bool = False) -> None:
+    """Evaluate an agent, and print the result, after its checkpoints if those are wanted."""
     result = agent.evaluate(episodes)
 
     def data() -> dict[str, Any]:
         about = {"env": agent.task.name, "how": agent.task.how, "algo": agent.algo, "seed": agent.seed}
         learned = {"settings": agent.settings.plain(), "steps": agent.steps, "episodes": agent.episodes}
-        return {**about, **learned, **_plain(result), "gap": result.gap, "interval": result.interval}
+        tracked = {"tracked": agent.history.tracked.to_dict("list")} if with_tracked else {}
+        figures = {**_plain(result), "gap": result.gap, "interval": result.interval}
+        return {**about, **learned, **figures, **tracked}
 
     def text() -> str:
         heading = (
             f"{agent.algo} on {agent.task.name}, after {agent.steps:,} steps and {agent.episodes:,} episodes"
         )
+        if with_tracked:
+            heading = f"{agent.history.tracked.to_string(index=False)}\n\n{heading}"
         if agent.settings.predicts:
             return f"{heading}\n{result}"
         return with_picture(f"{heading}\n{result}", agent.task.model_at(agent.steps), lambda: agent.policy)

@@ -80,6 +80,8 @@ def train(
     steps: o.Steps = None,
     episodes: o.Episodes = None,
     seconds: Annotated[str | None, o.option("Search for so long, in place of a budget.", "N")] = None,
+    track: o.Track = None,
+    checkpoints: o.Checkpoints = None,
     seed: o.Seed = None,
     save: o.Save = None,
     plot: o.Plot = None,
@@ -90,7 +92,11 @@ def train(
     *,
     settings: dict[str, Any],
 ) -> None:
-    """Find a good policy, and say how good it is. From a setting with commas, the best is chosen."""
+    """Find a good policy, and say how good it is. From a setting with commas, the best is chosen.
+
+    With --track there is no search: one learner runs, with the defaults for the settings that you leave out.
+    """
+    from tdlab.agents.agent import make_agent
     from tdlab.config.command_line import written
     from tdlab.training import train as training
 
@@ -99,18 +105,23 @@ def train(
     if save is not None and plot is not None and save.resolve() == plot.resolve():
         raise ValueError(f"the picture would overwrite the agent in {save}; give --plot another file")
     given = o.read_settings(settings, sweeps=True)
+    tracking = {"track": track, "checkpoints": o.count_or_list("checkpoints", checkpoints)}
     agent = _resumed(env, env_again, save, args, algo=algo, seed=seed, **given)
+    if agent is None and (track or checkpoints):
+        if "," in (algo or "") or any(isinstance(value, list) for value in given.values()):
+            raise ValueError("--track follows one learner here; for several, use tdlab compare")
+        agent = make_agent(algo or "q-learning", env, seed=seed, env_args=args, **given)
     if agent is not None:
         if seconds is not None:
-            raise ValueError("--seconds is for a search; give a saved agent --steps or --episodes")
-        _learn_and_save(_holding(agent), save, lambda: training.resume(agent, *length))
+            raise ValueError("--seconds is for a search; give a saved or tracked agent --steps or --episodes")
+        _learn_and_save(_holding(agent), save, lambda: training.resume(agent, *length, **tracking))
     else:
         algos = [name.strip() for name in algo.split(",")] if algo and "," in algo else algo or "q-learning"
         search = training.Training(env, algos, given, *length, o.number("seconds", seconds), seed, args)
         _learn_and_save(search, save, lambda: search.run(written))
         agent = search.agent
-    report_agent(agent, json)
-    draw(agent, plot)
+    report_agent(agent, json, with_tracked=bool(track))
+    draw(agent, plot, "tracked" if track else None)
 
 
 @o.with_settings

@@ -58,15 +58,15 @@ def train(
     return training.agent
 
 
-def resume(agent: Agent, steps: int | None, episodes: int | None) -> bool:
-    """Let a saved agent learn on with its own settings, and say whether it went to the end."""
+def resume(agent: Agent, steps: int | None, episodes: int | None, **tracking: Any) -> bool:
+    """Let an agent learn on with its own settings, and say whether it went to the end."""
     budget = Budget.of(steps, episodes, usual_budget(agent.task.is_live))
     agent.prepare(budget)
     task = agent.task
     print(f"{agent.algo} on {task.name} ({task.how}) for {budget}, seed {agent.seed}", file=sys.stderr)
     print(agent.settings, file=sys.stderr)
     try:
-        history = agent.learn(episodes, steps=None if episodes else budget.amount)
+        history = agent.learn(episodes, steps=None if episodes else budget.amount, **tracking)
     except KeyboardInterrupt:
         _say_interrupted(agent)
         return False

@@ -34,6 +34,13 @@ def _learning(subject: Subject, *, metric: str | None = None, points: int = 100)
     return curves.of_history(history, subject.heading, best, forgotten, metric, points)
 
 
+def _tracked(subject: Subject) -> list[Panel]:
+    """A panel for each measure that an agent has tracked."""
+    if not (names := curves.tracked_names(subject.source.history)):
+        raise ValueError("this agent has tracked nothing; give track= to learn")
+    return [_learning(subject, metric=name) for name in names]
+
+
 def _policies(result: Comparison) -> list[Panel]:
     """For each highlighted learner, the policy of the run with the median greedy return."""
     model = result.arms[0].final_model
@@ -75,7 +82,7 @@ STATE_KINDS: dict[str, Kind] = {
     "visits": functools.partial(states.by_state, "visits"),
     "surface": functools.partial(states.on_plane, "values"),
 }
-AGENT_KINDS: dict[str, Kind] = {"learning": _learning, **STATE_KINDS}
+AGENT_KINDS: dict[str, Kind] = {"learning": _learning, "tracked": _tracked, **STATE_KINDS}
 SOLUTION_KINDS: dict[str, Kind] = {"iterations": iterations.of_solution, **STATE_KINDS}
 COMPARISON_KINDS: dict[str, Kind] = {
     "learning": curves.of_comparison,
