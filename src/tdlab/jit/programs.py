@@ -26,7 +26,7 @@ from tdlab.jit.cache import DiskCache
 from tdlab.jit.rewrite.program import Program, described
 from tdlab.jit.rewrite.values import Uncompilable
 
-OPERATORS = {
+OPERATORS: dict[Any, Any] = {
     **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv},
     **{ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod, ast.Pow: operator.pow},
     **{ast.LShift: operator.lshift, ast.RShift: operator.rshift, ast.BitAnd: operator.and_},

@@ -23,13 +23,13 @@ _linked: dict[str, Any] = {}
 
 def _operation(name: str, signature: Any, generate: Any) -> None:
     """Define a function by its signature, and by a function of LLVM's builder and its arguments."""
+    typed = signature, lambda context, builder, _, arguments: generate(builder, *arguments)
     typers = [
         lambda _: typed,
         lambda _, a: typed,
         lambda _, a, b: typed,
         lambda _, a, b, c: typed,
     ]
-    typed = signature, lambda context, builder, _, arguments: generate(builder, *arguments)
     NAMES[name] = intrinsic(typers[len(signature.args)])
 
 

@@ -41,7 +41,7 @@ class PrivateCopy:
         self.functions = {name: self._copy(function) for name, function in functions.items()}
 
     def _is_object(self, value: Any) -> bool:
-        cls = type(value)
+        cls: Any = type(value)
         is_own = (
             self._ownership.owns(cls) and cls.__new__ is object.__new__ and not isinstance(value, enum.Enum)
         )
@@ -71,7 +71,8 @@ class PrivateCopy:
         return made
 
     def _copy_object(self, original: Any) -> Any:
-        self._copies[id(original)] = original, (made := type(original).__new__(type(original)))
+        cls: Any = type(original)
+        self._copies[id(original)] = original, (made := cls.__new__(cls))
         self._objects.append((made, summaries := {}))  # type: ignore[var-annotated]
         self._keep_up(lambda: attributes_of(original), functools.partial(object.__setattr__, made), summaries)
         return made
@@ -81,7 +82,7 @@ class PrivateCopy:
         self._copies[id(original)] = original, made
         arguments = list(original.args)
 
-        def write(key: int | str, value: Any) -> None:
+        def write(key: Any, value: Any) -> None:
             (made.keywords if isinstance(key, str) else arguments)[key] = value
             made.__setstate__((made.func, tuple(arguments), made.keywords, None))
 
@@ -121,7 +122,7 @@ class PrivateCopy:
         self._keep_up(lambda: {"__defaults__": function.__defaults__}, functools.partial(setattr, made), {})
         return made
 
-    def _summary(self, value: Any) -> Hashable:
+    def _summary(self, value: Any) -> object:
         """An object counts by its class, since its attributes are followed one by one."""
         is_followed = self._is_object(value) or callable(value)
         return type(value) if is_followed else Fingerprint(value, self._ownership).summary

@@ -1,6 +1,6 @@
 """Looking things up by a number that is known only when the code runs, without a branch where possible."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -68,7 +68,7 @@ def gather(writer: Writer, index: str, constants: Sequence[Any]) -> Any:
     return Choice(from_table(writer, index, [places[key] for key in families]), tuple(options))
 
 
-def _lookup_family(constant: Any) -> Hashable:
+def _lookup_family(constant: Any) -> Any:
     if as_number(constant):
         return "parts", type(constant)
     if isinstance(constant, tuple):
@@ -101,12 +101,12 @@ def position(writer: Writer, keys: Sequence[Any], key: Any) -> str:
             return from_table(writer, key.tag, [int(place.strip("()")) for place in places])
         return str(pick(writer, key.tag, [Number(place, "int64") for place in places]).code)
     if isinstance(key, Number):
-        places = [
+        numbers = [
             (other, place)
             for place, other in enumerate(keys)
             if isinstance(other, int | float | np.number | np.bool_)
         ]
-        return _position_of_number(writer, dict(reversed(places)), key)
+        return _position_of_number(writer, dict(reversed(numbers)), key)
     if (parts := items_of(key)) is None or class_of(key) is list:
         raise Unsupported(
             f"a {class_of(key).__name__} cannot be looked up; use a tuple of its numbers as the key"

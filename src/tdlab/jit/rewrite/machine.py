@@ -140,8 +140,8 @@ class Machine(Writer):
             cells = items_of(parts["cells"])
             return self._enter(code, parts["scope"], cells, _bind(code, arguments, keywords, *defaults))
         if isinstance(function, types.FunctionType) and self.reads(function):
-            code, defaults = function.__code__, (function.__defaults__, function.__kwdefaults__)
-            variables = _bind(code, arguments, keywords, *defaults)
+            code = function.__code__
+            variables = _bind(code, arguments, keywords, function.__defaults__, function.__kwdefaults__)
             return self._enter(code, function.__globals__, function.__closure__, variables)
         return self._dispatch(self, function, *arguments, **keywords)
 

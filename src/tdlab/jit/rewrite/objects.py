@@ -89,8 +89,10 @@ def _attribute(machine: Machine, function: Any, owner: Any, name: Any, default: 
         return owner.items[cls._fields.index(name)]
     if isinstance(owner, Box) and not is_a(owner, dict) and name in owner.items:
         return owner.items[name]
-    if isinstance(member, staticmethod | classmethod | functools.cached_property):
-        return machine.call(member.func, owner) if hasattr(member, "attrname") else member.__get__(None, cls)
+    if isinstance(member, functools.cached_property):
+        return machine.call(member.func, owner)
+    if isinstance(member, staticmethod | classmethod):
+        return member.__get__(None, cls)
     if machine.reads(unwrapped(member)) and inspect.isfunction(unwrapped(member)):
         return bound(member, owner)
     for base in (Number,) if isinstance(owner, Number) else cls.__mro__:

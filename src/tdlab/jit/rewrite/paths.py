@@ -161,4 +161,5 @@ def _as_value(path: Path, names: list[list[str]]) -> Box:
     frames = [
         {name: frame.get(name, UNSET) for name in own} for frame, own in zip(path.frames, names, strict=True)
     ]
-    return Box(dict, dict(enumerate(Box(dict, items) for items in [dict(enumerate(path.stack)), *frames])))
+    parts: list[dict[Any, Any]] = [dict(enumerate(path.stack)), *frames]
+    return Box(dict, dict(enumerate(Box(dict, items) for items in parts)))

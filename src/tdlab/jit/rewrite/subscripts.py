@@ -32,10 +32,11 @@ from tdlab.jit.rewrite.values import (
 
 def _subscript(machine: Machine, array: Array, key: Any) -> tuple[str, Any]:
     """Code for `array[key]`, and a constant of the same form."""
-    parts = (items_of(key) or []) if is_a(key, tuple) else [key]
-    codes, samples, axis = [], [], 0
+    given = (items_of(key) or []) if is_a(key, tuple) else [key]
+    parts: list[Any] = [_one_index(machine, part) if isinstance(part, Choice) else part for part in given]
+    samples: list[Any] = []
+    codes, axis = [], 0
     for part in parts:
-        part = _one_index(machine, part) if isinstance(part, Choice) else part
         if is_a(part, slice):
             bounds = (
                 list(part.items.values()) if isinstance(part, Box) else [part.start, part.stop, part.step]

@@ -55,7 +55,7 @@ class Unanswered:
 
 
 def binary(name: str, one: Any, other: Any) -> Any:
-    if name == "__ne__" and type(one).__ne__ is object.__ne__:
+    if name == "__ne__" and type(one).__ne__ is object.__ne__:  # type: ignore[comparison-overlap]
         return not binary("__eq__", one, other)
     if (result := _special(one, name, other)) is not Unanswered:
         return iteration.without(result, Unanswered)

@@ -178,11 +178,11 @@ class Rng:
             x[last], x[other] = x[other].copy() if isinstance(x[other], np.ndarray) else x[other], x[last]
 
     def permutation(self, x: Any) -> Any:
-        self.shuffle(order := np.arange(x) if isinstance(x, NUMBERS) else np.array(x))
+        self.shuffle(order := np.arange(x) if isinstance(x, NUMBERS) else np.array(x))  # type: ignore[arg-type]
         return order
 
     def choice(self, a: Any, size: Any = None, replace: Any = True, p: Any = None) -> Any:
-        count = operator.index(a) if isinstance(a, NUMBERS) else len(a)
+        count = operator.index(a) if isinstance(a, NUMBERS) else len(a)  # type: ignore[arg-type]
         _require(count > 0)
         if not replace:
             if p is not None or size is None:

@@ -110,7 +110,7 @@ class Range:
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return list(self)[index]
+            return to_list(self)[index]
         if not -self.length <= index < self.length:
             raise IndexError("range object index out of range")
         return self.start + self.step * int(index + self.length if index < 0 else index)
