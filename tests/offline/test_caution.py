@@ -116,3 +116,20 @@ def test_the_command_judges_an_agent_on_a_log(command):
     judged = command("evaluate fit.npz --log log.csv --reward gain --json").json
     assert judged["value_interval"] == pytest.approx(fitted["value_interval"])
     assert "--log" in command("evaluate fit.npz --reward gain").err
+
+
+def test_a_well_known_action_does_not_pay_for_the_noise_of_a_rare_one():
+    log = pd.DataFrame({"action": ["rare"] + ["usual"] * 100, "reward": [1] * 81 + [0] * 20})
+    summary, error = tdlab.fit(log).summary, np.sqrt(0.8 * 0.2 / 100)
+    low, high = summary.value_interval
+    assert low < summary.held_out_value <= summary.value < 0.8 < high
+    assert high - low < 2 * 3.92 * error
+    assert "fewer than 5 rows" not in str(summary)
+    assert "100% of the policy's steps rest on fewer than 5 rows" in str(tdlab.fit(log, cautious=False))
+
+
+def test_a_value_of_zero_is_shown_without_rounding_errors():
+    rng = np.random.default_rng(0)
+    path, action = rng.integers(6, size=501), rng.integers(3, size=500)
+    log = pd.DataFrame({"s": path[:-1], "a": action, "r": -abs(action - path[:-1] // 2), "sp": path[1:]})
+    assert "0 (the log shows no noise)" in str(tdlab.fit(log))

@@ -119,3 +119,21 @@ def test_real_numbers_are_fitted_with_features(tmp_path):
 def test_too_few_passes_are_reported():
     with pytest.warns(UserWarning, match="did not converge in 3 passes"):
         assert not tdlab.fit(line(), state="x", features="tiles", passes=3).summary.converged
+
+
+def test_a_long_column_of_small_numbers_is_read_as_any_other_is():
+    rng = np.random.default_rng(0)
+    path = rng.choice([-3, 0, 2, 7], 601)
+    log = pd.DataFrame({"s": path[:-1], "a": rng.choice([1, 4], 600), "r": rng.random(600), "sp": path[1:]})
+    log = log.assign(episode=9 - np.arange(600) // 100, terminated=np.arange(600) % 100 == 99)
+    first, second = (tdlab.QLearning(actions=[1, 4]).replay(form) for form in (log, log.astype(object)))
+    pd.testing.assert_frame_equal(first, second)
+    assert tdlab.fit(log).states == [-3, 0, 2, 7]
+
+
+def test_a_fit_with_features_says_when_its_value_is_the_most_that_the_rewards_allow():
+    x = np.random.default_rng(0).random(501)
+    log = pd.DataFrame({"x": x[:-1], "action": np.arange(500) % 2, "reward": 1, "next_x": x[1:]})
+    summary = tdlab.fit(log, state="x", gamma=0.5, features=tdlab.Tiles()).summary
+    assert summary.value == pytest.approx(2, rel=0.01)
+    assert "the most that the logged rewards can give" in str(summary)

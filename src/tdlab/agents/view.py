@@ -33,6 +33,9 @@ from tdlab.spaces.labels import GrowingLabels, legal_mask
 if TYPE_CHECKING:
     import pandas as pd
 
+IMMUTABLE = frozenset({int, str, float, bool})
+"""Actions of these types are handed out without a copy."""
+
 
 def idle_states(q: Array, task: Task, steps: int) -> Array:
     """The rows that a table of the policy leaves out: states with no action, and duplicates of a label."""
@@ -209,16 +212,16 @@ class AgentView:
     def _row_of(self, observation: Any) -> int | None:
         """None for a state that has not been met."""
         batch = self._batch
-        task, states = batch.task, batch.task.states
+        states = batch.task.states
         try:
             if batch.window:
                 return batch.peek(observation)
             if not isinstance(states, GrowingLabels):
                 return states.index(observation)
             if (state := states.find(observation)) is None:
-                task.require_form(observation)
+                batch.task.require_form(observation)
         except ValueError as error:
-            raise ValueError(f"not an observation of {task.name}: {error}") from None
+            raise ValueError(f"not an observation of {batch.task.name}: {error}") from None
         return state
 
     def action_values(self, observation: Any, legal: Any = None) -> Array:
@@ -271,7 +274,9 @@ class AgentView:
         return predict_each(self._predict_one, observations, legal)
 
     def _predict_one(self, observation: Any, legal: Any) -> Any:
-        with self._lock:
+        lock = self._lock
+        lock.acquire()  # `with` takes twice as long
+        try:
             batch = self._batch
             if batch.settings.target_policy is not None:
                 allowed = self.action_values(observation, legal) > -np.inf
@@ -281,12 +286,14 @@ class AgentView:
             else:
                 values = self.action_values(observation, legal)
                 action = NOWHERE if values.max() == -np.inf else int(values.argmax())
+        finally:
+            lock.release()
         if action == NOWHERE:
             raise ValueError(
                 f"there is no action to recommend in state {observation!r}: none is legal or supported"
             )
         label = batch.task.actions.label(action)
-        return label if type(label) in (int, str) else copied(label)
+        return label if type(label) in IMMUTABLE else copied(label)
 
     def to_frame(self) -> "pd.DataFrame":
         """A row per state: its label, the greedy action, its value, and a column `q(action)` each."""

@@ -11,8 +11,8 @@ from tdlab.base.arrays import Array
 from tdlab.engine.replay import Transitions
 from tdlab.envs.task import NoEnvTask
 from tdlab.kernel.run import NOWHERE
-from tdlab.readers.categories import find, several
-from tdlab.readers.columns import plain
+from tdlab.readers.categories import several
+from tdlab.readers.columns import is_reaction_time, plain
 from tdlab.readers.log import Steps, read_steps
 from tdlab.spaces.labels import Labels, action_labels, legal_mask
 
@@ -22,6 +22,9 @@ COLUMNS = (
 )
 """The options that say how to read the log."""
 SUBJECT = "(sub|subj|subject|participant)(id|nr|number)?"
+TRIAL = "trial(n|no|nr|num|number|index)?"
+OUT_OF_ORDER = 0.05
+"""If the trial's number goes back in more than this share of the rows, they are not in order."""
 
 
 class Trials(NamedTuple):
@@ -34,12 +37,13 @@ class Trials(NamedTuple):
 
     @classmethod
     def read(cls, source: Any, actions: Any, legal: Any, missed: Any, columns: dict[str, Any]) -> "Trials":
-        log = _without(_read(source, columns), missed)
+        log = _read(source, {**columns, "missed": several(missed)})
+        _check_order(log)
         space = action_labels(log.actions or [0] if actions is None else actions)
         steps = Transitions.of(log, space)
         steps = dataclasses.replace(steps, truncated=log.last & ~log.terminated)
         task = NoEnvTask(name=log.name, states=Labels(log.states), actions=space, how="from a log")
-        notes = list(log.notes)
+        notes = [f"The actions are {space.first_labels()}.", *log.notes]
         if log.has_states and log.terminated.all() and not (log.table.marks_ends or columns.get("ends")):
             notes.append("Each row is read as a whole trial. If a trial has several stages, give episode=.")
         trials = cls(log, task, steps, _legal(task, steps, legal, actions is None, notes), notes)
@@ -77,23 +81,29 @@ def _read(source: Any, columns: dict[str, Any]) -> Steps:
     """Unless the user says otherwise, episodes terminate, and a column named like subjects holds them."""
     if columns.get("ends") is None and columns.get("terminal") is None:
         columns = {**columns, "ends": "terminated"}
-    log = read_steps(source, missed=True, **columns)
+    log = read_steps(source, **columns)
+    reward = log.table.frame.columns[log.table.places["reward"][0]]
+    if columns.get("reward") is None and is_reaction_time(reward):
+        raise ValueError(f"{log.name}: {reward!r} may be a reaction time; name the outcomes with reward=")
     named = [header for header in log.table.unused if re.fullmatch(SUBJECT, plain(header))]
     if named and columns.get("subject") is None:
         return _read(source, {**columns, "subject": named})
     return log
 
 
-def _without(log: Steps, missed: Any) -> Steps:
-    """The log in which these labels are no actions, but mark a missed trial."""
-    if missed is None:
-        return log
-    kept = np.ones(len(log.actions) + 1, bool)
-    kept[[*find("missed", several(missed), log.actions), NOWHERE]] = False
-    actions = [label for label, is_kept in zip(log.actions, kept, strict=False) if is_kept]
-    return dataclasses.replace(
-        log, actions=actions, action=np.where(kept, kept.cumsum() - 1, NOWHERE)[log.action]
-    )
+def _check_order(log: Steps) -> None:
+    """Refuse rows whose trial numbers often go back, other than to start again."""
+    for header in [header for header in log.table.unused if re.fullmatch(TRIAL, plain(header))]:
+        try:
+            numbers = log.table.with_role("trial", header).numbers("trial")[log.rows]
+        except ValueError:  # not numbers
+            continue
+        back = np.append(False, np.diff(numbers) < 0) & ~log.first_of_block & (numbers > numbers.min())
+        if np.count_nonzero(back) > OUT_OF_ORDER * len(log):
+            raise ValueError(
+                f"{log.where(back)}: {header!r} goes back here, and the order of trials matters. Sort each "
+                "subject's rows as they happened. If they are so already, rename that column"
+            )
 
 
 def _legal(task: NoEnvTask, steps: Transitions, given: Any, may_infer: bool, notes: list[str]) -> Array:

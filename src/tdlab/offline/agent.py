@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tdlab.agents.agent import AGENTS, Agent, exclusive
+from tdlab.agents.batches import SINGLE
 from tdlab.base import checks
 from tdlab.base.arrays import Array
 from tdlab.engine.act_observe import ActObserve
@@ -48,7 +49,7 @@ class FittedAgent(Agent):
     def _rankings(self) -> dict[int, list[int]]:
         return {state: ranking for state, *ranking in self._summary.rankings if ranking}
 
-    @property
+    @functools.cached_property
     def _has_logged_table(self) -> bool:
         """Whether its table has only the log's states and supported actions."""
         return isinstance(self.task, NoEnvTask) and self.task.grows
@@ -64,10 +65,11 @@ class FittedAgent(Agent):
     def _row_of(self, observation: Any) -> int | None:
         if not self._has_logged_table:
             return super()._row_of(observation)
-        if observation is None and self.task.states.count == 1:  # a bandit
+        states = self._batch.task.states
+        if observation is None and states.count == 1:  # a bandit
             return 0
         try:
-            return self.task.states.index(observation)
+            return states.index(observation)
         except ValueError:
             raise ValueError(f"the state {observation!r} is unknown: it is not in {self.task.name}") from None
 
@@ -77,6 +79,8 @@ class FittedAgent(Agent):
 
     def predict(self, observation: Any = None, legal: Any = None) -> Any:
         """The recommended action for an observation, or for each of a batch. A bandit needs none."""
+        if type(observation) in SINGLE:
+            return self._predict_one(observation, legal)
         return super().predict(observation, legal)
 
     def _predict_one(self, observation: Any, legal: Any) -> Any:
@@ -97,6 +101,7 @@ class FittedAgent(Agent):
         self._driver, rankings = carrying.to_env(self._driver, task, self._summary.rankings)
         self._batch, self._summary = self._driver.batch, dataclasses.replace(self._summary, rankings=rankings)
         vars(self).pop("_rankings", None)
+        vars(self).pop("_has_logged_table", None)
 
     def prepare(self, budget: Budget) -> None:
         if not self.task.has_env:

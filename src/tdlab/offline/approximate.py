@@ -59,6 +59,12 @@ def fit_features(
         )
         warnings.warn(f"{name}: {notes[-1]}", stacklevel=3)
     firsts = np.flatnonzero(np.roll(steps.last, 1))
+    value = _start_value(agent, steps, firsts[:: math.ceil(len(firsts) / MOST_STARTS)])
+    if value >= limits[1] - 0.01 * (limits[1] - limits[0]):
+        notes.append(
+            f"The value has reached {limits[1]:.4g}, the most that the logged rewards can give. "
+            "The actions may then look alike, and the policy be poor: try it before you trust it."
+        )
     summary = FitSummary(
         name=name,
         algo=algo,
@@ -67,7 +73,7 @@ def fit_features(
         episodes=len(firsts),
         states=len(steps.states),
         actions=len(steps.actions),
-        value=_start_value(agent, steps, firsts[:: math.ceil(len(firsts) / MOST_STARTS)]),
+        value=value,
         passes=done,
         converged=converged,
         notes=[*notes, *steps.notes],

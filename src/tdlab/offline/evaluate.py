@@ -33,6 +33,8 @@ class LogEvaluation(Displayed):
     """The policy's estimated value. None if it is not finite."""
     value_interval: Interval | None = None
     """A 95% interval for its true value."""
+    held_out_value: float | None = None
+    """What a policy fitted on half of the rows would score on the others. It leans low."""
     behaviour_value: float | None = None
     """The same for the policy that wrote the log."""
     behaviour_interval: Interval | None = None
@@ -109,6 +111,7 @@ def judge(support: Support, policy: Floats | None, gamma: float, best: FixedPoin
         figures |= {"behaviour_value": behaviour.value, "behaviour_interval": (behaviour.low, behaviour.high)}
     if own is not None:
         figures |= {"value": own.value, "value_interval": (own.low, own.high), "support": own.support}
+        figures["held_out_value"] = own.held_out
     return figures
 
 
@@ -136,6 +139,11 @@ def _notes(log: Dataset, own: interval.Estimate | None) -> list[str]:
         notes.append(
             "Where the log does not support the policy, the value follows the logged actions, and the "
             "interval allows for the best and the worst outcome in the log."
+        )
+    if own.thin > 0.05:
+        notes.append(
+            f"{own.thin:.0%} of the policy's steps rest on fewer than {interval.THIN} rows, so the "
+            f"interval may be too narrow. A fit with min_count={interval.THIN} does without those actions."
         )
     if not log.reward.any():
         notes.append("Every logged reward is 0, so the interval only guesses that a missed success pays 1.")

@@ -21,6 +21,9 @@ LUCK_ERROR = 0.05
 MAYBE_FITTED, LIKELY_FITTED, FITTED = 0.7, 0.9, 0.999
 """With this much agreement with a fit, luck begins to lower the interval's lower end, does so in full,
 and lowers the value and the upper end too."""
+ROUNDING = 1e-14
+"""A figure below this share of the largest return is a rounding error, and counts as 0."""
+THIN = 5
 FEW_ROWS = 30
 """A shorter log does not show the range of the rewards, which otherwise bounds every return."""
 
@@ -33,6 +36,10 @@ class Estimate(NamedTuple):
     """The share of the policy's discounted steps whose state and action the log supports."""
     luck: float
     """What was taken off the model's value because the policy seems to be fitted to the log."""
+    held_out: float
+    """The value with the larger allowance for luck, which is like fitting on half of the rows."""
+    thin: float
+    """The share of the steps whose outcome is noisy, and rests on fewer than `THIN` rows."""
 
 
 def estimate(data: Empirical, policy: Floats | None, gamma: float, fits: list[Floats]) -> Estimate | None:
@@ -60,17 +67,20 @@ def estimate(data: Empirical, policy: Floats | None, gamma: float, fits: list[Fl
     guessed = visits * np.where(supported < 1 - 1e-9, 1 - supported, 0)
     ending, continuing = data.log.reward_ranges
     targets = np.append(data.tally.reward + gamma * values[data.tally.target], ending)
-    low = (
-        min(centre, value - most_gained.sum()) - margin - guessed @ np.maximum(values[:-1] - targets.min(), 0)
-    )
+    held_out = min(centre, value - most_gained.sum())
+    low = held_out - margin - guessed @ np.maximum(values[:-1] - targets.min(), 0)
     high = centre + margin + guessed @ np.maximum(targets.max() - values[:-1], 0)
     horizon = 1 / (1 - gamma) if gamma < 1 else np.inf
     returns = [value, *ending, *(reward * horizon if reward else 0.0 for reward in continuing)]
     least, most = (min(returns), max(returns)) if len(data.log.reward) >= FEW_ROWS else (-np.inf, np.inf)
-    centre, low, high = np.clip([centre, low, high], least, most).tolist()
+    figures = np.clip([centre, held_out, low, high], least, most)
+    figures[np.abs(figures) < ROUNDING * np.abs(targets).max()] = 0
+    centre, held_out, low, high = figures.tolist()
     if not data.log.reward.any():  # a rare success, paying 1, may have been missed
         high += min(3 / data.log.episodes, 1) if policy is None else 1
-    return Estimate(centre, low, high, float(1 - guessed.sum() / visits.sum()), value - centre)
+    thin = (shares * (data.supported & (data.counts < THIN) & (noise.error > 0))).sum(axis=1)
+    support = float(1 - guessed.sum() / visits.sum())
+    return Estimate(centre, low, high, support, value - centre, held_out, float(visits @ thin / visits.sum()))
 
 
 def _margin(errors: Floats, counts: Floats, other_variance: float) -> float:

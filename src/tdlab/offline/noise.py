@@ -67,7 +67,8 @@ def luck(q: Floats, error: Floats, scores: Floats, h: float) -> Floats:
 
     With ε drawn like the errors, q + hε and q − ε/h are independent (data fission: Leiner et al. 2023).
     So an action that is chosen by the first is scored fairly by the second. That is like choosing on
-    1 / (1 + h²) of the rows, and scoring on the rest.
+    1 / (1 + h²) of the rows, and scoring on the rest. The best-known of k actions does not pay for the
+    noise of its rivals: its luck is at most √(2 ln k) of its own standard errors.
     """
     generator, rows = np.random.default_rng(0), np.arange(len(q))
     draws = int(np.clip(DRAWS // max(q.size, 1), 8, 512)) // 2
@@ -77,4 +78,7 @@ def luck(q: Floats, error: Floats, scores: Floats, h: float) -> Floats:
         for epsilon in (drawn, -drawn):
             chosen = (scores + h * epsilon).argmax(axis=1)
             fair += q[rows, chosen] - epsilon[rows, chosen] / h
-    return np.asarray(q[rows, scores.argmax(axis=1)] - fair / (2 * draws))
+    best, tried = scores.argmax(axis=1), np.isfinite(q)
+    gained, own = q[rows, best] - fair / (2 * draws), error[rows, best]
+    is_best_known = own <= np.where(tried, error, np.inf).min(axis=1)
+    return np.where(is_best_known, np.minimum(gained, np.sqrt(2 * np.log(tried.sum(axis=1))) * own), gained)

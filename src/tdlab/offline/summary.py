@@ -47,9 +47,9 @@ class FitSummary(LogEvaluation):
 
     @classmethod
     def from_saved(cls, saved: dict[str, Any]) -> Self:
-        """From the JSON of a saved file. One with no interval may have a held-out value in its place."""
+        """From the JSON of a saved file. One with no interval has a value that is not corrected for luck."""
         fields = dict(saved)
-        if (held_out := fields.pop("held_out_value", None)) is not None:
+        if "value_interval" not in fields and (held_out := fields.get("held_out_value")) is not None:
             note = f"That value is not corrected for luck; on held-out rows it was {held_out:.4g}."
             fields["notes"] = [f"{note} Fit again for an interval.", *fields["notes"]]
         for name in ("value_interval", "behaviour_interval"):

@@ -21,9 +21,8 @@ class Labelled(NamedTuple):
 
     def renumbered(self, numbers: dict[Any, int]) -> NDArray[Any]:
         """The codes under another numbering of the labels. A label that it lacks gets −1."""
-        return np.asarray(
-            np.array([*(numbers.get(label, -1) for label in self.labels), -1], np.int32)[self.codes]
-        )
+        renumbering = np.array([*(numbers.get(label, -1) for label in self.labels), -1], np.int32)
+        return np.asarray(renumbering.take(self.codes))
 
 
 def of_text(column: Any) -> Labelled:
@@ -38,7 +37,15 @@ def of_text(column: Any) -> Labelled:
 
 
 def of_values(column: Any) -> Labelled:
-    """The labels of a Series that does not hold Arrow strings."""
+    """The labels of a Series that does not hold Arrow strings. One that no row has is None."""
+    if column.dtype == np.int64 and len(values := column.to_numpy()):
+        low, high = min(int(values.min()), 0), int(values.max())
+        if high - low < len(values) // 16:  # small numbers serve as their own codes, with no hashing
+            codes, occurs = values - low if low else values, np.zeros(high - low + 1, np.bool_)
+            occurs[codes] = True
+            return Labelled(
+                codes, [low + code if found else None for code, found in enumerate(occurs.tolist())]
+            )
     try:
         codes, distinct = column.factorize()
     except TypeError:  # lists or arrays
@@ -123,8 +130,8 @@ def lookalikes(labels: Iterable[Any]) -> tuple[str, str] | None:
     return None
 
 
-def find(option: str, wanted: Iterable[Any], labels: Sequence[Any]) -> list[int]:
-    """The numbers of the states that an option names. Without an exact match, 7 and "7" match."""
+def find(option: str, wanted: Iterable[Any], labels: Sequence[Any], kind: str = "state") -> list[int]:
+    """The numbers of the labels that an option names. Without an exact match, 7 and "7" match."""
     wanted = [plain_value(label) for label in wanted]
     if not wanted:
         return []
@@ -134,8 +141,9 @@ def find(option: str, wanted: Iterable[Any], labels: Sequence[Any]) -> list[int]
     if None in found:
         missing = wanted[found.index(None)]
         advice = checks.suggestion(spelling(missing), map(spelling, labels)) if len(labels) <= 20 else ""
-        advice = advice or f"the states run from {labels[0]!r} to {labels[-1]!r}"
-        raise ValueError(f"{option} names {missing!r}, which is not a state; {advice}")
+        advice = advice or f"the {kind}s run from {labels[0]!r} to {labels[-1]!r}"
+        article = "an" if kind[0] in "aeiou" else "a"
+        raise ValueError(f"{option} names {missing!r}, which is not {article} {kind}; {advice}")
     return [code for code in found if code is not None]
 
 

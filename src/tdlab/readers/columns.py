@@ -33,6 +33,11 @@ def plain(header: Any) -> str:
     return re.sub(r"[^\w']|_", "", re.sub("[′’]", "'", str(header).casefold()))
 
 
+def is_reaction_time(header: Any) -> bool:
+    """`rt` may stand for the reward at time t, but in a study of choices it is the reaction time."""
+    return str(header).strip().casefold() == "rt"
+
+
 def listed(named: Columns) -> list[Any]:
     return [] if named is None else list(named) if isinstance(named, list | tuple) else [named]
 
@@ -55,6 +60,8 @@ def assign(
     for role in [role for role in places if not places[role] and named[role] != []]:
         taken = {place for own in places.values() for place in own}
         found = [p for p, header in enumerate(headers) if ROLES.get(plain(header)) == role and p not in taken]
+        if len(found) > 1:
+            found = [place for place in found if not is_reaction_time(headers[place])] or found
         if len(found) > 1:
             rivals = " and ".join(repr(headers[place]) for place in found)
             raise ValueError(f"{source}: {rivals} could each be the {role}; rename one, or {_naming(role)}")

@@ -85,9 +85,12 @@ def read_steps(
     terminal: Any = None,
     decimal: str | None = None,
     real: bool = False,
-    missed: bool = False,
+    missed: list[Any] | None = None,
 ) -> Steps:
-    """Read a DataFrame or a file. With `real`, states are vectors. With `missed`, an action may be empty."""
+    """Read a DataFrame or a file. With `real`, states are vectors.
+
+    With `missed`, a trial is missed if its action is empty or is one of those labels.
+    """
     ends = None if ends is None else checks.one_of("ends", ends, ("terminated", "truncated"))
     if real and terminal is not None:
         raise ValueError("terminal= lists states of a table; with features, give a terminated column")
@@ -103,11 +106,13 @@ def read_steps(
     return _steps(table, ends, terminal, real, missed)
 
 
-def _steps(table: TransitionTable, ends: str | None, terminal: Any, real: bool, missed: bool) -> Steps:
+def _steps(
+    table: TransitionTable, ends: str | None, terminal: Any, real: bool, missed: list[Any] | None
+) -> Steps:
     with ThreadPoolExecutor(2) as threads:  # Arrow and NumPy release the GIL
         numbering = threads.submit(_vectors if real else _states, table)
-        may_lack = missed or ("state" in table and "next_state" not in table)
-        labelling = threads.submit(table.labels, "action", may_lack)
+        may_lack = missed is not None or ("state" in table and "next_state" not in table)
+        labelling = threads.submit(_actions, table, may_lack, missed)
         rewards = threads.submit(table.numbers, "reward", labelling.result().codes < 0 if may_lack else False)
         flags = threads.map(table.flags, MARKS)
     (states, here, there), actions = numbering.result(), labelling.result()
@@ -121,7 +126,7 @@ def _steps(table: TransitionTable, ends: str | None, terminal: Any, real: bool, 
     named[find("terminal", several(terminal), states)] = True
     log = OrderedRows(table, rows, states, here[rows], there[rows], episode)
     reward = rewards.result()[rows]
-    final = sequences.final_rows(log, action < 0, reward, marks) if may_lack and not missed else None
+    final = sequences.final_rows(log, action < 0, reward, marks) if may_lack and missed is None else None
     if "next_state" in table:
         ended, notes = terminations(
             log, pair, marks, ends, None if terminal is None else named[log.next_state]
@@ -157,6 +162,16 @@ def _steps(table: TransitionTable, ends: str | None, terminal: Any, real: bool, 
         first_of_block=np.append(True, block[1:] != block[:-1]),
         notes=notes,
     )
+
+
+def _actions(table: TransitionTable, may_be_empty: bool, missed: list[Any] | None) -> Labelled:
+    """The labels in `missed` count as empty cells."""
+    actions = table.labels("action", may_be_empty)
+    if not missed:
+        return actions
+    marks = find("missed", missed, actions.labels, "action")
+    kept = [label for code, label in enumerate(actions.labels) if code not in marks]
+    return Labelled(actions.renumbered({label: code for code, label in enumerate(kept)}), kept)
 
 
 def _states(table: TransitionTable) -> tuple[Any, Ints, Ints]:

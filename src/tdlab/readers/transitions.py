@@ -91,8 +91,11 @@ class TransitionTable:
 
     def groups(self, role: str) -> NDArray[np.int64]:
         """A number for each row that stands for its label, counted as they appear."""
+        import pandas as pd
+
         (column,) = self._unordered(role)
-        distinct = dict.fromkeys(label for label in column.labels if label is not None)
+        appearing = (column.labels[code] for code in pd.unique(column.codes).tolist() if code >= 0)
+        distinct = dict.fromkeys(label for label in appearing if label is not None)
         codes = column.renumbered({label: code for code, label in enumerate(distinct)})
         return self._filled(role, Labelled(codes, list(distinct))).codes
 
@@ -141,10 +144,14 @@ class TransitionTable:
         """All False if there is no such column."""
         if role not in self:
             return np.zeros(len(self), np.bool_)
-        cells = flags.read(self._labelled(role, *self._columns(role)))
-        self._require(role, cells >= flags.FALSE, "true or false, or 1 or 0")
-        is_negated = flags.is_negated(self.frame.columns[self.places[role][0]])
-        return np.asarray(cells == (flags.FALSE if is_negated else flags.TRUE))
+        (column,) = self._columns(role)
+        if column.dtype == np.bool_:
+            is_true = column.to_numpy(copy=True)
+        else:
+            cells = flags.read(self._labelled(role, column))
+            self._require(role, cells >= flags.FALSE, "true or false, or 1 or 0")
+            is_true = cells == flags.TRUE
+        return np.asarray(~is_true if flags.is_negated(column.name) else is_true)
 
     def _spare(self) -> dict[int, Any]:
         """The headers of the columns that have no role, by their places."""
