@@ -1,5 +1,6 @@
 """`train` finds its own settings, keeps the user's, and stays within its budgets."""
 
+import dataclasses
 import time
 
 import gymnasium as gym
@@ -175,7 +176,28 @@ def test_a_slow_env_is_given_about_the_time_allowed(monkeypatch):
     """On a clock that moves a millisecond for each step."""
     env = corridor()
     monkeypatch.setattr(time, "monotonic", lambda: env.taken / 1000)
-    assert 20_000 < train(env, seconds=30).steps == env.taken <= 30_000
+    agent = train(env, seconds=30, alpha=[0.0, 0.5])
+    assert 20_000 < agent.steps == env.taken <= 30_000
+    assert agent.alpha == 0.5
+    assert np.array_equal(train(env, steps=agent.steps, alpha=[0.0, 0.5]).q, agent.q)
+
+
+def test_a_state_that_is_edited_in_place_is_replayed_as_it_was():
+    @dataclasses.dataclass
+    class Place:
+        x: int
+
+    def step(place, action, rng):
+        place.x = min(max(place.x + 2 * action - 1, 0), 5)
+        return place, -1.0, place.x == 5
+
+    agent = train(tdlab.Simulator(lambda rng: Place(0), step, 2, gamma=1, compile=False), steps=2000)
+    assert agent.action_values(Place(0)) == pytest.approx([-6, -5], abs=0.01)
+
+
+def test_prediction_keeps_to_a_slow_envs_steps():
+    env = corridor()
+    assert tdlab.train(env, "td", target_policy="random", steps=500).steps == env.taken == 500
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import itertools
 import math
+import time
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,10 +44,12 @@ class Problem:
         given: dict[str, Any],
         seed: int,
         sampler: Sampler,
-        probe: tuple[int, float],
+        slow_probe: tuple[int, float],
     ) -> None:
-        """`probe` is the most random steps that may be taken to look at the env, and the time to stop by."""
-        self.seed, self.sampler, self._probe_limits = seed, sampler, probe
+        """`slow_probe` is the most steps and seconds that may go to looking at the env, if it is slow."""
+        self.seed, self.sampler, self._slow_probe = seed, sampler, slow_probe
+        self.is_slow = task.is_live
+        """Whether Python steps the env. It also does so for a model with features."""
         self._fixed, swept = split_sweeps(given)
         self._own = {name: self._fixed[name] for name in PROBLEM_SETTINGS if name in self._fixed}
         self.task, chosen = self._represented(task, algos[0], given)
@@ -69,7 +72,6 @@ class Problem:
         self.is_slow = (
             self.task.for_table().is_live if first.features is None else self.task.is_live or has_model
         )
-        """Whether Python steps the env. It does so for a model with features too."""
         self.gamma = first.gamma if "gamma" not in swept else task.gamma
         self.max_steps = first.max_steps if "max_steps" in self._own else task.max_steps
         self.states = self.task.states.count
@@ -81,7 +83,8 @@ class Problem:
     @functools.cached_property
     def probe(self) -> list[Step]:
         """Steps with random actions. They are taken only if something depends on them."""
-        count, until = self._probe_limits
+        count, seconds = self._slow_probe if self.is_slow else (PROBE_STEPS, math.inf)
+        until = time.monotonic() + seconds
         limit = min(self._fixed.get("max_steps") or LONGEST_PROBE_EPISODE, LONGEST_PROBE_EPISODE)
         return closed(self.sampler.sample(self.sampler.exploring(None, 1), count, limit, until=until))
 

@@ -50,9 +50,9 @@ def conclusion(search: Search, best: Trial, agent: Agent, call: str) -> Iterator
     yield f"To repeat it: {call}"
     if search.gap is not None and not search.is_within(NOTABLE_GAP):
         size = f"{search.gap:.3g}" if math.isfinite(search.gap) else "far"
-        yield f"The search ended {size} short of the optimum. Give it longer, such as with seconds=60."
+        yield f"The search ended {size} short of the optimum. More seconds or steps would help."
     elif search.gap is None and search.is_improving:
-        yield "The policy was still improving when the search ended. Give it longer, such as with seconds=60."
+        yield "The policy was still improving when the search ended. More seconds or steps would help."
 
 
 def _learning_aids(best: Trial, agent: Agent) -> str:
@@ -81,7 +81,7 @@ def from_history(agent: Agent) -> str:
     returns = agent.history.returns
     late = returns[-max(len(returns) // 10, 1) :]
     seen = f"Its last {len(late):,} episodes returned {late.mean():.4g} on average. " if len(late) else ""
-    return f"{seen}agent.evaluate() scores the greedy policy, which takes more steps of the env."
+    return f"{seen}agent.evaluate() scores the result, which takes more steps of the env."
 
 
 def _with_interval(mean: Mean) -> str:

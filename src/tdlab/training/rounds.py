@@ -6,6 +6,7 @@ steps and never in seconds, so that the seed decides everything.
 
 import functools
 import math
+import time
 
 from tdlab.agents.agent import Agent
 from tdlab.base import machine
@@ -23,9 +24,11 @@ WORK = 4 * 10**8
 UPDATES_PER_PAIR = 300
 CACHED_OUTCOMES = 70_000
 """A model with more outcomes than this mostly waits for memory."""
-SLOW_STEPS = 1_900_000
-"""The default for a slow env. With the last rollouts it stays under two million steps in all."""
 MOST_SLOW_ROLLOUT_STEPS = 30_000
+SLOW_STEPS = 2_000_000 - 4 * MOST_SLOW_ROLLOUT_STEPS
+"""The default for a slow env. Up to four sets of rollouts follow the last round."""
+SECONDS_OF_LEARNING = 3e-6
+"""Roughly the time that planning and replay add to each step of a slow env."""
 
 
 def usual_budget(is_slow: bool) -> Budget:
@@ -68,8 +71,10 @@ class SeparateRuns:
         return env_cost + updates * (1 + task.actions.count / 25)
 
     def first(self, total: int) -> int:
-        if self.unit == "episodes":
-            return max(total // GROWTH**2, 1)
+        return max(total // GROWTH**2, 1) if self.unit == "episodes" else self._first_steps
+
+    @functools.cached_property
+    def _first_steps(self) -> int:
         task = self._problem.task
         shortest = max(self.usual_total / 10**4, 10 * task.states.count * task.actions.count)
         rounds = max(math.floor(math.log(self.usual_total / shortest, GROWTH)), 1)
@@ -79,7 +84,7 @@ class SeparateRuns:
         """How many candidates take part. `asked` is the number of combinations that the user listed."""
         if self.unit == "episodes":
             return asked if self._problem.is_slow else 7 * asked
-        return max(self.usual_total // amount, 2)
+        return max(self.usual_total // amount, 2, asked if amount <= self.first(amount) else 0)
 
     def has_room(self, amount: int, count: int, total: int) -> bool:
         """Whether such a round may come before the last one."""
@@ -150,16 +155,18 @@ class SharedExperience:
         return self.shared + steps <= (0.9 if is_needed else self.SHARE) * total
 
     def last(self, total: int) -> int:
+        self._problem.sampler.close()  # the last candidate steps an env of its own
         self.shared = min(len(self._record), total)
         return total - self.shared
 
-    def affordable(self, amount: int, count: int, seconds: float, per_step: float | None) -> int:
-        """The steps in all that fit in so many more seconds. `steps=` that many would run the same rounds."""
-        taken, probe = len(self._record), len(self._problem.probe)
-        if probe < PROBE_STEPS:
-            return 4 * probe
-        more = 0.8 * seconds * taken / self._problem.sampler.seconds
-        return max(taken + int(more), math.ceil(taken / self.SHARE) if taken > probe else 4 * probe)
+    def affordable(self, deadline: float) -> int:
+        """The steps in all that the probe's pace allows. With `steps=` that many, the probe is the same."""
+        is_needed, probe = bool(self._record), len(self._problem.probe)
+        if not is_needed:
+            self._record.clear()  # it was only taken for its pace
+        seconds = deadline - time.monotonic()
+        per_step = self._problem.sampler.seconds / probe + SECONDS_OF_LEARNING
+        return 4 * probe if probe < PROBE_STEPS else max(probe + int(0.8 * seconds / per_step), 4 * probe)
 
     def rollout_steps(self, agent: Agent, amount: int) -> int:
         return self._rollout_steps(amount)
@@ -180,6 +187,7 @@ class SharedExperience:
             agent.prepare(budget)
             agent.advance(*budget.goal(), [hook])
             return
+        agent.close()  # it acts in the sampler's env
 
         def choose(observation: object, mask: object) -> object:
             if agent.steps % 1000 == 0:

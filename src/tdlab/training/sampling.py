@@ -34,6 +34,11 @@ class Sampler(contextlib.ExitStack):
     def env(self) -> Any:
         return self.enter_context(spare.spare_env(self.task.as_gym()))
 
+    def close(self) -> None:
+        """Close the env. A later sample makes a new one."""
+        super().close()
+        vars(self).pop("env", None)
+
     def sample(
         self,
         choose: Chooser,

@@ -28,19 +28,22 @@ class Search:
         deadline: float | None,
         tell: Callable[[str], None] | None,
     ) -> None:
-        if problem.asked[0].predicts and budget is None:
-            if deadline is not None:
-                raise ValueError("prediction has no search to spend seconds on; give steps or episodes")
-            budget = usual_budget(problem.is_slow)
-        self.problem, self._budget, self._deadline, self._tell = problem, budget, deadline, tell
-        unit = budget.unit if budget else "steps"
-        is_shared = problem.is_slow and unit == "steps"
-        self._rounds: Rounds = SharedExperience(problem) if is_shared else SeparateRuns(problem, unit)
-        self._judge = Judge(problem)
-        self._runner = TrialRunner(problem, self._rounds, self._judge, budget is None, tell is not None)
+        predicts = problem.asked[0].predicts
+        if predicts and deadline is not None:
+            raise ValueError("prediction has no search to spend seconds on; give steps or episodes")
+        self.problem, self._deadline, self._tell = problem, deadline, tell
+        self._budget = budget or (usual_budget(problem.is_slow) if predicts else None)
         self._field = problem.candidates()
         """The candidates that are still in the race, the most promising first."""
         problem.settings_of(self._field[0], False)  # any probe that this needs comes before the first round
+        unit = budget.unit if budget else "steps"
+        self._rounds: Rounds = SeparateRuns(problem, unit)
+        if problem.is_slow and unit == "steps" and not predicts:
+            self._rounds = SharedExperience(problem)
+            if deadline is not None:
+                self._budget, self._deadline = Budget(unit, self._rounds.affordable(deadline)), None
+        self._judge = Judge(problem)
+        self._runner = TrialRunner(problem, self._rounds, self._judge, self._budget is None, tell is not None)
         self.trials: list[Trial] = []
         self._best: Trial | None = None
         self.is_improving = False
@@ -94,8 +97,7 @@ class Search:
             for candidate in self._field[:count]
         ]
         self.trials += trials
-        # The result must have the user's budget, and after its last round a slow env has no time left.
-        is_decisive = is_last and bool(self._budget or (self._deadline and problem.is_slow))
+        is_decisive = is_last and self._budget is not None  # the result must have that budget
         is_scored = len(trials) > 1 or not is_decisive
         seed = int(streams([problem.seed], JUDGING + number)[0])
         winner, states = self._winner(trials, is_last, seed if is_scored else None)
@@ -106,8 +108,10 @@ class Search:
         ranked = sorted(trials, key=lambda trial: -trial.score.lead_over(winner.score).value)
         self._field = [trial.candidate for trial in ranked]
         self._best = winner
-        if before is not None and not is_decisive:
-            self._best = self._better(winner, before, seed, has_grown=states > 1.02 * problem.states)
+        self.is_improving = False
+        if before is not None and is_scored:
+            better = self._better(winner, before, seed, has_grown=states > 1.02 * problem.states)
+            self._best = winner if is_decisive else better
         for trial in (winner, before):
             if trial is not None and trial is not self._best:
                 trial.discard()
@@ -206,6 +210,7 @@ class Search:
 
     def _affordable_total(self, amount: int, count: int, seconds: float) -> int:
         """The last round's budget that the time left allows. `amount` is the next round's length."""
+        assert isinstance(self._rounds, SeparateRuns)
         latest = self.trials[-1].round if self.trials else 0
         timed = [t for t in self.trials if t.round == latest > 1 and t.candidate in self._field[:count]]
         per_step = max((t.seconds / t.amount for t in timed), default=None)  # the first round also compiles

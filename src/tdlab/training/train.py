@@ -116,7 +116,7 @@ class Training:
     def run(self, written: Callable[..., str] = command_line.python_call) -> bool:
         """Search, and say whether it went to the end. `written` spells the call that repeats it."""
         with Sampler(self.task, self._seed, bool(self._given.get("mask", True))) as sampler:
-            problem = Problem(self.task, self._algos, self._given, self._seed, sampler, self._probe_limits())
+            problem = Problem(self.task, self._algos, self._given, self._seed, sampler, self._slow_probe())
             deadline = None if self._seconds is None else self._started + self._seconds
             search = self._search = Search(
                 problem, self._budget, deadline, None if self._quiet else self.tell
@@ -148,19 +148,21 @@ class Training:
         """How good the agent is, on seeds that played no part in choosing it."""
         assert self._search is not None
         assert self.agent is not None
-        if not self._search.problem.is_slow or self.agent.settings.predicts:
-            return str(self.agent.evaluate())
-        if self._seconds is not None or (self._budget is not None and self._budget.unit == "steps"):
+        is_limited = self._seconds is not None or (self._budget is not None and self._budget.unit == "steps")
+        if self._search.problem.is_slow and is_limited:
             return report.from_history(self.agent)  # the env may take no more steps
-        return report.from_rollouts(self.agent)
+        if self._search.problem.is_slow and not self.agent.settings.predicts:
+            return report.from_rollouts(self.agent)
+        return str(self.agent.evaluate())
 
-    def _probe_limits(self) -> tuple[int, float]:
-        """On a slow env the probe takes at most a quarter of the steps or of the time."""
-        if not (self.task.is_live or ("features" in self._given and self.task.model_at() is not None)):
-            return PROBE_STEPS, math.inf
-        if self._budget is not None and self._budget.unit == "steps":
-            return min(max(self._budget.amount // 4, 1), PROBE_STEPS), math.inf
-        return PROBE_STEPS, math.inf if self._seconds is None else time.monotonic() + self._seconds / 4
+    def _slow_probe(self) -> tuple[int, float]:
+        """The most steps and seconds for looking at a slow env: a small share of the user's budget."""
+        steps = PROBE_STEPS
+        if self._budget is not None:
+            steps = (
+                max(self._budget.amount // 4, 1) if self._budget.unit == "steps" else 20 * self._budget.amount
+            )
+        return min(steps, PROBE_STEPS), math.inf if self._seconds is None else self._seconds / 4
 
     def _take_best(self, search: Search, finished: bool) -> None:
         best = self._best = search.result()

@@ -1,6 +1,7 @@
 """Calling a Gymnasium env as its API requires, with errors that say how to fix an env that breaks it."""
 
 import copy
+import dataclasses
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -122,9 +123,18 @@ def handed_out(actions: Space) -> Sequence[Any]:
 
 
 def is_mutable(action: Any) -> bool:
+    if type(action) is int:
+        return False
     if isinstance(action, tuple):
         return any(map(is_mutable, action))
+    if dataclasses.is_dataclass(action):
+        return _is_mutable_record(action)
     return isinstance(action, np.ndarray | list | dict | set)
+
+
+def _is_mutable_record(record: Any) -> bool:
+    values = tuple(getattr(record, field.name) for field in dataclasses.fields(record))
+    return not record.__dataclass_params__.frozen or is_mutable(values)
 
 
 class _Copies(Sequence[Any]):
