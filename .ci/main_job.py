@@ -1,5 +1,7 @@
 """What a new user does first, with the results checked. `.ci/wheel` runs it on each installation."""
 
+import contextlib
+import io
 import json
 import subprocess
 import sys
@@ -39,3 +41,26 @@ for twin in (agent, loaded):
     twin.alpha = 0.1
     twin.learn(steps=10_000)
 assert np.array_equal(agent.q, loaded.q)
+
+
+# The pass over users' bytecode differs for each version of Python.
+def step(shelves, action, rng):
+    sold = {name: min(held, rng.poisson(lam=1)) for name, held in shelves.items()}
+    left = {name: min(held - sold[name] + action, 4) for name, held in shelves.items()}
+    return left, sum(0.1 * n for n in sold.values()), all(held == 0 for held in left.values())
+
+
+class Greedy(tdlab.Rule):
+    def next_value(self, values, policy, run, state, action):
+        return max([values.get(state, other) for other in range(values.actions)])
+
+
+shop = {"reset": lambda rng: {"tea": 2, "jam": 1}, "step": step, "actions": 2, "max_steps": 20}
+with contextlib.redirect_stderr(io.StringIO()) as notices:
+    own = tdlab.Agent(tdlab.Simulator(**shop), Greedy, seed=0)
+    known = tdlab.QLearning(tdlab.Simulator(**shop, compile=False), seed=0)
+    for each in (own, known):
+        each.learn(steps=2000)
+assert own.task.how == "compiled", own.task.how
+assert "fewer checks" not in notices.getvalue(), notices.getvalue()
+assert np.array_equal(own.q, known.q)

@@ -24,7 +24,6 @@ from tdlab.engine.history import History
 from tdlab.envs.gym.steps import Chooser
 from tdlab.envs.make import resolve
 from tdlab.envs.model_task import ModelTask
-from tdlab.envs.solvable import from_own_table
 from tdlab.envs.task import Task
 from tdlab.evaluation import diagnostics, predictions, rollouts, state_values
 from tdlab.evaluation.result import Evaluation
@@ -61,9 +60,6 @@ def evaluate(
     else:
         function = fixed_policy.as_function(task, policy)
         evaluator.play(evaluator.live(lambda env: lambda observation, _: function(observation)))
-    if model is None and (own := from_own_table(task)) is not None:
-        model = own.model
-        evaluator.notes.append(f"The optimum is that of the env's own table. {own.assumed}")
     if model is not None:
         evaluator.add_optimum(model)
     return diagnostics.with_remarks(evaluator.evaluation(), task).with_values(values)
