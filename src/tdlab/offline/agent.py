@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from tdlab.agents.agent import AGENTS, Agent, exclusive
-from tdlab.agents.batches import SINGLE
 from tdlab.base import checks
 from tdlab.base.arrays import Array
 from tdlab.engine.act_observe import ActObserve
@@ -24,6 +23,7 @@ from tdlab.offline.summary import FitSummary
 from tdlab.readers.columns import Columns
 from tdlab.readers.log import read_steps
 from tdlab.spaces.action_numbers import ActionNumbers
+from tdlab.spaces.batches import SINGLE
 from tdlab.spaces.labels import GrowingLabels, Labels
 
 
