@@ -48,21 +48,25 @@ def find(given: Any, kind: type) -> Any:
         return found
     own = cls() if found is cls else copy.copy(found)
     [method] = [method for method in DUTIES[kind] if defines(cls, method)]
-    parameters = tuple(inspect.signature(getattr(kind, method)).parameters)
-    vars(own)["_program"] = _compilable(cls, method, parameters)
+    vars(own)["_program"] = _compilable(cls, kind, method)
     return own
 
 
-def _compilable(cls: type, method: str, parameters: tuple[str, ...]) -> Any:
-    """The method's name and program or, if the pass cannot read it, a class for Numba alone."""
+def _compilable(cls: type, kind: type, method: str) -> Any:
+    """The programs of the methods, by name or, if the pass cannot read them, a class for Numba alone."""
+    names = [method, "note"] if kind is Explorer and defines(cls, "note") else [method]
     try:
-        program = program_of(cls, method, parameters)
+        found = {
+            name: program_of(cls, name, tuple(inspect.signature(getattr(kind, name)).parameters))
+            for name in names
+        }
     except Uncompilable as error:
         return _unchecked(cls, method, str(error), Fingerprint(cls, Ownership([cls])).summary)
+    program = found[method]
     if not any(statement.code.startswith("return") for block in program.blocks for statement in block):
         failure, message = program.failures[-1]
         raise Uncompilable(f"{cls.__name__}.{method} never returns a number: {failure.__name__}: {message}")
-    return method, program
+    return found
 
 
 @functools.cache
@@ -100,16 +104,17 @@ def as_part(own: Any, settings: Mapping[str, Any], runs: int, states: int, actio
 
 
 def _part_class(own: Any) -> Any:
-    """A class with the rule's fields and its rewritten method.
+    """A class with the rule's fields and its rewritten methods.
 
     It is named by a hash of those, in the kernel, so that the loop around it is cached like any other.
     """
-    method, program = own._program
-    function, names = programs.function_for(program), [field.name for field in dataclasses.fields(own)]
-    digest = hashlib.sha256(repr((method, function.__name__, names)).encode()).hexdigest()[:32]
+    methods = {method: programs.function_for(program) for method, program in own._program.items()}
+    names = [field.name for field in dataclasses.fields(own)]
+    identity = [(method, function.__name__) for method, function in methods.items()], names
+    digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
     name = f"{type(own).__name__}_{digest}"
     members = {
-        method: function,
+        **methods,
         "__annotations__": dict.fromkeys(names, Any),
         "__module__": custom.__name__,
         "__qualname__": name,

@@ -96,7 +96,8 @@ def program_of(cls: type, method: str, parameters: tuple[str, ...]) -> Program:
 
     def body(machine: Machine) -> Any:
         arguments = [_argument(machine, cls, name) for name in parameters]
-        return machine.call(float, machine.call(getattr(cls, method), *arguments))
+        result = machine.call(getattr(cls, method), *arguments)
+        return machine.call(float, 0 if method == "note" else result)
 
     program, _ = translate(body, parameters, Ownership([cls]), hands_over=False)
     return program
