@@ -81,4 +81,5 @@ def luck(q: Floats, error: Floats, scores: Floats, h: float) -> Floats:
     best, tried = scores.argmax(axis=1), np.isfinite(q)
     gained, own = q[rows, best] - fair / (2 * draws), error[rows, best]
     is_best_known = own <= np.where(tried, error, np.inf).min(axis=1)
-    return np.where(is_best_known, np.minimum(gained, np.sqrt(2 * np.log(tried.sum(axis=1))) * own), gained)
+    most = np.sqrt(2 * np.log(tried.sum(axis=1))) * own
+    return np.asarray(np.where(is_best_known, np.minimum(gained, most), gained))
