@@ -141,10 +141,18 @@ def test_a_state_that_needs_pickle_is_named_and_one_without_a_value_is_refused(t
     agent = tdlab.Sarsa(actions=2)
     with pytest.raises(TypeError, match="not hashed by its value"):
         agent.act(object())
-    agent.act(Card(3))
-    with pytest.raises(ValueError, match=r"Card\(rank=3\) cannot be saved"):
+    agent.act(3j)
+    with pytest.raises(ValueError, match="3j cannot be saved"):
         agent.save(tmp_path / "agent.npz")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_dataclass_state_is_found_again_after_loading(tmp_path):
+    agent = tdlab.Sarsa(actions=2, alpha=1)
+    action = agent.act(Card(3))
+    agent.observe(Card(4), 5, terminated=True)
+    agent.save(tmp_path / "agent.npz")
+    assert tdlab.load(tmp_path / "agent.npz").action_values(Card(3))[action] == 5
 
 
 def test_a_full_table_says_so_and_keeps_what_was_learned():

@@ -29,7 +29,8 @@ OPTIONAL = {
     [
         ("--help", "compare", {"numba", "scipy"}),
         ("compare cliff --seeds 4", "Differ?", {"rich"}),
-        ("train cliff --steps 100k --seed 0", "optimal", {"rich", "scipy.special", "tdlab.experiments"}),
+        # At γ = 1, a candidate that loops is scored with scipy.sparse.
+        ("train cliff --gamma 0.99 --seed 0", "optimal", {"rich", "scipy.special", "tdlab.experiments"}),
     ],
 )
 def test_a_command_imports_only_what_it_needs(line, printed, needless):
