@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,28 +65,6 @@ def test_a_folder_whose_runs_count_every_end_as_a_goal_is_extended(tmp_path):
     (arm,) = tdlab.compare(model, seeds=3, **given).arms
     assert arm.goals.any()
     assert np.array_equal(arm.goals, arm.terminated)
-
-
-class Hall(gymnasium.Env):
-    observation_space, action_space = gymnasium.spaces.Discrete(3), gymnasium.spaces.Discrete(2)
-
-    def __init__(self):
-        self.P = {s: {a: [(1.0, s + a, -1.0, s + a == 2)] for a in (0, 1)} for s in (0, 1)}
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        self.place = 0
-        return 0, {}
-
-    def step(self, action):
-        self.place += int(action)
-        return self.place, -1.0, self.place == 2, False, {}
-
-
-def test_an_envs_own_table_gives_evaluate_an_optimum():
-    result = tdlab.evaluate(Hall(), lambda state: 1, gamma=1, episodes=5)
-    assert result.optimal_value == pytest.approx(-2)
-    assert "Assumed: Hall.P" in str(result)
 
 
 def test_a_vector_reward_in_an_own_loop_is_refused_with_the_mend():

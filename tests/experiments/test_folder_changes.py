@@ -220,3 +220,16 @@ def test_a_released_folder_whose_runs_cannot_be_repeated_is_kept(name, tmp_path)
     with pytest.raises(ValueError, match=r"was run again.*earlier release of tdlab.*name a new folder"):
         STUDIES["run"](name, seeds=3, out=folder)
     assert contents(folder) == before
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields"),
+    [
+        (tdlab.Bins, "bins"),
+        (tdlab.Tiles, "tilings tiles size"),
+        (tdlab.Fourier, "order"),
+        (tdlab.Network, "hidden activation output coding spread"),
+    ],
+)
+def test_default_features_are_stored_as_in_a_released_folder(kind, fields):
+    assert set(kind().plain()) == {"features", "low", "high", *fields.split()}

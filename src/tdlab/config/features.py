@@ -14,6 +14,8 @@ from tdlab.base.user_code import python_object
 
 Counts = int | Sequence[int]
 """One number for all dimensions, or one for each."""
+OPTIONAL = {"edges", "displacement", "scale"}
+"""Fields that are not stored at their default. List each new one: folders find runs by what is stored."""
 
 
 def bounds(name: str, value: Any) -> tuple[float, ...]:
@@ -51,7 +53,9 @@ class Features:
 
     def plain(self) -> dict[str, Any]:
         """As JSON can hold it."""
-        return {"features": self.name, **dataclasses.asdict(self)}
+        omitted = {f.name for f in dataclasses.fields(self) if getattr(self, f.name) == f.default} & OPTIONAL
+        stored = {name: value for name, value in dataclasses.asdict(self).items() if name not in omitted}
+        return {"features": self.name, **stored}
 
     def __str__(self) -> str:
         """In the form that the command reads."""
@@ -85,9 +89,6 @@ class Bins(Features):
                 raise ValueError("edges say where every cell lies; leave out bins, low and high")
             lists = self.edges if _is_nested(self.edges) else [self.edges]
             object.__setattr__(self, "edges", tuple(map(_edges, lists)))
-
-    def plain(self) -> dict[str, Any]:
-        return {key: value for key, value in super().plain().items() if key != "edges" or value}
 
     def __str__(self) -> str:
         if self.edges is None:
