@@ -155,4 +155,4 @@ def test_any_table_gives_a_fit_or_a_clear_error(write, data, named, algo, gamma,
         fit = fit_log(write("log.csv", data), algo, gamma=gamma, ends=ends, **named)
         assert fit.q.shape == (len(fit.states), len(fit.actions))
         assert (fit.q < np.inf).all()
-        assert "nan" not in str(fit).partition("fitted value")[2].splitlines()[0]
+        assert "nan" not in str(fit).partition("\n  value ")[2].splitlines()[0]

@@ -131,7 +131,7 @@ def test_any_folder_or_table_is_taken_or_refused_by_the_name_of_the_file(write, 
             '[experiment]\nenv = "cliff"',
             r"study.toml: it names no env and has no map; .* above any \[table\]",
         ),
-        ('env = "study.toml"', "study.toml: an experiment, and no env"),
+        ('env = "study.toml"', "study.toml: an experiment, not an env"),
     ],
 )
 def test_a_file_that_is_neither_kind_is_not_taken_for_one(write, text, message):

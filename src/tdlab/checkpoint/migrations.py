@@ -48,6 +48,8 @@ def _add_trace_unit(header: dict[str, Any], arrays: Arrays) -> None:
 def _from_format_1(header: dict[str, Any], arrays: Arrays) -> None:
     _keep_displacement(header)
     _add_trace_unit(header, arrays)
+    if isinstance(maze := header["env"].get("maze"), dict):
+        maze.setdefault("legend", None)
 
 
 MIGRATIONS: dict[int, Migration] = {1: _from_format_1}

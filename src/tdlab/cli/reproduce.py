@@ -25,7 +25,8 @@ def reproduce(
         if source or plot:
             raise ValueError(f"name a reproduction; choose from {', '.join(registry.NAMES)}")
         titles = {known: registry.describe(registry.find(known))[0] for known in registry.NAMES}
-        emit(json, lambda: titles, lambda: "\n".join(f"{key:<20}{title}" for key, title in titles.items()))
+        width = max(map(len, titles)) + 2
+        emit(json, lambda: titles, lambda: "\n".join(f"{key:<{width}}{text}" for key, text in titles.items()))
     elif source:
         if plot:
             raise ValueError("--source runs nothing, so there is no figure; leave out --plot")
