@@ -17,7 +17,7 @@ UNGUARDED = """
 import os, time, gymnasium, tdlab
 from gymnasium.envs.toy_text import FrozenLakeEnv
 from tdlab.experiments.execution import processes
-processes.JUDGED_AFTER = processes.WORTH_HELP = 0
+processes.MEASURE_SECONDS = processes.MIN_REMAINING_SECONDS = 0
 PARENT, notes = os.getpid(), os.path.abspath("helped")
 
 class Lake(FrozenLakeEnv):
@@ -50,8 +50,8 @@ def test_helper_processes_serve_a_script_with_no_guard(tmp_path):
 
 
 def test_an_env_that_cannot_be_sent_runs_here(monkeypatch, capsys, assert_same):
-    monkeypatch.setattr(processes, "JUDGED_AFTER", 0)
-    monkeypatch.setattr(processes, "WORTH_HELP", 0)
+    monkeypatch.setattr(processes, "MEASURE_SECONDS", 0)
+    monkeypatch.setattr(processes, "MIN_REMAINING_SECONDS", 0)
     lock, tried, call = threading.Lock(), threading.Event(), processes._call_helpers
     monkeypatch.setattr(processes, "_call_helpers", lambda *arguments: (call(*arguments), tried.set()))
 
