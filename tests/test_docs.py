@@ -115,7 +115,8 @@ def test_the_reference_has_every_name_with_its_arguments():
             parameters = inspect.signature(value).parameters
             shown = dict(re.findall(r"(\w+)=?([^,]*)", rows[name]))
             if "settings" in shown:
-                parameters = {key: parameters[key] for key in parameters.keys() - {*SETTINGS, "settings"}}
+                unlisted = {*SETTINGS} - shown.keys() | {"settings"}
+                parameters = {key: parameters[key] for key in parameters.keys() - unlisted}
                 del shown["settings"]
             defaults = {key: None if p.default is p.empty else p.default for key, p in parameters.items()}
             assert {key: eval(text or "None") for key, text in shown.items()} == defaults, name

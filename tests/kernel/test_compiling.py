@@ -87,14 +87,14 @@ def test_a_part_defined_again_runs_its_new_code_and_stays_off_the_disk(tmp_path,
     assert not list(tmp_path.iterdir())
 
 
-def value_of(pinned, state: int):
-    return for_run(pinned, 0).get(state, 0)
+def value_of(packed, state: int):
+    return for_run(packed, 0).get(state, 0)
 
 
 def test_bounds_checks_reach_the_inlined_parts(tmp_path):
     program = (
-        "import tdlab; from kernel.test_compiling import Pinned, value_of\n"
-        "values = Pinned(tdlab.Sarsa('cliff').batch.job.learner.values)\n"
+        "import tdlab; from kernel.test_compiling import Packed, value_of\n"
+        "values = Packed(tdlab.Sarsa('cliff').batch.job.learner.values)\n"
         "values.entry(value_of)(values.address, 48)"
     )
     env = os.environ | {"NUMBA_BOUNDSCHECK": "1", "TDLAB_CACHE": str(tmp_path)}

@@ -48,13 +48,13 @@ class Likelihood:
         """NaN where the values diverge or the policy is invalid."""
         results, done = np.empty(len(subjects)), 0
         while done < len(subjects):
-            asked, count = self._pinned.part, min(self._room, len(subjects) - done)
+            asked, count = self._packed.part, min(self._room, len(subjects) - done)
             asked.subjects[0, :count], asked.points[0, :count] = (
                 subjects[done:][:count],
                 points[done:][:count],
             )
-            answered = self._pinned.entry(log_likelihoods, nogil=True)(
-                self._pinned.address, 0, count, take_notes
+            answered = self._packed.entry(log_likelihoods, nogil=True)(
+                self._packed.address, 0, count, take_notes
             )
             results[done : done + answered] = asked.results[0, :answered]
             done += answered
@@ -64,7 +64,7 @@ class Likelihood:
 
     def _grow(self) -> None:
         """Start again with larger arrays in place of those that are full. They are uniform when fresh."""
-        job, fresh = self._pinned.part.log.job, per_run_arrays(self._fresh)
+        job, fresh = self._packed.part.log.job, per_run_arrays(self._fresh)
         job = dataclasses.replace(
             job, learner=dataclasses.replace(job.learner, update_rule=job.learner.update_rule.grown())
         )
@@ -91,7 +91,7 @@ class Likelihood:
         for place, name in enumerate(self._markers):
             if place not in part.numbers[:, 0] and place not in part.cells[:, 0]:
                 raise ValueError(f"{name} has no effect on the choices' probabilities, so it cannot be free")
-        self._pinned = Packed(part)
+        self._packed = Packed(part)
 
 
 def _check(settings: Any) -> None:

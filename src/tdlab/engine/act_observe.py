@@ -121,8 +121,8 @@ class ActObserve:
         ):
             _check_outcome(reward, terminated, truncated)
         state = self._terminal_state() if terminated else self._arrive(observation, legal)
-        pinned = self._batch.python_step
-        action = pinned.entry(entry_points.observe)(pinned.address, state, reward, terminated, truncated)
+        packed = self._batch.python_step
+        action = packed.entry(entry_points.observe)(packed.address, state, reward, terminated, truncated)
         self._state, self._action, self.phase = state, action, OBSERVED
         self._until_check -= 1
         if action < 0:
@@ -161,9 +161,9 @@ class ActObserve:
         if not continues or (samples and taken != self._action):
             self._begin_given(observation, taken)
         state = self._terminal_state() if terminated else self._arrive(next_observation, legal)
-        pinned = self._batch.python_step
-        self._action, error = pinned.entry(entry_points.learn_from)(
-            pinned.address, taken, state, float(reward), bool(terminated), bool(truncated), following
+        packed = self._batch.python_step
+        self._action, error = packed.entry(entry_points.learn_from)(
+            packed.address, taken, state, float(reward), bool(terminated), bool(truncated), following
         )
         self._state, self.phase, self.thread = state, OBSERVED, None
         if self._action < 0:
@@ -219,9 +219,9 @@ class ActObserve:
 
     def _begin_given(self, observation: Any, action: int) -> None:
         """Start an episode. The state keeps its last known legal actions, if they include this one."""
-        pinned = self._batch.python_step
+        packed = self._batch.python_step
         if self.phase is not BETWEEN:
-            pinned.entry(entry_points.truncate)(pinned.address)
+            packed.entry(entry_points.truncate)(packed.address)
             self.phase = BETWEEN
         self._batch.resume()
         state = None if self._batch.window else self._find(observation)
@@ -273,8 +273,8 @@ class ActObserve:
         self._start_episode(self._arrive(observation, legal))
 
     def _start_episode(self, state: int) -> None:
-        self._state, pinned = state, self._batch.python_step
-        self._action = pinned.entry(entry_points.begin)(pinned.address, self._state)
+        self._state, packed = state, self._batch.python_step
+        self._action = packed.entry(entry_points.begin)(packed.address, self._state)
         self._batch.resume()
 
     def _is_where_saved(self, observation: Any, legal: Any) -> bool:
