@@ -57,12 +57,8 @@ class Learners(Batch):
         tally: bool,
         pace: SliceLength | None = None,
     ) -> None:
-        self.settings, self.seeds, self._tally, self.rows = (
-            settings,
-            seeds,
-            tally,
-            preflight.first_rows(task, settings),
-        )
+        self.settings, self.seeds, self._tally = settings, seeds, tally
+        self.rows = preflight.first_rows(task, settings)
         self.tracked: list[dict[str, Any]] = []
         """For an agent: a row of counts and measures for each checkpoint so far."""
         super().__init__(task.fresh(), self._assemble(task, settings, self.rows, log), pace)

@@ -1,12 +1,14 @@
 """Running one batch of an arm's seeds and reading its results, in a thread, a process or a cluster."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from tdlab.agents.agent import AGENTS, Agent
+from tdlab.base.arrays import Array
 from tdlab.config.settings import Settings
 from tdlab.engine import preflight
 from tdlab.engine.batch import SliceLength
@@ -21,7 +23,7 @@ from tdlab.evaluation.tracking.request import Tracking
 from tdlab.evaluation.tracking.tracker import StoppedByCallback, Tracker
 from tdlab.experiments.execution import tracked
 from tdlab.experiments.results.arm import ROLLOUTS, RunData, columns_of, log_bytes, new_log
-from tdlab.kernel.recorders import Episodes, Recorder
+from tdlab.kernel.recorders import Episodes
 from tdlab.kernel.run import DIVERGED, FULL, STABLE
 
 BATCH_BYTES = 2**23
@@ -79,17 +81,9 @@ def run(
 class _DivergenceTolerant(Learners):
     """A batch in which a run that diverges is marked and stopped, while the others go on."""
 
-    def __init__(
-        self,
-        task: Task,
-        settings: Settings,
-        seeds: Sequence[int],
-        log: Recorder,
-        tally: bool,
-        pace: SliceLength,
-    ) -> None:
-        super().__init__(task, settings, seeds, log, tally, pace)
-        self.diverged = np.zeros(len(seeds), bool)
+    @functools.cached_property
+    def diverged(self) -> Array:
+        return np.zeros(len(self.seeds), bool)
 
     def recover(self) -> bool:
         if (diverged := self.runs["status"] == DIVERGED).any():
