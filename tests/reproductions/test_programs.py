@@ -9,7 +9,7 @@ import tdlab
 from tdlab.reproductions import registry, reproduce
 from tdlab.reproductions.programs import robot
 
-MANUAL = Path(__file__).parents[2] / "docs" / "reproductions.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "textbook.md"
 NOT_REPRODUCED = {  # all are the book's
     "access-control": [2.31],
     "blocking-maze": [150, 97],

@@ -1,4 +1,4 @@
-"""An experiment's folder, opened for more runs. docs/experiments.md describes the format."""
+"""An experiment's folder, opened for more runs. docs/files.md describes the format."""
 
 import contextlib
 from collections.abc import Iterator

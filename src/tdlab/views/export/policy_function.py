@@ -12,7 +12,7 @@ from tdlab.views.export.policy_table import plain
 
 
 class PolicyFunction(NamedTuple):
-    """Q(s, a) = offset + Σ x_k(s) × weights[k][a]. docs/export.md defines each kind of x."""
+    """Q(s, a) = offset + Σ x_k(s) × weights[k][a]. docs/files.md defines each kind of x."""
 
     name: str
     algo: str
