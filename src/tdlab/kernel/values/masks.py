@@ -11,7 +11,7 @@ class Legal(Part):
     def group(self, state: int, group: int, groups: int) -> int:
         raise NotImplementedError
 
-    def set(self, state: int, sets: Array) -> None:
+    def set(self, state: int, sets: Array, groups: int) -> None:
         """Where they can change: a state's legal actions, a byte per group."""
 
 
@@ -28,9 +28,9 @@ class SomeLegal(Legal):
     def group(self, state: int, group: int, groups: int) -> int:
         return signed(self.sets[unsigned(state * groups + group)])
 
-    def set(self, state: int, sets: Array) -> None:
-        for group in range(len(sets)):
-            self.sets[state * len(sets) + group] = sets[group]
+    def set(self, state: int, sets: Array, groups: int) -> None:
+        for group in range(groups):
+            self.sets[state * groups + group] = sets[group]
 
 
 def packed(mask: Array) -> Array:

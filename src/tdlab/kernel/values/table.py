@@ -91,7 +91,7 @@ class Table(Part):
         for group in range(self.groups):
             given, changed = given | sets[group], changed | sets[group] ^ self.legal_in(state, group)
         if given and changed:
-            self.legal.set(state, sets)
+            self.legal.set(state, sets, self.groups)
             self.refresh(state)
 
     def row(self, state: int) -> int:
