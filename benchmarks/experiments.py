@@ -34,9 +34,9 @@ SWEEP = f"""
 import numpy, tdlab
 from tdlab.jit import packing
 tdlab.compare("cliff", "sarsa", seeds=8, episodes=100, workers=1)
-before = packing._entry.cache_info().currsize
+before = packing._compiled.cache_info().currsize
 str(tdlab.compare("cliff", "sarsa", alpha=numpy.linspace(0.05, 0.15, 1000), seeds=100, episodes=100))
-print({PEAK}, packing._entry.cache_info().currsize - before)
+print({PEAK}, packing._compiled.cache_info().currsize - before)
 """
 
 

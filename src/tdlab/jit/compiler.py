@@ -1,15 +1,14 @@
 """The decorators and Numba options with which tdlab's functions, and users' functions, are compiled."""
 
 import functools
-import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba import config, njit
-from numba.extending import overload, register_jitable
 
+from tdlab.jit import calls
 from tdlab.jit.cache import DiskCache
-from tdlab.jit.fast_pipeline import Inlining
+from tdlab.jit.fast_pipeline import Calling, Inlining
 
 if config.DISABLE_JIT:
     raise ValueError("tdlab runs only as compiled code, which NUMBA_DISABLE_JIT turns off; unset it")
@@ -25,7 +24,8 @@ CALLED = {"error_model": "numpy", "_nrt": True, "pipeline_class": Inlining}
 
 def inlined(function: Function) -> Function:
     """A helper that compiled code inlines, and that Python can call as it is."""
-    return cast(Function, register_jitable(**INLINED)(function))
+    calls.register(function, function, INLINED)
+    return function
 
 
 def compiled(function: Function) -> Function:
@@ -36,22 +36,12 @@ def compiled(function: Function) -> Function:
     def call(*arguments: Any) -> Any:
         return entry(*arguments)
 
-    overload(call, jit_options=CALLED, strict=False)(choosing(function))
+    calls.register(call, function, CALLED)
     return cast(Function, call)
-
-
-def choosing(function: Callable[..., Any]) -> Callable[..., Any]:
-    """An implementation chooser for Numba's `overload` that returns `function` for any argument types."""
-
-    def choose(*_: Any, **__: Any) -> Callable[..., Any]:
-        return function
-
-    choose.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
-    return choose
 
 
 def dispatcher(function: Callable[..., Any], **options: Any) -> Any:
     """`njit` with tdlab's own disk cache."""
-    result = njit(no_cfunc_wrapper=True, **options)(function)
+    result = njit(no_cfunc_wrapper=True, pipeline_class=Calling, **options)(function)
     result._cache = DiskCache(function)
     return result

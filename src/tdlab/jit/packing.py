@@ -19,7 +19,7 @@ from numba.extending import NativeValue, intrinsic, models, register_model, unbo
 from numba.np.arrayobj import populate_array
 
 from tdlab.jit.compiler import BARE, dispatcher
-from tdlab.jit.part import AnyPart, Fixed, Part, PartType, fields, part_type
+from tdlab.jit.part import AnyPart, Fixed, Part, PartType, fields
 from tdlab.jit.programs import explaining_errors
 
 WORD = ir.IntType(64)
@@ -38,8 +38,13 @@ class Packed(Generic[AnyPart]):
     def entry(self, function: Callable[..., Any], *, nogil: bool = False) -> Callable[..., Any]:
         """`function` compiled for this part. Call it with `address`, then its annotated scalars."""
         if function not in self._entries:
-            self._entries[function] = _entry(function, self._layout, nogil)
+            self._entries[function] = _compiled(function, self._layout, nogil).entry_point
         return self._entries[function]
+
+    def address_of(self, function: Callable[..., Any]) -> int:
+        """As `entry`, for compiled code to call: the address of the function, in Numba's convention."""
+        result = _compiled(function, self._layout, False)
+        return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
 
     def places_of(self, number: float) -> list[int]:
         """Where the fields that hold this number are, for `set_number`."""
@@ -78,7 +83,7 @@ def _type(layout: Any) -> Any:
         return types.IntegerLiteral(detail)
     if kind in SCALARS:
         return SCALARS[kind]
-    return part_type(kind, tuple((name, _type(member)) for name, member in detail))
+    return PartType(kind, tuple((name, _type(member)) for name, member in detail))
 
 
 @functools.cache
@@ -87,12 +92,12 @@ def _dispatcher(function: Callable[..., Any], nogil: bool) -> Any:
 
 
 @functools.cache
-def _entry(function: Callable[..., Any], layout: Any, nogil: bool) -> Callable[..., Any]:
+def _compiled(function: Callable[..., Any], layout: Any, nogil: bool) -> Any:
     names = function.__code__.co_varnames[1 : function.__code__.co_argcount]
     signature = (PackedType(_type(layout)), *(SCALARS[function.__annotations__[name]] for name in names))
     with explaining_errors():
-        entry_point: Callable[..., Any] = _dispatcher(function, nogil).compile(signature)
-    return entry_point
+        _dispatcher(function, nogil).compile(signature)
+    return _dispatcher(function, nogil).overloads[signature]
 
 
 class PackedType(types.Type):  # type: ignore[misc]

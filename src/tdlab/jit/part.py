@@ -19,11 +19,12 @@ from typing import Any, TypeVar, dataclass_transform
 import numpy as np
 from numba import types
 from numba.core.typing.templates import AttributeTemplate
-from numba.extending import infer_getattr, lower_getattr_generic, models, overload_method, register_model
+from numba.extending import infer_getattr, lower_getattr_generic, models, register_model
 
 from tdlab.base.arrays import Array
+from tdlab.jit import calls
 from tdlab.jit.cache import USERS_MARK
-from tdlab.jit.compiler import INLINED, choosing
+from tdlab.jit.compiler import INLINED
 
 AnyArray = TypeVar("AnyArray", bound=Array)
 
@@ -123,11 +124,7 @@ class PartType(types.Type):  # type: ignore[misc]
         super().__init__(f"{mark}{cls.__name__}_{hashlib.sha256(description.encode()).hexdigest()[:16]}")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return part_type, (self.cls, tuple(self.members.items()))
-
-
-def part_type(cls: type, members: tuple[tuple[str, Any], ...]) -> PartType:
-    return _type_with_methods(cls)(cls, members)
+        return PartType, (self.cls, tuple(self.members.items()))
 
 
 _definitions = itertools.count()
@@ -142,21 +139,12 @@ def _label(cls: type) -> str:
 
 
 @functools.cache
-def _type_with_methods(cls: type) -> type[PartType]:
-    numba_type = type(f"{cls.__name__}Type", (PartType,), {})
-    register_model(numba_type)(_Model)
-    for name, method in inspect.getmembers(cls, inspect.isfunction):
-        if not name.startswith("__"):
-            _compile_method(numba_type, name, method)
-    return numba_type
-
-
-def _compile_method(numba_type: type, name: str, method: Callable[..., Any]) -> None:
+def _template(method: Callable[..., Any]) -> type:
     """A user's method brings its own options."""
-    options = getattr(method, "jit_options", INLINED)
-    overload_method(numba_type, name, strict=False, jit_options=options)(choosing(method))
+    return calls.template(method, getattr(method, "jit_options", INLINED))
 
 
+@register_model(PartType)
 class _Model(models.StructModel):  # type: ignore[misc]
     def __init__(self, manager: Any, part: PartType) -> None:
         super().__init__(manager, part, [(name, types.unliteral(t)) for name, t in part.members.items()])
@@ -174,10 +162,12 @@ class _Model(models.StructModel):  # type: ignore[misc]
 
 
 @infer_getattr
-class _Fields(AttributeTemplate):  # type: ignore[misc]
+class _Attributes(AttributeTemplate):  # type: ignore[misc]
     key = PartType
 
     def generic_resolve(self, part: PartType, name: str) -> Any:
+        if name not in part.members and inspect.isfunction(method := getattr(part.cls, name, None)):
+            return calls.Method(_template(method), part)
         return part.members.get(name)
 
 
