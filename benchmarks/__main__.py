@@ -32,6 +32,7 @@ BENCHMARKS = [
     *(own_problem.ordinary_python, own_problem.checks, own_problem.second_process),
     *(own_problem.simulator, own_problem.own_loop, own_problem.episode_by_episode, own_problem.predicting),
     *(continuous.mountain_car, continuous.network, continuous.twelve_dimensions),
+    *(continuous.bases, continuous.bases_shapes),
     *(experiments.two_workers, experiments.wide_sweep, experiments.ten_times, experiments.folders),
     *(experiments.statistics, experiments.on_dask, report.report, logs.log),
     *(choices.replay, choices.choices),

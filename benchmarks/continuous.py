@@ -1,4 +1,4 @@
-"""Tile coding beside JAX, the network beside PyTorch, and `train` with no options on the classic tasks."""
+"""Tiles and bases beside JAX, the network beside PyTorch, and a simulator of many dimensions."""
 
 from functools import partial
 
@@ -10,15 +10,46 @@ from benchmarks.scores import Section
 from benchmarks.timing import baseline, seconds
 
 
-def mountain_car(steps=2_000_000):
-    def learning():
-        agent = tdlab.Sarsa("MountainCar-v0", features=tdlab.Tiles(), lam=0.9, trace="true-online", seed=0)
-        agent.learn(steps=steps, progress=False)
+def _learning(agent, env, features, steps, **settings):
+    return lambda: agent(env, features=features, seed=0, **settings).learn(steps=steps, progress=False)
 
-    section = Section("True online SARSA(λ) on mountain car, beside JAX", at_least=6)
+
+def mountain_car(steps=2_000_000):
+    learning = _learning(tdlab.Sarsa, "MountainCar-v0", tdlab.Tiles(), steps, lam=0.9, trace="true-online")
+    section = Section("True online SARSA(λ) on mountain car, beside JAX", at_least=12)
     section.rates(
         "8 tilings of 8×8", steps / seconds(learning), baseline("jax_mountaincar", 1)["wall_steps_per_s"]
     )
+
+
+def bases(work=100_000_000):
+    """`work` is the steps of a run times its features."""
+    section = Section("SARSA on cart-pole with a basis, beside JAX", at_least=5)
+    for side in (4, 6, 8):
+        steps = work // side**4
+        for features in (tdlab.Fourier(side - 1), tdlab.Rbf(side)):
+            ours = steps / seconds(_learning(tdlab.Sarsa, "CartPole-v1", features, steps), 3)
+            theirs = baseline("jax_bases", features.name, side, steps // 8)["wall_steps_per_s"]
+            section.rates(f"{features.name}, {side**4:,} features", ours, theirs)
+
+
+def bases_shapes(work=50_000_000):
+    section = Section("The time of a step for each weight, with other grids and rules", target="no outlier")
+    grids = {
+        "MountainCar-v0": ["fourier:30", "fourier:500/1", "fourier:0/1000", "rbf:45", "rbf:500/2"],
+        "Acrobot-v1": ["fourier:2", "rbf:3"],
+    }
+    rules = {
+        "SARSA": (tdlab.Sarsa, {}),
+        "Q-learning": (tdlab.QLearning, {}),
+        "true online SARSA(0.9)": (tdlab.Sarsa, {"lam": 0.9}),
+    }
+    for name, (agent, settings) in rules.items():
+        for env, listed in grids.items():
+            for features in listed:
+                weights = len(agent(env, features=features).weights)
+                took = seconds(_learning(agent, env, features, work // weights, **settings), 3)
+                section.line(f"{name}, {env}, {features}: {took / work * 1e9:.2f} ns")
 
 
 def network(steps=500_000):

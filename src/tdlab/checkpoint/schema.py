@@ -117,7 +117,7 @@ SCHEMA = [
             "function",
             "function",
             "weights active units x vector failures inputs errors partials",
-            scratch("touched"),
+            [scratch("touched"), scratch("work")],
         ),
     ),
     *group(

@@ -16,16 +16,11 @@ from tdlab.engine import custom_features, model_features
 from tdlab.engine.bounds import per_dimension, with_vectors
 from tdlab.envs.task import Task
 from tdlab.jit.part import Fixed, fixed_if_small, shared
+from tdlab.jit.vectors import aligned_zeros
 from tdlab.kernel.run import WEIGHTS, streams
-from tdlab.kernel.values.approximation import Function
-from tdlab.kernel.values.linear import (
-    Bounds,
-    CustomFeatures,
-    FeatureVectors,
-    FourierBasis,
-    RbfBasis,
-    TileCoding,
-)
+from tdlab.kernel.values.approximation import Bounds, Function
+from tdlab.kernel.values.bases import BLOCK, REACH, FourierBasis, RbfBasis
+from tdlab.kernel.values.linear import CustomFeatures, FeatureVectors, TileCoding
 from tdlab.kernel.values.mlp import Mlp
 from tdlab.spaces.box import Box
 from tdlab.spaces.discrete import Discrete
@@ -67,7 +62,7 @@ def _sizes(task: Task, features: Any) -> tuple[int, int]:
         return features.tilings * _tile_rows(task, features)[0] * actions, features.tilings
     if isinstance(features, Fourier | Rbf):
         count = math.prod(_grid_shape(task, features))
-        return count * actions, count * (1 + _dimensions(task))
+        return count * actions, 2 * count
     if isinstance(features, Network):
         units = _units(task, features)
         return int(_layer_starts(units, actions)[-1]), units[0] + 1
@@ -99,7 +94,7 @@ def build(task: Task, settings: Settings, seeds: Sequence[int], slots: int) -> F
 def _of_vectors(task: Task, features: Any, seeds: Sequence[int], slots: int, initial_q: float) -> Function:
     assert isinstance(task.states, Box)
     runs, actions, bounds = len(seeds), fixed_if_small(task.actions.count), box_of(task.states)
-    weights, offset = np.zeros((runs, _sizes(task, features)[0])), float(initial_q)
+    weights, offset = aligned_zeros(runs, _sizes(task, features)[0]), float(initial_q)
     if isinstance(features, Tiles):
         if offset:
             weights += offset / features.tilings  # as in the textbook, the active tiles add up to it
@@ -116,19 +111,25 @@ def _of_vectors(task: Task, features: Any, seeds: Sequence[int], slots: int, ini
 
 def _basis(task: Task, features: Fourier | Rbf, slots: int, weights: Array, offset: float) -> Function:
     assert isinstance(task.states, Box)
-    runs, bounds, shape = len(weights), box_of(task.states), _grid_shape(task, features)
-    common = weights, offset, fixed_if_small(task.actions.count), bounds
-    points = np.indices(shape, float).reshape(len(shape), -1).T
-    scratch = np.zeros((runs, bounds.dimensions)), np.zeros((runs, slots, len(points)))
+    runs, shape = len(weights), _grid_shape(task, features)
+    common: dict[str, Any] = {
+        "weights": weights,
+        "offset": offset,
+        "actions": fixed_if_small(task.actions.count),
+        "box": box_of(task.states),
+        "shape": shared(np.array(shape)),
+        "units": np.zeros((runs, len(shape))),
+        "x": aligned_zeros(runs, slots, math.prod(shape)),
+        "work": aligned_zeros(runs, 2, max(math.prod(shape[1:]), 2 * BLOCK)),
+    }
     if isinstance(features, Fourier):
-        heights = np.maximum(np.linalg.norm(points, axis=1), 1) ** -0.5
-        return FourierBasis(
-            *common, shared(points), float(1 / (heights @ heights)), *scratch, shared(heights)
-        )
-    spacing = 1 / (np.array(shape) - 1)
-    squared_norm = math.prod(np.exp(-(((np.arange(n) - n // 2) / features.width) ** 2)).sum() for n in shape)
-    centres, widths = shared(points * spacing), shared(features.width * spacing)
-    return RbfBasis(*common, centres, float(1 / squared_norm), *scratch, widths)
+        squared_norms = functools.reduce(np.add.outer, [np.arange(n) ** 2 for n in shape]).ravel()
+        heights = np.power(np.sqrt(np.maximum(squared_norms, 1)), -0.5, out=aligned_zeros(len(squared_norms)))
+        return FourierBasis(**common, step_share=float(1 / (heights @ heights)), heights=shared(heights))
+    width = features.width
+    squared_norm = math.prod(np.exp(-(((np.arange(n) - n // 2) / width) ** 2)).sum() for n in shape)
+    bell = shared(np.exp(-((np.arange(REACH * width + 1) / width) ** 2) / 2))
+    return RbfBasis(**common, step_share=float(1 / squared_norm), width=width, bell=bell)
 
 
 def _dimensions(task: Task) -> int:

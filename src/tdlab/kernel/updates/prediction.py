@@ -1,5 +1,7 @@
 """Update rules for prediction: Monte Carlo with importance sampling, off-policy traces, and TDC."""
 
+from typing import Any
+
 from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import signed, unsigned
 from tdlab.kernel.policies import Policy
@@ -112,7 +114,7 @@ class GradientCorrection(TDRule):
     beta: float
     h: Array
 
-    def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
+    def update(self, values: Any, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
         ratio, share = step_ratio(values, policy, target, run, t), values.share(t.state, t.action)
         old, alpha = (
             values.value_before_update(t.state, t.action),
@@ -120,10 +122,7 @@ class GradientCorrection(TDRule):
         )
         ahead = bootstrap_value(values, policy, target, run, t)
         error, weights = t.reward + self.gamma * ahead - old, values.gradient(t.state, t.action)
-        expected_error = 0.0
-        for k in range(weights):
-            weight, x = values.partial(t.state, t.action, k)
-            expected_error += self.h[unsigned(weight)] * x
+        expected_error = values.along(self.h, t.state, t.action)
         for k in range(weights):
             weight, x = values.partial(t.state, t.action, k)
             values.add_to_weight(weight, alpha * share * error * x)

@@ -19,7 +19,8 @@ FAINT = 1e-8
 class TraceStorage(Part):
     """A trace z for each of the value store's weights. In a table, each pair's value is a weight."""
 
-    def size(self, weight: int) -> float:
+    def overlap(self, values: Any, state: int, action: int) -> float:
+        """z · ∇Q(s, a)."""
         raise NotImplementedError
 
     def change(self, weight: int, keep: float, amount: float) -> None:
@@ -52,6 +53,9 @@ class DenseTraces(TraceStorage):
     def size(self, weight: int) -> float:
         size: float = self.sizes[unsigned(weight)]
         return size
+
+    def overlap(self, values: Any, state: int, action: int) -> float:
+        return float(values.along(self.sizes, state, action))
 
     def change(self, weight: int, keep: float, amount: float) -> None:
         self.sizes[unsigned(weight)] = keep * self.size(weight) + amount
@@ -102,6 +106,13 @@ class SparseTraces(TraceStorage):
         known, place = self.find(weight)
         size: float = select(known, self.listed[unsigned(place)].size, 0.0)
         return size
+
+    def overlap(self, values: Any, state: int, action: int) -> float:
+        total = 0.0
+        for k in range(values.gradient(state, action)):
+            weight, x = values.partial(state, action, k)
+            total += self.size(weight) * x
+        return total
 
     def change(self, weight: int, keep: float, amount: float) -> None:
         (known, place), size = self.find(weight), self.size(weight)

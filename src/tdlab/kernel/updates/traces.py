@@ -141,11 +141,9 @@ class TrueOnline(Traces):
         return value
 
     def assign(self, values: Table, run: Run, visit: Visit) -> None:
-        drift, overlap = visit.old - self.promised.value if run.length and self.gamma * self.lam else 0.0, 0.0
+        drift = visit.old - self.promised.value if run.length and self.gamma * self.lam else 0.0
         unit = self.unit_near(visit.alpha)
-        for k in range(visit.weights):
-            weight, x = values.partial(visit.state, visit.action, k)
-            overlap += self.traces.size(weight) * x
+        overlap = self.traces.overlap(values, visit.state, visit.action)
         alpha_in_units = visit.alpha / unit if unit else 0.0
         self.mark(values, visit, 1.0, alpha_in_units * (1 - unit * overlap))
         self.traces.spread(values, run, self.unit, visit.error + drift, self.gamma * self.lam)

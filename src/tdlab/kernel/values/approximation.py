@@ -13,6 +13,20 @@ from tdlab.kernel.run import FAULT, Run, halt
 from tdlab.kernel.values.table import Table
 
 
+class Bounds(Part):
+    dimensions: int
+    low: Array
+    span: Array
+
+    def unit(self, observation: Any, d: int) -> float:
+        """A coordinate from 0 to 1. It is clipped to the bounds, and NaN gives 0."""
+        share: float = (observation.coordinate(d) - self.low[d]) / self.span[d]
+        return min(share, 1.0) if share > 0 else 0.0
+
+    def cell(self, observation: Any, d: int, cells: int) -> int:
+        return min(int(self.unit(observation, d) * cells), cells - 1)
+
+
 class Function(Part):
     """Q(s, a; w) = offset + a function of the weights.
 
@@ -21,6 +35,7 @@ class Function(Part):
 
     weights: Array
     offset: float
+    actions: int
 
     def featurize(self, slot: int, observation: Any) -> None:
         """Compute the features of an observation, and store them in a slot."""
@@ -28,7 +43,20 @@ class Function(Part):
 
     def evaluate(self, slot: int, row: Array) -> None:
         """Add each action's value to `row`."""
-        raise NotImplementedError
+        for action in range(self.actions):
+            row[action] += self.value(slot, action)
+
+    def value(self, slot: int, action: int) -> float:
+        """Without the offset. A linear function is w · ∇Q."""
+        return self.along(self.weights, slot, action)
+
+    def along(self, vector: Array, slot: int, action: int) -> float:
+        """vector · ∇Q, for a vector with a number for each weight."""
+        total = 0.0
+        for k in range(self.gradient(slot, action)):
+            weight, x = self.partial(slot, action, k)
+            total += vector[unsigned(weight)] * x
+        return total
 
     def gradient(self, slot: int, action: int) -> int:
         """Compute ∇Q for `partial`, and return the number of weights that this value depends on."""
@@ -100,7 +128,8 @@ class Approximation(Table):
 
     def value_before_update(self, state: int, action: int) -> float:
         if not self.stale:
-            self.recompute(state)
+            value = self.function.offset + self.function.value(state, self.output(action))
+            self.q[unsigned(self.start(state, 0) + self.column(action))] = value
         return self.get(state, action)
 
     def set(self, state: int, action: int, value: float) -> None:
@@ -112,6 +141,9 @@ class Approximation(Table):
 
     def partial(self, state: int, action: int, k: int) -> tuple[int, float]:
         return self.function.partial(state, self.output(action), k)
+
+    def along(self, vector: Array, state: int, action: int) -> float:
+        return self.function.along(vector, state, self.output(action))
 
     def share(self, state: int, action: int) -> float:
         return self.function.share(state, self.output(action))

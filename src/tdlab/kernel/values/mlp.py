@@ -10,8 +10,7 @@ from typing import Any
 from tdlab.base.arrays import Array
 from tdlab.jit.compiler import inlined
 from tdlab.jit.intrinsics import unsigned
-from tdlab.kernel.values.approximation import Function
-from tdlab.kernel.values.linear import Bounds
+from tdlab.kernel.values.approximation import Bounds, Function
 
 LINEAR, SIGMOID, TANH = range(3)
 
@@ -30,7 +29,6 @@ def activation_slope(kind: int, output: float) -> float:
 
 
 class Mlp(Function):
-    actions: int
     box: Bounds
     bounded: Array  # for each dimension
     coding: Array  # for each dimension, how many sigmoids code it; with 0, it is an input as it stands
@@ -101,6 +99,10 @@ class Mlp(Function):
         self.forward(slot, 0, self.actions)
         for action in range(self.actions):
             row[action] += self.scale * self.units[self.depth - 1, action]
+
+    def value(self, slot: int, action: int) -> float:
+        self.forward(slot, action, action + 1)
+        return float(self.scale * self.units[self.depth - 1, action])
 
     def gradient(self, slot: int, action: int) -> int:
         """Backpropagation through one action's network, at the weights as they now are."""

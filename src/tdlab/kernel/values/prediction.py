@@ -30,6 +30,10 @@ class StateTable(Table):
     def partial(self, state: int, action: int, k: int) -> tuple[int, float]:
         return self.start(state, 0), 1.0
 
+    def along(self, vector: Array, state: int, action: int) -> float:
+        """vector · ∇V, for a vector with a number for each weight."""
+        return float(vector[unsigned(self.start(state, 0))])
+
 
 class PerState(Schedule):
     """A step size that counts the visits to a state, whichever action is taken."""
