@@ -157,6 +157,13 @@ CONTINUOUS = {
 }
 """The built-ins with continuous observations, which `control` makes."""
 
+GAMES = {
+    "pricing": "Firms set prices round after round, and learn to collude (Calvano et al. 2020)",
+    "prisoners-dilemma": "Two players cooperate or defect, and remember the last round",
+    "tic-tac-toe": "Two players take turns to mark three in a row",
+}
+"""The built-ins with several players, which `games` makes."""
+
 
 def register() -> None:
     """Make the built-ins known to `gymnasium.make`. A second call does nothing."""

@@ -74,13 +74,9 @@ class Compiled:
         self.simulator = simulator
         """Equal simulators share their compiled form. This is the last one that was found equal to it."""
         ownership = simulator.ownership
-        arguments = (
-            simulator.functions,
-            tuple(simulator.actions),
-            *(Number(name, "int64") for name in rewritten.PARAMETERS),
-        )
+        call = (*simulator.program(), *(Number(name, "int64") for name in rewritten.PARAMETERS))
         program, lessons = translate(
-            lambda machine: machine.call(rewritten.advance, *arguments),
+            lambda machine: machine.call(*call),
             rewritten.PARAMETERS,
             ownership,
             hands_over=True,
@@ -109,7 +105,7 @@ class Compiled:
             is_real=shared(np.array(self.keys.codec.is_real or [False])),
             stream=stream_words(seeds),
             legal=np.zeros((runs, groups_of(len(self.simulator.actions))), np.uint8),
-            reward=np.zeros((runs, 1)),
+            reward=np.zeros((runs, 2)),
             before=np.zeros((runs, STREAM_WORDS), np.uint64),
         )
 
@@ -155,6 +151,7 @@ class Compiled:
                 f"features need numbers of the usual form, and {self.simulator.name} gave {observation!r}"
             )
         count = len(self.simulator.actions)
+        _array(at_reward, 2, ctypes.c_double)[1] = info.get("signal", 0)
         _array(at_words, self.keys.width)[:] = words
         _array(at_legal, groups_of(count), ctypes.c_uint8)[:] = packed(
             info.get("action_mask", np.full(count, not terminated))[None]

@@ -32,7 +32,7 @@ def advance(functions: Any, actions: Any, action: Any, *addresses: Any) -> Any:
         terminated = bool(ended)
     observation = functions["observe"](state) if "observe" in functions else state
     write_key("observation", at_words, observation)
-    _clear(at_legal, len(actions))
+    clear(at_legal, len(actions))
     if not terminated:
         allow(
             at_legal,
@@ -41,7 +41,7 @@ def advance(functions: Any, actions: Any, action: Any, *addresses: Any) -> Any:
             "legal" in functions,
         )
         if "policy" in functions:
-            _allow_only(at_legal, actions, functions["policy"](observation))
+            allow_only(at_legal, actions, functions["policy"](observation))
     write_state("state", at_state, state)
     return TERMINATED if terminated else GOES_ON
 
@@ -62,7 +62,7 @@ def _number_of(actions: Any, label: Any) -> Any:
     return action
 
 
-def _clear(address: Any, count: int) -> None:
+def clear(address: Any, count: int) -> None:
     for first in range(0, count, 8):
         inline("store_byte({} + ({} >> 3), 0)", None, address, first)
 
@@ -119,8 +119,8 @@ def _allow_listed(address: Any, actions: Any, legal: Any) -> None:
         raise ValueError
 
 
-def _allow_only(address: Any, actions: Any, label: Any) -> None:
+def allow_only(address: Any, actions: Any, label: Any) -> None:
     if not _has(address, action := _number_of(actions, label)):
         raise ValueError
-    _clear(address, len(actions))
+    clear(address, len(actions))
     _add(address, action)

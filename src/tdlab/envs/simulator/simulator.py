@@ -5,7 +5,7 @@ import dataclasses
 import enum
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, Self
 
 import gymnasium
 import numpy as np
@@ -65,6 +65,37 @@ class Simulator:
     def ownership(self) -> Ownership:
         return Ownership(self.functions.values())
 
+    @property
+    def constants(self) -> list[Any]:
+        """What its compiled form depends on, besides its functions."""
+        return [self.actions, self.max_steps, self.compile]
+
+    def with_functions(self, functions: dict[str, Callable[..., Any]]) -> Self:
+        """A copy that calls these in place of its `functions`."""
+        made = copy.copy(self)
+        vars(made).update(functions)
+        return made
+
+    def program(self) -> tuple[Any, ...]:
+        """The function that is compiled, and its first arguments."""
+        from tdlab.envs.simulator import rewritten  # slow to import
+
+        return rewritten.advance, self.functions, tuple(self.actions)
+
+    def start(self, rng: Any) -> Any:
+        return self.reset(rng)
+
+    def move(self, state: Any, action: Any, rng: Any) -> Any:
+        result = self.step(state, action, rng)
+        if not (isinstance(result, tuple | list) and len(result) == 3):
+            raise TypeError(f"a simulator's step must return (state, reward, terminated), not {result!r}")
+        return result
+
+    def info(self, state: Any) -> dict[str, Any]:
+        """What its env gives with each observation but the last."""
+        mask = self.mask(state)
+        return {} if mask is None else {"action_mask": mask}
+
     def observation(self, state: Any) -> Any:
         return state if self.observe is None else self.observe(state)
 
@@ -81,14 +112,14 @@ class Simulator:
         )
 
 
-def only(action: Any, state: Any, actions: Space, mask: Any) -> Any:
-    """A mask that allows only the baseline's action."""
+def only(action: Any, state: Any, actions: Space, mask: Any, who: str = "the baseline") -> Any:
+    """A mask that allows only the action of a fixed policy."""
     try:
         chosen = np.arange(actions.count) == actions.index(action)
     except ValueError as error:
-        raise ValueError(f"the baseline's action in state {state!r}: {error}") from None
+        raise ValueError(f"{who}'s action in state {state!r}: {error}") from None
     if mask is not None and not np.asarray(mask)[chosen].all():
-        raise ValueError(f"the baseline takes action {action!r} in state {state!r}, where it is not legal")
+        raise ValueError(f"{who} takes action {action!r} in state {state!r}, where it is not legal")
     return chosen
 
 
@@ -134,8 +165,7 @@ class SimulatorEnv(gymnasium.Env[Any, Any]):
     def __init__(self, simulator: Simulator, is_private: bool = True) -> None:
         """A private one has its own copy of the objects, such as `self`, that the functions may write to."""
         self.private = PrivateCopy(simulator.functions if is_private else {}, simulator.ownership)
-        self.simulator = copy.copy(simulator)
-        vars(self.simulator).update(self.private.functions)
+        self.simulator = simulator.with_functions(self.private.functions)
         self.rng = np.random.Generator(np.random.SFC64(0))
         self.state: Any = None
 
@@ -157,22 +187,11 @@ class SimulatorEnv(gymnasium.Env[Any, Any]):
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
             self.words = stream_words([seed])[0]
-        self.state = self.simulator.reset(self.rng)
-        return self.simulator.observation(self.state), self._info()
+        self.state = self.simulator.start(self.rng)
+        return self.simulator.observation(self.state), self.simulator.info(self.state)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        result = self.simulator.step(self.state, action, self.rng)
-        if not (isinstance(result, tuple | list) and len(result) == 3):
-            raise TypeError(f"a simulator's step must return (state, reward, terminated), not {result!r}")
-        self.state, reward, terminated = result
-        return (
-            self.simulator.observation(self.state),
-            reward,
-            terminated,
-            False,
-            {} if terminated else self._info(),
-        )
-
-    def _info(self) -> dict[str, Any]:
-        mask = self.simulator.mask(self.state)
-        return {} if mask is None else {"action_mask": mask}
+        simulator = self.simulator
+        self.state, reward, terminated = simulator.move(self.state, action, self.rng)
+        observation = simulator.observation(self.state)
+        return observation, reward, terminated, False, {} if terminated else simulator.info(self.state)

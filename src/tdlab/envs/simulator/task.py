@@ -80,8 +80,13 @@ class SimulatorTask(Task):
 
     def _to_plain(self, state: Any) -> Any:
         """A state that the agent does not see may be any object of the user's."""
+        return to_plain(self._recorded(state))
+
+    def _recorded(self, state: Any) -> Any:
+        if type(state) is tuple:
+            return tuple(map(self._recorded, state))
         is_object = self.simulator.ownership.owns(type(state)) and not isinstance(state, tuple | enum.Enum)
-        return to_plain(record_of(state, lambda item: item, attributes_of(state)) if is_object else state)
+        return record_of(state, lambda item: item, attributes_of(state)) if is_object else state
 
     def _from_plain(self, plain: Any) -> Any:
         return revived(from_plain(plain), _fingerprint(self.simulator).classes)
@@ -93,7 +98,7 @@ class SimulatorTask(Task):
         if not isinstance(states, list) or len(states) > 1 or len(stream) != len(stream_words([0])[0]):
             raise ValueError("its simulator is not as it should be")
         stream = [checks.whole("a word of its simulator", word, 0, 2**64 - 1) for word in stream]
-        example = SimulatorEnv(self.simulator).simulator.reset(np.random.default_rng(0))
+        example = SimulatorEnv(self.simulator).simulator.start(np.random.default_rng(0))
         self._move_to(env, stream, [named_like(self._from_plain(state), example) for state in states])
         return bool(states)
 
@@ -265,8 +270,7 @@ def _compiled_again(simulator: Simulator, max_steps: int | None, states: Any) ->
 
 
 def _fingerprint(simulator: Simulator) -> Fingerprint:
-    read = [simulator.functions, simulator.actions, simulator.max_steps, simulator.compile]
-    return Fingerprint(read, simulator.ownership)
+    return Fingerprint([simulator.functions, *simulator.constants], simulator.ownership)
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,8 @@ def trial(simulator: Simulator) -> list[Call]:
                 0,
             )
         else:
-            action = int(chooser.choice(np.flatnonzero(calls[-1].legal or [])))
+            allowed = np.flatnonzero(calls[-1].legal or [])
+            action = int(chooser.choice(allowed)) if len(allowed) else 0  # a game's last turns need none
             state, reward, terminated, _, info = env.step(copied(simulator.actions[action]))
             steps, length = steps + 1, length + 1
         legal = None if terminated else list(info.get("action_mask", everything))

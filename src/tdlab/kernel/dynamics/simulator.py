@@ -30,8 +30,11 @@ class Simulated(Env):
     is_real: Array
     stream: Array
     legal: Array
-    reward: Array
+    reward: Array  # and, in a game, the turn's signal
     before: Array  # the stream before the last call, from which Python can repeat it
+
+    def seen(self, observation: int) -> Any:
+        return self
 
     def coordinate(self, d: int) -> float:
         return float(self.floats[d] if self.is_real[d] else self.words[d])

@@ -1,0 +1,1 @@
+"""Games: envs with several players."""

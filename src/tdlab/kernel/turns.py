@@ -1,0 +1,64 @@
+"""A player's turn in a game: it is shown an observation and its reward, learns, and chooses an action.
+
+Every game is played as a sequence of turns. Players who move at once take their turns one after another, and
+the game moves on when all have chosen. So a player's transition always runs from one of its turns to its next.
+"""
+
+from tdlab.jit.compiler import inlined
+from tdlab.jit.intrinsics import rarely
+from tdlab.jit.packing import Packed, for_run
+from tdlab.kernel.learner import Learner
+from tdlab.kernel.loop import Job
+from tdlab.kernel.replay import check_room, cut_short
+from tdlab.kernel.run import NOWHERE, RUNNING, STABLE, Outcome, Run
+
+GOES_ON, TERMINATED, TRUNCATED, INTERRUPTED = range(4)
+"""How the episode stands for a player. INTERRUPTED: time ran out while the player waited for its turn."""
+
+ENDING, MOVED, COMPLETE, OVER, PLAYER = 3, 4, 8, 16, 32
+"""A turn's signal is the sum of its ending, PLAYER times its player, and those of these flags that hold.
+
+MOVED: the game has just taken a step. COMPLETE: no more turns are due before its next step.
+OVER: this is the episode's last turn.
+"""
+
+UNKNOWN = -1
+"""In place of whether a player's policy has settled, after a turn with no update."""
+
+
+def take_turn(
+    pinned: Packed[Job], index: int, steps: int, observation: int, reward: float, ending: int
+) -> tuple[int, int, int]:
+    """One turn in run `index`, after so many steps of the game. The player's schedules count those steps.
+
+    Returns the action, the player's status, and whether its greedy policy has settled.
+    """
+    job = for_run(pinned, index)
+    learner, run, has_settled = job.learner, job.run, UNKNOWN
+    outcome = Outcome(job.env.seen(observation), reward, ending == TERMINATED, False, False)
+    if rarely(run.state == NOWHERE or ending == INTERRUPTED):
+        run.steps = steps
+        _without_transition(learner, run, outcome, ending)
+    else:
+        run.steps = steps - 1
+        learner.observe(run, outcome, ending == TRUNCATED)
+        has_settled = int(run.status == STABLE)
+        if has_settled:  # the game stops only when all have
+            run.status = RUNNING
+    check_room(job, run)
+    return run.action, run.status, has_settled
+
+
+@inlined
+def _without_transition(learner: Learner, run: Run, outcome: Outcome, ending: int) -> None:
+    """A player's first turn, or an end that its last action did not lead to. The reward is only recorded.
+
+    There is no next turn to bootstrap from after an interruption, so that last action is not learned from.
+    """
+    run.total += outcome.reward
+    if ending == GOES_ON:
+        learner.begin(run, outcome.observation)
+    elif run.length:
+        cut_short(learner, run)
+    else:
+        learner.end_episode(run, outcome)
