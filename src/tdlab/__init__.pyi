@@ -1,12 +1,14 @@
 # The public names. Type checkers read this file, and `__init__.py` imports each name from where it says.
 
 from tdlab.agents.agent import Agent as Agent
+from tdlab.agents.players import Players as Players
 from tdlab.choices.fit import fit_choices as fit_choices
 from tdlab.config.features import Bins as Bins
 from tdlab.config.features import Fourier as Fourier
 from tdlab.config.features import Network as Network
 from tdlab.config.features import Rbf as Rbf
 from tdlab.config.features import Tiles as Tiles
+from tdlab.config.per_player import PerPlayer as PerPlayer
 from tdlab.config.schedules import Exponential as Exponential
 from tdlab.config.schedules import Harmonic as Harmonic
 from tdlab.config.schedules import Linear as Linear
@@ -14,6 +16,7 @@ from tdlab.config.schedules import Visits as Visits
 from tdlab.engine.batch import Diverged as Diverged
 from tdlab.engine.history import History as History
 from tdlab.engine.learners import TableFull as TableFull
+from tdlab.envs.games.game import Game as Game
 from tdlab.envs.maze.maze import Maze as Maze
 from tdlab.envs.simulator.simulator import Simulator as Simulator
 from tdlab.evaluation.evaluate import evaluate as evaluate

@@ -3,10 +3,10 @@
 from typing import Any
 
 from tdlab.agents.agent import AGENTS, Agent
+from tdlab.agents.players import Players
 from tdlab.base import checks, files
-from tdlab.checkpoint import archive, learner
+from tdlab.checkpoint import archive, learner, players
 from tdlab.checkpoint.archive import parsing, require
-from tdlab.checkpoint.migrations import MIGRATIONS
 from tdlab.engine.learners import Learners
 from tdlab.offline.agent import FittedAgent
 from tdlab.offline.summary import FitSummary
@@ -20,23 +20,21 @@ def load(
     explore: Any = None,
     features: Any = None,
     target_policy: Any = None,
-) -> Agent:
-    """A saved agent. An env, rule, policy or features of your own are passed again: none is imported.
+) -> Any:
+    """A saved agent, or the saved players of a game. An env, rule, policy or features of your own are passed again: none is imported.
 
     `env` may also be another env with the same states and actions.
     """
-    if env is not None and _is_fit(path):
+    if players.KEY in (keys := archive.header_keys(path)):
+        own = {"algo": algo, "explore": explore, "features": features}
+        return Players.around(*players.read(path, path, env, own))
+    if env is not None and "fit" in keys:
         (agent := load(path, algo=algo, explore=explore, features=features)).move_to(env)
         return agent
     with learner.reading(path, path, env, algo, explore, features, target_policy) as (driver, fit):
         if fit is not None:
             return FittedAgent.around(driver, _summary(fit, driver.batch))
     return AGENTS.get(driver.batch.settings.algo, Agent).around(driver)
-
-
-def _is_fit(path: files.FilePath) -> bool:
-    with archive.reading(path, path, MIGRATIONS) as (header, _):
-        return "fit" in header
 
 
 def _summary(saved: dict[str, Any], batch: Learners) -> FitSummary:

@@ -241,9 +241,8 @@ class AgentView:
                 allowed = mask
             else:
                 allowed = np.ones(self.task.actions.count, bool)
-            return np.where(
-                allowed, self.settings.initial_q if state is None else self.batch.q[0, state], -np.inf
-            )
+            values = np.ravel(self.settings.initial_q) if state is None else self.batch.q[0, state]
+            return np.where(allowed, values, -np.inf)
 
     def predict(self, observation: Any, legal: Any = None) -> Any:
         """The greedy action for an observation, as the env takes it. In prediction, see `policy`.

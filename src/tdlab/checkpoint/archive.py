@@ -5,7 +5,7 @@ import json
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -42,6 +42,12 @@ def holds_agent(name: str) -> bool:
     return lower.endswith(".npz") or (zipfile.is_zipfile(name) and not lower.endswith(".xlsx"))
 
 
+def header_keys(path: Any) -> Collection[str]:
+    """The entries of a file's header, without reading its arrays. They say what kind of thing it holds."""
+    with reading(path, path, only=("format_version.npy", "header.npy")) as (header, _):
+        return header.keys()
+
+
 def write(file: BinaryIO, header: dict[str, Any], arrays: Arrays) -> None:
     text = json.dumps(header, allow_nan=False).encode()
     members = {"format_version": np.array(FORMAT), "header": np.frombuffer(text, np.uint8), **arrays}
@@ -54,14 +60,14 @@ def write(file: BinaryIO, header: dict[str, Any], arrays: Arrays) -> None:
 
 @contextlib.contextmanager
 def reading(
-    file: Any, name: object, migrations: Mapping[int, Migration] | None = None
+    file: Any, name: object, migrations: Mapping[int, Migration] | None = None, only: Collection[str] = ()
 ) -> Iterator[tuple[dict[str, Any], Arrays]]:
     """The header and the arrays, brought up to date by the `migrations` from their format on.
 
     Inside the block, `Damaged` and `Refused` get the file's name. Any other error passes as it is.
     """
     try:
-        arrays = _read_members(file, name)
+        arrays = _read_members(file, name, only)
         version = int(member(arrays, "format_version", np.int64, ()))
         if version > FORMAT:
             raise Refused(f"{name} has format {version}, and this tdlab reads up to {FORMAT}; upgrade tdlab")
@@ -104,13 +110,14 @@ def refusing() -> Iterator[None]:
         raise Refused(error) from error
 
 
-def _read_members(file: Any, name: object) -> Arrays:
+def _read_members(file: Any, name: object, only: Collection[str]) -> Arrays:
     try:
         with zipfile.ZipFile(file) as archive:
             size = sum(info.file_size for info in archive.infolist())
             with refusing():
                 memory.require(str(name), 3 * size, "open it on a larger machine")
-            return _Entries({each.removesuffix(".npy"): _read(archive, each) for each in archive.namelist()})
+            names = [each for each in archive.namelist() if each in only or not only]
+            return _Entries({each.removesuffix(".npy"): _read(archive, each) for each in names})
     except Refused:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:

@@ -67,7 +67,7 @@ def _initial(name: str, value: Any) -> Any:
         return checks.number(name, value)
     table = np.array(value)
     if table.ndim != 2 or table.dtype.kind not in "iuf" or not (table < np.inf).all():
-        raise ValueError(f"{name} must be a finite number, or a states × actions table of them")
+        raise ValueError(f"{name} must be a finite number, a dict of them by action, or a table of them")
     table = table.astype(float)
     table.flags.writeable = False
     return table
@@ -124,7 +124,12 @@ class Settings:
         shown_at_default=False,
     )
     initial_q: Any = _setting(
-        0.0, _initial, float, "The initial value of every action.", sequence="table", shown_at_default=False
+        0.0,
+        _initial,
+        float,
+        'The initial value of every action, or of each: \'{"up": 1, "down": 0}\'.',
+        sequence="table",
+        shown_at_default=False,
     )
     max_steps: int | None = _count(
         None, 1, checks.LONGEST, "Time limit of an episode. By default the env's own."

@@ -69,9 +69,14 @@ def check(task: Task, settings: Settings) -> None:
     if not settings.mask and task.enforces_mask:
         raise ValueError("mask=False would take actions that the simulator forbids; leave out its legal")
     if np.ndim(settings.initial_q):
-        if settings.initial_q.shape != shape:
-            raise ValueError(f"initial_q has shape {settings.initial_q.shape}, and {task.name} needs {what}")
-        if np.isinf(settings.initial_q[model.legal if model else ...]).any():
+        by_action = (1, task.actions.count)
+        if settings.initial_q.shape != by_action and (task.grows or settings.initial_q.shape != shape):
+            whole = "" if task.grows else f"{what}, or "
+            raise ValueError(
+                f"initial_q has shape {settings.initial_q.shape}, and {task.name} needs {whole}"
+                f"one row with a value for each of its {task.actions.count:,} actions"
+            )
+        if np.any(np.isinf(settings.initial_q) & (model.legal if model else True)):
             raise ValueError("initial_q must be finite for every action that may be taken")
     if settings.predicts and model is not None:
         _check_policies(task, model, settings)

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,7 +13,9 @@ import gymnasium
 from tdlab.base.user_code import python_object
 from tdlab.envs import arguments, env_file
 from tdlab.envs.builtin import control
-from tdlab.envs.builtin.registry import BUILTINS, CONTINUOUS
+from tdlab.envs.builtin.registry import BUILTINS, CONTINUOUS, GAMES
+from tdlab.envs.games.game import Game
+from tdlab.envs.games.pettingzoo import Zoo, is_pettingzoo
 from tdlab.envs.gym import contract, task
 from tdlab.envs.maze.maze import Changing, Maze
 from tdlab.envs.model_task import ChangingTask, ModelTask
@@ -26,7 +29,18 @@ FILE_SUFFIXES = MAZE_SUFFIXES | {".csv", ".tsv", ".parquet", ".pq", ".gz", ".jso
 
 def resolve(env: Any, env_args: Mapping[str, Any] | None = None) -> Task:
     """The task for an env. `env_args` are a maze's settings, or the arguments of `gymnasium.make`."""
+    if isinstance(found := task_or_game(env, env_args), Task):
+        return found
+    raise ValueError(
+        f"{found.name} is a game, with several players; use train, compare or, in Python, tdlab.Players"
+    )
+
+
+def task_or_game(env: Any, env_args: Mapping[str, Any] | None = None) -> Any:
+    """As `resolve`, but an env with several players gives a `Game`, or a `Zoo` if it is PettingZoo's."""
     args = dict(env_args or {})
+    if isinstance(env, str) and env in GAMES:
+        return Game.builtin(env, **args)
     if isinstance(env, str) and env in BUILTINS:
         made = BUILTINS[env].make(**arguments.read(args, Maze))
         if isinstance(made, Changing):
@@ -37,7 +51,7 @@ def resolve(env: Any, env_args: Mapping[str, Any] | None = None) -> Task:
     if isinstance(env, str) and "\n" in env:
         raise ValueError("a map given as text needs tdlab.Maze(text)")
     if isinstance(env, str) and ".py:" in env:
-        return resolve(_named(python_object(env), env), args)
+        return task_or_game(_named(python_object(env), env), args)
     if isinstance(env, str) and env.endswith(".py"):
         raise ValueError(f"say which of its names is the env: {env}:env")
     if _names_a_file(env):
@@ -53,7 +67,11 @@ def resolve(env: Any, env_args: Mapping[str, Any] | None = None) -> Task:
     return _from_object(env)
 
 
-def _from_object(env: Any) -> Task:
+def _from_object(env: Any) -> Any:
+    if isinstance(env, Game | Zoo):
+        return env
+    if is_pettingzoo(env):
+        return Zoo.of(env)
     if isinstance(env, Task):
         return env if (edited := env.changed_source()) is None else _from_object(edited)
     if isinstance(env, Model):
@@ -69,12 +87,12 @@ def _from_object(env: Any) -> Task:
     contract.refuse_lookalike(env)
     raise TypeError(
         "env must be a built-in name, a Gymnasium id, a Gymnasium env or a function that makes one, "
-        f"a file, a Maze, a Model or a Simulator, not {type(env).__name__}"
+        f"a file, a Maze, a Model, a Simulator or a Game, not {type(env).__name__}"
     )
 
 
 def _named(env: Any, spec: str) -> Any:
-    is_unnamed = isinstance(env, Simulator) and env.name == Simulator.name
+    is_unnamed = isinstance(env, Simulator | Game) and env.name == type(env).name
     return dataclasses.replace(env, name=Path(spec).name) if is_unnamed else env
 
 
@@ -86,8 +104,11 @@ def _names_a_file(env: Any) -> bool:
     return os.path.exists(env) or Path(env).suffix.lower() in FILE_SUFFIXES
 
 
-def _from_function(function: Any, args: dict[str, Any]) -> Task:
+def _from_function(function: Any, args: dict[str, Any]) -> Any:
     made = function(**args)
+    if is_pettingzoo(made):
+        with contextlib.closing(made):
+            return Zoo.of(made, functools.partial(function, **args))
     if isinstance(made, gymnasium.Env):
         with contextlib.ExitStack() as unused:
             unused.callback(made.close)
@@ -100,4 +121,4 @@ def _from_function(function: Any, args: dict[str, Any]) -> Task:
         made.close()
     if callable(made):
         raise TypeError(f"the function given as env must return an env, not {type(made).__name__}")
-    return resolve(made)
+    return task_or_game(made)

@@ -45,7 +45,8 @@ def _estimate(batch: Learners, observation: Any) -> float:
         return prediction.state_value(batch, observation, batch.q[0, batch.peek(observation)])
     state = states.find(observation) if isinstance(states, GrowingLabels) else states.index(observation)
     if state is None:
-        return float(batch.settings.initial_q)
+        initial = np.broadcast_to(batch.settings.initial_q, (1, batch.task.actions.count))[0]
+        return prediction.state_value(batch, observation, initial)
     return prediction.state_value(batch, observation, batch.masked_q(state)[0])
 
 

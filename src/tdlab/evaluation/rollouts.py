@@ -37,7 +37,7 @@ from tdlab.kernel.schedules import Constant
 from tdlab.kernel.targets import QLearningTarget
 from tdlab.kernel.values.greedy_cache import GreedyCachedTable
 from tdlab.kernel.values.stability import NoStabilityCheck
-from tdlab.kernel.values.state_index import Lookup
+from tdlab.kernel.values.state_index import Lookup, StateIndex
 from tdlab.kernel.values.table import Table, row_length
 from tdlab.spaces.box import Box
 from tdlab.spaces.labels import GrowingLabels
@@ -119,17 +119,22 @@ def greedy_rollouts(task: Task, batch: Learners, plan: Plan, seed: int | None = 
 
     Each run is played under its own seed, unless one `seed` is given for all.
     """
+    seeds = batch.seeds if seed is None else [seed] * len(batch.seeds)
+    return _compiled_rollouts(task, frozen_values(batch), FirstGreedy(), plan, seeds)
+
+
+def frozen_values(batch: Learners) -> Table:
+    """A copy of the values, on which playing changes nothing that was learned."""
     values = batch.job.learner.values
     changed = {
         path: array.copy() for path, array in per_run_arrays(values).items() if not path.startswith("encoder")
     }
     values = with_arrays(values, changed)
-    if task.grows:
+    if isinstance(values.encoder, StateIndex):
         values = dataclasses.replace(values, encoder=Lookup(**fields(values.encoder)))
     if isinstance(values, GreedyCachedTable):
         values = dataclasses.replace(values, stability=NoStabilityCheck())
-    seeds = batch.seeds if seed is None else [seed] * len(batch.seeds)
-    return _compiled_rollouts(task, values, FirstGreedy(), plan, seeds)
+    return values
 
 
 def _compiled_rollouts(

@@ -17,7 +17,9 @@ def call_compiled(typing: Any, address: Any, arguments: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kinds, convention = tuple(arguments), context.call_conv
-        function = builder.inttoptr(values[0], convention.get_function_type(THREE_INTEGERS, kinds).as_pointer())
+        function = builder.inttoptr(
+            values[0], convention.get_function_type(THREE_INTEGERS, kinds).as_pointer()
+        )
         given = [builder.extract_value(values[1], place) for place in range(len(kinds))]
         status, result = convention.call_function(builder, function, THREE_INTEGERS, kinds, given)
         with builder.if_then(status.is_error, likely=False):

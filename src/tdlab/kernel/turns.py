@@ -41,7 +41,8 @@ def take_turn(
         _without_transition(learner, run, outcome, ending)
     else:
         run.steps = steps - 1
-        learner.observe(run, outcome, ending == TRUNCATED)
+        # At its own limit the learner ends the episode by itself, and counts it as cut.
+        learner.observe(run, outcome, ending == TRUNCATED and run.length + 1 < learner.max_steps)
         has_settled = int(run.status == STABLE)
         if has_settled:  # the game stops only when all have
             run.status = RUNNING

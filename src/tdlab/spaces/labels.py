@@ -120,6 +120,8 @@ def from_description(data: Any) -> Space:
     """Any kind of space, from what its `describe` returned."""
     if "low" in data:
         return box.from_description(data)
+    if data.keys() == {"parts"}:
+        return discrete.Product(tuple(map(from_description, data["parts"])))
     if "labels" not in data:
         return discrete.from_description(data)
     labels = map(from_plain, data["labels"])

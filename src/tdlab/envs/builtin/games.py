@@ -19,7 +19,9 @@ def make(name: str, arguments: Mapping[str, Any]) -> Game:
     build = BUILDERS[checks.one_of("game", name, GAMES)]
     for argument in arguments:
         checks.one_of(f"argument of {name}", argument, inspect.signature(build).parameters)
-    return build(**arguments)
+    game = build(**arguments)
+    vars(game)["made_by"] = name, dict(arguments)
+    return game
 
 
 def prisoners_dilemma(

@@ -36,6 +36,8 @@ class Game:
     name: str = "game"
     compile: bool = True
     numbered_actions: tuple[Space, ...] = dataclasses.field(init=False)
+    made_by: tuple[str, dict[str, Any]] | None = dataclasses.field(default=None, init=False)
+    """For a built-in game: its name and arguments."""
 
     def __post_init__(self) -> None:
         for name in ("reset", "step", "legal", "observe", "turn"):

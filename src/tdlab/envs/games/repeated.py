@@ -34,7 +34,9 @@ class RepeatedGame(Game):
         labels = tuple(tuple(space.listed()) for space in spaces)
         reset = functools.partial(_reset, labels * memory)
         step = functools.partial(_step, payoffs, labels)
-        return cls(reset, step, counts if actions is None else actions, payoffs=payoffs, memory=memory, **more)
+        return cls(
+            reset, step, counts if actions is None else actions, payoffs=payoffs, memory=memory, **more
+        )
 
     @functools.cached_property
     def states(self) -> Product:
@@ -64,7 +66,9 @@ def _checked(payoffs: Any) -> Array:
             f"with a reward for each, as {form}: (3, 3, 2) for two players with three actions"
         )
     if not np.isfinite(array).all():
-        raise ValueError(f"payoffs must be finite, and is not at {np.argwhere(~np.isfinite(array))[0].tolist()}")
+        raise ValueError(
+            f"payoffs must be finite, and is not at {np.argwhere(~np.isfinite(array))[0].tolist()}"
+        )
     array.flags.writeable = False
     return array
 

@@ -119,8 +119,12 @@ def _actions(spaces: tuple[Space, ...], fixed: Any, listed: Callable[[Space], An
     """
     groups: dict[tuple[str, str], list[int]] = {}
     for player, space in enumerate(spaces):
-        groups.setdefault((repr(space.listed()), _policy_name(player) if player in fixed else ""), []).append(player)
+        groups.setdefault((repr(space.listed()), _policy_name(player) if player in fixed else ""), []).append(
+            player
+        )
     return {
         "actions": tuple(map(listed, spaces)),
-        "groups": tuple((tuple(players), listed(spaces[players[0]]), policy) for (_, policy), players in groups.items()),
+        "groups": tuple(
+            (tuple(players), listed(spaces[players[0]]), policy) for (_, policy), players in groups.items()
+        ),
     }

@@ -14,7 +14,7 @@ from gymnasium.envs.registration import find_highest_version, get_env_id, parse_
 
 from tdlab.base import checks
 from tdlab.envs.builtin import control
-from tdlab.envs.builtin.registry import BUILTINS, CONTINUOUS
+from tdlab.envs.builtin.registry import BUILTINS, CONTINUOUS, GAMES
 from tdlab.envs.gym import blackjack, contract, toy_text
 from tdlab.envs.gym.table_watch import TableWatch
 from tdlab.envs.model_task import ModelTask
@@ -110,7 +110,7 @@ def find_spec(name: str) -> Any:
     except gymnasium.error.Error:
         latest = None
     if latest is None:
-        advice = checks.suggestion(env_id, [*BUILTINS, *CONTINUOUS, *gymnasium.registry])
+        advice = checks.suggestion(env_id, [*BUILTINS, *CONTINUOUS, *GAMES, *gymnasium.registry])
         advice = advice if advice.endswith("?") else "`tdlab list` shows the known ones"
         raise ValueError(f"unknown env {name!r}, and no file has that name; {advice}")
     current = get_env_id(namespace, stem, latest)
@@ -120,7 +120,7 @@ def find_spec(name: str) -> Any:
 
 
 def _task(env: Any, name: str, **source: Any) -> Task:
-    actions, doubt = _actions(env, name), toy_text.doubt(env)
+    actions, doubt = actions_of(env, name), toy_text.doubt(env)
     if doubt is None:
         watch = None if "registered" in source else TableWatch(env)  # the user cannot edit one made by id
         return ModelTask.of(toy_text.model_of(env, name), how="compiled from its table P", watch=watch)
@@ -129,7 +129,7 @@ def _task(env: Any, name: str, **source: Any) -> Task:
     )
     return GymTask(
         name=name,
-        **_observations(env, name),
+        **observations_of(env, name),
         actions=actions,
         how=f"stepped live, since {doubt}",
         gamma=DEFAULT_GAMMA if own_gamma is None else own_gamma,
@@ -138,7 +138,7 @@ def _task(env: Any, name: str, **source: Any) -> Task:
     )
 
 
-def _actions(env: Any, name: str) -> Space:
+def actions_of(env: Any, name: str) -> Space:
     space = contract.space_of(env, "action_space")
     try:
         return from_space(space, boxes=True)
@@ -154,7 +154,7 @@ def _actions(env: Any, name: str) -> Space:
     raise ValueError(f"{name} has {problem}, {space}, and SARSA and its family need a finite set; {mend}")
 
 
-def _observations(env: Any, name: str) -> dict[str, Any]:
+def observations_of(env: Any, name: str) -> dict[str, Any]:
     """The task's `states`. Observations that suit both a table and features also get a space for each."""
     space, core = contract.space_of(env, "observation_space"), env.unwrapped
     with contextlib.suppress(TypeError):

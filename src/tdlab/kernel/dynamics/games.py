@@ -27,7 +27,9 @@ class Repeated(GameEnv):
             self.show(seats, run, False, GOES_ON)
             return
         joints = len(self.payoffs)
-        run.position = run.action if self.states == joints else (run.position * joints + run.action) % self.states
+        run.position = (
+            run.action if self.states == joints else (run.position * joints + run.action) % self.states
+        )
         run.steps += 1
         run.length += 1
         is_over = run.length >= self.max_steps

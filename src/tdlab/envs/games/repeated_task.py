@@ -1,0 +1,63 @@
+"""A repeated game whose players have tables, compiled from its payoffs."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tdlab.base.arrays import Array
+from tdlab.envs.games.player_task import PlayerTask
+from tdlab.envs.games.repeated import RepeatedGame
+from tdlab.envs.games.task import GameTask, Seating, player_name
+from tdlab.envs.task import DEFAULT_GAMMA, Attributes, Definition
+from tdlab.jit.part import shared
+from tdlab.kernel.dynamics.games import Repeated
+from tdlab.kernel.recorders import ENDLESS
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RepeatedTask(GameTask):
+    source: RepeatedGame
+
+    @classmethod
+    def of(cls, game: RepeatedGame, seating: Seating) -> Self:
+        players = tuple(
+            PlayerTask(
+                name=player_name(game.name, player),
+                states=game.states,
+                actions=actions,
+                gamma=DEFAULT_GAMMA if game.gamma is None else game.gamma,
+                max_steps=seating.max_steps,
+            )
+            for player, actions in enumerate(game.numbered_actions)
+        )
+        return cls(name=game.name, players=players, seating=seating, source=game)
+
+    @property
+    def repeated(self) -> RepeatedGame:
+        return self.source
+
+    def views(self) -> Array | None:
+        return self._views if self.seating.sharing else None
+
+    @functools.cached_property
+    def _views(self) -> Array:
+        views = self.source.views()
+        views[[player for player in range(len(views)) if player not in self.seating.sharing]] = views[0]
+        return views
+
+    def env_for(self, seeds: Sequence[int]) -> Repeated:
+        game, views = self.source, self.views()
+        return Repeated(
+            payoffs=shared(game.payoffs.reshape(-1, game.players)),
+            actions=shared(np.array(game.payoffs.shape[:-1])),
+            states=game.states.count,
+            views=shared(np.zeros((0, 0), np.int64) if views is None else views),
+            max_steps=self.seating.max_steps or ENDLESS,
+        )
+
+    def definition(self, attributes: Attributes) -> Definition:
+        game = self.source
+        return Definition({"payoffs": game.payoffs, "memory": game.memory, "actions": game.actions}, {})

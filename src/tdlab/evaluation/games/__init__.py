@@ -1,0 +1,1 @@
+"""How good the players of a game are."""
