@@ -26,6 +26,7 @@ KEY = "players"
 """The entry of the header that marks such a file."""
 
 RUN = ("steps", "episodes", "status", "env_stream", "position", "length", "action", "is_within_step")
+SEAT = ("earned", "is_unsettled")
 
 
 def write(file: BinaryIO, match: Match, drivers: Sequence[Driver]) -> None:
@@ -42,7 +43,7 @@ def write(file: BinaryIO, match: Match, drivers: Sequence[Driver]) -> None:
         "run": {name: int(run[name]) for name in RUN},
         "episode": game.describe_episode(match.env, run["action"] != RESET),
     }
-    arrays |= {f"score.{name}": match.scores[name][0] for name in match.scores.dtype.names or ()}
+    arrays |= {f"seat.{name}": match.seats[name][0] for name in SEAT}
     for player, driver in enumerate(drivers):
         arrays[f"player.{player}"] = np.frombuffer(learner.Snapshot.of(driver).file, np.uint8)
     archive.write(file, header, arrays)
@@ -119,10 +120,8 @@ def _restore_run(match: Match, header: dict[str, Any], arrays: Arrays) -> None:
         require(
             RESET <= run["action"] < max(batch.task.actions.count for batch in match.batches), "its action"
         )
-    for name in match.scores.dtype.names or ():
-        match.scores[name][0] = member(
-            arrays, f"score.{name}", match.scores.dtype[name], (len(match.batches),)
-        )
+    for name in SEAT:
+        match.seats[name][0] = member(arrays, f"seat.{name}", match.seats.dtype[name], (len(match.batches),))
     with parsing("its game's state"):
         goes_on = game.resume_episode(match.env, entry(header, "episode", dict))
     if not goes_on:

@@ -17,6 +17,7 @@ from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 from numba.np.arrayobj import populate_array
+from numpy.typing import NDArray
 
 from tdlab.jit.compiler import BARE, dispatcher
 from tdlab.jit.part import AnyPart, Fixed, Part, PartType, fields
@@ -46,19 +47,28 @@ class Packed(Generic[AnyPart]):
         result = _compiled(function, self._layout, False)
         return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
 
+    def for_each_run(self, runs: int) -> NDArray[np.int64]:
+        """A row of words for each run, whose arrays start at that run's rows. See `for_own_run`."""
+        later: list[int] = []
+        _write(self.part, later, run=1)
+        return self._words + np.arange(runs)[:, None] * (np.array(later, np.int64) - self._words)
+
     def places_of(self, number: float) -> list[int]:
         """Where the fields that hold this number are, for `set_number`."""
         return list(np.flatnonzero(self._words.view(float) == number).tolist())
 
 
-def _write(value: Any, words: list[int]) -> Any:
+def _write(value: Any, words: list[int], run: int = 0) -> Any:
     """Append a value's words, and return its layout: all that its compiled type depends on."""
     if isinstance(value, Part):
-        return type(value), tuple([(name, _write(field, words)) for name, field in fields(value).items()])
+        return type(value), tuple(
+            [(name, _write(field, words, run)) for name, field in fields(value).items()]
+        )
     if isinstance(value, np.ndarray):
         if not value.flags.c_contiguous:
             raise ValueError("a part's arrays must be contiguous")
-        words += [value.ctypes.data, *value.shape]
+        skipped = run * value[:1].nbytes if run and value.flags.writeable else 0
+        words += [value.ctypes.data + skipped, *value.shape]
         return np.ndarray, (value.dtype, value.ndim, value.flags.writeable)
     if isinstance(value, Fixed):
         return Fixed, int(value)
@@ -122,15 +132,32 @@ def for_run(typing: Any, packed: PackedType, index: Any) -> Any:
     """In compiled code: a packed part as the run with this index sees it."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def words() -> Iterator[Any]:
-            pointer = builder.inttoptr(arguments[0], WORD.as_pointer())
-            while True:
-                yield builder.load(pointer)
-                pointer = builder.gep(pointer, [WORD(1)])
-
-        return _read(context, builder, packed.part, words(), arguments[1])
+        return _read(context, builder, packed.part, _words(builder, arguments[0]), arguments[1])
 
     return packed.part(packed, types.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def for_own_run(typing: Any, packed: PackedType) -> Any:
+    """`for_run` for a row of `for_each_run`, which costs next to nothing in a function that takes one step.
+
+    Nothing is multiplied, and each word is read only where it is used. The words must never change.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _read(context, builder, packed.part, _words(builder, arguments[0], True), WORD(0))
+
+    return packed.part(packed), generate
+
+
+def _words(builder: Any, address: Any, are_constant: bool = False) -> Iterator[Any]:
+    pointer = builder.inttoptr(address, WORD.as_pointer())
+    while True:
+        word = builder.load(pointer)
+        if are_constant:
+            word.set_metadata("invariant.load", builder.module.add_metadata([]))
+        yield word
+        pointer = builder.gep(pointer, [WORD(1)])
 
 
 @intrinsic  # type: ignore[untyped-decorator]

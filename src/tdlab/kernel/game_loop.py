@@ -18,7 +18,6 @@ PAUSED = -2
 class GameRun:
     """The state of one run of a game. Each player has a `Run` of its own as well."""
 
-    index: int
     steps: int
     episodes: int
     until: int
@@ -31,35 +30,30 @@ class GameRun:
 
 
 class Seat:
-    """Where a player's compiled `take_turn` and its packed job are."""
-
-    function: int
-    job: int
-
-
-class Score:
     """What the game keeps of a player in each run."""
 
+    function: int  # the address of its compiled `take_turn`
+    job: int  # and of its packed job
     earned: float
+    has_patience: int  # 1 if it has `until_stable`
     is_unsettled: int  # 1 while `until_stable` waits for it
 
 
 class Seats(Part):
     """The players. Each is called through its address, so one compiled loop serves for any of them."""
 
+    count: int
     seats: Array
-    waits_for: Array  # whether each has `until_stable`
     may_settle: bool
-    scores: Array
 
     def offer(self, run: GameRun, player: int, observation: int, reward: float, ending: int) -> int:
         """Give a player its turn, and return its action."""
-        seat, score = self.seats[unsigned(player)], self.scores[unsigned(player)]
-        turn = (seat.job, run.index, run.steps, signed(observation), reward, signed(ending))
+        seat = self.seats[unsigned(player)]
+        turn = (seat.job, run.steps, signed(observation), reward, signed(ending))
         action, status, has_settled = call_compiled(seat.function, turn)
-        score.earned += reward
+        seat.earned += reward
         if has_settled != UNKNOWN:
-            score.is_unsettled = self.waits_for[unsigned(player)] > has_settled
+            seat.is_unsettled = seat.has_patience > has_settled
         if rarely(status != RUNNING):  # Python finds the cause in the player's own run
             halt(run, FULL)  # type: ignore[arg-type]
         return signed(action)
@@ -78,8 +72,8 @@ class Seats(Part):
             run.action = RESET
         if self.may_settle:
             unsettled = 0
-            for player in range(len(self.scores)):
-                unsettled |= self.scores[unsigned(player)].is_unsettled
+            for player in range(self.count):
+                unsettled |= self.seats[unsigned(player)].is_unsettled
             if rarely(unsettled == 0):
                 halt(run, STABLE)  # type: ignore[arg-type]
 

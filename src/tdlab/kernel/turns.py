@@ -6,7 +6,7 @@ the game moves on when all have chosen. So a player's transition always runs fro
 
 from tdlab.jit.compiler import inlined
 from tdlab.jit.intrinsics import rarely
-from tdlab.jit.packing import Packed, for_run
+from tdlab.jit.packing import Packed, for_own_run
 from tdlab.kernel.learner import Learner
 from tdlab.kernel.loop import Job
 from tdlab.kernel.replay import check_room, cut_short
@@ -27,27 +27,45 @@ UNKNOWN = -1
 
 
 def take_turn(
-    pinned: Packed[Job], index: int, steps: int, observation: int, reward: float, ending: int
+    pinned: Packed[Job], steps: int, observation: int, reward: float, ending: int
 ) -> tuple[int, int, int]:
-    """One turn in run `index`, after so many steps of the game. The player's schedules count those steps.
+    """One turn, after so many steps of the game. The player's schedules count those steps.
 
     Returns the action, the player's status, and whether its greedy policy has settled.
     """
-    job = for_run(pinned, index)
-    learner, run, has_settled = job.learner, job.run, UNKNOWN
-    outcome = Outcome(job.env.seen(observation), reward, ending == TERMINATED, False, False)
-    if rarely(run.state == NOWHERE or ending == INTERRUPTED):
-        run.steps = steps
-        _without_transition(learner, run, outcome, ending)
-    else:
-        run.steps = steps - 1
-        # At its own limit the learner ends the episode by itself, and counts it as cut.
-        learner.observe(run, outcome, ending == TRUNCATED and run.length + 1 < learner.max_steps)
-        has_settled = int(run.status == STABLE)
-        if has_settled:  # the game stops only when all have
-            run.status = RUNNING
+    job = for_own_run(pinned)
+    learner, run = job.learner, job.run
+    if rarely(ending != GOES_ON or run.state == NOWHERE or run.length + 1 >= learner.max_steps):
+        return _first_or_last_turn(for_own_run(pinned), steps, observation, reward, ending)
+    return _step(job, steps, Outcome(job.env.seen(observation), reward, False, False, False), False)
+
+
+@inlined
+def _step(job: Job, steps: int, outcome: Outcome, truncated: bool) -> tuple[int, int, int]:
+    """Learn from the transition that this turn ends."""
+    run = job.run
+    run.steps = steps - 1
+    job.learner.observe(run, outcome, truncated)
+    has_settled = run.status == STABLE
+    if has_settled:  # the game stops only when all have
+        run.status = RUNNING
     check_room(job, run)
-    return run.action, run.status, has_settled
+    return run.action, run.status, int(has_settled)
+
+
+@inlined
+def _first_or_last_turn(
+    job: Job, steps: int, observation: int, reward: float, ending: int
+) -> tuple[int, int, int]:
+    learner, run = job.learner, job.run
+    outcome = Outcome(job.env.seen(observation), reward, ending == TERMINATED, False, False)
+    if run.state != NOWHERE and ending != INTERRUPTED:
+        # At its own limit the learner ends the episode by itself, and counts it as cut.
+        return _step(job, steps, outcome, ending == TRUNCATED and run.length + 1 < learner.max_steps)
+    run.steps = steps
+    _without_transition(learner, run, outcome, ending)
+    check_room(job, run)
+    return run.action, run.status, UNKNOWN
 
 
 @inlined

@@ -15,10 +15,10 @@ from tdlab.engine.games.live import LiveGame
 from tdlab.engine.learners import STOPS, Learners
 from tdlab.envs.games.task import GameTask
 from tdlab.jit.packing import Packed
-from tdlab.jit.part import records, shared
+from tdlab.jit.part import fixed_if_small, records
 from tdlab.kernel import game_loop, turns
 from tdlab.kernel.dynamics.simulator import RESET
-from tdlab.kernel.game_loop import GameJob, GameRun, Score, Seat, Seats
+from tdlab.kernel.game_loop import GameJob, GameRun, Seat, Seats
 from tdlab.kernel.recorders import Recorder
 from tdlab.kernel.run import CROWDED, ENV, FAULT, FULL, RUNNING, STABLE, streams
 
@@ -41,11 +41,12 @@ class Match:
         pace: SliceLength | None = None,
     ) -> None:
         self.game, self.batches, self.seeds, self._pace = game, batches, seeds, pace or SliceLength(1024)
-        self.runs, self.scores = records(GameRun, len(seeds)), records(Score, (len(seeds), len(batches)))
-        self.runs["index"], self.runs["env_stream"] = range(len(seeds)), streams(seeds, ENV).view(np.int64)
+        self.runs, self.seats = records(GameRun, len(seeds)), records(Seat, (len(seeds), len(batches)))
+        self.runs["env_stream"] = streams(seeds, ENV).view(np.int64)
         self.part = game.env_for(seeds)
         self.live = LiveGame(self) if game.is_live else None
-        self._waits_for: list[bool] = []
+        self._held: list[Any] = []
+        """What the seats know only by address."""
         self._jobs: list[Any] = []
         self._share()
         self._note_stopping_rules()
@@ -81,25 +82,26 @@ class Match:
             sharing.share([self.batches[player] for player in players])
 
     def _note_stopping_rules(self) -> None:
-        waits_for = [bool(batch.settings.until_stable) for batch in self.batches]
-        if waits_for != self._waits_for:
-            self._waits_for = self.scores["is_unsettled"] = waits_for
+        has_patience = [bool(batch.settings.until_stable) for batch in self.batches]
+        if has_patience != self.seats["has_patience"][0].tolist():
+            self.seats["has_patience"] = self.seats["is_unsettled"] = has_patience
 
     def packed(self) -> Packed[GameJob]:
         """The game with its players, packed again if any of them was rebuilt."""
         if self._jobs != [batch.job for batch in self.batches]:
             self._share()
             self._note_stopping_rules()
-            seen, seats = self.game.seen_in(self.part), records(Seat, len(self.batches))
-            self._players = [
-                batch.python_step if self.live else Packed(dataclasses.replace(batch.job, env=seen))
-                for batch in self.batches
-            ]
-            seats[:] = [(player.address_of(turns.take_turn), player.address) for player in self._players]
-            all_seats = Seats(
-                shared(seats), shared(np.array(self._waits_for)), any(self._waits_for), self.scores
+            seen, self._held = self.game.seen_in(self.part), []
+            for batch, seat in zip(self.batches, self.seats.T, strict=True):
+                player = batch.python_step if self.live else Packed(dataclasses.replace(batch.job, env=seen))
+                rows = player.for_each_run(len(self.runs))
+                seat["function"] = player.address_of(turns.take_turn)
+                seat["job"] = rows.ctypes.data + rows.strides[0] * np.arange(len(rows))
+                self._held.append((player, rows))
+            seats = Seats(
+                fixed_if_small(len(self.batches)), self.seats, bool(self.seats["has_patience"].any())
             )
-            self._packed = Packed(GameJob(self.part, all_seats, self.runs))
+            self._packed = Packed(GameJob(self.part, seats, self.runs))
             self._jobs = [batch.job for batch in self.batches]
         return self._packed
 
@@ -166,7 +168,7 @@ class Match:
             for batch in self.batches:
                 batch.runs["status"] = self.runs["status"]
                 batch.resume()
-            self.runs["status"], self.scores["is_unsettled"] = RUNNING, self._waits_for
+            self.runs["status"], self.seats["is_unsettled"] = RUNNING, self.seats["has_patience"]
 
     def close(self) -> None:
         if self.live is not None:

@@ -12,7 +12,7 @@ from tdlab.envs.games.player_task import PlayerTask
 from tdlab.envs.games.repeated import RepeatedGame
 from tdlab.envs.games.task import GameTask, Seating, player_name
 from tdlab.envs.task import DEFAULT_GAMMA, Attributes, Definition
-from tdlab.jit.part import shared
+from tdlab.jit.part import Fixed, shared
 from tdlab.kernel.dynamics.games import Repeated
 from tdlab.kernel.recorders import ENDLESS
 
@@ -54,6 +54,7 @@ class RepeatedTask(GameTask):
             payoffs=shared(game.payoffs.reshape(-1, game.players)),
             actions=shared(np.array(game.payoffs.shape[:-1])),
             states=game.states.count,
+            has_views=Fixed(views is not None),
             views=shared(np.zeros((0, 0), np.int64) if views is None else views),
             max_steps=self.seating.max_steps or ENDLESS,
         )

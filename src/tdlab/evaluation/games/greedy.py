@@ -34,7 +34,7 @@ class Figures(NamedTuple):
 
 def figures(match: Match, steps: int, episodes: int) -> Figures:
     """Rollouts, where they are needed, end after so many steps or episodes."""
-    game, shape = match.game, match.scores.shape
+    game, shape = match.game, match.seats.shape
     rewards, gains, returns = np.full(shape, np.nan), np.full(shape, np.nan), np.full((*shape, 0), np.nan)
     if game.repeated is not None:
         known: dict[bytes, tuple[Array, Array]] = {}
@@ -93,7 +93,7 @@ def _by_rollouts(match: Match, steps: int, episodes: int) -> tuple[Array, Array]
         for batch in batches
         if isinstance(log := batch.job.learner.log, Episodes)
     ]
-    return played.scores["earned"] / played.runs["steps"][:, None], np.stack(returns, axis=1)
+    return played.seats["earned"] / played.runs["steps"][:, None], np.stack(returns, axis=1)
 
 
 def _following(batch: Learners, seeds: list[int] | Array, episodes: int) -> Learners:

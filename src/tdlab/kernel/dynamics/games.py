@@ -18,6 +18,7 @@ class Repeated(GameEnv):
     payoffs: Array  # joint actions × players
     actions: Array  # how many each player has
     states: int
+    has_views: int
     views: Array  # players × states, if they do not all see the state itself
     max_steps: int
 
@@ -39,9 +40,9 @@ class Repeated(GameEnv):
     def show(self, seats: Seats, run: GameRun, pays: bool, ending: int) -> None:
         """Give each player its turn, and collect their next joint action."""
         joint = 0
-        for player in range(len(self.actions)):
+        for player in range(seats.count):
             reward = self.payoffs[unsigned(run.action), unsigned(player)] if pays else 0.0
-            seen = self.views[unsigned(player), unsigned(run.position)] if len(self.views) else run.position
+            seen = self.views[unsigned(player), unsigned(run.position)] if self.has_views else run.position
             joint = joint * self.actions[unsigned(player)] + seats.offer(run, player, seen, reward, ending)
         run.action = joint
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from tdlab.engine.build_features import box_of
 from tdlab.evaluation.solution import Solution
-from tdlab.kernel.values.linear import FourierBasis, RbfBasis, TileCoding
+from tdlab.kernel.values.bases import FourierBasis, RbfBasis
+from tdlab.kernel.values.linear import TileCoding
 from tdlab.spaces.box import Box
 from tdlab.views.export.policy_table import plain
 
