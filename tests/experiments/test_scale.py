@@ -162,3 +162,11 @@ def test_an_unreachable_scheduler_is_named(command, monkeypatch, tmp_path):
     assert status == 2
     assert f"cannot reach a Dask scheduler at '{address}'" in error
     assert not (tmp_path / "kept").exists()
+
+
+def test_a_missing_file_is_said_to_be_missing_on_the_cluster(client, tmp_path):
+    def make():
+        return gym.wrappers.TransformReward(gym.make("FrozenLake-v1"), lambda _: (tmp_path / "pay").stat())
+
+    with pytest.raises(FileNotFoundError, match="on the Dask cluster"):
+        tdlab.compare(make, "sarsa", seeds=1, episodes=1, client=client)

@@ -1,10 +1,7 @@
 """Running on a Dask cluster. If a worker is lost, Dask gives its runs to another."""
 
 import contextlib
-import functools
-import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
@@ -51,38 +48,33 @@ def connected(scheduler: str | None, client: Any) -> Iterator[Any]:
 
 
 def work(queue: WorkQueue, arms: Sequence[Arm], client: Any, progress: bool) -> None:
-    from distributed import KilledWorker
-    from distributed.comm.core import CommClosedError
-
-    @functools.lru_cache(1)
-    def threads(second: int) -> int:
-        """The cluster's thread count, cached for a second at a time since workers come and go."""
-        if client.status != "running":
-            raise CommClosedError
-        return sum(client.nthreads().values())
+    from tdlab.experiments.execution import remote
+    from tdlab.experiments.execution.dask_executor import ClusterExecutor
 
     if all(arm.done.all() for arm in arms):
         return
+    with _explained(client), ClusterExecutor(client, progress) as cluster:
+        queue.waiting += missing(arms, cluster.threads() or 64)
+        job_for = remote.Payloads(queue).job_for
+        dispatch.run_on(cluster, queue, job_for, lambda: 2 * cluster.threads(), queue.report)
+
+
+@contextlib.contextmanager
+def _explained(client: Any) -> Iterator[None]:
+    """Turn the cluster's failures into errors that say what to do. Those of the user's code pass."""
+    from distributed import KilledWorker
+    from distributed.comm.core import CommClosedError
+
     try:
-        if not threads(0) and progress:
-            print("Waiting for the cluster's first worker.", file=sys.stderr)
-        queue.waiting += missing(arms, threads(0) or 64)
-        _run_on_cluster(queue, client, lambda: 2 * threads(int(time.monotonic())))
+        yield
     except KilledWorker:
-        raise ValueError("the same runs killed several Dask workers: give each more memory") from None
+        raise ValueError(
+            "several Dask workers were lost while doing the same runs. Their logs say why; "
+            "most often each needs more memory"
+        ) from None
     except (CommClosedError, CancelledError, OSError) as error:
         if client.status == "running" and not isinstance(error, CommClosedError | CancelledError):
-            raise  # it comes from the user's code
+            raise
         raise ConnectionError(
             "lost the Dask scheduler. An output folder keeps the finished runs: run again for the rest"
         ) from None
-
-
-def _run_on_cluster(queue: WorkQueue, client: Any, slots: Callable[[], int]) -> None:
-    from tdlab.experiments.execution import remote
-
-    payloads = remote.Payloads(queue)
-    # A task is sent once. Unlike scattered data, a future's value outlives the worker that holds it.
-    for task in {arm.task for arm, _ in queue.waiting}:
-        payloads.of[task] = client.submit(bytes, payloads.of[task], pure=False)
-    dispatch.run_on(client.get_executor(pure=False), queue, payloads.job_for, slots, queue.report)

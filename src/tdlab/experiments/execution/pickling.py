@@ -6,15 +6,22 @@ import functools
 import io
 import pickle
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from importlib.machinery import NamespaceLoader
 from typing import Any
 
 import cloudpickle
 import gymnasium
 from gymnasium.envs.registration import load_env_creator
 
+from tdlab.base.user_code import is_users_file
 from tdlab.envs.task import Task
 from tdlab.jit import user_functions
+
+PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+"""The user's code travels as bytecode, which could crash another minor version of Python."""
+
+_CACHED_FUNCTION = type(functools.cache(len))
 
 
 def is_users_module(name: str) -> bool:
@@ -41,7 +48,10 @@ def pack(things: Iterable[Any]) -> dict[Any, bytes]:
 
 @functools.lru_cache(32)
 def unpack(payload: bytes) -> Any:
-    thing, specs = pickle.loads(payload)
+    stream = io.BytesIO(payload)
+    if (python := pickle.load(stream)) != PYTHON:
+        raise ValueError(f"a worker has Python {PYTHON}, and this is {python}; install the same")
+    thing, specs = pickle.load(stream)
     for name, spec in specs.items():
         with contextlib.suppress(ImportError):  # an env that this job may never ask for
             gymnasium.registry[name] = pickle.loads(spec)
@@ -49,7 +59,8 @@ def unpack(payload: bytes) -> Any:
 
 
 def _payload(thing: Any) -> bytes:
-    return _dumps((thing, dict(_registered()) if isinstance(thing, Task) and thing.is_live else {}))
+    specs = dict(_registered()) if isinstance(thing, Task) and thing.is_live else {}
+    return _dumps(PYTHON, (thing, specs))
 
 
 def _registered() -> Iterator[tuple[str, bytes]]:
@@ -63,8 +74,10 @@ def _registered() -> Iterator[tuple[str, bytes]]:
             yield name, _dumps(spec)
 
 
-def _dumps(thing: Any) -> bytes:
-    _Pickler(buffer := io.BytesIO()).dump(thing)
+def _dumps(*things: Any) -> bytes:
+    buffer = io.BytesIO()
+    for thing in things:
+        _Pickler(buffer).dump(thing)
     return buffer.getvalue()
 
 
@@ -72,7 +85,13 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: Any) -> Any:
         if thing is dataclasses.MISSING:  # in a rule's fields, where a copy would count as a default
             return getattr, (dataclasses, "MISSING")
+        if isinstance(thing, _CACHED_FUNCTION) and is_users_module(thing.__module__):  # else it goes by name
+            return _with_cache, (thing.__wrapped__, thing.cache_parameters())
         return super().reducer_override(thing)
+
+
+def _with_cache(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
 
 
 @contextlib.contextmanager
@@ -80,8 +99,16 @@ def _users_modules_by_value() -> Iterator[None]:
     already = cloudpickle.list_registry_pickle_by_value()
     with contextlib.ExitStack() as stack:
         for name, module in sys.modules.copy().items():
-            is_python = str(getattr(module, "__dict__", {}).get("__file__")).endswith(".py")
-            if is_python and module.__name__ == name and name not in already and is_users_module(name):
+            if name not in already and _can_be_copied(name, getattr(module, "__dict__", {})):
                 cloudpickle.register_pickle_by_value(module)
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
         yield
+
+
+def _can_be_copied(name: str, members: dict[str, Any]) -> bool:
+    """Whether a module is a Python file of the user's, or a folder of theirs with no `__init__.py`."""
+    if members.get("__name__") != name:
+        return False
+    if isinstance(members.get("__loader__"), NamespaceLoader):
+        return all(is_users_file(folder) and "-packages" not in folder for folder in members["__path__"])
+    return str(members.get("__file__")).endswith(".py") and is_users_module(name)
