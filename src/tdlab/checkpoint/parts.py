@@ -63,5 +63,5 @@ def _has_trace_in_padding(learner: Learner) -> bool:
         (part for part in parts_of(learner) if isinstance(part, SparseTraces)),
     )
     return learner.values.is_exact() and any(
-        (traces.listed["weight"] % row_length(actions)).max() >= actions for traces in lists
+        (traces.listed.weight % row_length(actions)).max() >= actions for traces in lists
     )

@@ -66,7 +66,10 @@ _VISIT_COUNTS = "counts rates"
 
 _TRACES = [
     *group(
-        "traces", "traces", "sizes places live.count", group("listed", "listed", "weight size", grows=True)
+        "traces",
+        "traces",
+        "sizes places live.count",
+        group("listed", "listed", [Entry("weight", "weight", grows=True), Entry("size", "size", grows=True)]),
     ),
     Entry("promised.value", "promised.value"),
     Entry("trace_unit", "unit.step_size.value"),

@@ -12,6 +12,7 @@ from tdlab.config.settings import Settings
 from tdlab.engine import build_features, model_features
 from tdlab.envs.task import Task
 from tdlab.jit.part import Fixed, records, shared
+from tdlab.jit.vectors import aligned_zeros
 from tdlab.kernel import targets
 from tdlab.kernel.custom import CustomTarget, CustomUpdate
 from tdlab.kernel.given_policies import FunctionPolicy, OffPolicy, TabularPolicy
@@ -250,7 +251,7 @@ class _Parts:
             return SparseTraces.of(self.runs, weights, Fixed(1))
         if isinstance(features, Tiles):
             return SparseTraces.of(self.runs, weights, 2 * features.tilings)
-        return DenseTraces(np.zeros((self.runs, weights)))
+        return DenseTraces(aligned_zeros(self.runs, weights))
 
     def _planner(self, alpha: Schedule, updates: int) -> UpdateRule:
         s = self.settings

@@ -142,8 +142,9 @@ class DisplayedLearner:
             return []
         update_rule = self.agent.batch.job.learner.update_rule
         held: Any = update_rule.traces  # type: ignore[attr-defined]
-        live, length = held.listed[0, : held.live["count"][0]], row_length(self.agent.task.actions.count)
-        return [(*divmod(weight, length), size) for weight, size in live[live["size"] > 0.01].tolist()]
+        count, length = held.live["count"][0], row_length(self.agent.task.actions.count)
+        live = zip(held.listed.weight[0, :count].tolist(), held.listed.size[0, :count].tolist(), strict=True)
+        return [(*divmod(weight, length), size) for weight, size in live if size > 0.01]
 
     def greedy_path(self) -> list[int]:
         """The likeliest path of the greedy policy, up to a terminal state, a loop or a tie of all actions."""

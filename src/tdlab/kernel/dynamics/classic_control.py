@@ -16,14 +16,18 @@ class Physical(ContinuousEnv):
 
     state: Array
 
+    def variables(self) -> int:
+        """The length of `state`. Where it is a constant, the compiler drops the loops over it."""
+        return len(self.state)
+
     def show(self) -> Any:
         """In single precision, as Gymnasium does."""
-        for d in range(len(self.vector)):
+        for d in range(self.variables()):
             self.vector[d] = np.float32(self.state[d])
         return self
 
     def shake(self, run: EnvState, size: float) -> Any:
-        for d in range(len(self.state)):
+        for d in range(self.variables()):
             self.state[d] = uniform(run, -size, size)
         return self.show()
 
@@ -32,6 +36,9 @@ class MountainCar(Physical):
     """Sutton & Barto, Example 10.1. The track ends at `right`."""
 
     right: float
+
+    def variables(self) -> int:
+        return 2
 
     def reset(self, run: EnvState) -> Any:
         self.state[0], self.state[1] = uniform(run, -0.6, -0.4), 0.0
@@ -48,6 +55,9 @@ class MountainCar(Physical):
 
 class CartPole(Physical):
     """Barto, Sutton & Anderson 1983: a 1 kg cart, a 0.1 kg pole 1 m long, 10 N, and Euler steps of 0.02 s."""
+
+    def variables(self) -> int:
+        return 4
 
     def reset(self, run: EnvState) -> Any:
         return self.shake(run, 0.05)

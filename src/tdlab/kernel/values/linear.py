@@ -9,8 +9,6 @@ from tdlab.jit.intrinsics import below, call, folded_product, rarely, unsigned, 
 from tdlab.jit.vectors import dot
 from tdlab.kernel.run import NAN_OBSERVATION, Run, halt
 from tdlab.kernel.values.approximation import Bounds, Function
-from tdlab.kernel.values.bases import FourierBasis as FourierBasis
-from tdlab.kernel.values.bases import RbfBasis as RbfBasis
 from tdlab.kernel.values.state_index import Encoder
 
 
