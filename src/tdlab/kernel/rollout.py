@@ -36,3 +36,6 @@ class ReturnSum(UpdateRule):
         self.weight[0] = 1.0 if run.length == 0 else self.gamma * self.weight[0]
         self.discounted[run.episodes] += self.weight[0] * t.reward
         return Update(t.state, t.action, 0.0, 0.0, t.reward, self.gamma, 0.0, 0.0)
+
+    def catch_up(self, values: Table, t: Transition) -> None:
+        pass

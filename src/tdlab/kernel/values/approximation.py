@@ -74,6 +74,10 @@ class Function(Part):
         """Whether every feature is 0 or 1."""
         return False
 
+    def is_shared(self) -> bool:
+        """Whether several actions' values may depend on one weight."""
+        return False
+
     def has_failed(self) -> bool:
         """Whether the user's code raised in the last `featurize`."""
         return False
@@ -122,14 +126,23 @@ class Approximation(Table):
             for action in range(1, self.actions):
                 row[action] = row[0]
 
+    def recompute_after(self, state: int, action: int) -> None:
+        if self.is_of_states() or self.function.is_shared():
+            self.recompute(state)
+        else:
+            self.recompute_one(state, action)
+
+    def recompute_one(self, state: int, action: int) -> None:
+        value = self.function.offset + self.function.value(state, self.output(action))
+        self.q[unsigned(self.start(state, 0) + self.column(action))] = value
+
     def output(self, action: int) -> int:
         """Which of the function's values is this action's."""
         return action
 
     def value_before_update(self, state: int, action: int) -> float:
         if not self.stale:
-            value = self.function.offset + self.function.value(state, self.output(action))
-            self.q[unsigned(self.start(state, 0) + self.column(action))] = value
+            self.recompute_one(state, action)
         return self.get(state, action)
 
     def set(self, state: int, action: int, value: float) -> None:

@@ -109,6 +109,9 @@ class FeatureVectors(Function):
         x = self.x[slot, action]
         return 1 / max(float(dot(x, 0, x)), 1.0)
 
+    def is_shared(self) -> bool:
+        return True
+
 
 class CustomFeatures(FeatureVectors):
     """The user's own x(s, a), called by its address. If it raised, it returns 1 and writes zeros."""
