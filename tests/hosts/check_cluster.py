@@ -41,10 +41,12 @@ class Cluster:
         self.client = Client(self.address, timeout=60, set_as_default=False)
         self.steady, _ = self.add_worker()
 
-    def add_worker(self):
+    def add_worker(self, *before):
         """A worker on a new host, once it has joined: the host's name, and the process."""
         self.network.add_host(host := f"worker{next(self._numbers)}")
-        process = self.network.start(host, *DASK, "worker", self.address, "--nthreads", "1", "--no-nanny")
+        process = self.network.start(
+            host, *before, *DASK, "worker", self.address, "--nthreads", "1", "--no-nanny"
+        )
         while self.address_of(host) is None:
             assert process.poll() is None, (self.network.home(host) / "log").read_text()
             time.sleep(0.1)
@@ -138,6 +140,15 @@ def test_the_cluster_adds_to_a_folder_that_was_begun_here(cluster):
     assert_same(
         tdlab.compare(**LIVE, scheduler=cluster.address, out="begun"), tdlab.compare(**LIVE, workers=1)
     )
+
+
+def test_a_worker_without_tdlab_says_so(cluster, tmp_path):
+    (tmp_path / "tdlab.py").write_text("raise ModuleNotFoundError('No module named tdlab')")
+    _, process = cluster.add_worker("env", f"PYTHONPATH={tmp_path}")
+    with pytest.raises(ModuleNotFoundError, match="workers need the same tdlab"):
+        tdlab.compare(**LIVE, scheduler=cluster.address)
+    process.terminate()
+    process.wait()
 
 
 def test_a_folder_keeps_its_runs_when_the_scheduler_is_cut_off(cluster, in_mid_run):

@@ -8,6 +8,8 @@ too, and the first result counts. That is safe because a run depends only on its
 import asyncio
 import contextlib
 import math
+import operator
+import pickle
 import sys
 import time
 import warnings
@@ -15,6 +17,8 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Executor, Future, InvalidStateError, wait
 from dataclasses import dataclass, field
 from typing import Any
+
+from dask.task_spec import Task
 
 SILENT_SECONDS = 10
 """How long a worker or the scheduler may be silent. Workers report every 0.5 to 5 seconds."""
@@ -25,7 +29,7 @@ SHARED_BYTES = 2**16
 """An argument of this size is sent to the cluster once, and not with each job."""
 
 WHAT_IS_SENT = (
-    "This happened on the Dask cluster, whose machines need the same tdlab and libraries as this one. "
+    "This happened on the Dask cluster, whose workers need the same tdlab and libraries as the client. "
     "Your own modules are sent along if they are imported at the top of a file, and hold nothing that "
     "cannot be pickled, such as a lock or an open file. Data files are not: read them at the top of a file."
 )
@@ -33,8 +37,8 @@ WHAT_IS_SENT = (
 
 @dataclass
 class _Job:
-    function: Callable[..., Any]
-    arguments: list[Any]
+    call: list[Any]
+    """A function and its arguments."""
     attempts: list[Any] = field(default_factory=list)
     """Dask's futures for it."""
     inputs: set[str] = field(default_factory=set)
@@ -53,7 +57,7 @@ class ClusterExecutor(Executor):
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Any]:  # type: ignore[override]
         result: Future[Any] = Future()
-        self._jobs[result] = _Job(function, [*arguments])
+        self._jobs[result] = _Job([function, *arguments])
         self._attempt(result)
         return result
 
@@ -99,13 +103,19 @@ class ClusterExecutor(Executor):
     def _attempt(self, result: Future[Any]) -> None:
         job = self._jobs[result]
         job.inputs = set()
-        job.attempts.append(self._send(job.function, *self._with_shared(job.arguments, job.inputs)))
+        job.attempts.append(self._send(operator.call, *self._for_dask(job.call, job.inputs)))
         self._in_loop(_deliver(job.attempts[-1], result))
 
-    def _with_shared(self, value: Any, keys: set[str]) -> Any:
-        """The value with futures in place of large byte strings. Their keys are added to `keys`."""
+    def _for_dask(self, value: Any, keys: set[str]) -> Any:
+        """The value with futures in place of large byte strings. Their keys are added to `keys`.
+
+        A function is unpickled as part of its job. A worker that cannot import it then fails that job with
+        an error, where it would otherwise die. And the scheduler never imports it.
+        """
+        if callable(value):
+            return Task(None, pickle.loads, pickle.dumps(value))
         if isinstance(value, list):
-            return [self._with_shared(item, keys) for item in value]
+            return [self._for_dask(item, keys) for item in value]
         if not isinstance(value, bytes) or len(value) < SHARED_BYTES:
             return value
         if value not in self._shared:
