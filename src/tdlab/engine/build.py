@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.base.arrays import Array
+from tdlab.base.arrays import Array, aligned_zeros
 from tdlab.config import custom, given_policy, schedules
 from tdlab.config.features import Network, Tiles
 from tdlab.config.settings import Settings
@@ -109,7 +109,7 @@ class _Parts:
         return SomeLegal(np.tile(packed(np.ones(self.actions, bool)), (self.runs, self.states)))
 
     def _initial_q(self) -> Array:
-        q = np.zeros((self.runs, self.states, row_length(self.actions)))
+        q = aligned_zeros((self.runs, self.states, row_length(self.actions)))
         if np.any(self.settings.initial_q):
             q[:, :, : self.actions] = np.nan_to_num(self.settings.initial_q, neginf=0)
         return q
