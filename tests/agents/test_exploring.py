@@ -34,6 +34,22 @@ def test_cold_boltzmann_is_greedy_with_random_ties(temperature):
     assert stats.chisquare(counts[[0, 3]]).pvalue > 1e-4
 
 
+def bandit(legal, actions):
+    """Each legal action pays its own number."""
+    return model_of([(0, action, 1, 0, action, True) for action in legal], [1], actions)
+
+
+@pytest.mark.parametrize("legal", [range(1, 19), [2, 7, 16, 19], [9, 10]], ids=str)
+@pytest.mark.parametrize("temperature", [0.8, 0])
+def test_boltzmann_follows_the_softmax_across_groups_of_actions(legal, temperature):
+    q, legal = np.random.default_rng(0).integers(3, size=20) * 1.0, list(legal)
+    agent = tdlab.QLearning(bandit(legal, 20), alpha=0, initial_q=[q], temperature=temperature, seed=0)
+    counts = np.bincount(agent.learn(episodes=50_000).returns.astype(int), minlength=20)[legal]
+    chances = special.softmax(q[legal] / (temperature or 1e-9))
+    assert counts[chances > 0].sum() == 50_000
+    assert (abs(counts - 50_000 * chances) <= 4.5 * np.sqrt(50_000 * chances * (1 - chances))).all()
+
+
 def test_expected_sarsa_averages_over_boltzmanns_choice():
     env = Script([(1, 0.0, False, True)], states=2)
     agent = tdlab.ExpectedSarsa(env, alpha=1, gamma=1, temperature=2, initial_q=[[0, 0], [1, 4]])
@@ -50,6 +66,18 @@ def test_ucb_tries_each_action_and_then_takes_the_highest_bound():
         assert actions[step] == [0, 1, 3][bounds.argmax()]
 
 
+def test_ucb_follows_a_change_of_c_at_once():
+    legal = np.array([1, 4, 8, 9, 17, 18])
+    agent = tdlab.QLearning(bandit(legal, 20), explore="ucb", ucb_c=0, alpha=1, seed=0)
+    actions = list(agent.learn(episodes=len(legal)).returns.astype(int))
+    assert sorted(actions) == list(legal)
+    for c in [0, 40, 0, 7, 100] * 10:
+        agent.configure(ucb_c=c)
+        bounds = legal + c * np.sqrt(np.log(len(actions)) / np.bincount(actions)[legal])
+        actions.append(int(agent.learn(episodes=1).returns[0]))
+        assert actions[-1] == legal[bounds.argmax()]
+
+
 def test_optimism_explores_by_itself():
     agent = tdlab.QLearning(ARMS, epsilon=0, alpha=1, initial_q=5)
     assert sorted(agent.learn(episodes=5).returns) == [0, 1, 3, 3, 3]
@@ -60,6 +88,16 @@ def test_alpha_by_visits_is_counted_per_pair():
     for step in step_by_step(agent, Budget("steps", 500)):
         seen[step.update.state, step.update.action] += 1
         assert step.update.alpha == pytest.approx(seen[step.update.state, step.update.action] ** -0.7)
+
+
+@pytest.mark.parametrize("omega", [0, 0.3, 0.5, 0.85, 1])
+def test_alpha_by_visits_is_exact_at_first_and_then_within_two_bits(omega):
+    agent = tdlab.Sarsa(bandit([0], 1), alpha=tdlab.Visits(omega, 0.7))
+    schedule = agent.batch.job.learner.update_rule.alpha
+    for n in [1, 2, 4095, *(2 ** np.random.default_rng(0).uniform(12, 40, 200)).astype(int).tolist()]:
+        schedule.counts[:] = n - 1
+        agent.learn(steps=1)
+        assert schedule.rates.item() == pytest.approx(0.7 / n**omega, rel=0 if n < 4096 else 2**-50, abs=0)
 
 
 def test_epsilon_by_visits_is_counted_per_state():

@@ -9,6 +9,8 @@ from agents.format_1 import cases
 
 import tdlab
 from tdlab.agents.agent import make_agent
+from tdlab.engine import build
+from tdlab.kernel.policies import Boltzmann, Policy
 
 FOLDER = Path(__file__).parent / "format_1"
 SAVED_AT = 300
@@ -48,10 +50,17 @@ def assert_as_recorded(name, found, tolerance=0):
                 )
 
 
+class FirstBoltzmann(Boltzmann):
+    """The first release drew a random number for each action, so its runs repeat only with that draw."""
+
+    choose = Policy.choose
+
+
 @pytest.mark.filterwarnings("error:.*no place for")
 @pytest.mark.parametrize("saved_again", [False, True], ids=["as it is", "saved again"])
 @pytest.mark.parametrize("name", cases.AGENTS)
-def test_an_old_agent_predicts_and_goes_on_as_in_the_first_release(name, saved_again, tmp_path):
+def test_an_old_agent_predicts_and_goes_on_as_in_the_first_release(name, saved_again, tmp_path, monkeypatch):
+    monkeypatch.setattr(build, "Boltzmann", FirstBoltzmann)
     case = cases.AGENTS[name]
     agent = tdlab.load(FOLDER / f"{name}.npz", **case.passed_again)
     if saved_again:
@@ -60,6 +69,15 @@ def test_an_old_agent_predicts_and_goes_on_as_in_the_first_release(name, saved_a
     assert_as_recorded(name, cases.predictions(agent, case.probes), case.tolerance)
     case.learn(agent)
     assert_as_recorded(name, cases.learned(agent), case.tolerance)
+
+
+def test_an_old_boltzmann_agent_goes_on_learning():
+    agent = tdlab.load(FOLDER / "monte_carlo_boltzmann.npz")
+    steps, before = agent.steps, agent.q.copy()
+    agent.learn(steps=600)
+    assert agent.steps == steps + 600
+    assert np.isfinite(agent.q).all()
+    assert (agent.q != before).any()
 
 
 @pytest.mark.parametrize("name", cases.AGENTS)

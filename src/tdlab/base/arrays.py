@@ -11,7 +11,7 @@ Array = NDArray[Any]
 CACHE_LINE = 64
 
 
-def aligned_zeros(shape: tuple[int, ...]) -> Array:
+def aligned_zeros(*shape: int) -> Array:
     """Floats that start on a cache line. NumPy's own do not, so that a row of eight would span two."""
     size = math.prod(shape)
     spare = np.zeros(size + CACHE_LINE // 8)

@@ -127,6 +127,7 @@ SCHEMA = [
         "policy",
         "learner.policy",
         "visits taken",
+        [scratch("bonuses"), scratch("next_log"), scratch("bonuses_c")],
         group("epsilon", "epsilon", _VISIT_COUNTS),
         group("temperature", "temperature", _VISIT_COUNTS),
     ),

@@ -170,7 +170,7 @@ class Visits(Schedule):
         from tdlab.kernel import schedules
 
         counts, rates = np.zeros(shape, np.int64), np.full(shape, self.start)
-        return schedules.Visits(self.start, self.omega, ahead, counts, rates)
+        return schedules.Visits(schedules.PowerLaw.of(self.start, self.omega), ahead, counts, rates)
 
     def extremes(self) -> tuple[float, ...]:
         return (self.start,)

@@ -40,7 +40,7 @@ from tdlab.kernel.updates.prediction import (
 from tdlab.kernel.updates.trace_storage import DenseTraces, SparseTraces, TraceStorage
 from tdlab.kernel.values.approximation import Approximation, Ring
 from tdlab.kernel.values.edges import BinnedByEdges
-from tdlab.kernel.values.greedy_cache import DoubleTable, GreedyCachedTable
+from tdlab.kernel.values.greedy_cache import FEW_STATES, DoubleTable, GreedyCachedTable
 from tdlab.kernel.values.linear import Binned, Continuous
 from tdlab.kernel.values.masks import Legal, SomeLegal, groups_of, packed
 from tdlab.kernel.values.prediction import (
@@ -109,7 +109,7 @@ class _Parts:
         return SomeLegal(np.tile(packed(np.ones(self.actions, bool)), (self.runs, self.states)))
 
     def _initial_q(self) -> Array:
-        q = aligned_zeros((self.runs, self.states, row_length(self.actions)))
+        q = aligned_zeros(self.runs, self.states, row_length(self.actions))
         if np.any(self.settings.initial_q):
             q[:, :, : self.actions] = np.nan_to_num(self.settings.initial_q, neginf=0)
         return q
@@ -128,6 +128,7 @@ class _Parts:
             *common,
             greedy=np.zeros((self.runs, self.states * groups_of(self.actions)), np.uint8),
             top=np.zeros((self.runs, self.states)),
+            has_few_states=Fixed(self.states <= FEW_STATES),
             stability=Stability.of(s.until_stable, self.runs, self.states)
             if s.until_stable
             else NoStabilityCheck(),
@@ -162,7 +163,7 @@ class _Parts:
         if s.explore == "boltzmann":
             return Boltzmann(self.schedule(s.temperature, self.states, 1, ahead=1))
         if s.explore == "ucb":
-            return UCB(s.ucb_c, np.zeros(self.size[:2], np.int64), np.zeros(self.size, np.int64))
+            return UCB.of(s.ucb_c, *self.size)
         policy: Policy = self._own(s.explore)
         return policy
 

@@ -71,6 +71,16 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.int64), generate
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def bit_length(typing: Any, number: Any) -> Any:
+    """As `int.bit_length`, which Numba lacks."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sub(ir.IntType(64)(64), builder.ctlz(arguments[0], cgutils.false_bit))
+
+    return types.int64(types.int64), generate
+
+
 @inlined
 def below(bits: int, number: int) -> int:
     """A uniform index under `number`, from the upper half of 64 random bits, with no division."""
@@ -80,6 +90,12 @@ def below(bits: int, number: int) -> int:
 @inlined
 def low_half(bits: int) -> int:
     return signed(bits & unsigned(0xFFFFFFFF))
+
+
+@inlined
+def fraction(bits: int) -> float:
+    """A uniform number strictly between 0 and 1, from the upper half of 64 random bits."""
+    return (signed(bits >> unsigned(32)) + 0.5) * 2.0**-32
 
 
 @inlined

@@ -1,13 +1,19 @@
 """How a learner chooses its actions."""
 
 import math
+from typing import Self
 
-from tdlab.base.arrays import Array
-from tdlab.jit.intrinsics import below, happens
-from tdlab.jit.part import Part
+import numpy as np
+
+from tdlab.base.arrays import Array, aligned_zeros
+from tdlab.jit import simd
+from tdlab.jit.intrinsics import below, fraction, happens, rarely, select, unsigned
+from tdlab.jit.part import Fixed, Part, fixed_if_small
 from tdlab.kernel.run import INVALID_POLICY, Run, agent_bits, halt
 from tdlab.kernel.schedules import Schedule
-from tdlab.kernel.values.table import Table
+from tdlab.kernel.values.table import Table, row_length
+
+LOG2_E = math.log2(math.e)
 
 
 class Policy(Part):
@@ -114,37 +120,101 @@ class Boltzmann(Policy):
     def note(self, state: int, action: int) -> None:
         self.temperature.visit(state, 0)
 
+    def choose(self, values: Table, run: Run, state: int) -> int:
+        """One draw picks an action from each group, which replaces the choice in proportion to its weight."""
+        best, scale = values.best(state), LOG2_E / self.temperature.at(run, state, 0)
+        chosen, total = 0, 0.0
+        for group in range(values.groups):
+            legal, bits = values.legal_in(state, group), agent_bits(run)
+            advantages = simd.subtract(values.vector(state, group), best)
+            weights = simd.only(simd.exp2(simd.multiply(advantages, scale)), legal, 0.0)
+            in_group = simd.total(weights)
+            reached = simd.above(simd.cumulative_sums(weights), simd.multiply(in_group, fraction(bits)))
+            drawn, weight = 8 * group + simd.first(reached & legal), simd.item(in_group, 0)
+            total += weight
+            is_kept = values.groups == 1 or weight > total * fraction(bits << unsigned(32))
+            chosen = select(is_kept, drawn, chosen)
+        if rarely(total == 0):
+            halt(run, INVALID_POLICY)
+            return 0
+        return chosen
+
 
 class UCB(Policy):
-    """UCB: the highest Q(s, a) + c √(ln N(s) / N(s, a)), untried actions first (Sutton & Barto §2.7)."""
+    """UCB: the highest Q(s, a) + c √(ln N(s) / N(s, a)), untried actions first (Sutton & Barto §2.7).
+
+    A state's bonuses are worked out as it is left, and the logarithm a visit ahead, so that no choice waits
+    for them.
+    """
 
     c: float
+    actions: int
+    width: int
     visits: Array
     taken: Array
+    bonuses: Array  # laid out as the values are
+    next_log: Array
+    bonuses_c: Array  # the c that each state's bonuses have, or −1 if they have yet to be worked out
 
-    def bound(self, values: Table, state: int, action: int, log_visits: float) -> float:
-        taken = self.taken[state, action]
-        return values.get(state, action) + self.c * math.sqrt(log_visits / taken) if taken else math.inf
+    @classmethod
+    def of(cls, c: float, runs: int, states: int, actions: int) -> Self:
+        return cls(
+            c,
+            fixed_if_small(actions),
+            Fixed(row_length(min(actions, 8))),
+            visits=np.zeros((runs, states), np.int64),
+            taken=np.zeros((runs, states, actions), np.int64),
+            bonuses=aligned_zeros(runs, states * row_length(actions)),
+            next_log=np.zeros((runs, states)),
+            bonuses_c=np.full((runs, states), -1.0),
+        )
+
+    def bound(self, values: Table, state: int, action: int) -> float:
+        bonus: float = self.bonuses[unsigned(values.start(state, 0) + action)]
+        return values.get(state, action) + bonus
 
     def weight(self, values: Table, run: Run, state: int, action: int) -> float:
         """1 for each action whose bound no other exceeds."""
-        log_visits = math.log(self.visits[state])
-        own = self.bound(values, state, action, log_visits)
+        self.require_bonuses(state)
+        own = self.bound(values, state, action)
         for other in range(values.actions):
-            if values.allows(state, other) and self.bound(values, state, other, log_visits) > own:
+            if values.allows(state, other) and self.bound(values, state, other) > own:
                 return 0.0
         return 1.0
 
     def note(self, state: int, action: int) -> None:
-        self.visits[state] += 1
-        self.taken[state, action] += 1
+        self.require_bonuses(state)
+        self.visits[unsigned(state)] += 1
+        self.taken[unsigned(state), unsigned(action)] += 1
+        self.find_bonuses(state, self.next_log[unsigned(state)])
+
+    def require_bonuses(self, state: int) -> None:
+        if rarely(self.bonuses_c[unsigned(state)] != self.c):
+            self.bonuses_c[unsigned(state)] = self.c
+            self.find_bonuses(state, math.log(self.visits[unsigned(state)]))
+
+    def find_bonuses(self, state: int, log_visits: float) -> None:
+        groups = (self.actions + 7) >> 3
+        for group in range(groups):
+            taken = simd.zeros(self.width)
+            for lane in range(self.width):
+                action = min(8 * group + lane, self.actions - 1)
+                taken = simd.replaced(taken, lane, self.taken[unsigned(state), unsigned(action)])
+            bonuses = simd.multiply(simd.root_of_inverse(taken, log_visits), self.c)
+            bonuses = simd.minimum(bonuses, math.inf)  # an untried action's may be NaN
+            simd.store(self.bonuses, (state * groups + group) * self.width, bonuses)
+        self.next_log[unsigned(state)] = math.log(self.visits[unsigned(state)] + 1)
 
     def choose(self, values: Table, run: Run, state: int) -> int:
-        chosen, highest, ties, log_visits = 0, -math.inf, 0, math.log(self.visits[state])
+        self.require_bonuses(state)
+        chosen, highest, ties = 0, -math.inf, 0
         for action in range(values.actions):
-            if values.allows(state, action):
-                bound = self.bound(values, state, action, log_visits)
-                ties = 1 if bound > highest else ties + (bound == highest)
-                if bound >= highest and (ties == 1 or below(agent_bits(run), ties) == 0):
-                    chosen, highest = action, bound
+            bound = select(values.allows(state, action), self.bound(values, state, action), math.nan)
+            if rarely(bound == highest):
+                ties += 1
+                if ties == 1 or below(agent_bits(run), ties) == 0:
+                    chosen = action
+            is_higher = bound > highest
+            chosen, ties = select(is_higher, action, chosen), select(is_higher, 1, ties)
+            highest = bound if is_higher else highest
         return chosen

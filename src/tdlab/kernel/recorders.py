@@ -53,9 +53,14 @@ class Episodes(Recorder, MeasureArrays):
     @classmethod
     def of(cls, runs: int, episodes: int, first: int = 0) -> Self:
         memory.require(f"a record of {episodes:,} episodes", cls.BYTES * runs * episodes, ADVICE)
-        kinds = {"returns": "f8", "lengths": "i4", "terminated": "?", "goals": "?"}
-        kinds |= {measure.name: "i4" for measure in MEASURES}
-        return cls(**{name: np.zeros((runs, episodes), kind) for name, kind in kinds.items()}, first=first)
+        kinds = {"returns": "f8", "lengths": "i4", **{measure.name: "i4" for measure in MEASURES}}
+        kinds |= {"terminated": "?", "goals": "?"}
+        # The columns share one block, which gets huge pages sooner. Small pages are slow to touch first.
+        block, start, columns = np.zeros(cls.BYTES * runs * episodes, np.uint8), 0, {}
+        for name, kind in kinds.items():
+            columns[name] = np.ndarray((runs, episodes), kind, block, start)
+            start += columns[name].nbytes
+        return cls(**columns, first=first)
 
     @functools.cached_property
     def first_run(self) -> dict[str, Array]:
@@ -66,7 +71,7 @@ class Episodes(Recorder, MeasureArrays):
         room = self.returns.shape[1]
         if runs["episodes"].max() - self.first < room:
             return self
-        longer = self.of(len(runs), 2 * room, self.first)
+        longer = self.of(len(runs), (4 if self.returns.size < 2**22 else 2) * room, self.first)
         for name, column in per_run_arrays(self).items():
             getattr(longer, name)[:, :room] = column
         return longer

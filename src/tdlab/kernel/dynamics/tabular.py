@@ -156,7 +156,8 @@ class Tabular(Env):
     start_alias: Alias
 
     def reset(self, run: EnvState) -> int:
-        drawn = self.start_alias.draw(env_bits(run), 0, len(self.starts))
+        bits = env_bits(run)
+        drawn = 0 if len(self.starts) == 1 else self.start_alias.draw(bits, 0, len(self.starts))
         run.position = signed(self.starts[unsigned(drawn)])
         return run.position
 

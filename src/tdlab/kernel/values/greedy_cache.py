@@ -1,10 +1,15 @@
 """Two variants of the table: one for Double Q-learning, and one that caches its greedy actions."""
 
+import math
+
 from tdlab.base.arrays import Array
 from tdlab.jit import simd
-from tdlab.jit.intrinsics import signed, unsigned
+from tdlab.jit.intrinsics import rarely, select, signed, unsigned
+from tdlab.jit.simd import Vector
 from tdlab.kernel.values.stability import NoStabilityCheck
 from tdlab.kernel.values.table import Table
+
+FEW_STATES = 4
 
 
 class DoubleTable(Table):
@@ -23,18 +28,31 @@ class GreedyCachedTable(Table):
 
     greedy: Array
     top: Array
+    has_few_states: int
     stability: NoStabilityCheck
 
     def set(self, state: int, action: int, value: float) -> None:
+        """The best of the other actions is found while the processor still works out the new value."""
         group = 0 if self.groups == 1 else action >> 3
-        simd.store(self.q, self.start(state, group), self.width, self.column(action) - 8 * group, value)
-        self.refresh(state)
+        lane = self.column(action) - 8 * group
+        others = simd.replaced(self.values_in(state, group), lane, -math.inf)
+        for k in range(self.groups - 1):
+            others = simd.maximum(self.values_in(state, k + (k >= group)), others)
+        simd.store(self.q, self.start(state, group), simd.replaced(self.vector(state, group), lane, value))
+        rival = select(self.allows(state, action), value, -math.inf)
+        self.note_best(state, simd.maximum(simd.highest(others), rival))
 
     def refresh(self, state: int) -> None:
-        best = self.search(state)
+        self.note_best(state, self.search(state))
+
+    def note_best(self, state: int, best: Vector) -> None:
+        """With few states, each choice would wait for the update before it. So they write only a change,
+        and the processor runs ahead on the guess that there is none."""
         for group in range(self.groups):
-            self.greedy[unsigned(state * self.groups + group)] = self.actions_valued(state, group, best)
-        self.top[unsigned(state)] = best
+            place, greedy = unsigned(state * self.groups + group), self.actions_valued(state, group, best)
+            if not self.has_few_states or rarely(self.greedy[place] != greedy):
+                self.greedy[place] = greedy
+        self.top[unsigned(state)] = simd.item(best, 0)
         self.stability.notice(self, state)
 
     def has_settled(self) -> bool:

@@ -11,6 +11,9 @@ class Legal(Part):
     def group(self, state: int, group: int, groups: int) -> int:
         raise NotImplementedError
 
+    def is_all(self) -> bool:
+        return False
+
     def set(self, state: int, sets: Array, groups: int) -> None:
         """Where they can change: a state's legal actions, a byte per group."""
 
@@ -20,6 +23,9 @@ class AllLegal(Legal):
 
     def group(self, state: int, group: int, groups: int) -> int:
         return self.last_group if group == groups - 1 else 0xFF
+
+    def is_all(self) -> bool:
+        return True
 
 
 class SomeLegal(Legal):

@@ -14,6 +14,7 @@ from tdlab.base.arrays import Array
 from tdlab.jit import simd
 from tdlab.jit.intrinsics import below, select, signed, unsigned
 from tdlab.jit.part import Fixed, Part, fixed_if_small, shared
+from tdlab.jit.simd import Vector
 from tdlab.kernel.run import Run
 from tdlab.kernel.values.masks import AllLegal, Legal, groups_of
 from tdlab.kernel.values.state_index import Encoder
@@ -26,10 +27,12 @@ def _members(actions: int) -> Array:
     """A row for each set of actions, which repeats the set's members. Every set's size divides its length.
 
     A random column thus gives a uniformly random member without counting the set. Column k is member k.
+    A small table is stored column by column, so that the set needs no multiplying to become an index.
     """
     length = math.lcm(*range(1, actions + 1))
     sets = [[action for action in range(actions) if bits >> action & 1] for bits in range(2**actions)]
-    return shared(np.concatenate([np.resize(np.array(members or [0], np.uint8), length) for members in sets]))
+    rows = [np.resize(np.array(members or [0], np.uint8), length) for members in sets]
+    return np.array(rows, order="F" if actions <= 6 else "C")
 
 
 def row_length(actions: int) -> int:
@@ -44,6 +47,8 @@ class Table(Part):
     groups: int
     width: int
     turns: int
+    set_stride: int
+    turn_stride: int
     members: Array
     legal: Legal
     encoder: Encoder
@@ -62,13 +67,15 @@ class Table(Part):
     ) -> Self:
         """From values as runs × states × `row_length(actions)`."""
         groups, grouped = groups_of(actions), min(actions, 8)
-        last = 2 ** (actions - 8 * (groups - 1)) - 1
+        members, last = _members(grouped), 2 ** (actions - 8 * (groups - 1)) - 1
         return cls(
             actions=fixed_if_small(actions),
             groups=Fixed(groups) if groups <= FEW_GROUPS else groups,
             width=Fixed(row_length(grouped)),
-            turns=Fixed(len(_members(grouped)) >> grouped),
-            members=_members(grouped),
+            turns=Fixed(members.shape[1]),
+            set_stride=Fixed(members.strides[0]),
+            turn_stride=Fixed(members.strides[1]),
+            members=shared(members.ravel("K")),
             legal=legal or AllLegal(Fixed(last) if groups == 1 else last),
             encoder=encoder or Encoder(),
             checked=Fixed(checked),
@@ -174,7 +181,8 @@ class Table(Part):
         return self.legal.group(self.row(state), group, self.groups)
 
     def allows(self, state: int, action: int) -> bool:
-        return self.legal_in(state, self.column(action) >> 3) >> (action & 7) & 1 == 1
+        legal = self.legal_in(state, self.column(action) >> 3)
+        return self.legal.is_all() or legal >> (action & 7) & 1 == 1
 
     def count_legal(self, state: int) -> int:
         count = 0
@@ -182,19 +190,24 @@ class Table(Part):
             count += simd.size(self.legal_in(state, group))
         return count
 
-    def highest_in(self, state: int, group: int) -> float:
-        value: float = simd.highest(self.q, self.start(state, group), self.width, self.legal_in(state, group))
-        return value
+    def vector(self, state: int, group: int) -> Vector:
+        return simd.load(self.q, self.start(state, group), self.width)
+
+    def values_in(self, state: int, group: int) -> Vector:
+        """A group's values, with illegal actions at −inf."""
+        return simd.only(self.vector(state, group), self.legal_in(state, group), -math.inf)
 
     def best(self, state: int) -> float:
         """max Q(s, ·) over the legal actions."""
-        return self.search(state)
-
-    def search(self, state: int) -> float:
-        best = self.highest_in(state, 0)
-        for group in range(1, self.groups):
-            best = max(best, self.highest_in(state, group))
+        best: float = simd.item(self.search(state), 0)
         return best
+
+    def search(self, state: int) -> Vector:
+        """The best value, in every lane."""
+        best = self.values_in(state, 0)
+        for group in range(1, self.groups):
+            best = simd.maximum(self.values_in(state, group), best)
+        return simd.highest(best)
 
     def mean(self, state: int) -> float:
         """Over the legal actions."""
@@ -203,9 +216,9 @@ class Table(Part):
             total += self.get(state, action) if self.allows(state, action) else 0.0
         return total / self.count_legal(state)
 
-    def actions_valued(self, state: int, group: int, value: float) -> int:
+    def actions_valued(self, state: int, group: int, value: float | Vector) -> int:
         """The legal actions of a group that have this value."""
-        equal: int = simd.equal_to(self.q, self.start(state, group), self.width, value)
+        equal: int = simd.equal_to(self.vector(state, group), value)
         return equal & self.legal_in(state, group)
 
     def greedy_in(self, state: int, group: int, best: float) -> int:
@@ -222,14 +235,15 @@ class Table(Part):
         return 1 / self.count_greedy(state) if self.get(state, action) == self.best(state) else 0.0
 
     def member(self, among: int, turn: int) -> int:
-        return signed(self.members[unsigned(among * self.turns + turn)])
+        return signed(self.members[unsigned(among * self.set_stride + turn * self.turn_stride)])
 
     def first_greedy(self, state: int) -> int:
         return self.candidate(state, self.best(state), False, 0)
 
     def candidates(self, state: int, group: int, best: float, explore: bool) -> int:
-        """The greedy actions, or all legal ones: by arithmetic, since no branch predictor can guess ε."""
-        return self.greedy_in(state, group, best) | (self.legal_in(state, group) & -signed(explore))
+        """The greedy actions, or all legal ones: with no branch, since no predictor can guess ε."""
+        among: int = select(explore, self.legal_in(state, group), self.greedy_in(state, group, best))
+        return among
 
     def pick(self, state: int, bits: int, explore: bool) -> int:
         """A uniform choice among the greedy actions or, to explore, among all legal ones."""
@@ -243,10 +257,12 @@ class Table(Part):
 
     def candidate(self, state: int, best: float, explore: bool, turn: int) -> int:
         """The candidate action with this index. Its group is found by arithmetic, to avoid a branch."""
-        found = skipped = total = 0
-        for group in range(self.groups - 1):
-            total += simd.size(self.candidates(state, group, best, explore))
-            if self.groups > FEW_GROUPS and total > turn:
+        among = self.candidates(state, 0, best, explore)
+        found, left = 0, turn
+        for group in range(1, self.groups):
+            is_later = left >= simd.size(among)
+            if self.groups > FEW_GROUPS and not is_later:
                 break
-            found, skipped = found + (total <= turn), select(total <= turn, total, skipped)
-        return 8 * found + self.member(self.candidates(state, found, best, explore), turn - skipped)
+            found, left = found + is_later, select(is_later, left - simd.size(among), left)
+            among = select(is_later, self.candidates(state, group, best, explore), among)
+        return 8 * found + self.member(among, left)
