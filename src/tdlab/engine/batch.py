@@ -103,7 +103,7 @@ class Batch:
         assert self.window is not None
         assert isinstance(self.task.states, Box)
         self.task.states.write(observation, vector := np.empty_like(self.window.vector[0]))
-        if np.isnan(vector).any():
+        if np.count_nonzero(np.isnan(vector)):  # `any` takes three times as long
             raise ValueError(f"{observation!r} holds NaN")
         self.window.vector[0] = vector
         state: int = self.python_step.entry(entry_points.peek)(self.python_step.address)

@@ -71,7 +71,7 @@ class Learner(Part):
         """Enter S′, and choose the action there unless the transition already has one."""
         run.state, run.action = t.next_state, t.next_action
         if not self.target.samples():
-            self.values.recompute(t.next_state)
+            self.update_rule.catch_up(self.values, t)
             run.action = self.choose(run, t.next_state)
 
     # Learning

@@ -64,6 +64,10 @@ class UpdateRule(Part):
     def update(self, values: Table, policy: Policy, target: Target, run: Run, t: Transition) -> Update:
         raise NotImplementedError
 
+    def catch_up(self, values: Table, t: Transition) -> None:
+        """Bring the values of S′ up to date with the update just made."""
+        values.recompute(t.next_state)
+
     def td_error(self, update: Update) -> float:
         """The δ of an update that this rule made. By default, the change in value divided by α."""
         return (update.new - update.old) / update.alpha if update.alpha else 0.0
@@ -131,6 +135,9 @@ class TD0(TDRule):
         ahead = bootstrap_value(values, policy, target, run, t)
         alpha = self.step_size(run, t.state, t.action) * step_ratio(values, policy, target, run, t)
         return self.move_by(values, alpha, t.state, t.action, t.reward, self.gamma, ahead)
+
+    def catch_up(self, values: Table, t: Transition) -> None:
+        values.recompute_after(t.next_state, t.action)
 
 
 class DoubleQ(TDRule):

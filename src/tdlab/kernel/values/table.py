@@ -139,6 +139,9 @@ class Table(Part):
     def recompute(self, state: int) -> None:
         """Bring a state's values up to date with the weights."""
 
+    def recompute_after(self, state: int, action: int) -> None:
+        """`recompute`, where all that has been `set` since the last one is this action, in any state."""
+
     def value_before_update(self, state: int, action: int) -> float:
         """The value of the pair just taken, which an update starts from."""
         return self.get(state, action)
