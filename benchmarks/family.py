@@ -36,8 +36,9 @@ def rules():
     _beside_sarsa("A user's copy of SARSA", 0.9, functools.partial(tdlab.Agent, algo=OwnSarsa))
     _beside_sarsa("4-step SARSA", None, tdlab.Sarsa, n_step=4)
     _beside_sarsa("Monte Carlo", None, tdlab.MonteCarlo)
-    _beside_sarsa("Boltzmann exploration", None, tdlab.Sarsa, explore="boltzmann", epsilon=None)
-    _beside_sarsa("UCB", None, tdlab.QLearning, explore="ucb", epsilon=None)
+    _beside_sarsa("Boltzmann exploration", 0.4, tdlab.Sarsa, explore="boltzmann", epsilon=None)
+    _beside_sarsa("UCB", 0.5, tdlab.QLearning, explore="ucb", epsilon=None)
+    _beside_sarsa("α by visits", 0.7, tdlab.Sarsa, alpha="visits:0.8")
     _beside_sarsa("Falling α and ε", None, tdlab.Sarsa, alpha="linear:0.5:0", epsilon="exponential:1:0.01")
 
 

@@ -33,14 +33,14 @@ def _beside_jax(section, name, env, jax_env, seeds, steps):
 
 
 def one_run():
-    section = Section("One run, beside JAX with one seed", at_least=3)
+    section = Section("One run, beside JAX with one seed", at_least=6)
     for env in ENVS:
         _beside_jax(section, env, env, env, 1, ONE_RUN)
     section.overall()
 
 
 def many_seeds():
-    section = Section("256 seeds on all cores, beside JAX with 256", at_least=6)
+    section = Section("256 seeds on all cores, beside JAX with 256", at_least=8)
     for env in ENVS:
         _beside_jax(section, env, env, env, 256, EACH_OF_MANY)
     section.overall()

@@ -12,7 +12,6 @@ from tdlab.config.settings import Settings
 from tdlab.engine import build_features, model_features
 from tdlab.envs.task import Task
 from tdlab.jit.part import Fixed, records, shared
-from tdlab.jit.vectors import aligned_zeros
 from tdlab.kernel import targets
 from tdlab.kernel.custom import CustomTarget, CustomUpdate
 from tdlab.kernel.given_policies import FunctionPolicy, OffPolicy, TabularPolicy
@@ -73,7 +72,8 @@ def assemble(
     learner = Learner(
         parts.values(), parts.policy(), parts.target(), parts.update_rule(), log, observer, task.cutoff
     )
-    return Job(task.env_for(seeds), learner, new_runs(seeds))
+    env = task.env_for(seeds)
+    return Job(env.for_one_run(task.states.count) if len(seeds) == 1 else env, learner, new_runs(seeds))
 
 
 class _Parts:

@@ -1,19 +1,24 @@
 """The interface of compiled envs, and the envs that sample from a finite model."""
 
+import dataclasses
+import math
 from typing import Any, Self
 
 import numpy as np
 
-from tdlab.base.arrays import Array
+from tdlab.base.arrays import CACHE_LINE, Array
 from tdlab.jit.compiler import compiled
 from tdlab.jit.intrinsics import below, low_half, prefetch, select, signed, unsigned
-from tdlab.jit.part import Part, shared
+from tdlab.jit.part import Fixed, Part, shared
 from tdlab.kernel.run import EnvState, Outcome, env_bits, next_env_bits
 
 ALIAS = np.dtype([("threshold", "u4"), ("other", "u4")])
 
 NEAR_BYTES = 2**22
 """A model of this size stays in a processor's nearer caches."""
+
+ROWS_PER_LINE, MOST_ROWS_AHEAD = CACHE_LINE // 16, 24
+"""How many outcomes a cache line holds, and the most that are worth fetching in order to use one."""
 
 
 class Env(Part):
@@ -36,6 +41,10 @@ class Env(Part):
     def is_large(self) -> bool:
         """In Python: whether its steps mostly wait for memory."""
         return False
+
+    def for_one_run(self, states: int) -> Self:
+        """In Python: the same env, for a run that has no others to take turns with."""
+        return self
 
     def anticipate(self, run: EnvState, action: int, again: bool) -> None:
         """Prefetch the memory that this action's step will read first or, with `again`, second."""
@@ -79,25 +88,30 @@ class Alias(Part):
 
 @compiled
 def _fill_aliases(entries: Array, probability: Array, first: Array) -> None:
-    """Vose's method: an entry with less than its share is topped up from one with more."""
+    """Vose's method: an entry with less than its share is topped up from one with more.
+
+    Each entry is written to both lists but counted in one, since no predictor could guess a branch.
+    """
     longest = 0
     for row in range(len(first) - 1):
         longest = max(longest, first[row + 1] - first[row])
-    share, poor = np.empty(longest), np.empty(longest, np.int64)
+    share, poor, rich = np.empty(longest), np.empty(longest, np.int64), np.empty(longest, np.int64)
     for row in range(len(first) - 1):
-        start, count, waiting = first[row], first[row + 1] - first[row], 0
+        start, count = first[row], first[row + 1] - first[row]
+        waiting = givers = spent = 0
         for k in range(count):
-            share[k], entries[start + k].other = probability[start + k] * count, start + k
-            if share[k] < 1:
-                poor[waiting], waiting = k, waiting + 1
-        for rich in range(count):
-            while share[rich] >= 1 and waiting:
-                k, waiting = poor[waiting - 1], waiting - 1
-                entries[start + k].threshold = min(round(share[k] * 2.0**32), 2**32 - 1)
-                entries[start + k].other = start + rich
-                share[rich] -= 1 - share[k]
-                if share[rich] < 1:
-                    poor[waiting], waiting = rich, waiting + 1
+            own, place = probability[unsigned(start + k)] * count, unsigned(start + k)
+            share[unsigned(k)], entries[place].other = own, place
+            poor[unsigned(waiting)], rich[unsigned(givers)] = k, k
+            waiting, givers = waiting + (own < 1), givers + (own >= 1)
+        while waiting and spent < givers:
+            k, giver = unsigned(poor[unsigned(waiting - 1)]), rich[unsigned(spent)]
+            entry = entries[unsigned(start) + k]
+            entry.threshold, entry.other = min(signed(np.rint(share[k] * 2.0**32)), 2**32 - 1), start + giver
+            share[unsigned(giver)] -= 1 - share[k]
+            is_poor = share[unsigned(giver)] < 1
+            poor[unsigned(waiting - 1)] = giver
+            waiting, spent = waiting - 1 + is_poor, spent + is_poor
 
 
 class Sampler(Part):
@@ -109,11 +123,21 @@ class Sampler(Part):
     def fetch(self, bits: int, pair: int, outcomes: Array, again: bool) -> None:
         """As `Env.anticipate`, for a draw with these bits."""
 
+    def first_row(self, pair: int) -> int:
+        raise NotImplementedError
+
+    def fetch_row(self, row: int, outcomes: Array) -> None:
+        """Prefetch all that a draw reads of this row."""
+        prefetch(outcomes, row)
+
 
 class UniformSampler(Sampler):
     """Every pair has `tickets` equally likely rows. Outcomes are repeated in proportion to probability."""
 
     tickets: int
+
+    def first_row(self, pair: int) -> int:
+        return pair * self.tickets
 
     def draw(self, run: EnvState, pair: int, outcomes: Array) -> int:
         return pair if self.tickets == 1 else pair * self.tickets + below(env_bits(run), self.tickets)
@@ -133,6 +157,13 @@ class AliasSampler(Sampler):
         first = self.first[unsigned(pair)]
         return first, self.first[unsigned(pair + 1)] - first
 
+    def first_row(self, pair: int) -> int:
+        return self.rows(pair)[0]
+
+    def fetch_row(self, row: int, outcomes: Array) -> None:
+        prefetch(outcomes, row)
+        prefetch(self.alias.entries, row)
+
     def fetch(self, bits: int, pair: int, outcomes: Array, again: bool) -> None:
         first, count = self.rows(pair)
         if again:
@@ -147,13 +178,14 @@ class AliasSampler(Sampler):
 
 
 class Tabular(Env):
-    """A finite model."""
+    """A finite model. On entering a state it prefetches `rows_ahead` of its outcomes, whatever the action."""
 
     actions: int
     sampler: Sampler
     outcomes: Array
     starts: Array
     start_alias: Alias
+    rows_ahead: int = Fixed(0)
 
     def reset(self, run: EnvState) -> int:
         bits = env_bits(run)
@@ -166,7 +198,21 @@ class Tabular(Env):
             unsigned(self.sampler.draw(run, run.position * self.actions + action, self.outcomes))
         ]
         run.position = row.next_state
+        if self.rows_ahead:
+            self.fetch_ahead(run.position)
         return Outcome(run.position, row.reward, row.terminated, row.goal, row.hazard)
+
+    def fetch_ahead(self, state: int) -> None:
+        first = self.sampler.first_row(state * self.actions)
+        for row in range(0, self.rows_ahead + ROWS_PER_LINE - 1, ROWS_PER_LINE):
+            self.sampler.fetch_row(first + min(row, self.rows_ahead - 1), self.outcomes)
+
+    def for_one_run(self, states: int) -> Self:
+        """With a large model, the wait for its outcomes then overlaps the wait for the state's values."""
+        rows = math.ceil(len(self.outcomes) / max(states, 1))
+        if self.outcomes.nbytes <= NEAR_BYTES or rows > MOST_ROWS_AHEAD:
+            return self
+        return dataclasses.replace(self, rows_ahead=Fixed(rows))
 
     def is_large(self) -> bool:
         return isinstance(self.sampler, AliasSampler) and self.outcomes.nbytes > NEAR_BYTES
