@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import tdlab
+from tdlab.base.arrays import aligned_zeros
 from tdlab.jit.compiler import dispatcher
-from tdlab.jit.vectors import aligned_zeros, dot
+from tdlab.jit.dot import dot
 
 GRIDS = [
     (2,),

@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.base.arrays import Array
+from tdlab.base.arrays import Array, aligned_zeros
 from tdlab.config.features import UNITS, Fourier, Network, Rbf, Tiles, default_displacement
 from tdlab.config.settings import Settings
 from tdlab.engine import custom_features, model_features
 from tdlab.engine.bounds import per_dimension, with_vectors
 from tdlab.envs.task import Task
 from tdlab.jit.part import Fixed, fixed_if_small, shared
-from tdlab.jit.vectors import aligned_zeros
 from tdlab.kernel.run import WEIGHTS, streams
 from tdlab.kernel.values.approximation import Bounds, Function
 from tdlab.kernel.values.bases import BLOCK, REACH, FourierBasis, RbfBasis

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from tdlab.base.arrays import Array
+from tdlab.base.arrays import Array, aligned_zeros
+from tdlab.jit import simd
 from tdlab.jit.intrinsics import rarely, select, signed, unsigned
 from tdlab.jit.part import Part, records, widened
-from tdlab.jit.vectors import aligned_zeros, fade
 from tdlab.kernel.run import Run
 from tdlab.kernel.schedules import Schedule
 from tdlab.kernel.values.table import Table
@@ -132,10 +132,10 @@ class SparseTraces(TraceStorage):
         for first in range(0, count - 3, 4):
             for k in range(4):
                 self.credit(values, run, alpha, error, first + k)
-            fade(self.listed.size, first, 4, decay, FAINT)
+            self.store(first, simd.multiply(simd.load(self.listed.size, first, 4), decay))
         for place in range(count & -4, count):
             self.credit(values, run, alpha, error, place)
-            fade(self.listed.size, place, 1, decay, FAINT)
+            self.store(place, simd.multiply(simd.load(self.listed.size, place, 1), decay))
         if rarely((run.length + 1) % PRUNING_STEPS == 0 or decay == 0):
             self.prune()
 
@@ -144,7 +144,13 @@ class SparseTraces(TraceStorage):
         state, action = values.pair_of(weight)
         values.add_to_weight(weight, alpha.at(run, state, action) * error * size)
 
+    def store(self, first: int, sizes: simd.Vector) -> None:
+        """Write neighbouring traces, with 0 for the faint ones."""
+        live = simd.above(simd.maximum(sizes, simd.multiply(sizes, -1.0)), FAINT)
+        simd.store(self.listed.size, first, simd.only(sizes, live, 0.0))
+
     def prune(self) -> None:
+        """Take the traces that are 0 out of the list."""
         kept = 0
         for place in range(self.live.count):
             size = self.listed.size[unsigned(place)]

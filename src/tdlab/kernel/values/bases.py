@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from tdlab.base.arrays import Array
+from tdlab.jit.dot import dot
 from tdlab.jit.intrinsics import unsigned
-from tdlab.jit.vectors import dot
 from tdlab.kernel.values.approximation import Bounds, Function
 
 BLOCK = 64

@@ -5,8 +5,8 @@ from typing import Any
 
 from tdlab.base.arrays import Array
 from tdlab.jit.compiler import inlined
+from tdlab.jit.dot import dot
 from tdlab.jit.intrinsics import below, call, folded_product, rarely, unsigned, where_is
-from tdlab.jit.vectors import dot
 from tdlab.kernel.run import NAN_OBSERVATION, Run, halt
 from tdlab.kernel.values.approximation import Bounds, Function
 from tdlab.kernel.values.state_index import Encoder

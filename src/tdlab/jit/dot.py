@@ -1,28 +1,19 @@
-"""Vector instructions on weights and traces, whose results are the same on every processor.
+"""A dot product in vector instructions, which adds in the same order on every processor.
 
 LLVM vectorises a loop that treats each item on its own, but not a sum: that would change its rounding.
 """
 
-import math
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from tdlab.base.arrays import Array
 from tdlab.jit.simd import INDEX, WORD
 
 WIDTHS = (16, 4, 1)
 """The numbers of running sums. Each takes as many items as it can, and leaves the rest to the next."""
-
-
-def aligned_zeros(*shape: int) -> Array:
-    """Zeros that start at a cache line. A vector that straddles two lines takes two reads."""
-    block = np.zeros(math.prod(shape) + 7)
-    return block[-block.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -30,8 +21,12 @@ def dot(typing: Any, weights: Any, first: Any, x: Any) -> Any:
     """Σ weights[first + k] × x[k]."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        left = context.make_array(weights)(context, builder, arguments[0])
         right = context.make_array(x)(context, builder, arguments[2])
-        factors = _slice(context, builder, weights, arguments, right.nitems), right.data
+        if context.enable_boundscheck:
+            for index in (arguments[1], builder.add(arguments[1], builder.sub(right.nitems, WORD(1)))):
+                cgutils.do_boundscheck(context, builder, index, left.nitems)
+        factors = builder.gep(left.data, [arguments[1]]), right.data
         sums, done = ir.VectorType(ir.DoubleType(), WIDTHS[0])(None), WORD(0)
         for width in WIDTHS:
             running = cgutils.alloca_once_value(builder, _folded(builder, sums, width))
@@ -45,37 +40,6 @@ def dot(typing: Any, weights: Any, first: Any, x: Any) -> Any:
         return builder.extract_element(sums, INDEX(0))
 
     return types.float64(weights, types.int64, x), generate
-
-
-@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
-def fade(typing: Any, sizes: Any, first: Any, width: Any, factor: Any, least: Any) -> Any:
-    """Multiply sizes[first : first + width] by a factor. Those that are then within ±`least` become 0."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        count = width.literal_value
-        data = _slice(context, builder, sizes, arguments, WORD(count))
-        faded = builder.fmul(_load(builder, data, WORD(0), count), _repeated(builder, arguments[3], count))
-        kind, name = ir.FunctionType(faded.type, [faded.type]), f"llvm.fabs.v{count}f64"
-        magnitudes = builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [faded])
-        is_kept = builder.fcmp_ordered(">", magnitudes, _repeated(builder, arguments[4], count))
-        kept = builder.select(is_kept, faded, faded.type(None))
-        builder.store(kept, builder.bitcast(data, faded.type.as_pointer()), align=8)
-
-    return types.void(sizes, types.int64, width, types.float64, types.float64), generate
-
-
-def _slice(context: Any, builder: Any, kind: Any, arguments: Any, length: Any) -> Any:
-    """The address of array[first : first + length], where the arguments start with that array and index."""
-    array, first = context.make_array(kind)(context, builder, arguments[0]), arguments[1]
-    if context.enable_boundscheck:
-        for end in (first, builder.add(first, builder.sub(length, WORD(1)))):
-            cgutils.do_boundscheck(context, builder, end, array.nitems)
-    return builder.gep(array.data, [first])
-
-
-def _repeated(builder: Any, number: Any, width: int) -> Any:
-    vector = builder.insert_element(ir.VectorType(number.type, width)(None), number, INDEX(0))
-    return builder.shuffle_vector(vector, vector, ir.VectorType(INDEX, width)(None))
 
 
 def _keep_rolled(branch: Any) -> None:
