@@ -68,3 +68,19 @@ def test_aligned_zeros_start_at_a_cache_line():
     for length in range(1, 20):
         zeros = aligned_zeros(3, length)
         assert (zeros.ctypes.data % 64, zeros.shape, zeros.any()) == (0, (3, length), False)
+
+
+@pytest.mark.parametrize("trace", ["watkins", "peng", "retrace"])
+def test_q_lambda_sees_a_change_of_shared_weights_between_its_steps(trace):
+    """Raising every action's value alike, before the last step, leaves the errors that traces carry alone."""
+    learned = []
+    for rise in (0, -5):
+        agent = tdlab.QLearning(
+            actions=2, features="fourier:1", low=[0], high=[1], lam=0.9, trace=trace, seed=0
+        )
+        agent.epsilon, weights = 0, agent.batch.job.learner.values.function.weights[0]
+        agent.act([0.2]), agent.observe([0.9], 0.0), agent.act([0.9])
+        weights[::2] += rise
+        agent.observe(None, 1.0 + rise, terminated=True)
+        learned.append(weights - [rise, 0, rise, 0])
+    np.testing.assert_allclose(*learned, atol=1e-14)

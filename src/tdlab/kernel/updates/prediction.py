@@ -84,6 +84,7 @@ class ImportanceTraces(Traces):
         ahead = bootstrap_value(values, policy, target, run, t)
         error, ratio = t.reward + self.gamma * ahead - old, step_ratio(values, policy, target, run, t)
         if not (values.is_of_states() or target.samples()):  # the last δ did not depend on this action
+            self.best_before_update(values, t.state)  # a greedy target's ratio compares all the actions
             self.traces.scale(self.carried(target.ratio(values, policy, run, t.state, t.action)))
         self.mark(
             values, Visit(t.state, t.action, old, alpha, error, values.gradient(t.state, t.action)), 1.0, 1.0

@@ -60,6 +60,12 @@ class Traces(TDRule):
     def spread(self, values: Table, run: Run, error: float) -> None:
         self.traces.spread(values, run, self.alpha, error, self.gamma * self.lam)
 
+    def best_before_update(self, values: Table, state: int) -> float:
+        """max Q(S, ·). In self-play, another player may have changed the weights since A was chosen."""
+        for action in range(values.actions):
+            values.value_before_update(state, action)
+        return values.best(state)
+
     def assign(self, values: Table, run: Run, visit: Visit) -> None:
         raise NotImplementedError
 
@@ -161,7 +167,7 @@ class Watkins(Traces):
     """
 
     def assign(self, values: Table, run: Run, visit: Visit) -> None:
-        if visit.old < values.best(visit.state):
+        if visit.old < self.best_before_update(values, visit.state):
             self.forget()
         self.mark(values, visit, 0.0 if values.is_binary() else 1.0, 1.0)
         self.spread(values, run, visit.error)
@@ -176,6 +182,6 @@ class Peng(Traces):
 
     def assign(self, values: Table, run: Run, visit: Visit) -> None:
         self.mark(values, visit, 0.0 if values.is_binary() else 1.0, 0.0)
-        self.spread(values, run, visit.error + visit.old - values.best(visit.state))
+        self.spread(values, run, visit.error + visit.old - self.best_before_update(values, visit.state))
         self.push(values, visit, visit.error)
         self.mark(values, visit, 1.0, self.gamma * self.lam)
