@@ -55,7 +55,7 @@ class Basis(Function):
         return self.step_share
 
 
-def grid(shape: Any) -> Array:
+def _grid(shape: Array) -> Array:
     """A row of whole numbers for each point of a grid."""
     return np.indices(shape, float).reshape(len(shape), -1).T
 
@@ -73,7 +73,7 @@ class FourierBasis(Basis):
 
     @property
     def points(self) -> Array:
-        return grid(self.shape)
+        return _grid(self.shape)
 
     def expand(self, x: Array) -> None:
         known, turn = 1, 1 + 0j
@@ -111,11 +111,11 @@ class RbfBasis(Basis):
 
     @property
     def points(self) -> Array:
-        return grid(self.shape) * (1 / (self.shape - 1))
+        return np.asarray(_grid(self.shape) * (1 / (self.shape - 1)))
 
     @property
     def widths(self) -> Array:
-        return self.width * (1 / (self.shape - 1))
+        return np.asarray(self.width * (1 / (self.shape - 1)))
 
     def expand(self, x: Array) -> None:
         self.work[self.box.dimensions & 1, 0], known = 1.0, 1
