@@ -57,7 +57,7 @@ def tally(log: Dataset) -> TransitionCounts:
         raise ValueError(f"the log's rewards are too large to add up, such as {largest:g}; scale them down")
     keys = log.pair * (states + 2)
     keys += log.target
-    codes, distinct = pd.factorize(keys, size_hint=1024)
+    codes, distinct = pd.factorize(keys, size_hint=min(len(keys), 4 * states * actions))
     # Deviations from one of a transition's own rewards are exactly 0 if its rewards are all equal.
     example = np.empty(len(distinct))
     example[codes] = log.reward

@@ -64,6 +64,8 @@ class Dataset:
                 f"Rows that stop with no next state add only their reward, and support no action by "
                 f"themselves: {np.count_nonzero(unknown):,}."
             )
+        arrivals = np.zeros(states + 1, np.int64)  # the last entry takes the unknown ones
+        np.add.at(arrivals, steps.next_state, 1)
         return cls(
             Path(steps.name).name,
             steps.states,
@@ -72,7 +74,7 @@ class Dataset:
             steps.reward[kept],
             target,
             np.bincount(firsts, minlength=states) / len(firsts),
-            np.bincount(steps.next_state + 1, minlength=states + 1)[1:],
+            arrivals[:-1],
             len(firsts),
             notes,
         )

@@ -129,5 +129,5 @@ def _luck(fits: list[Floats], error: Floats, shares: Floats, visits: Floats) -> 
         return np.zeros((2, 1)), 0.0
     scores = fits[int(np.argmax(agreements))][choices]
     part = min((agreement - MAYBE_FITTED) / (LIKELY_FITTED - MAYBE_FITTED), 1)
-    gained = np.array([luck(fits[-1][choices], error, scores, h) for h in PERTURBATIONS])
+    gained = luck(fits[-1][choices], error, scores, PERTURBATIONS)
     return part * visits * gained, float(agreement)

@@ -1,5 +1,6 @@
 """The noise that a log shows in its action values, and how much luck it lends to the best-looking action."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -62,8 +63,8 @@ class Noise(NamedTuple):
         return np.asarray(np.maximum(1 - 2 * ratio, 0))
 
 
-def luck(q: Floats, error: Floats, scores: Floats, h: float) -> Floats:
-    """For each row of `q`, how much the action with the best score is overestimated.
+def luck(q: Floats, error: Floats, scores: Floats, perturbations: Sequence[float]) -> Floats:
+    """For each perturbation h and each row of `q`, how much the action with the best score is overestimated.
 
     With ε drawn like the errors, q + hε and q − ε/h are independent (data fission: Leiner et al. 2023).
     So an action that is chosen by the first is scored fairly by the second. That is like choosing on
@@ -72,12 +73,13 @@ def luck(q: Floats, error: Floats, scores: Floats, h: float) -> Floats:
     """
     generator, rows = np.random.default_rng(0), np.arange(len(q))
     draws = int(np.clip(DRAWS // max(q.size, 1), 8, 512)) // 2
-    fair = np.zeros(len(q))
+    fair, first_of_row = np.zeros((len(perturbations), len(q))), rows * q.shape[1]
     for _ in range(draws):
         drawn = error * generator.standard_normal(q.shape)
         for epsilon in (drawn, -drawn):
-            chosen = (scores + h * epsilon).argmax(axis=1)
-            fair += q[rows, chosen] - epsilon[rows, chosen] / h
+            for total, h in zip(fair, perturbations, strict=True):
+                chosen = first_of_row + (scores + h * epsilon).argmax(axis=1)
+                total += q.take(chosen) - epsilon.take(chosen) / h
     best, tried = scores.argmax(axis=1), np.isfinite(q)
     gained, own = q[rows, best] - fair / (2 * draws), error[rows, best]
     is_best_known = own <= np.where(tried, error, np.inf).min(axis=1)

@@ -22,7 +22,9 @@ class Labelled(NamedTuple):
     def renumbered(self, numbers: dict[Any, int]) -> NDArray[Any]:
         """The codes under another numbering of the labels. A label that it lacks gets −1."""
         renumbering = np.array([*(numbers.get(label, -1) for label in self.labels), -1], np.int32)
-        return np.asarray(renumbering.take(self.codes))
+        if np.array_equal(renumbering[:-1], np.arange(len(self.labels))):
+            return self.codes
+        return np.asarray(renumbering[self.codes])  # `take` would first copy the codes as int64
 
 
 def of_text(column: Any) -> Labelled:
@@ -41,16 +43,24 @@ def of_values(column: Any) -> Labelled:
     if column.dtype == np.int64 and len(values := column.to_numpy()):
         low, high = min(int(values.min()), 0), int(values.max())
         if high - low < len(values) // 16:  # small numbers serve as their own codes, with no hashing
-            codes, occurs = values - low if low else values, np.zeros(high - low + 1, np.bool_)
-            occurs[codes] = True
-            return Labelled(
-                codes, [low + code if found else None for code, found in enumerate(occurs.tolist())]
-            )
+            codes = values - low if low else values
+            occurs = occurring(codes, high - low + 1).tolist()
+            return Labelled(codes, [low + code if found else None for code, found in enumerate(occurs)])
     try:
         codes, distinct = column.factorize()
     except TypeError:  # lists or arrays
         codes, distinct = column.map(plain_value).factorize()
     return Labelled(codes, [plain_value(label) for label in distinct.tolist()])
+
+
+def occurring(codes: NDArray[Any], count: int) -> NDArray[np.bool_]:
+    """For each number below `count`, whether it is among the codes. Often the first rows hold them all."""
+    occurs, block = np.zeros(count, np.bool_), max(count, 2**16)
+    for start in range(0, len(codes), block):
+        occurs[codes[start : start + block]] = True
+        if occurs.all():
+            break
+    return occurs
 
 
 def with_ints(columns: Sequence[Labelled], kind: type, decimal: str | None) -> Sequence[Labelled]:
@@ -59,7 +69,7 @@ def with_ints(columns: Sequence[Labelled], kind: type, decimal: str | None) -> S
     If the `decimal` mark is a comma, 3,0 is whole. 3.000 is then left alone, as it may mean 3000.
     """
     numbers = {}
-    for label in (label for column in columns for label in column.labels if isinstance(label, kind)):
+    for label in {label for column in columns for label in column.labels if isinstance(label, kind)}:
         spelled: Any = label
         if decimal == "," and isinstance(label, str):
             spelled = None if label.endswith(".000") else re.sub(",(00?)$", r".\1", label)
@@ -90,7 +100,7 @@ def joined(parts: Sequence[Labelled]) -> Labelled:
 def in_order(*columns: Labelled) -> list[Labelled]:
     """The columns under one shared numbering, sorted by label so that the order of rows does not matter."""
     distinct = dict.fromkeys(label for column in columns for label in column.labels if label is not None)
-    labels = sorted(distinct, key=_rank)
+    labels = sorted(distinct, key=None if set(map(type, distinct)) == {int} else _rank)
     numbers = {label: code for code, label in enumerate(labels)}
     return [Labelled(column.renumbered(numbers), labels) for column in columns]
 

@@ -44,8 +44,17 @@ def listed(named: Columns) -> list[Any]:
 
 def known_among(cells: Iterable[str], named: Mapping[str, Columns]) -> set[str]:
     """Those of the cells that look like headers."""
-    own = {plain(name) for names in named.values() for name in listed(names)}
-    return {header for header in map(plain, cells) if header and (header in ROLES or header in own)}
+    return _known(named).intersection(map(plain, cells))
+
+
+def may_name_columns(line: str, named: Mapping[str, Columns]) -> bool:
+    """False if no cell of the line can look like a header, wherever the line is split."""
+    letters = plain(line)
+    return any(header in letters for header in _known(named))
+
+
+def _known(named: Mapping[str, Columns]) -> set[str]:
+    return {*ROLES, *(plain(name) for names in named.values() for name in listed(names))} - {""}
 
 
 def assign(

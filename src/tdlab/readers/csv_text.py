@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tdlab.base.files import LINE_END
-from tdlab.readers.columns import Columns, known_among
+from tdlab.readers.columns import Columns, known_among, may_name_columns
 
 MAX_BYTES = 2**33
 DELIMITERS = "\t;,|"
@@ -34,6 +34,8 @@ def find_header(text: str, named: Mapping[str, Columns]) -> Header | None:
     sniffer.preferred = list(DELIMITERS)
     lines = itertools.islice(re.finditer(rf"([^\r\n]*)(?:{LINE_END}|$)", text[: 2**18]), HEADER_WITHIN)
     for row, line in enumerate(lines, 1):
+        if candidates and not may_name_columns(line[1], named):  # sniffing is slow
+            continue
         try:
             dialect = sniffer.sniff(line[1][:2000], DELIMITERS)
             cells = next(csv.reader([line[1]], delimiter=dialect.delimiter, skipinitialspace=True))
@@ -62,7 +64,7 @@ def parse(path: str, text: str, named: Mapping[str, Columns]) -> tuple[Any, str]
         text = text[: header.end] + re.sub(f'(?<=[{header.delimiter}]) +(?="[^"])', "", text[header.end :])
     if header.end == len(text):
         return pd.DataFrame(columns=header.cells), header.delimiter
-    data = pa.scalar(text, pa.large_string()).as_buffer()  # Arrow's threads must hold no Python object
+    data = pa.array([text], pa.large_string()).buffers()[2]  # Arrow's threads must hold no Python object
     quoted = text.find('"', header.end) >= 0
     table, rows = _numbered_rows(path, data[len(text[: header.end].encode()) :], header, quoted)
     if len(table) and "\n" in table[-1][-1].as_py() and not text.rstrip().endswith('"'):
@@ -75,6 +77,8 @@ def parse(path: str, text: str, named: Mapping[str, Columns]) -> tuple[Any, str]
 
 def _numbered_rows(source: str, data: Any, header: Header, quoted: bool) -> tuple[Any, Any]:
     """An Arrow table, and the number of each of its rows."""
+    import pandas as pd
+
     uneven: list[Any] = []
 
     def skip_if_blank(row: Any) -> str:
@@ -83,7 +87,7 @@ def _numbered_rows(source: str, data: Any, header: Header, quoted: bool) -> tupl
 
     with contextlib.suppress(ValueError):
         table = _cells(data, header, quoted, None)
-        return table, np.arange(header.row + 1, header.row + 1 + len(table))
+        return table, pd.RangeIndex(header.row + 1, header.row + 1 + len(table))
     try:
         table = _cells(data, header, quoted, skip_if_blank)
     except ValueError as error:

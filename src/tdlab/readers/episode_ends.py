@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tdlab.readers.categories import occurring
 from tdlab.readers.flags import PossibleEnds
 from tdlab.readers.transitions import TransitionTable
 
@@ -55,8 +56,7 @@ class OrderedRows:
     @cached_property
     def never_left(self) -> Flags:
         """For each state, whether no row starts in it. An extra last entry stands for an empty next state."""
-        never_left = np.ones(len(self.states) + 1, np.bool_)
-        never_left[self.state] = False
+        never_left = np.append(~occurring(self.state, len(self.states)), True)
         if isinstance(self.states, np.ndarray):  # real numbers do not repeat, so that shows nothing
             never_left[:-1] = False
         return never_left
