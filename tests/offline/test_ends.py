@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import tdlab
-from tdlab.offline.fit import fit_log
 
 
 def frame(rows, *more):
@@ -13,7 +12,7 @@ def frame(rows, *more):
 
 
 def values(fit):
-    return dict(zip(fit.states, fit.values.tolist(), strict=True))
+    return dict(zip(fit.states, fit.v.tolist(), strict=True))
 
 
 def shop(header):
@@ -26,19 +25,19 @@ def model_value(table, **options):
 
 @pytest.mark.parametrize("header", ["IsTerminated", "Game Over", "episode_end", "absorbing"])
 def test_ends_under_another_header_are_recognised(header):
-    assert values(fit_log(shop(header), gamma=0.75))["x"] == pytest.approx(4.5)
+    assert values(tdlab.fit(shop(header), gamma=0.75))["x"] == pytest.approx(4.5)
     assert model_value(shop(header)) == pytest.approx(4.5)
 
 
 def test_any_other_flag_is_asked_about_and_each_answer_is_taken():
     table = shop("sold")
-    for read in (fit_log, model_value):
+    for read in (tdlab.fit, model_value):
         with pytest.raises(ValueError, match=r"row 0: 'sold' is true here.*terminated='sold'"):
             read(table)
     for answer, value in [({"terminated": "sold"}, 4.5), ({"terminal": []}, 16)]:
-        assert values(fit_log(table, gamma=0.75, **answer))["x"] == pytest.approx(value)
+        assert values(tdlab.fit(table, gamma=0.75, **answer))["x"] == pytest.approx(value)
         assert model_value(table, **answer) == pytest.approx(value)
-    assert values(fit_log(table, gamma=0.75, ends="truncated"))["x"] == pytest.approx(16)
+    assert values(tdlab.fit(table, gamma=0.75, ends="truncated"))["x"] == pytest.approx(16)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +50,7 @@ def test_any_other_flag_is_asked_about_and_each_answer_is_taken():
     ],
 )
 def test_a_column_that_is_no_end_raises_no_question(table):
-    assert values(fit_log(table, gamma=0.75))["x"] == pytest.approx(16)
+    assert values(tdlab.fit(table, gamma=0.75))["x"] == pytest.approx(16)
     assert model_value(table) == pytest.approx(16)
 
 
@@ -59,9 +58,9 @@ def test_a_flag_that_the_rows_show_to_be_no_end_raises_no_question():
     rng = np.random.default_rng(0)
     walk = rng.integers(3, size=201)
     log = pd.DataFrame({"s": walk[:-1], "a": 0, "r": 1, "sp": walk[1:], "rain": rng.random(200) < 0.3})
-    assert fit_log(log).summary.value == pytest.approx(100)
+    assert tdlab.fit(log).summary.value == pytest.approx(100)
     numbered = pd.concat([shop("sold").assign(episode=n, timeout=[0, 0, 1]) for n in (1, 2)])
-    assert values(fit_log(numbered, gamma=0.75))["x"] == pytest.approx(16)
+    assert values(tdlab.fit(numbered, gamma=0.75))["x"] == pytest.approx(16)
     for flag in ([0, 1], [1, 0]):
         chain = frame([("x", "go", 1, "y"), ("y", "go", 4, "z")]).assign(rain=flag)
         assert model_value(chain) == pytest.approx(4)
@@ -71,16 +70,16 @@ def test_done_in_shuffled_rows_is_asked_about_if_a_transition_has_both():
     rows = [("a", "go", 1, "b", 0), ("a", "go", 1, "b", 1), ("b", "go", 1, "a", 0), ("b", "go", 1, "a", 0)]
     log = frame(rows, "done")
     with pytest.raises(ValueError, match="row 1: done may be a time limit"):
-        fit_log(log)
-    assert fit_log(log, ends="truncated").summary.value == pytest.approx(100)
-    assert values(fit_log(log, gamma=1, terminal=["a"]))["b"] == pytest.approx(1)
-    assert values(fit_log(log, gamma=1, ends="terminated"))["a"] == pytest.approx(3)
-    assert values(fit_log(log.assign(done=[1, 1, 0, 0]), gamma=1))["b"] == pytest.approx(2)
+        tdlab.fit(log)
+    assert tdlab.fit(log, ends="truncated").summary.value == pytest.approx(100)
+    assert values(tdlab.fit(log, gamma=1, terminal=["a"]))["b"] == pytest.approx(1)
+    assert values(tdlab.fit(log, gamma=1, ends="terminated"))["a"] == pytest.approx(3)
+    assert values(tdlab.fit(log.assign(done=[1, 1, 0, 0]), gamma=1))["b"] == pytest.approx(2)
 
 
 def test_a_misspelt_terminal_state_is_named_among_many():
     rows = [("a", "go", 1, f"end{n}", True) for n in range(30)] * 2 + [("a", "go", 1, "wno", True)]
-    assert "Taken as terminal: states 'wno', 'end0'" in str(fit_log(frame(rows, "terminated")))
+    assert "Taken as terminal: states 'wno', 'end0'" in str(tdlab.fit(frame(rows, "terminated")))
 
 
 def machine(*more):
@@ -96,33 +95,34 @@ def machine(*more):
 @pytest.mark.parametrize("algo", ["q-learning", "sarsa"])
 @pytest.mark.parametrize("gamma", [0, 0.5, 0.99, 1])
 def test_a_row_in_which_the_log_stops_changes_no_value(algo, gamma):
-    stopped = fit_log(machine(("a", "good", 10, "b", False)), algo, gamma=gamma)
-    whole = fit_log(machine(), algo, gamma=gamma)
+    stopped = tdlab.fit(machine(("a", "good", 10, "b", False)), algo, gamma=gamma)
+    whole = tdlab.fit(machine(), algo, gamma=gamma)
     if algo == "q-learning":
         assert stopped.q[0] == pytest.approx(whole.q[0])
     assert stopped.actions[stopped.q[0].argmax()] == "good"
-    assert values(stopped)["b"] == pytest.approx(0.9 * values(whole)["a"])
+    of_a = whole.summary.behaviour_value if algo == "sarsa" else whole.state_value("a")
+    assert stopped.state_value("b") == pytest.approx(0.9 * of_a)
 
 
 def test_nor_do_a_few_steps_before_it_stops():
-    fit = fit_log(machine(("a", "good", 10, "b", False), ("b", "good", 10, "c", False)), gamma=1)
+    fit = tdlab.fit(machine(("a", "good", 10, "b", False), ("b", "good", 10, "c", False)), gamma=1)
     assert values(fit) == pytest.approx({"a": 610 / 6, "b": 100, "c": 90})
 
 
 @pytest.mark.parametrize("gamma", [0.9, 1])
 def test_an_action_that_often_leads_to_the_unknown_is_no_lure(gamma):
     for leaps in (["b"], ["b", "c", "a"] * 10):
-        fit = fit_log(machine(*[("a", "leap", 12, state, False) for state in leaps]), gamma=gamma)
+        fit = tdlab.fit(machine(*[("a", "leap", 12, state, False) for state in leaps]), gamma=gamma)
         assert fit.actions[fit.q[0].argmax()] == "good"
 
 
 def test_a_dead_end_with_nothing_to_go_by():
     log = frame([("a", "stay", -1, "a"), ("a", "leave", 5, "far")])
-    assert values(fit_log(log, gamma=0.9))["far"] == pytest.approx(-10)
+    assert values(tdlab.fit(log, gamma=0.9))["far"] == pytest.approx(-10)
     with pytest.raises(ValueError, match=r"state 'far'.*dead_end_value="):
-        fit_log(log, gamma=1)
-    assert values(fit_log(log, gamma=1, dead_end_value=2)) == pytest.approx({"a": 7, "far": 2})
-    assert values(fit_log(frame([("a", "go", -2, "b")]), gamma=0.5)) == pytest.approx({"a": -4, "b": -4})
+        tdlab.fit(log, gamma=1)
+    assert values(tdlab.fit(log, gamma=1, dead_end_value=2)) == pytest.approx({"a": 7, "far": 2})
+    assert values(tdlab.fit(frame([("a", "go", -2, "b")]), gamma=0.5)) == pytest.approx({"a": -4, "b": -4})
 
 
 @pytest.mark.parametrize("elsewhere", [[], [("a", "bad", 0, "z", 0)]])
@@ -135,5 +135,5 @@ def test_a_bad_row_elsewhere_makes_no_catastrophe_of_a_stop(elsewhere):
 @pytest.mark.parametrize("stops", [5, 7, 40])
 def test_many_stops_leave_a_usual_action_its_value(stops):
     rows = [("a", "good", 10, "a", 0), ("a", "meh", 9, "a", 0)] * 50 + [("a", "bad", -1000, "a", 0)]
-    fit = fit_log(frame(rows + [("a", "good", 10, f"b{n}", 0) for n in range(stops)], "terminated"))
+    fit = tdlab.fit(frame(rows + [("a", "good", 10, f"b{n}", 0) for n in range(stops)], "terminated"))
     assert values(fit)["a"] == pytest.approx(1000)

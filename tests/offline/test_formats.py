@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 import tdlab
-from tdlab.offline.fit import fit_log
 from tdlab.readers import csv_text, formats
 from tdlab.spaces.labels import Labels
 
@@ -40,7 +39,7 @@ def written(text, name="t.csv"):
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_log_with_gaps_has_int_labels(name):
     WRITERS[name](GAPS, name)
-    fit = fit_log(name, gamma=0.9)
+    fit = tdlab.fit(name, gamma=0.9)
     assert repr((fit.states, fit.actions)) == "([1, 2], [0, 5])"
     assert fit.q[0] == pytest.approx([9, 1.5])
 
@@ -55,19 +54,19 @@ def test_a_model_keeps_text_that_looks_like_something_else(name, command):
 
 def test_json_lines_may_have_spaces_around_a_label_and_an_empty_next_state():
     GAPS.assign(s=[" x", "y", "x "], sp=["y", "", ""]).to_json("t.jsonl", orient="records", lines=True)
-    assert fit_log("t.jsonl").states == ["x", "y"]
+    assert tdlab.fit("t.jsonl").states == ["x", "y"]
 
 
 def test_floats_in_a_frame_are_ints_only_if_all_are_whole():
-    assert repr(fit_log(GAPS.astype(float)).states) == "[1, 2]"
-    assert repr(fit_log(GAPS.assign(s=[1.0, 2.0, 1.5])).states) == "[1.0, 1.5, 2.0]"
+    assert repr(tdlab.fit(GAPS.astype(float)).states) == "[1, 2]"
+    assert repr(tdlab.fit(GAPS.assign(s=[1.0, 2.0, 1.5])).states) == "[1.0, 1.5, 2.0]"
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.jsonl", "t.parquet"])
 def test_long_integers_stay_exact(name):
     large = 2**62
     WRITERS[name](GAPS.assign(s=GAPS.s + large, sp=pd.array([large + 2, large + 3, None], "Int64")), name)
-    assert fit_log(name).states == [large + 1, large + 2, large + 3]
+    assert tdlab.fit(name).states == [large + 1, large + 2, large + 3]
 
 
 def test_each_column_of_a_state_is_judged_alone_and_text_finds_it():
@@ -103,11 +102,11 @@ def test_the_sheet_with_the_table_is_read_and_two_are_asked_about():
     with pd.ExcelWriter("t.xlsx") as book:
         pd.DataFrame({"About": ["March"]}).to_excel(book, sheet_name="notes")
         GAPS.to_excel(book, sheet_name="march")
-    assert fit_log("t.xlsx").summary.rows == 3
+    assert tdlab.fit("t.xlsx").summary.rows == 3
     with pd.ExcelWriter("t.xlsx", mode="a") as book:
         GAPS.to_excel(book, sheet_name="april")
     with pytest.raises(ValueError, match="the sheets 'march', 'april' could each"):
-        fit_log("t.xlsx")
+        tdlab.fit("t.xlsx")
 
 
 @pytest.mark.parametrize("name", ["t.csv.gz", "t.xlsx"])
@@ -115,7 +114,7 @@ def test_the_size_limit_counts_unpacked_bytes(name, monkeypatch):
     WRITERS[name](pd.concat([GAPS] * 1000, ignore_index=True), name)
     monkeypatch.setattr(csv_text, "MAX_BYTES", 2 * Path(name).stat().st_size)
     with pytest.raises(ValueError, match="once unpacked: larger than the limit"):
-        fit_log(name)
+        tdlab.fit(name)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +131,7 @@ def test_the_size_limit_counts_unpacked_bytes(name, monkeypatch):
 def test_a_damaged_file_is_named(name, data, message):
     Path(name).write_bytes(data)
     with pytest.raises(ValueError, match=f"^{name}.*{message}"):
-        fit_log(name)
+        tdlab.fit(name)
 
 
 def test_a_sheet_with_a_stray_far_cell_is_refused():
@@ -142,4 +141,4 @@ def test_a_sheet_with_a_stray_far_cell_is_refused():
     book.active["XFD100000"] = 1
     book.save("t.xlsx")
     with pytest.raises(ValueError, match=f"{formats.MAX_SHEET_CELLS:,} cells"):
-        fit_log("t.xlsx")
+        tdlab.fit("t.xlsx")

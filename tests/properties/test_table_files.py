@@ -11,7 +11,6 @@ from properties.rules import check_model
 
 import tdlab
 from tdlab.envs.make import resolve
-from tdlab.offline.fit import fit_log
 
 STATES = ["0", "1", "2", "3"]
 ODD_CELLS = one_of(
@@ -133,7 +132,7 @@ def test_any_table_gives_a_model_or_a_clear_error(write, data, named, start):
 @seeded(30)
 @given(logs())
 def test_at_gamma_0_a_fit_gives_the_mean_rewards_of_its_file(write, rows):
-    fit = fit_log(write("log.csv", as_text(rows)), gamma=0, ends="terminated")
+    fit = tdlab.fit(write("log.csv", as_text(rows)), gamma=0, ends="terminated")
     expected = np.full(fit.q.shape, -np.inf)
     for state, action in {(row[0], row[1]) for row in rows[1:]}:
         rewards = [float(row[2]) for row in rows if row[:2] == [state, action]]
@@ -152,7 +151,7 @@ def test_at_gamma_0_a_fit_gives_the_mean_rewards_of_its_file(write, rows):
 @example("s,a,r,sp\nx,go,1e308,x\nx,go,1e308,x", {}, "sarsa", 0.9, None)
 def test_any_table_gives_a_fit_or_a_clear_error(write, data, named, algo, gamma, ends):
     with clear_errors():
-        fit = fit_log(write("log.csv", data), algo, gamma=gamma, ends=ends, **named)
+        fit = tdlab.fit(write("log.csv", data), algo, gamma=gamma, ends=ends, **named)
         assert fit.q.shape == (len(fit.states), len(fit.actions))
         assert (fit.q < np.inf).all()
         assert "nan" not in str(fit).partition("\n  value ")[2].splitlines()[0]

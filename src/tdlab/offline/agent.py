@@ -16,15 +16,14 @@ from tdlab.envs.make import resolve
 from tdlab.envs.task import NoEnvTask
 from tdlab.evaluation.evaluate import evaluate
 from tdlab.jit.part import shared
-from tdlab.offline import approximate, carrying
-from tdlab.offline.fit import fit_log
+from tdlab.offline import approximate, carrying, tabular
 from tdlab.offline.fixed_points import LIMITS
 from tdlab.offline.summary import FitSummary
+from tdlab.offline.support import Support
 from tdlab.readers.columns import Columns
 from tdlab.readers.log import read_steps
 from tdlab.spaces.action_numbers import ActionNumbers
 from tdlab.spaces.batches import SINGLE
-from tdlab.spaces.labels import GrowingLabels, Labels
 
 
 class FittedAgent(Agent):
@@ -44,6 +43,22 @@ class FittedAgent(Agent):
         for state, ranking in self._rankings.items():
             policy[state] = ranking[0]
         return shared(policy).view(ActionNumbers)
+
+    @property
+    def v(self) -> Array:
+        """Each state's highest action value, or else its value as a terminal state or a dead end."""
+        v = super().v
+        if self._has_logged_table:
+            v = np.where(np.isneginf(v), self._batch.q[0, self._batch.known, 0], v)
+            v[self._summary.endless_cost] = -np.inf
+        return shared(v)
+
+    def state_value(self, observation: Any = None) -> float:
+        """The entry of `v` for an observation. A bandit needs none."""
+        value = super().state_value(observation)
+        if value == -np.inf and self._has_logged_table:
+            return float(self.v[self._row_of(observation)])
+        return value
 
     @functools.cached_property
     def _rankings(self) -> dict[int, list[int]]:
@@ -171,21 +186,8 @@ def fit(
     if features is None:
         if passes is not None:
             raise ValueError("passes goes with features; a table is fitted exactly")
-        found = fit_log(
-            log,
-            algo,
-            gamma=gamma,
-            cautious=cautious,
-            min_count=min_count,
-            dead_end_value=dead_end_value,
-            **columns,
-        )
-        states, actions = GrowingLabels(found.states), Labels(found.actions)
-        task = NoEnvTask(name=found.name, states=states, actions=actions, how="from a log")
-        agent, summary = Agent(task, algo, gamma=gamma, **{"seed": 0, **settings}), found.summary
-        supported = np.isfinite(found.q)
-        beneath = np.where(np.isfinite(found.values), found.values, 0)[:, None]
-        agent.batch.write(np.where(supported, found.q, beneath), supported)
+        support = Support(read_steps(log, **columns), gamma, min_count, dead_end_value)
+        agent, summary = tabular.fit_table(support, algo, gamma, bool(cautious), settings)
     else:
         if min_count != 1 or dead_end_value is not None:
             raise ValueError("min_count and dead_end_value are for a table, and do not go with features")

@@ -46,7 +46,7 @@ class TransitionCounts(NamedTuple):
         return part._replace(reward=reward + (self.mean(self.reward) - part.mean(reward)).ravel()[pair])
 
 
-def tally(log: Dataset) -> TransitionCounts:
+def tally_of(log: Dataset) -> TransitionCounts:
     """Count the log's transitions. A row whose next state is unknown adds only its reward."""
     import pandas as pd
 

@@ -11,7 +11,7 @@ from tdlab.base.display import Displayed
 from tdlab.base.markup import Html, joined, paragraphs, table
 from tdlab.dp.policy_evaluation import policy_values
 from tdlab.dp.process import Floats
-from tdlab.offline import counts, interval, policies
+from tdlab.offline import interval, policies
 from tdlab.offline.dataset import Dataset
 from tdlab.offline.empirical_model import Empirical
 from tdlab.offline.fixed_points import FixedPoint, fixed_point
@@ -89,15 +89,16 @@ def evaluate_log(
     options are those of `fit`.
     """
     gamma = checks.number("gamma", getattr(policy, "gamma", 0.99) if gamma is None else gamma, 0, 1)
-    numbered = Dataset.of(read_steps(log, **columns), gamma)
-    support = Support(numbered, counts.tally(numbered), min_count, dead_end_value)
-    shares, notes = (None, []) if policy is None else policies.as_table(numbered, support.supported, policy)
+    support = Support(read_steps(log, **columns), gamma, min_count, dead_end_value)
+    shares, notes = (
+        (None, []) if policy is None else policies.as_table(support.log, support.supported, policy)
+    )
     best = None
     if policy is not None:
         with contextlib.suppress(ValueError):  # no policy can have been fitted to a log with no finite values
             best = fixed_point(support, "q-learning", gamma)
     figures = judge(support, shares, gamma, best)
-    figures["notes"] += [*notes, *support.notes(), *numbered.notes]
+    figures["notes"] += [*notes, *support.notes(), *support.log.notes]
     return LogEvaluation(**figures)
 
 

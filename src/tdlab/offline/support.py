@@ -7,18 +7,19 @@ import numpy as np
 from tdlab.base import checks
 from tdlab.dp.process import Flags, Floats
 from tdlab.offline import dead_ends
-from tdlab.offline.counts import TransitionCounts
+from tdlab.offline.counts import tally_of
 from tdlab.offline.dataset import Dataset
 from tdlab.offline.empirical_model import Empirical
+from tdlab.readers.log import Steps
 
 MOST_NAMED = 12
 """The most states that one note names."""
 
 
 class Support:
-    def __init__(
-        self, log: Dataset, tally: TransitionCounts, min_count: int, dead_end_value: float | None
-    ) -> None:
+    def __init__(self, steps: Steps, gamma: float, min_count: int, dead_end_value: float | None) -> None:
+        log = Dataset.of(steps, gamma)
+        tally = tally_of(log)
         self.log, self.tally, self.min_count = log, tally, checks.whole("min_count", min_count, 1)
         self.given = None if dead_end_value is None else checks.number("dead_end_value", dead_end_value)
         counts = tally.counts

@@ -1,57 +1,31 @@
-"""`fit_log`: the values to which replaying a log converges, computed exactly from its empirical model."""
+"""Fitting a table: the values to which replaying a log converges, computed from its empirical model."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from tdlab.base import checks
+from tdlab.agents.agent import Agent
 from tdlab.dp.process import Floats
-from tdlab.offline import counts
-from tdlab.offline.dataset import Dataset
+from tdlab.envs.task import NoEnvTask
 from tdlab.offline.evaluate import judge
-from tdlab.offline.fixed_points import LIMITS, FixedPoint, fixed_point
+from tdlab.offline.fixed_points import FixedPoint, fixed_point
 from tdlab.offline.summary import FitSummary
 from tdlab.offline.support import Support
-from tdlab.readers.log import read_steps
-
-__all__ = ["Fit", "FitSummary", "fit_log"]
+from tdlab.spaces.labels import GrowingLabels, Labels
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Fit:
-    name: str
-    algo: str
-    gamma: float
-    states: list[Any]
-    """Labels, in order. They are tuples where a state spans columns."""
-    actions: list[Any]
-    q: Floats
-    """States × actions. It is −inf for unsupported actions, and in terminal states and dead ends."""
-    values: Floats
-    summary: FitSummary
-
-    def __repr__(self) -> str:
-        return repr(self.summary)
-
-
-def fit_log(
-    log: Any,
-    algo: str = "q-learning",
-    *,
-    gamma: float = 0.99,
-    cautious: bool = True,
-    min_count: int = 1,
-    dead_end_value: float | None = None,
-    **columns: Any,
-) -> Fit:
-    """The table of values, with the options of `fit`."""
-    algo, gamma = checks.one_of("algorithm for a log", algo, LIMITS), checks.number("gamma", gamma, 0, 1)
-    numbered = Dataset.of(read_steps(log, **columns), gamma)
-    support = Support(numbered, counts.tally(numbered), min_count, dead_end_value)
-    found = fixed_point(support, algo, gamma)
-    summary = _summary(support, algo, gamma, bool(cautious), found)
-    return Fit(numbered.name, algo, gamma, numbered.states, numbered.actions, found.q, found.values, summary)
+def fit_table(
+    support: Support, algo: str, gamma: float, cautious: bool, settings: dict[str, Any]
+) -> tuple[Agent, FitSummary]:
+    """An agent whose legal actions are the supported ones. The others hold the value of their state."""
+    log, found = support.log, fixed_point(support, algo, gamma)
+    states, actions = GrowingLabels(log.states), Labels(log.actions)
+    task = NoEnvTask(name=log.name, states=states, actions=actions, how="from a log")
+    agent = Agent(task, algo, gamma=gamma, **{"seed": 0, **settings})
+    supported = np.isfinite(found.q)
+    beneath = np.where(np.isfinite(found.values), found.values, 0)[:, None]
+    agent.batch.write(np.where(supported, found.q, beneath), supported)
+    return agent, _summary(support, algo, gamma, cautious, found)
 
 
 def _summary(support: Support, algo: str, gamma: float, cautious: bool, found: FixedPoint) -> FitSummary:
@@ -75,6 +49,7 @@ def _summary(support: Support, algo: str, gamma: float, cautious: bool, found: F
         terminal_states=int(terminal.sum()),
         dead_ends=int(dead.sum()),
         dead_end_value=float(values[dead].min()) if dead.any() else support.given,
+        endless_cost=np.flatnonzero(np.isneginf(values)).tolist(),
         min_count=support.min_count,
         supported_pairs=int(support.supported.sum()),
         coverage=float(support.supported[~terminal].mean()),
