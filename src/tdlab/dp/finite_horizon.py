@@ -3,7 +3,8 @@
 The return within T steps is Σ d_t · r over t < T. d_0 is the start distribution, and d_{t+1} = d_t W.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from tdlab.dp import linear_solve
 from tdlab.dp.graph import search, sources_of
 from tdlab.dp.process import Flags, Floats, Ints, ModelArrays, Process, follow, span
 from tdlab.dp.work_limit import SLICE
-from tdlab.jit.compiler import compiled
+from tdlab.jit.compiler import allocating, compiled
 
 NEGLIGIBLE = 1e-300
 """Smaller probabilities are dropped, because arithmetic slows down a hundredfold near underflow."""
@@ -23,6 +24,15 @@ class PolicyScores(NamedTuple):
     policies: Ints
     returns: Floats
     loops: Flags
+    origins: Ints
+    start: Floats
+    """The probability of each of the `origins`."""
+    limit: int
+    """The time limit, if there is one."""
+    allowance: float
+    """The most work for one policy."""
+    scratch: Ints
+    """−1 for each state, as `follow` needs."""
 
 
 @compiled
@@ -62,8 +72,8 @@ def advance(chain: Process, distribution: Floats, steps: int, allowance: float) 
     return total, steps if count else 0, work
 
 
-@compiled
-def never_ends(chain: Process) -> bool:
+@allocating
+def _never_ends(chain: Process) -> bool:
     """Whether from some state the chain cannot terminate."""
     everything, seeds, count = np.empty(len(chain.ends), np.bool_), np.empty(len(chain.ends), np.int64), 0
     for state in range(len(chain.ends)):
@@ -72,8 +82,18 @@ def never_ends(chain: Process) -> bool:
     return len(search(sources_of(chain), everything, seeds[:count], count)[0]) < len(chain.ends)
 
 
-@compiled
-def _unlimited(chain: Process, start: Floats, loops: bool, allowance: float) -> tuple[float, float]:
+@allocating
+def _limited(chain: Process, batch: PolicyScores, loops: bool) -> tuple[float, float]:
+    """The return within the time limit, or NaN, and the work."""
+    distribution = np.zeros(len(chain.reward), np.float64)
+    for state in range(len(batch.start)):
+        distribution[state] = batch.start[state]
+    total, left, work = advance(chain, distribution, batch.limit, batch.allowance)
+    return np.nan if left else total, work
+
+
+@allocating
+def _unlimited(chain: Process, batch: PolicyScores, loops: bool) -> tuple[float, float]:
     """The return with no time limit, or NaN, and the work."""
     order = np.empty(len(chain.reward), np.int64)
     gains = loses = False
@@ -82,41 +102,34 @@ def _unlimited(chain: Process, start: Floats, loops: bool, allowance: float) -> 
         if not chain.ends[state]:
             gains, loses = gains or chain.reward[state] > 0, loses or chain.reward[state] < 0
     plan = linear_solve.envelope(chain, order)
-    if plan.work[-1] > allowance or (loops and gains and loses):  # rounding may hide a balanced cycle
+    if plan.work[-1] > batch.allowance or (loops and gains and loses):  # rounding may hide a balanced cycle
         return np.nan, 0.0
     factor = linear_solve.blank_factor(plan)
-    linear_solve.eliminate(chain, plan, factor, np.int64(0), len(order))  # type: ignore[arg-type]
+    linear_solve.eliminate(chain, plan, factor, 0, len(order))
     values, total = linear_solve.substitute(plan, factor), 0.0
-    for state in range(len(start)):
-        total += start[state] * values[state]
+    for state in range(len(batch.start)):
+        total += batch.start[state] * values[state]
     return total, plan.work[-1]
 
 
-@compiled
-def score(
-    model: ModelArrays,
-    origins: Ints,
-    start: Floats,
-    limit: int,
-    allowance: float,
-    batch: PolicyScores,
-    index: int,
-) -> int:
-    """Score policies from `index` on for a slice of work, and return the next. A `limit` of 0 is none."""
-    number = np.empty(batch.policies.shape[1], np.int64)
-    number[:] = -1
-    spent = 0.0
+@allocating
+def _score(model: ModelArrays, batch: PolicyScores, index: int, return_of: Callable[..., Any]) -> int:
+    """Score policies from `index` on for a slice of work, and return the next."""
+    spent, no_shares = 0.0, np.empty(0, np.float64)
     while index < len(batch.policies) and spent < SLICE:
-        chain = follow(model, batch.policies[index], start[:0], origins, number)
-        batch.loops[index] = never_ends(chain)
-        if limit:
-            distribution = np.zeros(len(chain.reward), np.float64)
-            for state in range(len(start)):
-                distribution[state] = start[state]
-            total, left, work = advance(chain, distribution, limit, allowance)
-            batch.returns[index] = np.nan if left else total
-        else:
-            batch.returns[index], work = _unlimited(chain, start, batch.loops[index], allowance)
+        chain = follow(model, batch.policies[index], no_shares, batch.origins, batch.scratch)
+        batch.loops[index] = _never_ends(chain)
+        batch.returns[index], work = return_of(chain, batch, batch.loops[index])
         spent += work + 8 * len(chain.target) + 500
         index += 1
     return index
+
+
+@compiled
+def score_limited(model: ModelArrays, batch: PolicyScores, index: int) -> int:
+    return _score(model, batch, index, _limited)
+
+
+@compiled
+def score_unlimited(model: ModelArrays, batch: PolicyScores, index: int) -> int:
+    return _score(model, batch, index, _unlimited)

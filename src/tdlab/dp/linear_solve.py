@@ -16,7 +16,7 @@ from tdlab.base import memory
 from tdlab.dp.graph import matrix
 from tdlab.dp.process import Floats, Ints, Process, span
 from tdlab.dp.work_limit import SLICE, WorkLimit
-from tdlab.jit.compiler import compiled
+from tdlab.jit.compiler import allocating, compiled
 
 FLOPS_PER_VISIT = 8
 """Elimination runs along dense rows, so it does this many operations in the time of visiting one outcome."""
@@ -171,7 +171,7 @@ def envelope(chain: Process, order: Ints) -> Envelope:
     return Envelope(order, position, first, work)
 
 
-@compiled
+@allocating
 def blank_factor(plan: Envelope) -> Factor:
     states = len(plan.order)
     return Factor(

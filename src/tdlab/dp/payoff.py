@@ -28,21 +28,17 @@ class Payoff(NamedTuple):
 def payoff_of(model: Model) -> Payoff:
     origins = np.flatnonzero(model.start)
     order = reachable(model, origins, model.legal)
-    return Payoff(
-        *_constant_rewards(len(origins), *map(shared, (model.first, model.outcomes, model.legal, order)))
-    )
+    earned = np.full(model.states + 1, np.nan)
+    earned[origins] = 0.0
+    return Payoff(*_constant_rewards(earned, *map(shared, (model.first, model.outcomes, model.legal, order))))
 
 
 @compiled
 def _constant_rewards(
-    starts: int, first: Array, outcomes: Array, legal: Array, order: Array
+    earned: Array, first: Array, outcomes: Array, legal: Array, order: Array
 ) -> tuple[float, float]:
-    """`order` is breadth first, beginning with the start states. Termination counts as one more state."""
+    """`order` is breadth first. `earned` takes the reward on the way to each state, and to termination."""
     states, actions = legal.shape
-    earned = np.empty(states + 1, np.float64)
-    earned[:] = np.nan
-    for place in range(starts):
-        earned[order[place]] = 0.0
     reward, episodes_agree, steps_agree = np.nan, True, True
     for state in order:
         for action in range(actions):

@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from tdlab.dp import finite_horizon
 from tdlab.dp.chains import Classes, OutOfEffortError, total_reward
+from tdlab.dp.graph import Graph
 from tdlab.dp.process import Flags, Floats, Process, chain_of, discounted, restarting, table
 from tdlab.dp.work_limit import SLICE, WorkLimit
+from tdlab.jit.part import shared
 from tdlab.mdp.model import Model
 
 Policy = NDArray[Any]
@@ -66,21 +68,22 @@ def policy_gain(model: Model, policy: Policy, effort: float | None = None) -> fl
 
 def loops(model: Model, policy: Policy) -> bool:
     """Whether from the start the policy can reach states from which it never terminates."""
-    return finite_horizon.never_ends(_from_start(model, policy)[0])
+    chain = _from_start(model, policy)[0]
+    return bool((Graph(chain).distance(np.ones(chain.states, np.bool_), chain.ends) < 0).any())
 
 
 def greedy_returns(model: Model, policies: Policy, effort: float | None = None) -> tuple[Floats, Flags]:
     """`mean_return` (NaN for None) and `loops` for each row of actions. `effort` is per policy."""
     count, origins = len(policies), np.flatnonzero(model.start)
     batch = finite_horizon.PolicyScores(
-        np.ascontiguousarray(policies, np.int64), np.empty(count), np.empty(count, np.bool_)
-    )
-    limit, allowance = int(model.max_steps or 0), min(float(SLICE), WorkLimit(effort).left)
+        shared(np.asarray(policies, np.int64)), np.empty(count), np.empty(count, np.bool_),
+        origins, model.start[origins], int(model.max_steps or 0),
+        min(float(SLICE), WorkLimit(effort).left), np.full(model.states, -1),
+    )  # fmt: skip
+    score = finite_horizon.score_limited if model.max_steps else finite_horizon.score_unlimited
     done = 0
     while done < count:
-        done = finite_horizon.score(
-            table(model), origins, model.start[origins], limit, allowance, batch, done
-        )
+        done = score(table(model), batch, done)
     for index in np.flatnonzero(np.isnan(batch.returns)):
         value = mean_return(model, batch.policies[index], effort)
         batch.returns[index] = np.nan if value is None else value

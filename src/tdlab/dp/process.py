@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tdlab.jit.compiler import compiled, inlined
+from tdlab.jit.compiler import allocating, compiled, inlined
+from tdlab.jit.part import shared
 from tdlab.mdp.model import Model
 
 Floats = NDArray[np.float64]
@@ -80,7 +81,9 @@ def table(model: Model) -> ModelArrays:
 
 def decisions(model: Model, epsilon: float | None = None) -> Process:
     """The model as a process. With probability ε, the chosen action is replaced by a random one."""
-    process = _decisions(table(model), model.legal.ravel())
+    process = _blank(int(model.actions), model.legal.size, len(model.probability))
+    _write_decisions(process, table(model), model.legal.ravel(), shared(np.empty(0)))
+    process = _trimmed(process)
     return _exploring(model, process, epsilon) if epsilon else process
 
 
@@ -88,9 +91,10 @@ def chain_of(model: Model, policy: NDArray[Any], origins: Ints) -> Process:
     """The chain on the states that a policy reaches from `origins`, which are numbered first."""
     number = np.full(model.states, -1)
     if policy.ndim == 1:
-        return follow(table(model), np.ascontiguousarray(policy, np.int64), np.empty(0), origins, number)
-    shares = np.ascontiguousarray(policy, np.float64).ravel()
-    return follow(table(model), np.empty(0, np.int64), shares, origins, number)
+        actions, shares = np.ascontiguousarray(policy, np.int64), np.empty(0)
+    else:
+        actions, shares = np.empty(0, np.int64), np.ascontiguousarray(policy, np.float64).ravel()
+    return follow(table(model), shared(actions), shared(shares), origins, number)
 
 
 def restrict(process: Process, policy: Ints) -> Process:
@@ -100,7 +104,21 @@ def restrict(process: Process, policy: Ints) -> Process:
 
 def discounted(process: Process, gamma: float) -> Process:
     """Apply the discount, and eliminate each row's self-loop. This overwrites `process`."""
-    entries = _fold_self_loops(process, float(gamma))
+    _fold_self_loops(process, float(gamma))
+    return _trimmed(process)
+
+
+def gather(process: Process, rows: Ints, width: int) -> Process:
+    """A copy of `rows`, in that order. Row −1 stands for stopping."""
+    taken = rows[rows >= 0]
+    copy = _blank(width, len(rows), int((process.first[taken + 1] - process.first[taken]).sum()))
+    _copy_rows(process, rows, copy)
+    return copy
+
+
+def _trimmed(process: Process) -> Process:
+    """Without the entries that no row uses."""
+    entries = process.first[-1]
     return process._replace(target=process.target[:entries], weight=process.weight[:entries])
 
 
@@ -189,7 +207,7 @@ def _term(process: Process, entry: Any, values: Floats) -> float:
     return process.weight[np.uint64(entry)] * values[process.target[np.uint64(entry)]]  # type: ignore[no-any-return]
 
 
-@compiled
+@allocating
 def _blank(width: int, rows: int, entries: int) -> Process:
     return Process(
         width, np.zeros(rows + 1, np.int64), np.empty(entries, np.uint32), np.empty(entries, np.float64),
@@ -223,19 +241,12 @@ def _write(process: Process, row: int, model: ModelArrays, pairs: range, shares:
 
 
 @compiled
-def _decisions(model: ModelArrays, legal: Flags) -> Process:
-    process = _blank(model.actions, len(legal), len(model.probability))
-    unmixed = model.probability[:0]
+def _write_decisions(process: Process, model: ModelArrays, legal: Flags, no_shares: Floats) -> None:
     for row in range(len(legal)):
         if legal[row]:
-            _write(process, row, model, range(row, row + 1), unmixed)
+            _write(process, row, model, range(row, row + 1), no_shares)
         else:
             process.first[row + 1], process.reward[row] = process.first[row], -np.inf
-    entries = process.first[-1]
-    return Process(
-        process.width, process.first, process.target[:entries], process.weight[:entries],
-        process.reward, process.leak, process.ends, process.steps,
-    )  # fmt: skip
 
 
 @inlined
@@ -267,7 +278,7 @@ def follow(model: ModelArrays, policy: Ints, shares: Floats, origins: Ints, numb
                     queue[found], number[outcome.next_state] = outcome.next_state, found
                     found += 1
         rows += 1
-    chain = _blank(np.int64(1), rows, entries)  # type: ignore[arg-type]
+    chain = _blank(1, rows, entries)
     for row in range(rows):
         _write(chain, row, model, _pairs(model, policy, queue[row]), shares)
     for k in range(entries):
@@ -278,7 +289,7 @@ def follow(model: ModelArrays, policy: Ints, shares: Floats, origins: Ints, numb
 
 
 @compiled
-def _fold_self_loops(process: Process, gamma: float) -> int:
+def _fold_self_loops(process: Process, gamma: float) -> None:
     """Rewrite v = r + w v + rest as v = (r + rest) / (1 − w). A row that only loops is left as it is."""
     entry = begin = 0
     for state in range(len(process.reward) // process.width):
@@ -298,16 +309,11 @@ def _fold_self_loops(process: Process, gamma: float) -> int:
             process.leak[row] = leak * visits
             process.reward[row] *= visits
             process.steps[row] *= visits
-    return entry
 
 
 @compiled
-def gather(process: Process, rows: Ints, width: int) -> Process:
-    """A copy of `rows`, in that order. Row −1 stands for stopping."""
-    entries = 0
-    for row in rows:
-        entries += process.first[row + 1] - process.first[row] if row >= 0 else 0
-    copy, entry = _blank(width, len(rows), entries), 0
+def _copy_rows(process: Process, rows: Ints, copy: Process) -> None:
+    entry = 0
     for place, row in enumerate(rows):
         if row < 0:
             copy.leak[place], copy.ends[place] = 1.0, True
@@ -318,4 +324,3 @@ def gather(process: Process, rows: Ints, width: int) -> Process:
                 copy.target[entry], copy.weight[entry] = process.target[k], process.weight[k]
                 entry += 1
         copy.first[place + 1] = entry
-    return copy

@@ -28,6 +28,12 @@ def inlined(function: Function) -> Function:
     return function
 
 
+def allocating(function: Function) -> Function:
+    """A helper that makes arrays. Compiled code calls it, and Python calls it as it is."""
+    calls.register(function, function, CALLED)
+    return function
+
+
 def compiled(function: Function) -> Function:
     """A function on arrays. It may allocate; when Python calls it, it releases the GIL and is cached."""
     entry = dispatcher(function, error_model="numpy", nogil=True)

@@ -3,52 +3,34 @@
 They use no `with`, closure, comprehension, generator or array expression, so those passes are left out.
 """
 
-import collections
+import gc
 from collections.abc import Callable
 from typing import Any
 
-from numba.core import cgutils, ir, lowering, typed_passes, untyped_passes
+from numba.core import typed_passes, untyped_passes
 from numba.core.compiler import CompilerBase
-from numba.core.compiler_machinery import PassManager, register_pass
-from numba.core.postproc import VariableLifetime
+from numba.core.compiler_machinery import PassManager
 
 from tdlab.jit.libraries import Fragment, Whole
+from tdlab.jit.lowering import Lowering
 from tdlab.jit.shortcuts import TakeShortcuts
 
 
-class _BareLower(lowering.Lower):  # type: ignore[misc]
-    """Where no references are counted, a variable that is assigned once needs no place on the stack."""
+class _Remembering:
+    """Numba's typing context, with a memory. Type inference asks it the same things round after round."""
 
-    def _find_singly_assigned_variable(self) -> None:
-        assigned_in = collections.defaultdict(list)
-        for label, block in self.blocks.items():
-            for assignment in block.find_insts(ir.Assign):
-                assigned_in[assignment.target.name].append(label)
-        once = {name: labels[0] for name, labels in assigned_in.items() if len(labels) == 1}
-        lifetime = VariableLifetime(self.blocks)
-        dominators = lifetime.cfg.dominators()
-        for label, names in lifetime.usedefs.usemap.items():
-            for name in names & once.keys():
-                if once[name] >= label or once[name] not in dominators.get(label, ()):
-                    del once[name]
-        self._singly_assigned_vars, self._blk_local_varmap = set(once), {}
+    def __init__(self, context: Any) -> None:
+        self._context = context
+        self._signatures: dict[Any, Any] = {}
 
-    # These two leave out the notes for a debugger, for which LLVM is slow to give each type's size.
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
 
-    def alloca(self, name: str, kind: Any) -> Any:
-        return cgutils.alloca_once(self.builder, self.context.get_value_type(kind))
-
-    def storevar(self, value: Any, name: str, argidx: int | None = None) -> None:
-        if name in self._singly_assigned_vars:
-            self._blk_local_varmap[name] = value
-        else:
-            self.builder.store(value, self.getvar(name))
-
-
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _BareLowering(typed_passes.NativeLowering):  # type: ignore[misc]
-    _name = "bare_lowering"
-    lowering_class = _BareLower
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        call = (function, tuple(arguments), tuple(keywords.items()))
+        if call not in self._signatures:
+            self._signatures[call] = self._context.resolve_function_type(function, arguments, keywords)
+        return self._signatures[call]
 
 
 class _Passes(PassManager):  # type: ignore[misc]
@@ -70,13 +52,10 @@ FRONT = [
 
 class _Compiler(CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> Any:
-        counting = [typed_passes.IRLegalization, typed_passes.NativeLowering]
+        self.state.typingctx = _Remembering(self.state.typingctx)
+        releasing = [typed_passes.IRLegalization] if self.state.flags.nrt else []  # marks each last use
         passes = _Passes("tdlab")
-        for step in (
-            *FRONT,
-            *(counting if self.state.flags.nrt else [_BareLowering]),
-            typed_passes.NoPythonBackend,
-        ):
+        for step in (*FRONT, *releasing, Lowering, typed_passes.NoPythonBackend):
             passes.add_pass(step)
         passes.finalize()
         return [passes]
@@ -88,7 +67,13 @@ class Calling(_Compiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         self.state.library = Whole(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        return super().compile_extra(function)
+        was_collecting = gc.isenabled()
+        gc.disable()  # compiling makes very many objects, and they live until it ends
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 class Inlining(_Compiler):

@@ -16,16 +16,19 @@ from numba.np.arrayobj import populate_array
 
 
 def _extreme(beats: Any) -> Any:
-    """Of two numbers, as in Python: the first, unless the second `beats` it."""
+    """Of some numbers, as in Python: the first, unless a later one `beats` it."""
 
-    def extreme(typing: Any, first: Any, second: Any) -> Any:
-        kind = typing.unify_types(first, second)
+    def extreme(typing: Any, *numbers: Any) -> Any:
+        kind = typing.unify_types(*numbers)
 
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             compare = context.get_function(beats, types.boolean(kind, kind))
-            return builder.select(compare(builder, arguments[::-1]), arguments[1], arguments[0])
+            best, *others = cgutils.unpack_tuple(builder, arguments[0])
+            for other in others:
+                best = builder.select(compare(builder, [other, best]), other, best)
+            return best
 
-        return kind(kind, kind), generate
+        return kind(types.StarArgTuple.from_types([kind] * len(numbers))), generate
 
     return intrinsic(extreme)
 
@@ -59,7 +62,7 @@ SHORTCUTS = {
     np.empty: _allocator(zeroed=False),
     np.zeros: _allocator(zeroed=True),
 }
-"""Each takes two arguments. Other calls of these functions are left to Numba."""
+"""Calls with one argument are left to Numba."""
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -72,7 +75,7 @@ class TakeShortcuts(FunctionPass):  # type: ignore[misc]
     def run_pass(self, state: Any) -> bool:
         for block in state.func_ir.blocks.values():
             for call in block.find_exprs("call"):
-                if len(call.args) == 2 and (shortcut := SHORTCUTS.get(_callee(state.func_ir, call))):
+                if len(call.args) >= 2 and (shortcut := SHORTCUTS.get(_callee(state.func_ir, call))):
                     source = block.find_variable_assignment(call.func.name)
                     if source is not None:
                         source.value = ir.Global(call.func.name, shortcut, call.loc)

@@ -76,7 +76,8 @@ class Alias(Part):
     def of(cls, probability: Array, first: Array) -> Self:
         """Distribution i is `probability[first[i] : first[i + 1]]`."""
         entries = np.zeros(len(probability), ALIAS)
-        _fill_aliases(entries, shared(probability), shared(first))
+        if len(probability) > 1:
+            _fill_aliases(entries, shared(probability), shared(first))
         return cls(shared(entries))
 
     def draw(self, bits: int, first: int, count: int) -> int:
