@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo play test test-bounds lint bench
+.PHONY: demo play test test-all test-bounds lint bench
 
 demo: .venv/.has-test
 	$(BIN)/tdlab compare treasure
@@ -11,6 +11,9 @@ play: .venv/.has-play
 
 # -rs gives the reason for each skipped test, such as a missing browser.
 test: .venv/.has-test
+	$(BIN)/pytest -q -rs -n auto --quick
+
+test-all: .venv/.has-test
 	$(BIN)/pytest -q -rs -n auto
 
 # Compiled code checks no index. Here it does, and is compiled afresh for it.

@@ -1,3 +1,4 @@
+import collections
 import gc
 import json
 import signal
@@ -10,6 +11,22 @@ from tdlab.base import progress
 from tdlab.cli.main import main
 
 gc.set_threshold(50_000)  # as the command does, since much of the time goes to compiling
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out the tests that are marked slow")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("quick"):
+        return
+    cases, quick, slow = collections.Counter(), [], []
+    for item in items:
+        mark = item.get_closest_marker("slow")
+        cases[item.function] += 1
+        (slow if mark and cases[item.function] > mark.kwargs.get("keep", 0) else quick).append(item)
+    config.hook.pytest_deselected(items=slow)
+    items[:] = quick
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -32,7 +32,7 @@ def bytes_per_row(task: Task, settings: Settings) -> int:
     if schedules.by_visits(settings.alpha):
         per_pair += 16
     if settings.explore != "epsilon-greedy":
-        per_pair += 8
+        per_pair += 24 if settings.explore == "ucb" else 8
     if settings.predicts:
         per_pair += 16
     if settings.lam is not None:
