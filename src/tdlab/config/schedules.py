@@ -168,9 +168,10 @@ class Visits(Schedule):
 
     def part(self, shape: tuple[int, ...], ahead: int) -> Any:
         from tdlab.kernel import schedules
+        from tdlab.kernel.counts import PowerLaw
 
         counts, rates = np.zeros(shape, np.int64), np.full(shape, self.start)
-        return schedules.Visits(schedules.PowerLaw.of(self.start, self.omega), ahead, counts, rates)
+        return schedules.Visits(PowerLaw.of(self.start, self.omega), ahead, counts, rates)
 
     def extremes(self) -> tuple[float, ...]:
         return (self.start,)

@@ -70,7 +70,10 @@ class SliceLength:
 
     def adjust(self, started: float) -> None:
         took = time.perf_counter() - started
-        self.quota = 4 * self.quota if took < 0.01 else max(1, self.quota // 2) if took > 0.06 else self.quota
+        if took < 0.01:
+            self.quota *= 32 if took < 0.001 else 4
+        elif took > 0.06:
+            self.quota = max(1, self.quota // 2)
 
 
 class Batch:

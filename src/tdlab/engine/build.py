@@ -122,7 +122,8 @@ class _Parts:
         if s.algorithm.of_states:
             return StateTable.of(*common)
         writes_many = s.lam is not None or (s.planning and s.planner != "prioritized")
-        if (writes_many or s.predicts) and not s.until_stable:
+        ignores_greedy = s.predicts or s.explore == "ucb"
+        if (writes_many or ignores_greedy) and not s.until_stable:
             return Table.of(*common)
         return GreedyCachedTable.of(
             *common,

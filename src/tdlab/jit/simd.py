@@ -4,7 +4,6 @@ Taking the actions one by one costs three times as many instructions. These are 
 they compile on any processor. A set of lanes is a bit mask, with lane 0 in the lowest bit.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -145,19 +144,21 @@ root_of_inverse = _lane_by_lane(
 
 @intrinsic  # type: ignore[untyped-decorator]
 def exp2(typing: Any, vector: Any) -> Any:
-    """2^x for x ≤ 0, to 11 digits, which is finer than a random draw. NaN gives 1, and none gives 0.
+    """2^x for x ≤ 0, to 10 digits, which is finer than a random draw. It is never 0, and NaN counts as x = 0.
 
-    With n the nearest whole number, it is 2^n times the Taylor series of 2^(x − n).
+    With n the nearest whole number, it is 2^n times a polynomial in x − n.
     """
+    from numpy.polynomial import Chebyshev, Polynomial
+
+    series = Chebyshev.interpolate(lambda x: 2**x, 7, (-0.5, 0.5))
 
     def generate(builder: Any, x: Any) -> Any:
         x = _greater(builder, _less(builder, x, _all(0, x)), _all(-1000, x))
         power = builder.fsub(x, _call(builder, "rint", x))
-        terms = [_all(math.log(2) ** k / math.factorial(k), x) for k in range(10)]
+        terms = [_all(coefficient, x) for coefficient in series.convert(kind=Polynomial).coef.tolist()]
         while len(terms) > 1:  # Estrin's scheme: the terms are summed in pairs, side by side
-            pairs = zip(terms[::2], terms[1::2], strict=False)
-            odd = terms[len(terms) // 2 * 2 :]
-            terms = [_call(builder, "fmuladd", high, power, low) for low, high in pairs] + odd
+            pairs = zip(terms[::2], terms[1::2], strict=True)
+            terms = [_call(builder, "fmuladd", high, power, low) for low, high in pairs]
             power = builder.fmul(power, power)
         words = ir.VectorType(WORD, x.type.count)
         n = builder.bitcast(builder.fadd(x, _all(1.5 * 2**52, x)), words)  # this leaves n in the lowest bits

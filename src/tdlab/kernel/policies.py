@@ -9,6 +9,7 @@ from tdlab.base.arrays import Array, aligned_zeros
 from tdlab.jit import simd
 from tdlab.jit.intrinsics import below, fraction, happens, rarely, select, unsigned
 from tdlab.jit.part import Fixed, Part, fixed_if_small
+from tdlab.kernel.counts import Logarithm
 from tdlab.kernel.run import INVALID_POLICY, Run, agent_bits, halt
 from tdlab.kernel.schedules import Schedule
 from tdlab.kernel.values.table import Table, row_length
@@ -150,6 +151,7 @@ class UCB(Policy):
     c: float
     actions: int
     width: int
+    log: Logarithm
     visits: Array
     taken: Array
     bonuses: Array  # laid out as the values are
@@ -162,6 +164,7 @@ class UCB(Policy):
             c,
             fixed_if_small(actions),
             Fixed(row_length(min(actions, 8))),
+            Logarithm.of(),
             visits=np.zeros((runs, states), np.int64),
             taken=np.zeros((runs, states, actions), np.int64),
             bonuses=aligned_zeros(runs, states * row_length(actions)),
@@ -191,7 +194,7 @@ class UCB(Policy):
     def require_bonuses(self, state: int) -> None:
         if rarely(self.bonuses_c[unsigned(state)] != self.c):
             self.bonuses_c[unsigned(state)] = self.c
-            self.find_bonuses(state, math.log(self.visits[unsigned(state)]))
+            self.find_bonuses(state, self.log.at(max(self.visits[unsigned(state)], 1)))
 
     def find_bonuses(self, state: int, log_visits: float) -> None:
         groups = (self.actions + 7) >> 3
@@ -203,7 +206,7 @@ class UCB(Policy):
             bonuses = simd.multiply(simd.root_of_inverse(taken, log_visits), self.c)
             bonuses = simd.minimum(bonuses, math.inf)  # an untried action's may be NaN
             simd.store(self.bonuses, (state * groups + group) * self.width, bonuses)
-        self.next_log[unsigned(state)] = math.log(self.visits[unsigned(state)] + 1)
+        self.next_log[unsigned(state)] = self.log.at(self.visits[unsigned(state)] + 1)
 
     def choose(self, values: Table, run: Run, state: int) -> int:
         self.require_bonuses(state)

@@ -71,7 +71,7 @@ class Episodes(Recorder, MeasureArrays):
         room = self.returns.shape[1]
         if runs["episodes"].max() - self.first < room:
             return self
-        longer = self.of(len(runs), (4 if self.returns.size < 2**22 else 2) * room, self.first)
+        longer = self.of(len(runs), (8 if self.returns.size < 2**20 else 2) * room, self.first)
         for name, column in per_run_arrays(self).items():
             getattr(longer, name)[:, :room] = column
         return longer

@@ -3,17 +3,15 @@
 Each is a function of the run's counters, so pausing, saving and resuming cannot change it.
 """
 
-import functools
 from typing import Self
 
 import numpy as np
 
 from tdlab.base.arrays import Array
-from tdlab.jit.intrinsics import bit_length, signed, unsigned
+from tdlab.jit.intrinsics import signed, unsigned
 from tdlab.jit.part import Part, shared
+from tdlab.kernel.counts import PowerLaw
 from tdlab.kernel.run import Run
-
-LEADING_BITS = 12
 
 
 class Schedule(Part):
@@ -85,38 +83,6 @@ class Exponential(Schedule):
         coarse, fine = unsigned(left >> self.low_bits), unsigned(left & ((1 << self.low_bits) - 1))
         value: float = self.coarse[coarse] * self.fine[fine]
         return value
-
-
-class PowerLaw(Part):
-    """start / n^ω for whole numbers, to within its last two bits. `pow` would cost as much as two steps.
-
-    With k the leading bits of n, n is k 2^shift (1 + x). Tables hold the powers of the first two factors, and
-    x is so small that five terms of the binomial series give that of the third.
-    """
-
-    start: float
-    omega: float
-    of_leading: Array
-    of_shift: Array
-    binomials: Array
-
-    @classmethod
-    @functools.lru_cache(16)
-    def of(cls, start: float, omega: float) -> Self:
-        of_leading = np.array([start / max(k, 1) ** omega for k in range(2**LEADING_BITS)])
-        of_shift = np.array([(2.0**shift) ** -omega for shift in range(64)])
-        binomials = np.cumprod([(-omega - k) / (k + 1) for k in range(4)])
-        return cls(start, omega, shared(of_leading), shared(of_shift), shared(binomials))
-
-    def at(self, n: int) -> float:
-        if self.omega == 1:
-            return self.start / n
-        shift = bit_length(n >> LEADING_BITS)
-        k, c = n >> shift, self.binomials
-        x = (n - (k << shift)) / (k << shift)
-        whole: float = self.of_leading[unsigned(k)] * self.of_shift[unsigned(shift)]
-        rest: float = whole * x * (c[0] + x * c[1] + x * x * (c[2] + x * c[3]))
-        return whole + rest
 
 
 class Visits(Schedule):
