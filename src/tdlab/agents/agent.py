@@ -121,13 +121,14 @@ class Agent(OwnLoop, Displayed):
             tracking.check(self.task, self.settings, budget)
         given = self.settings
         self.prepare(budget)
-        self._warn_of_spent_schedules(given)
+        if self._stretched or given is not self.settings:
+            self._warn_of_spent_schedules(given)
         before, is_called_off = self._batch.counts(), False
         with Progress("Learning", budget.amount, budget.unit, progress) as bar:
             done = getattr(before, budget.unit)
 
             def tick() -> None:
-                bar.update(getattr(self, budget.unit) - done)
+                bar.update(getattr(self._batch, budget.unit) - done)
                 self._locks.let_others_read()
 
             if tracking is None:
@@ -163,20 +164,23 @@ class Agent(OwnLoop, Displayed):
             self._driver.turns.wait_for_others(self._locks.pause)
         self._follow_changes()
         self._driver.end_turns()
+        batch, settings = self._batch, self._batch.settings
         if budget.unit == "episodes" and not self._can_end:
             refuse_endless(self.task)
             self._can_end = True
-        if budget.unit == "episodes" and not (self.settings.until_stable or self.settings.until_gap):
+        if budget.unit == "episodes" and not (settings.until_stable or settings.until_gap):
             size = 2 * Episodes.BYTES * budget.amount
             memory.require("the record of so many episodes", size, ADVICE)
-        if self._batch.alpha_is_spent():
+        if batch.alpha_is_spent():
             raise ValueError(
                 f"alpha has reached 0 ({self.settings.alpha}), so more learning would change nothing. "
                 "Set a new one first: agent.alpha = 0.1, or --alpha 0.1"
                 + (f". {IN_CHUNKS}" if "alpha" in self._stretched else "")
             )
-        self._batch.adopt(self.settings.spanning(*budget, origin=getattr(self, budget.unit)))
-        self.batch.resume()
+        if settings.ramps():
+            batch.adopt(settings.spanning(*budget, origin=getattr(batch, budget.unit)))
+        if batch.status:
+            batch.resume()
 
     def advance(self, steps: int, episodes: int, hooks: Sequence[Hook] = ()) -> None:
         """After `prepare`: bring the run's counts up to so many steps or episodes, unless it stops early."""

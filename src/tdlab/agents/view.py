@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 IMMUTABLE = frozenset({int, str, float, bool})
 """Actions of these types are handed out without a copy."""
 
+MOST_KNOWN_ROWS = 100_000
+
 
 def idle_states(q: Array, task: Task, steps: int) -> Array:
     """The rows that a table of the policy leaves out: states with no action, and duplicates of a label."""
@@ -277,11 +279,16 @@ class AgentView:
         lock.acquire()  # `with` takes twice as long
         try:
             batch = self._batch
-            if batch.settings.target_policy is not None:
+            is_plain = legal is None and type(observation) in IMMUTABLE
+            if is_plain and (state := batch.known_rows.get(observation)) is not None:
+                action = batch.first_greedy(state)
+            elif batch.settings.target_policy is not None:
                 allowed = self.action_values(observation, legal) > -np.inf
                 action = int(prediction.target_shares(batch, observation, allowed).argmax())
             elif legal is None and not batch.window and (state := self._row_of(observation)) is not None:
                 action = batch.first_greedy(state)
+                if is_plain and len(batch.known_rows) < MOST_KNOWN_ROWS:
+                    batch.known_rows[observation] = state
             else:
                 values = self.action_values(observation, legal)
                 action = NOWHERE if values.max() == -np.inf else int(values.argmax())

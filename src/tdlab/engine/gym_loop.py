@@ -13,7 +13,9 @@ from tdlab.engine.batch import Batch, SliceLength, Tick
 from tdlab.engine.learners import Learners
 from tdlab.envs.gym import contract
 from tdlab.envs.task import GymTask, Task
+from tdlab.jit.packing import Packed
 from tdlab.kernel import entry_points
+from tdlab.kernel.loop import Job
 from tdlab.kernel.run import ENV, NOWHERE, streams
 from tdlab.kernel.values.masks import SomeLegal, packed
 from tdlab.spaces.box import Box
@@ -88,6 +90,7 @@ class GymLoop:
         """The seed of the first reset, or None once that has happened."""
         self.in_episode = self._has_stepped = self._is_closed = False
         self._reader, self._pace = Reader(task, self.env), SliceLength(1)
+        self._packed: Packed[Job] | None = None
 
     def close(self) -> None:
         """Further learning makes a new env."""
@@ -119,35 +122,44 @@ class GymLoop:
 
     def advance(self, batch: Learners, steps: int, episodes: int, tick: Tick) -> None:
         """As `Batch.advance`. After an exception the env's state is unknown, so its episode is given up."""
-        run = batch.runs[0]
         if self._is_closed:
             self._open()
-            self.resume(None, int(run["steps"]))
-        batch.recover()
-        while run["steps"] < steps and run["episodes"] < episodes and not run["status"]:
-            started, wanted = time.perf_counter(), steps - int(run["steps"])
-            if (room := batch.spare_steps()) and not run["status"]:
-                self._slice(batch, min(wanted, room, self._pace.quota), episodes - int(run["episodes"]))
-            if min(wanted, room) > self._pace.quota and run["episodes"] < episodes and not run["status"]:
-                self._pace.adjust(started)
+            self.resume(None, batch.steps)
+        if batch.status:
             batch.recover()
+        while (wanted := steps - batch.steps) > 0 and batch.episodes < episodes and not batch.status:
+            started, room, quota = time.perf_counter(), batch.spare_steps(), self._pace.quota
+            if room and not batch.status:
+                self._slice(batch, min(wanted, room, quota), episodes - batch.episodes)
+            if batch.status:
+                batch.recover()
+            elif batch.episodes < episodes and min(wanted, room) > quota:
+                self._pace.adjust(started)
             tick()
 
+    def _connect(self, batch: Learners) -> None:
+        """Look up all that steps need. It holds until the batch's parts are replaced."""
+        self._packed = pinned = batch.python_step
+        self._observe, self._start = pinned.entry(entry_points.observe), pinned.entry(entry_points.begin)
+        self._ask, self._state_of = prediction.asker(batch), self._state_reader(batch)
+        self._masked = isinstance(batch.job.learner.values.legal, SomeLegal)
+        self._states, self._next_actions = batch.runs["state"], batch.runs["action"]
+
     def _slice(self, batch: Learners, steps: int, episodes: int) -> None:
-        pinned, run = batch.python_step, batch.runs[0]
-        observe, address = pinned.entry(entry_points.observe), pinned.address
+        if self._packed is not batch.python_step:
+            self._connect(batch)
+        observe, address = self._observe, batch.python_step.address
         step = self.env.step if self._has_stepped else functools.partial(contract.step, self.env)
-        self._ask = prediction.asker(batch)
         if self._ask is not None:
             step = functools.partial(_step_and_ask, step, self._ask)
-        actions, state_of = self._actions, self._state_reader(batch)
-        masked = isinstance(batch.job.learner.values.legal, SomeLegal)
+        actions, state_of, masked = self._actions, self._state_of, self._masked
         always_masked = masked and self._reader.masks is not None
-        action = int(run["action"]) if self.in_episode and run["state"] != NOWHERE else NOWHERE
+        goes_on = self.in_episode and self._states.item(0) != NOWHERE
+        action = self._next_actions.item(0) if goes_on else NOWHERE
         self.in_episode = False
         for _ in range(steps):
             if action == NOWHERE:
-                action = self._begin(batch, masked)
+                action = self._begin(batch)
             observation, reward, terminated, truncated, info = step(actions[action])
             state = state_of(observation)
             if (always_masked or (masked and "action_mask" in info)) and not terminated:
@@ -170,15 +182,15 @@ class GymLoop:
         vector = batch.window.vector[0]
         return lambda observation: states.write(observation, vector) or 0  # type: ignore[func-returns-value]
 
-    def _begin(self, batch: Learners, masked: bool) -> int:
+    def _begin(self, batch: Learners) -> int:
         is_checked = self._has_stepped and self.seed is None
         observation, info = self.env.reset(seed=None) if is_checked else contract.reset(self.env, self.seed)
-        self.seed, state = None, self._state_reader(batch)(observation)
-        if masked:
+        self.seed, state = None, self._state_of(observation)
+        if self._masked:
             self._note_mask(batch, state, observation, info)
         if self._ask is not None:
             self._ask(observation)
-        action: int = batch.python_step.entry(entry_points.begin)(batch.python_step.address, state)
+        action: int = self._start(batch.python_step.address, state)
         return action
 
     def _note_mask(self, batch: Batch, state: int, observation: Any, info: Any) -> None:

@@ -34,6 +34,7 @@ class TableFull(ValueError):
 
 
 STOPS = {STABLE: "until_stable", NEAR_OPTIMAL: "until_gap", CROWDED: "max_memory"}
+STEPS = operator.itemgetter("steps")
 
 
 class Counts(NamedTuple):
@@ -65,6 +66,14 @@ class Learners(Batch):
         if task.state_layout is not None and len(seeds) == 1:
             self.task = dataclasses.replace(task, states=_CompiledLabels(self, task))
         self.refresh()
+
+    def use(self, job: loop.Job) -> None:
+        super().use(job)
+        runs = self.runs  # its fields are looked up once, since that is slow beside a short episode
+        self._steps, self._episodes, self._status = runs["steps"], runs["episodes"], runs["status"]
+        self._counts = runs[list(Counts._fields)]
+        self.known_rows: dict[Any, int] = {}
+        """The rows of states that `predict` has been asked about, since numbering one takes longer."""
 
     def _assemble(self, task: Task, settings: Settings, rows: int, log: Recorder) -> loop.Job:
         observer = (
@@ -104,27 +113,33 @@ class Learners(Batch):
 
     @property
     def steps(self) -> int:
-        return int(self.runs["steps"][0])
+        steps: int = self._steps.item(0)
+        return steps
 
     @property
     def episodes(self) -> int:
-        return int(self.runs["episodes"][0])
+        episodes: int = self._episodes.item(0)
+        return episodes
+
+    @property
+    def status(self) -> int:
+        status: int = self._status.item(0)
+        return status
 
     def counts(self) -> Counts:
-        run = self.runs[0]
-        return Counts(int(run["steps"]), int(run["episodes"]), int(run["cut"]), float(run["total"]))
+        return Counts._make(self._counts.item(0))
 
     def history(self, since: Counts = Counts()) -> History:  # noqa: B008
         log, now = self.job.learner.log, self.counts()
         assert isinstance(log, Episodes)
         span = slice(max(since.episodes - log.first, 0), now.episodes - log.first)
-        earlier = bisect.bisect_right(self.tracked, since.steps, key=operator.itemgetter("steps"))
+        earlier = bisect.bisect_right(self.tracked, since.steps, key=STEPS)
         return History(
             **{name: column[span] for name, column in log.first_run.items()},
             steps=now.steps - since.steps,
             cut=0 if self.task.max_steps else now.cut - since.cut,
             unfinished_reward=now.total - since.total,
-            stopped=STOPS.get(self.runs["status"].item(0)),
+            stopped=STOPS.get(self.status),
             checkpoints=self.tracked[earlier:],
         )
 

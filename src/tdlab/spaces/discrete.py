@@ -78,9 +78,10 @@ class Discrete(Space):
             if not (isinstance(value, numbers.Real | np.bool_) and float(value).is_integer()):
                 raise ValueError(f"{label!r} is not a whole number")
             label = int(float(value))
-        if not 0 <= label - self.start < self.size:
+        index: int = label - self.start
+        if not 0 <= index < self.size:
             raise ValueError(f"{label} is not from {self.start} to {self.start + self.size - 1}")
-        return int(label - self.start)
+        return index
 
     def label(self, index: int) -> int:
         return self.start + index
