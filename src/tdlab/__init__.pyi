@@ -25,6 +25,7 @@ from tdlab.evaluation.solution import Solution as Solution
 from tdlab.evaluation.solve import solve as solve
 from tdlab.experiments.compare import compare as compare
 from tdlab.experiments.results.comparison import Comparison as Comparison
+from tdlab.experiments.results.game_comparison import GameComparison as GameComparison
 from tdlab.experiments.store.load import load as load
 from tdlab.kernel.custom import Explorer as Explorer
 from tdlab.kernel.custom import Rule as Rule

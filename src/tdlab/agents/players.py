@@ -14,7 +14,7 @@ from tdlab.base.display import Displayed
 from tdlab.base.markup import Html, tag
 from tdlab.base.progress import Progress
 from tdlab.checkpoint import players as stored
-from tdlab.config.per_player import PerPlayer
+from tdlab.config.per_player import PerPlayer, for_each
 from tdlab.engine.budget import Budget
 from tdlab.engine.driver import Driver
 from tdlab.engine.games import lineup
@@ -71,11 +71,20 @@ class Players(Sequence[Agent], Displayed):
         return self._agents[player]
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if not name.startswith("_"):
-            raise AttributeError(
-                f"{name} cannot be set here; change a player's setting, as in players[0].alpha = 0.1"
-            )
-        super().__setattr__(name, value)
+        if name.startswith("_"):
+            super().__setattr__(name, value)
+        else:
+            self.configure(**{name: value})
+
+    def configure(self, **changes: Any) -> None:
+        """Change the learners' settings, keeping what was learned. `players.alpha = 0.05` changes one."""
+        each = {name: for_each(name, value, len(self)) for name, value in changes.items()}
+        own = [{name: values[player] for name, values in each.items()} for player in range(len(self))]
+        learners = [(agent, new) for agent, new in zip(self, own, strict=True) if not agent.settings.predicts]
+        for agent, new in learners:  # so that an error leaves every player as it was
+            agent.settings.replace(**new)
+        for agent, new in learners:
+            agent.configure(**new)
 
     @property
     def game(self) -> Any:

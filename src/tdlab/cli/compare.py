@@ -1,13 +1,13 @@
 """The command that compares learners."""
 
-import contextlib
-import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from tdlab.base import checks, from_text
+from tdlab.cli import games
 from tdlab.cli import options as o
 from tdlab.cli.output import draw, emit
 
@@ -44,7 +44,10 @@ Bootstrap = Annotated[
 Out = Annotated[Path | None, o.option("Store runs here, and skip those already stored.", "DIR")]
 Csv = Annotated[Path | None, o.option("Write a tidy table.", "FILE")]
 Table = Annotated[
-    str | None, o.option("For --csv: runs (the default), summary, curves, tracked or bootstrap.", "NAME")
+    str | None,
+    o.option(
+        "For --csv: runs (the default), summary, curves, tracked, bootstrap or a game's deviation.", "NAME"
+    ),
 ]
 Workers = Annotated[int | None, o.option("By default one per core.", "N")]
 Scheduler = Annotated[str | None, o.option("Run on the Dask cluster at this address.", "ADDRESS")]
@@ -55,6 +58,8 @@ def compare(
     envs: Envs,
     algo: Algos = None,
     learner: Learners = None,
+    player: games.EachPlayer = None,
+    shared: games.Shared = False,
     seeds: Seeds = None,
     steps: o.Steps = None,
     episodes: o.Episodes = None,
@@ -78,7 +83,7 @@ def compare(
 ) -> None:
     """Compare learners over many seeds. A setting with commas is swept."""
     from tdlab.experiments import compare
-    from tdlab.experiments.results import frames
+    from tdlab.experiments.results import frames, game_comparison
     from tdlab.experiments.results import text as wording
 
     envs, baselines = _envs(envs), _baselines(baseline)
@@ -88,10 +93,13 @@ def compare(
     o.check_plot(plot, gif=False)
     if table is not None and csv is None:
         raise ValueError("--table would be ignored: it needs --csv")
-    table = checks.one_of("table", table or "runs", frames.TABLES)
+    table = checks.one_of("table", table or "runs", dict.fromkeys([*frames.TABLES, *game_comparison.TABLES]))
+    algos, given = games.lineup(
+        player, shared, _learners(algo, learner), o.read_settings(settings, sweeps=True)
+    )
     result = compare.compare(
         envs if len(envs) > 1 else envs[0],
-        _learners(algo, learner),
+        algos,
         seeds=o.count_or_list("seeds", seeds),
         steps=o.number("steps", steps),
         episodes=o.number("episodes", episodes),
@@ -104,12 +112,18 @@ def compare(
         out=out,
         workers=workers,
         scheduler=scheduler,
-        **o.read_settings(settings, sweeps=True),
+        **given,
     )
     if csv is not None:
         result.to_csv(csv, table)
-    emit(json, lambda: _data(result, bootstrap), lambda: wording.report(result, bootstrap))
-    draw(result, plot, "tracked" if result.arms[0].tracked else None)
+    if isinstance(result, game_comparison.GameComparison):
+        if bootstrap:
+            print("A game has no bootstrap intervals; these are Student's.", file=sys.stderr)
+        about = {"command": result.command, "versions": result.versions, "seeds": result.seeds}
+        emit(json, lambda: about | {"summary": result.rows()}, lambda: str(result))
+    else:
+        emit(json, lambda: _data(result, bootstrap), lambda: wording.report(result, bootstrap))
+    draw(result, plot, "tracked" if getattr(result.arms[0], "tracked", None) else None)
 
 
 def _envs(typed: list[str]) -> list[str]:
@@ -124,33 +138,20 @@ def _learners(algo: str | None, typed: list[str] | None) -> Any:
     if not typed:
         return algo and algos
     learners: dict[str, Any] = {}
-    for first, *pairs in [*([name] for name in algos), *map(_learner_words, typed)]:
+    example = "'dyna-q=q-learning planning=20'"
+    for first, *pairs in [
+        *([name] for name in algos),
+        *(o.words_of("--learner", example, text) for text in typed),
+    ]:
         name, _, spec = first.rpartition("=")
         if (name := name or spec.rpartition(":")[2]) in learners:
             raise ValueError(
                 f"two learners are called {name!r}; name them: --learner 'fast={spec} alpha=0.5'"
             )
-        learners[name] = {"algo": spec, **_learner_settings(name, pairs)}
+        if "algo" in (own := o.own_settings(f"the learner {name!r}", pairs)):
+            raise ValueError(f"a learner's algorithm follows its name: --learner '{name}={own['algo']}'")
+        learners[name] = {"algo": spec, **own}
     return learners
-
-
-def _learner_settings(name: str, pairs: list[str]) -> dict[str, Any]:
-    settings: dict[str, str] = {}
-    for pair in pairs:
-        key, value = from_text.pair(f"each setting of the learner {name!r}", pair)
-        if key == "algo":
-            raise ValueError(f"a learner's algorithm follows its name: --learner '{name}={value}'")
-        if key in settings:
-            raise ValueError(f"the learner {name!r} has {key} twice; to sweep it, use commas")
-        settings[key] = value
-    return o.read_settings(settings, sweeps=True)
-
-
-def _learner_words(text: str) -> list[str]:
-    with contextlib.suppress(ValueError):  # a quote is left open
-        if words := shlex.split(text):
-            return words
-    raise ValueError(f"--learner must look like 'dyna-q=q-learning planning=20', not {text!r}")
 
 
 def _baselines(typed: list[str] | None) -> dict[str, str] | None:

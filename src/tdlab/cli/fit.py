@@ -3,13 +3,13 @@
 import functools
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from tdlab.base import from_text
+from tdlab.base import checks, from_text
 from tdlab.cli import options as o
 from tdlab.cli.output import emit
 
@@ -112,6 +112,7 @@ def export(
     format: Annotated[
         str | None, o.option("csv, json or h (a C header). By default, the file's suffix.", "FORMAT")
     ] = None,
+    player: Annotated[int | None, o.option("Which of a game's players, from 0.", "N")] = None,
     algo: o.RuleAgain = None,
     explore: o.RuleAgain = None,
     json: o.Json = False,
@@ -123,4 +124,9 @@ def export(
     if json and format not in (None, "json"):
         raise ValueError(f"--json and --format {format} disagree; give one of them")
     o.check_output(file)
-    exporting.export(loading.load(agent, algo=algo, explore=explore), file, "json" if json else format)
+    loaded = loading.load(agent, algo=algo, explore=explore)
+    if isinstance(loaded, Sequence) != (player is not None):
+        raise ValueError("--player goes with the saved players of a game, which need it: --player 0")
+    if player is not None:
+        loaded = loaded[checks.whole("--player", player, 0, len(loaded) - 1)]
+    exporting.export(loaded, file, "json" if json else format)

@@ -1,7 +1,9 @@
 """The options that commands share, and reading their text."""
 
+import contextlib
 import functools
 import inspect
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -74,7 +76,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
         command(**values, settings=typed)
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
-    own_settings = option(
+    set_option = option(
         "A setting of your own rule or policy.", "KEY=VALUE", "--set", rich_help_panel="Settings"
     )
     annotations: dict[str, Any] = {}
@@ -82,7 +84,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
         is_flag = setting.kind is bool
         details = option(setting.meaning, None if is_flag else "VALUE", rich_help_panel="Settings")
         annotations[name] = Annotated[bool | None, details] if is_flag else Annotated[str | None, details]
-    annotations["own"] = Annotated[list[str] | None, own_settings]
+    annotations["own"] = Annotated[list[str] | None, set_option]
     flags = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         for name, annotation in annotations.items()
@@ -100,13 +102,38 @@ def read_settings(typed: dict[str, Any], sweeps: bool = False) -> dict[str, Any]
             from tdlab.loading import load
 
             settings[name] = load(text)
-        elif isinstance(text, bool) or (name in SETTINGS and SETTINGS[name].sequence == "value"):
+        elif (
+            isinstance(text, bool)
+            or (name in SETTINGS and SETTINGS[name].sequence == "value")
+            or name == "algo"
+        ):
             settings[name] = text
+        elif name == "initial_q" and text.lstrip().startswith(("{", "[")):
+            settings[name] = from_text.literal(text.strip())
         elif sweeps and (words := from_text.sweep(name, text)):
             settings[name] = [_setting(name, word) for word in words]
         else:
             settings[name] = _setting(name, text)
     return settings
+
+
+def words_of(flag: str, example: str, text: str) -> list[str]:
+    """An option's text, split as a shell would."""
+    with contextlib.suppress(ValueError):  # a quote is left open
+        if words := shlex.split(text):
+            return words
+    raise ValueError(f"{flag} must look like {example}, not {text!r}")
+
+
+def own_settings(owner: str, pairs: list[str]) -> dict[str, Any]:
+    """The settings of one learner or player, from its KEY=VALUE words."""
+    settings: dict[str, str] = {}
+    for pair in pairs:
+        key, value = from_text.pair(f"each setting of {owner}", pair)
+        if key in settings:
+            raise ValueError(f"{owner} has {key} twice; to sweep it, use commas")
+        settings[key] = value
+    return read_settings(settings, sweeps=True)
 
 
 def _setting(name: str, text: str) -> Any:

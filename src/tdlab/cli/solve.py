@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from tdlab.cli import options as o
 from tdlab.cli.output import draw, emit, with_picture
 from tdlab.config.algorithms import ALGORITHMS
-from tdlab.envs.builtin.registry import BUILTINS, CONTINUOUS
+from tdlab.envs.builtin.registry import BUILTINS, CONTINUOUS, GAMES
 
 if TYPE_CHECKING:
     from tdlab.evaluation.solution import Solution
@@ -99,6 +99,7 @@ def list_(json: o.Json = False) -> None:
     """List the built-in envs and the algorithms."""
     known = {
         "envs": {name: builtin.summary for name, builtin in BUILTINS.items()} | CONTINUOUS,
+        "games": GAMES,
         "algorithms": {name: algorithm.summary for name, algorithm in ALGORITHMS.items()},
     }
 

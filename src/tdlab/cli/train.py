@@ -2,14 +2,15 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Annotated, Any
 
 import numpy as np
 import typer
 
-from tdlab.base import files, interrupts
+from tdlab.base import files, from_text, interrupts
+from tdlab.cli import games
 from tdlab.cli import options as o
 from tdlab.cli.fit import with_log_options
 from tdlab.cli.output import draw, emit, report_agent
@@ -18,12 +19,12 @@ from tdlab.cli.output import draw, emit, report_agent
 def load(path: str, env: str | None, env_args: dict[str, Any], **changes: Any) -> Any:
     """A saved agent, with the settings that were typed."""
     from tdlab import loading
-    from tdlab.envs.make import resolve
+    from tdlab.envs.make import task_or_game
 
     if env_args and env is None:
         raise ValueError("--env-arg and --legend need --env when the agent comes from a file")
     own = {name: changes.pop(name, None) for name in ("algo", "explore", "features", "target_policy")}
-    agent = loading.load(path, env and resolve(env, env_args), **own)
+    agent = loading.load(path, env and task_or_game(env, env_args), **own)
     if changes.pop("seed", None) not in (None, agent.seed):
         raise ValueError(f"{path} has seed {agent.seed}, which cannot change")
     agent.configure(**changes)
@@ -34,7 +35,7 @@ def _is_from_own_loop(path: str) -> bool:
     from tdlab.checkpoint import archive
 
     with archive.reading(path, path) as (header, _):
-        return bool(archive.entry(header, "env", dict).get("loop"))
+        return "players" not in header and bool(archive.entry(header, "env", dict).get("loop"))
 
 
 def _resumed(env: str, env_again: str | None, save: Any, env_args: dict[str, Any], **changes: Any) -> Any:
@@ -62,21 +63,39 @@ def _learn_and_save(learning: Any, save: Any, learn: Callable[[], bool]) -> None
     finally:
         with interrupts.deferred():
             agent = learning.agent
-            if save is not None and agent is not None and agent.steps and np.isfinite(agent.batch.q).all():
+            if save is not None and agent is not None and agent.steps and _is_finite(agent):
                 agent.save(save)
                 print(f"Saved {save}", file=sys.stderr)
     if not finished:
         raise typer.Exit(interrupts.EXIT_CODE)
 
 
-def _holding(agent: Any) -> SimpleNamespace:
-    return SimpleNamespace(agent=agent, task=agent.task)
+def _each(learned: Any) -> Sequence[Any]:
+    """The players of a game, or else the one agent."""
+    return learned if isinstance(learned, Sequence) else [learned]
+
+
+def _is_finite(learned: Any) -> bool:
+    return all(np.isfinite(agent.batch.q).all() for agent in _each(learned))
+
+
+def _holding(learned: Any) -> SimpleNamespace:
+    return SimpleNamespace(agent=learned, task=_each(learned)[0].task)
+
+
+def _report(learned: Any, json: bool, episodes: int | None = None, with_tracked: bool = False) -> None:
+    if isinstance(learned, Sequence):
+        games.report_players(learned, json, episodes)
+    else:
+        report_agent(learned, json, episodes, with_tracked)
 
 
 @o.with_settings
 def train(
     env: o.EnvOrAgent,
     algo: o.Algo = None,
+    player: games.EachPlayer = None,
+    shared: games.Shared = False,
     steps: o.Steps = None,
     episodes: o.Episodes = None,
     seconds: Annotated[str | None, o.option("Search for so long, in place of a budget.", "N")] = None,
@@ -104,11 +123,11 @@ def train(
     o.check_plot(plot)
     if save is not None and plot is not None and save.resolve() == plot.resolve():
         raise ValueError(f"the picture would overwrite the agent in {save}; give --plot another file")
-    given = o.read_settings(settings, sweeps=True)
+    algo, given = games.lineup(player, shared, algo, o.read_settings(settings, sweeps=True))
     tracking = {"track": track, "checkpoints": o.count_or_list("checkpoints", checkpoints)}
     agent = _resumed(env, env_again, save, args, algo=algo, seed=seed, **given)
     if agent is None and (track or checkpoints):
-        if "," in (algo or "") or any(isinstance(value, list) for value in given.values()):
+        if "," in str(algo) or any(isinstance(value, list) for value in given.values()):
             raise ValueError("--track follows one learner here; for several, use tdlab compare")
         agent = make_agent(algo or "q-learning", env, seed=seed, env_args=args, **given)
     if agent is not None:
@@ -116,11 +135,11 @@ def train(
             raise ValueError("--seconds is for a search; give a saved or tracked agent --steps or --episodes")
         _learn_and_save(_holding(agent), save, lambda: training.resume(agent, *length, **tracking))
     else:
-        algos = [name.strip() for name in algo.split(",")] if algo and "," in algo else algo or "q-learning"
-        search = training.Training(env, algos, given, *length, o.number("seconds", seconds), seed, args)
+        algos = from_text.words(algo) if isinstance(algo, str) and "," in algo else algo or "q-learning"
+        search = training.training_for(env, algos, given, (*length, o.number("seconds", seconds)), seed, args)
         _learn_and_save(search, save, lambda: search.run(written))
         agent = search.agent
-    report_agent(agent, json, with_tracked=bool(track))
+    _report(agent, json, with_tracked=bool(track))
     draw(agent, plot, "tracked" if track else None)
 
 
@@ -149,6 +168,8 @@ def watch(
     agent = _resumed(env, env_again, save, algo=algo, **given) or make_agent(
         algo or "q-learning", env, **given
     )
+    if isinstance(agent, Sequence):
+        raise ValueError(f"watch shows one learner, and {env} holds the players of a game")
     length = o.number("episodes", episodes), o.number("steps", steps)
     _learn_and_save(_holding(agent), save, lambda: show_learning(agent, *length, delay))
 
@@ -191,5 +212,5 @@ def evaluate(
         result = judge(env_again, loaded, gamma=loaded.gamma, episodes=rollouts, env_args=args)
         emit(json, lambda: result, lambda: str(result))
     else:
-        report_agent(loaded := load(agent, env_again, args, **own), json, rollouts)
+        _report(loaded := load(agent, env_again, args, **own), json, rollouts)
     draw(loaded, plot)

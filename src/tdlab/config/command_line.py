@@ -12,6 +12,7 @@ import numpy as np
 
 from tdlab.base import from_text
 from tdlab.config.features import Features, bounds
+from tdlab.config.per_player import PerPlayer
 from tdlab.config.schedules import Schedule
 from tdlab.config.settings import SETTINGS, split_sweeps
 from tdlab.envs.maze.maze import Maze
@@ -60,6 +61,8 @@ def _option_words(name: str, value: Any, is_swept: bool) -> list[str]:
         return [word for label, policy in value.items() for word in ("--baseline", _baseline(label, policy))]
     if name == "env_args":
         return [word for key, item in value.items() for word in ("--env-arg", f"{key}={_literal(item)}")]
+    if name == "shared" and isinstance(value, bool):
+        return ["--shared"] if value else []
     if name == "callback":
         raise _NeedsPython
     if name == "track" and isinstance(value, list | tuple):
@@ -141,6 +144,8 @@ def _as_source(value: Any, otherwise: str) -> str:
     """A value as Python source. A user's object is written as its own name, or else as `otherwise`."""
     if isinstance(value, np.generic | np.ndarray) and value.size <= 10_000:
         value = value.tolist()
+    if isinstance(value, PerPlayer):
+        return f"tdlab.PerPlayer({', '.join(_as_source(item, otherwise) for item in value)})"
     if isinstance(value, list | tuple):
         return f"[{', '.join(_as_source(item, otherwise) for item in value)}]"
     if isinstance(value, Mapping):

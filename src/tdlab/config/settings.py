@@ -20,6 +20,7 @@ from tdlab.config.algorithms import (
 )
 from tdlab.config.declaration import Need, Setting, is_sweep
 from tdlab.config.features import Features, bounds, features
+from tdlab.config.per_player import PerPlayer
 from tdlab.config.policy_settings import POLICIES, policy_setting
 from tdlab.config.schedules import Ramp, Rate, plain, rate
 
@@ -436,6 +437,8 @@ def _has_table(part: Any) -> bool:
 
 def algorithm(given: Any) -> Any:
     """A known name, or an instance of the user's rule."""
+    if isinstance(given, PerPlayer):
+        raise ValueError("an algorithm for each player needs a game, and this env has one learner")
     if isinstance(given, str):
         refuse_textbook_name(given)
     return _known_or_own("algorithm", getattr(given, "algo", given), ALGORITHMS, "Rule")

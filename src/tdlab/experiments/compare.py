@@ -9,9 +9,10 @@ from tdlab.base.files import FilePath
 from tdlab.experiments.execution import dask_backend, runner
 from tdlab.experiments.results import selection
 from tdlab.experiments.results.comparison import Comparison
+from tdlab.experiments.results.game_comparison import GameComparison
 from tdlab.experiments.results.metrics import Metric
 from tdlab.experiments.results.provenance import Origin, versions
-from tdlab.experiments.spec import grid, toml_file
+from tdlab.experiments.spec import games, grid, toml_file
 from tdlab.experiments.spec.request import Request, command_of
 
 
@@ -35,7 +36,7 @@ def compare(
     client: Any = None,
     progress: bool = True,
     **settings: Any,
-) -> Comparison:
+) -> Any:
     """Run each learner once per seed. Run i equals the agent with `seed=i`, bit for bit.
 
     `env` may be a list of envs, or an experiment's TOML file, which the other arguments override.
@@ -49,6 +50,7 @@ def compare(
     `out` is a folder that keeps the runs as they finish. A later call redoes one stored run, to check that
     nothing has changed, and then does only those that are missing.
     `scheduler`, an address, or `client` moves the work to Dask.
+    On a game, run i equals `Players` with `seed=i`, and the result is a `GameComparison`.
     """
     given = {"algos": algos, "seeds": seeds, "episodes": episodes, "steps": steps, "baselines": baselines}
     given |= {"last": last, "metric": metric, "env_args": env_args, "out": out, "workers": workers}
@@ -65,7 +67,7 @@ def _compare(
     scheduler: Any = None,
     client: Any = None,
     **given: Any,
-) -> Comparison:
+) -> Any:
     dask_backend.check(scheduler, client, workers)
     workers = machine.cores() if workers is None else checks.whole("workers", workers, 1, 1024)
     request = Request.of(**given)
@@ -73,11 +75,8 @@ def _compare(
         raise ValueError(
             "a callback would not see the runs that a folder already holds; leave out one of the two"
         )
-    arms = grid.arms_of(request, workers)
-    selection.check(request.metric, arms)
-    last = None if request.last is None else int(request.last)
-    origin = Origin([command_of(request)], [versions()])
-    result = Comparison(arms, request.swept, last, request.metric, origin)
+    result = _without_runs(request, workers)
+    arms = result.arms
     with dask_backend.connected(scheduler, client) as client:
         run = functools.partial(runner.run_all, workers=workers, client=client, progress=progress)
         if out is None:
@@ -88,3 +87,17 @@ def _compare(
         with folder.opened(out, result, functools.partial(run, doing="Checking stored runs")) as store:
             run(arms, store=store)
     return result
+
+
+def _without_runs(request: Request, workers: int) -> Comparison | GameComparison:
+    arms: Any
+    if request.has_games:
+        arms, swept = games.arms_of(request, workers)
+    else:
+        arms, swept = grid.arms_of(request, workers), request.swept
+        selection.check(request.metric, arms)
+    last = None if request.last is None else int(request.last)
+    origin = Origin([command_of(request)], [versions()])
+    if request.has_games:
+        return GameComparison(arms, swept, last, origin)
+    return Comparison(arms, swept, last, request.metric, origin)

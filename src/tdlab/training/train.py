@@ -6,14 +6,15 @@ import secrets
 import sys
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tdlab.agents.agent import Agent
 from tdlab.base import checks, interrupts
 from tdlab.config import command_line
 from tdlab.config.settings import algorithm, name_of, split_sweeps
 from tdlab.engine.budget import Budget
-from tdlab.envs.make import resolve
+from tdlab.envs.make import task_or_game
+from tdlab.envs.task import Task
 from tdlab.evaluation import diagnostics
 from tdlab.training import report
 from tdlab.training.problem import PROBE_STEPS, Problem
@@ -21,6 +22,9 @@ from tdlab.training.rounds import usual_budget
 from tdlab.training.sampling import Sampler
 from tdlab.training.search import Search
 from tdlab.training.trials import Trial
+
+if TYPE_CHECKING:
+    from tdlab.training.games import GameTraining
 
 
 def train(
@@ -34,7 +38,7 @@ def train(
     quiet: bool = False,
     env_args: Mapping[str, Any] | None = None,
     **settings: Any,
-) -> Agent:
+) -> Any:
     """A trained agent. It searches for the settings, features and budget that you leave out.
 
     A setting that you give is kept, and from a list of values it chooses the best. `steps` or `episodes` is
@@ -42,9 +46,9 @@ def train(
     the seed decides everything. `agent.search` lists what was tried.
 
     Unless `quiet`, it says on standard error what it chose and how good the result is. After Ctrl-C it
-    returns the best agent so far.
+    returns the best agent so far. On a game it returns `Players`, and makes no search.
     """
-    training = Training(env, algo, settings, steps, episodes, seconds, seed, env_args, quiet)
+    training = training_for(env, algo, settings, (steps, episodes, seconds), seed, env_args, quiet)
     try:
         finished = training.run()
     except BaseException:
@@ -58,8 +62,43 @@ def train(
     return training.agent
 
 
-def resume(agent: Agent, steps: int | None, episodes: int | None, **tracking: Any) -> bool:
-    """Let an agent learn on with its own settings, and say whether it went to the end."""
+def training_for(
+    env: Any,
+    algo: Any,
+    settings: Mapping[str, Any],
+    length: tuple[int | None, int | None, float | None],
+    seed: int | None,
+    env_args: Mapping[str, Any] | None,
+    quiet: bool = False,
+) -> "Training | GameTraining":
+    """`length` is the steps, the episodes and the seconds."""
+    limits = _budget_and_seconds(*length)
+    seed = secrets.randbits(32) if seed is None else checks.whole("seed", seed, 0, 2**64 - 1)
+    given, started = {name: value for name, value in settings.items() if value is not None}, time.monotonic()
+    if isinstance(found := task_or_game(env, env_args), Task):
+        return Training(found, env, algo, given, *limits, started, seed, env_args, quiet)
+    from tdlab.training.games import GameTraining
+
+    return GameTraining(found, algo, given, *limits, started, seed, quiet)
+
+
+def _budget_and_seconds(
+    steps: int | None, episodes: int | None, seconds: float | None
+) -> tuple[Budget | None, float | None]:
+    budget = None if steps is None and episodes is None else Budget.of(steps, episodes)
+    if seconds is not None and budget is not None:
+        raise ValueError(f"give seconds or {budget.unit}, not both")
+    return budget, None if seconds is None else checks.number("seconds", seconds, 1e-3)
+
+
+def resume(agent: Any, steps: int | None, episodes: int | None, **tracking: Any) -> bool:
+    """Let an agent, or the players of a game, learn on with their settings. Returns whether to the end."""
+    if not isinstance(agent, Agent):
+        from tdlab.training import games
+
+        if any(tracking.values()):
+            raise ValueError("--track follows one learner, and not the players of a game")
+        return games.learn(agent, Budget.of(steps, episodes, usual_budget(agent.match.game.is_live)))
     budget = Budget.of(steps, episodes, usual_budget(agent.task.is_live))
     agent.prepare(budget)
     task = agent.task
@@ -84,26 +123,21 @@ class Training:
 
     def __init__(
         self,
+        task: Task,
         env: Any,
         algo: Any,
-        settings: Mapping[str, Any],
-        steps: int | None,
-        episodes: int | None,
+        given: dict[str, Any],
+        budget: Budget | None,
         seconds: float | None,
-        seed: int | None,
+        started: float,
+        seed: int,
         env_args: Mapping[str, Any] | None,
-        quiet: bool = False,
+        quiet: bool,
     ) -> None:
-        self._budget = None if steps is None and episodes is None else Budget.of(steps, episodes)
-        if seconds is not None and self._budget is not None:
-            raise ValueError(f"give seconds or {self._budget.unit}, not both")
-        self._seconds = None if seconds is None else checks.number("seconds", seconds, 1e-3)
-        self._started = time.monotonic()
-        self._seed = secrets.randbits(32) if seed is None else checks.whole("seed", seed, 0, 2**64 - 1)
+        self.task, self._given, self._seed = task, given, seed
+        self._budget, self._seconds, self._started = budget, seconds, started
         self._env, self._algo, self._env_args, self._quiet = env, algo, env_args, quiet
         self._algos = list(map(algorithm, algo if isinstance(algo, list | tuple) else [algo]))
-        self._given = {name: value for name, value in settings.items() if value is not None}
-        self.task = resolve(env, env_args)
         self.task.require_env()
         self.agent: Agent | None = None
         self._search: Search | None = None

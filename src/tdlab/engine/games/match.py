@@ -59,13 +59,14 @@ class Match:
         new_log: Callable[[], Recorder],
         tally: bool,
         kind: type[Learners] = Learners,
+        pace: SliceLength | None = None,
     ) -> Self:
         """Runs in which nobody has learned anything yet."""
         players = enumerate(zip(lineup.tasks, lineup.settings, strict=True))
         batches = [
             kind(task, settings, seeds_of(p, seeds), new_log(), tally) for p, (task, settings) in players
         ]
-        return cls(lineup.game, batches, seeds)
+        return cls(lineup.game, batches, seeds, pace)
 
     @property
     def env(self) -> Any:

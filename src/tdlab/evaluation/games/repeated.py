@@ -21,10 +21,15 @@ STOPPING = 1e-10
 class Play:
     """Every player follows its strategy, from the state `start`."""
 
-    def __init__(self, game: RepeatedGame, strategies: Sequence[Array], start: int) -> None:
+    def __init__(self, game: RepeatedGame, strategies: Sequence[Array] | Array, start: int) -> None:
         self.game, self.strategies, self.start = game, strategies, start
         self._payoffs, self._states = game.payoffs.reshape(-1, game.players), np.arange(game.states.count)
         self._strides = game.joint_actions // np.cumprod(game.payoffs.shape[:-1])
+
+    @property
+    def likeliest_actions(self) -> Array:
+        """Players × states."""
+        return np.array([own if own.ndim == 1 else own.argmax(axis=1) for own in self.strategies], np.int64)
 
     def _next(self, states: Any, joints: Any) -> Any:
         return (states * self.game.joint_actions + joints) % len(self._states)
@@ -95,9 +100,7 @@ class Play:
         """
         player = checks.whole("player", player, 0, self.game.players - 1)
         rounds, space = checks.whole("rounds", rounds, 1, 10**4), self.game.numbered_actions[player]
-        table = np.array(
-            [each if each.ndim == 1 else each.argmax(axis=1) for each in self.strategies], np.int64
-        ).T
+        table = self.likeliest_actions.T
         state, played = self._cycle(table @ self._strides)[0], []
         for number in range(rounds + 1):
             actions = table[state].copy()

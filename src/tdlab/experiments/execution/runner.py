@@ -7,11 +7,11 @@ from typing import Any
 from tdlab.base.progress import Progress
 from tdlab.experiments.execution import dask_backend, dispatch, processes
 from tdlab.experiments.execution.work_queue import Store, WorkQueue, missing
-from tdlab.experiments.results.arm import Arm
+from tdlab.experiments.results.game_arm import AnyArm
 
 
 def run_all(
-    arms: Sequence[Arm],
+    arms: Sequence[AnyArm],
     workers: int,
     client: Any,
     progress: bool,

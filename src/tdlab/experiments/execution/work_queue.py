@@ -12,13 +12,14 @@ import numpy as np
 from tdlab.base.progress import Progress
 from tdlab.engine.batch import SliceLength
 from tdlab.experiments.execution import worker
-from tdlab.experiments.results.arm import Arm, RunData
+from tdlab.experiments.results.arm import RunData
+from tdlab.experiments.results.game_arm import AnyArm
 
 
 class Chunk(NamedTuple):
     """Neighbouring runs of one arm, which are done together as one batch."""
 
-    arm: Arm
+    arm: AnyArm
     rows: slice
 
     @property
@@ -31,7 +32,7 @@ class Chunk(NamedTuple):
         return int(self.rows.stop - self.rows.start) * self.arm.budget.amount
 
 
-def missing(arms: Sequence[Arm], workers: int) -> Iterator[Chunk]:
+def missing(arms: Sequence[AnyArm], workers: int) -> Iterator[Chunk]:
     """The runs not yet done, in enough chunks to keep every worker busy.
 
     Chunks hold an even number of runs, since the compiled loop is faster on pairs.

@@ -1,30 +1,29 @@
 """Running one batch of an arm's seeds and reading its results, in a thread, a process or a cluster."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from tdlab.agents.agent import AGENTS, Agent
-from tdlab.base.arrays import Array
-from tdlab.config.settings import Settings
 from tdlab.engine import preflight
 from tdlab.engine.batch import SliceLength
 from tdlab.engine.budget import Budget
 from tdlab.engine.driver import Driver
+from tdlab.engine.games.lineup import Lineup
 from tdlab.engine.gym_loop import GymLoop
 from tdlab.engine.hooks import EverySlice, Hook
-from tdlab.engine.learners import Learners
+from tdlab.envs.games.task import GameTask
 from tdlab.envs.task import Task
 from tdlab.evaluation import rollouts
 from tdlab.evaluation.tracking.request import Tracking
 from tdlab.evaluation.tracking.tracker import StoppedByCallback, Tracker
-from tdlab.experiments.execution import tracked
+from tdlab.experiments.execution import game_worker, tracked
+from tdlab.experiments.execution.divergence import DivergenceTolerant
 from tdlab.experiments.results.arm import ROLLOUTS, RunData, columns_of, log_bytes, new_log
 from tdlab.kernel.recorders import Episodes
-from tdlab.kernel.run import DIVERGED, FULL, STABLE
+from tdlab.kernel.run import FULL, STABLE
 
 BATCH_BYTES = 2**23
 """The most memory for a batch: enough to spread Python's overhead, but little enough to stay in cache."""
@@ -33,10 +32,13 @@ BATCH_STEPS = 2**25
 """The most steps in a batch. Until it ends, none of its runs is stored and no other worker can help."""
 
 
-def most_runs(task: Task, settings: Settings, budget: Budget, tracking: Tracking | None = None) -> int:
+def most_runs(task: Task | GameTask, settings: Any, budget: Budget, tracking: Tracking | None = None) -> int:
     """How many runs one batch should hold at most."""
     if task.is_live or (tracking is not None and tracking.needs_agent):
         return 1
+    if isinstance(task, GameTask):
+        room = BATCH_BYTES // Lineup(task, settings).bytes_per_run
+        return max(1, min(room, BATCH_STEPS // budget.amount)) if task.repeated else 2
     if task.grows:  # its table's final size is unknown
         return 2
     steps = budget.amount * (1 if budget.unit == "steps" else 50) * (1 + (settings.planning or 0))
@@ -46,8 +48,8 @@ def most_runs(task: Task, settings: Settings, budget: Budget, tracking: Tracking
 
 
 def run(
-    task: Task,
-    settings: Settings,
+    task: Task | GameTask,
+    settings: Any,
     seeds: Sequence[int],
     budget: Budget,
     pace: SliceLength,
@@ -55,9 +57,11 @@ def run(
     tracking: Tracking | None = None,
 ) -> RunData:
     """Run these seeds. `tell` gets the budget spent so far, many times a second, and may raise to cancel."""
+    if isinstance(task, GameTask):
+        return game_worker.run(Lineup(task, settings), seeds, budget, pace, tell)
     record = tracked.AgentRecord(budget) if tracking is not None and tracking.needs_agent else None
     log = new_log(len(seeds), budget) if record is None else Episodes.of(1, 1024)
-    batch = _DivergenceTolerant(task, settings, seeds, log, record is not None, pace)
+    batch = DivergenceTolerant(task, settings, seeds, log, record is not None, pace)
     driver = Driver(batch)
     hooks: list[Hook] = [EverySlice(lambda: tell(int(batch.runs[budget.unit].sum())))]
     found: RunData = {}
@@ -78,23 +82,7 @@ def run(
         return found | _facts(task, batch, driver.live)
 
 
-class _DivergenceTolerant(Learners):
-    """A batch in which a run that diverges is marked and stopped, while the others go on."""
-
-    @functools.cached_property
-    def diverged(self) -> Array:
-        return np.zeros(len(self.seeds), bool)
-
-    def recover(self) -> bool:
-        if (diverged := self.runs["status"] == DIVERGED).any():
-            self.diverged |= diverged
-            self.runs["status"][diverged] = STABLE
-            self.q[diverged] = 0  # so that policies and rollouts meet no NaN
-            self.refresh()
-        return super().recover()
-
-
-def _facts(task: Task, batch: _DivergenceTolerant, live: GymLoop | None) -> RunData:
+def _facts(task: Task, batch: DivergenceTolerant, live: GymLoop | None) -> RunData:
     runs = batch.runs
     needs_rollouts = task.model_at() is None and not batch.settings.predicts
     return {
@@ -108,7 +96,7 @@ def _facts(task: Task, batch: _DivergenceTolerant, live: GymLoop | None) -> RunD
     }
 
 
-def _play(batch: _DivergenceTolerant, live: GymLoop | None) -> Any:
+def _play(batch: DivergenceTolerant, live: GymLoop | None) -> Any:
     """For each run, its greedy policy's return in rollouts, and whether none of them terminated."""
     task, plan = batch.task, rollouts.Plan(batch.settings.gamma, ROLLOUTS, until_cut=True)
     ended = (batch.runs["episodes"] > (0 if task.max_steps else batch.runs["cut"])) & ~batch.diverged

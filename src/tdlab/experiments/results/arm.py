@@ -144,6 +144,15 @@ class Arm:
             held["run.tracked"] = self._tracked
         return {name: array[rows] for name, array in held.items()}
 
+    def on_seeds(self, seeds: Sequence[int]) -> "Arm":
+        """The same arm, with other runs still to do."""
+        alike = self.budget, self.label, self.env, self.is_baseline, self.source, self.named, self.tracking
+        return Arm(self.task, self.settings, seeds, *alike)
+
+    @property
+    def bytes_per_run(self) -> int:
+        return int(log_bytes(self.budget) + self.policies.shape[1])
+
     def sums(self, name: str) -> Array:
         """Seeds × columns: a quantity summed over each column's episodes."""
         if name in self._sums:

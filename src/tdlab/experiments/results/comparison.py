@@ -9,26 +9,15 @@ from tdlab.config.settings import SETTINGS, algorithm, name_of
 from tdlab.experiments.results import conclusion, frames, selection, text
 from tdlab.experiments.results.arm import Arm
 from tdlab.experiments.results.metrics import Metric
+from tdlab.experiments.results.provenance import HasOrigin
 from tdlab.experiments.results.results import Results
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Comparison(Results, Displayed):
+class Comparison(Results, HasOrigin, Displayed):
     """Learners side by side on the same seeds. `result["sarsa"]` is one of them."""
-
-    @property
-    def command(self) -> str:
-        """The command line that repeats it or, where none can, the Python call."""
-        return "\n".join(self.origin.commands)
-
-    @property
-    def versions(self) -> dict[str, str]:
-        """The versions of tdlab, its libraries and Python. If the runs used several, all are listed."""
-        used = self.origin.versions
-        names = dict.fromkeys(name for versions in used for name in versions)
-        return {name: ", ".join(dict.fromkeys(one[name] for one in used if name in one)) for name in names}
 
     @property
     def finding(self) -> str:

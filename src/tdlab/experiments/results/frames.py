@@ -1,7 +1,7 @@
 """A comparison as tidy tables: a column for each variable, and a row for each observation."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,7 +25,7 @@ def summary_rows(result: Results) -> list[dict[str, Any]]:
     rows = []
     for arm, means in zip(result.arms, result.means, strict=True):
         counts = {"seeds": len(result.seeds), "cut": int(arm.cut.sum()), "diverged": int(arm.diverged.sum())}
-        rows.append(result.keys_of(arm) | counts | _with_intervals(means))
+        rows.append(result.keys_of(arm) | counts | with_intervals(means))
     return rows
 
 
@@ -35,11 +35,11 @@ def bootstrap_rows(result: Results, metric: Metric | None) -> list[dict[str, Any
         name, scores = selection.shown_scores(part, metric)
         for arm, means in zip(part.arms, bootstrap.intervals(scores), strict=True):
             counts = {"runs": means["mean"].count, "diverged": int(arm.diverged.sum())}
-            rows.append(result.keys_of(arm) | {"metric": name} | counts | _with_intervals(means))
+            rows.append(result.keys_of(arm) | {"metric": name} | counts | with_intervals(means))
     return rows
 
 
-def _with_intervals(means: dict[str, Mean]) -> dict[str, float]:
+def with_intervals(means: dict[str, Mean]) -> dict[str, float]:
     columns: dict[str, float] = {}
     for name, mean in means.items():
         columns |= {name: mean.value, f"{name}_low": mean.low, f"{name}_high": mean.high}
@@ -49,7 +49,7 @@ def _with_intervals(means: dict[str, Mean]) -> dict[str, float]:
 def runs(result: Results) -> "pd.DataFrame":
     import pandas as pd
 
-    seeds = _seeds(result)
+    seeds = seed_column(result.seeds)
     frames = [
         pd.DataFrame(
             result.keys_of(arm) | {"seed": seeds, **per_run, "cut": arm.cut, "diverged": arm.diverged}
@@ -63,7 +63,7 @@ def curves(result: Results) -> Iterator["pd.DataFrame"]:
     """The learning curves, in parts with the same columns, since the whole table may not fit in memory."""
     import pandas as pd
 
-    seeds, units = _seeds(result), dict.fromkeys(arm.budget.unit[:-1] for arm in result)
+    seeds, units = seed_column(result.seeds), dict.fromkeys(arm.budget.unit[:-1] for arm in result)
     names = [name for name in CURVES if name != "rewards" or "step" in units]
     header = [*dict.fromkeys(key for arm in result for key in result.keys_of(arm)), "seed", *units, *names]
     for arm in result:
@@ -82,7 +82,7 @@ def tracked(result: Results) -> "pd.DataFrame":
 
     if not result.arms[0].tracked:
         raise ValueError('nothing was tracked; compare with track=["gap"], or --track gap')
-    seeds, frames = _seeds(result), []
+    seeds, frames = seed_column(result.seeds), []
     for arm in result:
         keys = result.keys_of(arm) | {"seed": seeds.repeat(len(arm.checkpoints))}
         columns = {f"tracked_{name}" if name in keys else name: runs for name, runs in arm.tracked.items()}
@@ -95,8 +95,8 @@ def _by_steps(arm: Arm) -> bool:
     return arm.budget.unit == "steps"
 
 
-def _seeds(result: Results) -> Any:
-    return np.array(result.seeds, np.int64 if max(result.seeds) < 2**63 else np.uint64)
+def seed_column(seeds: Sequence[int]) -> Any:
+    return np.array(seeds, np.int64 if max(seeds) < 2**63 else np.uint64)
 
 
 def write_csv(path: files.FilePath, parts: Iterable["pd.DataFrame"]) -> None:

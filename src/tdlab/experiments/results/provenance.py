@@ -27,3 +27,21 @@ class Origin:
             f" --last {count}" if line.startswith("tdlab ") else f".last({count})" for line in self.commands
         )
         return Origin([line + end for line, end in zip(self.commands, more, strict=True)], self.versions)
+
+
+class HasOrigin:
+    """A result that knows how it was made."""
+
+    origin: Origin
+
+    @property
+    def command(self) -> str:
+        """The command line that repeats it or, where none can, the Python call."""
+        return "\n".join(self.origin.commands)
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """The versions of tdlab, its libraries and Python. If the runs used several, all are listed."""
+        used = self.origin.versions
+        names = dict.fromkeys(name for versions in used for name in versions)
+        return {name: ", ".join(dict.fromkeys(one[name] for one in used if name in one)) for name in names}

@@ -11,7 +11,6 @@ from tdlab.config.features import Bins
 from tdlab.config.settings import SETTINGS, Settings, own_settings, split_sweeps, worded
 from tdlab.engine import bounds, preflight
 from tdlab.engine.budget import Budget, default_budget, is_endless, refuse_endless
-from tdlab.envs.make import resolve
 from tdlab.envs.task import Task
 from tdlab.evaluation.tracking.request import Tracking
 from tdlab.experiments.results.arm import Arm, Named, log_bytes
@@ -46,8 +45,8 @@ def arms_of(request: Request, workers: int) -> list[Arm]:
     if not 1 <= count <= MOST_ARMS:
         raise ValueError(f"a comparison takes from 1 to {MOST_ARMS:,} learners and settings, not {count:,}")
     plans: list[_Plan] = []
-    for env, task in _tasks(request).items():
-        learners = _learners(request, env, task)
+    for env, task in request.resolved.items():
+        learners = _learners(request, env, task.for_many_runs())
         plans += _tracked([*_baselines(request, learners), *learners], request)
     _check(plans, len(request.seeds), workers)
     return [Arm(task, settings, request.seeds, *rest) for task, settings, *rest in plans]  # type: ignore[arg-type]
@@ -58,17 +57,6 @@ def label_of(settings: Settings, swept: Collection[str], named: Named | None = N
     held = (name for name in swept if name in SETTINGS or name in settings.own)
     first = settings.algo if named is None else named.name
     return " ".join([first, *(f"{name}={worded(settings.get(name))}" for name in held)])
-
-
-def _tasks(request: Request) -> dict[str, Task]:
-    """The tasks by name. If two envs have the same name, the second gets a number."""
-    tasks: dict[str, Task] = {}
-    for index, env in enumerate(request.envs):
-        if isinstance(env, str) and env in request.envs[:index]:
-            raise ValueError(f"{env} is listed twice")
-        task = resolve(env, request.env_args).for_many_runs()
-        tasks[f"{task.name} ({index + 1})" if task.name in tasks else task.name] = task
-    return tasks
 
 
 def _budget(request: Request, task: Task) -> Budget:

@@ -20,15 +20,19 @@ class Learner(NamedTuple):
 
 def learners_of(algos: Any) -> list[Learner]:
     if isinstance(algos, Mapping):
-        return [_named(name, given) for name, given in algos.items()]
+        return [_named(check_name(name), given) for name, given in algos.items()]
     if any(isinstance(algo, Mapping) for algo in as_list(algos)):
         raise TypeError(f"learners with their own settings need names: {EXAMPLE}")
     return [Learner(None, algorithm(algo), {}) for algo in as_list(algos)]
 
 
-def _named(name: object, given: Any) -> Learner:
+def check_name(name: object) -> str:
     if not (isinstance(name, str) and name.strip() and name.isprintable()):
         raise ValueError(f"a learner's name must be one line of text, not {name!r}")
+    return name
+
+
+def _named(name: str, given: Any) -> Learner:
     settings = dict(given) if isinstance(given, Mapping) else {"algo": given}
     if "algo" not in settings and name.lower() not in ALGORITHMS:
         raise ValueError(f"the learner {name!r} needs an algo, as in {EXAMPLE}")

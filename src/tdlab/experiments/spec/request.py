@@ -9,6 +9,8 @@ from typing import Any, Self
 from tdlab.base import checks, memory
 from tdlab.config.command_line import as_list, written
 from tdlab.config.settings import split_sweeps
+from tdlab.envs.make import task_or_game
+from tdlab.envs.task import Task
 from tdlab.experiments.spec.learners import Learner, learners_of
 
 ALGOS, SEEDS = ("sarsa", "q-learning"), 100
@@ -40,6 +42,21 @@ class Request:
             raise TypeError('baselines must name each policy: {"current rule": function}')
         algos = algos if isinstance(algos, Mapping) else as_list(algos)
         return cls(as_list(env), algos, _seeds(seeds), given, **own)
+
+    @functools.cached_property
+    def resolved(self) -> dict[str, Any]:
+        """The tasks or games by name. If two envs have the same name, the second gets a number."""
+        found: dict[str, Any] = {}
+        for index, env in enumerate(self.envs):
+            if isinstance(env, str) and env in self.envs[:index]:
+                raise ValueError(f"{env} is listed twice")
+            made = task_or_game(env, self.env_args)
+            found[f"{made.name} ({index + 1})" if made.name in found else made.name] = made
+        return found
+
+    @property
+    def has_games(self) -> bool:
+        return not all(isinstance(found, Task) for found in self.resolved.values())
 
     @functools.cached_property
     def learners(self) -> list[Learner]:

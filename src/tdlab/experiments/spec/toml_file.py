@@ -7,13 +7,13 @@ from typing import Any
 from tdlab.base import checks, files
 from tdlab.config.command_line import as_list
 from tdlab.config.settings import SETTINGS, explorer, own_settings
-from tdlab.envs.builtin.registry import BUILTINS
+from tdlab.envs.builtin.registry import BUILTINS, GAMES
 from tdlab.envs.make import FILE_SUFFIXES
 from tdlab.envs.maze import maze, maze_file
 from tdlab.experiments.spec.learners import learners_of
 from tdlab.experiments.spec.request import OPTIONS
 
-KEYS = ["env", "algo", "seeds", *OPTIONS, "out", "workers", "scheduler", "settings", *SETTINGS]
+KEYS = ["env", "algo", "seeds", *OPTIONS, "out", "workers", "scheduler", "shared", "settings", *SETTINGS]
 SPELLINGS = {"envs": "env", "algos": "algo", "learners": "algo"}
 ALTERNATIVES = [{"episodes", "steps"}, {"workers", "scheduler", "client"}]
 """Groups of keys that exclude each other. An argument overrides the whole of its group in the file."""
@@ -101,7 +101,7 @@ def _beside(home: Path, named: Any) -> Any:
             key: _with_paths(home, _flattened(item)) if isinstance(item, dict) else _beside(home, item)
             for key, item in named.items()
         }
-    if not isinstance(named, str) or named in BUILTINS:
+    if not isinstance(named, str) or named in BUILTINS or named in GAMES:
         return named
     is_file = ".py:" in named or Path(named).suffix.lower() in FILE_SUFFIXES or os.path.isfile(home / named)
     return str(home / named) if is_file else named

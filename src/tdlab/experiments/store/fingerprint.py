@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.envs.games.task import GameTask
 from tdlab.envs.task import Task
 from tdlab.experiments.execution.pickling import is_users_module
 from tdlab.jit import user_functions
@@ -36,6 +37,11 @@ def digest(value: Any) -> str:
 def of_task(task: Task) -> Fingerprint:
     facts, code = task.definition(_attributes)
     facts = {"gamma": task.gamma, "time limit": task.max_steps} | facts
+    return of_code({f"its {name}": fact for name, fact in facts.items()} | code)
+
+
+def of_game(game: GameTask) -> Fingerprint:
+    facts, code = game.definition(_attributes)
     return of_code({f"its {name}": fact for name, fact in facts.items()} | code)
 
 

@@ -1,16 +1,17 @@
 """An experiment's folder, opened for more runs. docs/files.md describes the format."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tdlab.base import files, interrupts
 from tdlab.checkpoint import archive, env
 from tdlab.experiments.results import provenance
 from tdlab.experiments.results.arm import Arm
 from tdlab.experiments.results.comparison import Comparison
-from tdlab.experiments.store import manifest, migrations, redo
+from tdlab.experiments.results.game_comparison import GameComparison
+from tdlab.experiments.store import games, manifest, migrations, redo
 from tdlab.experiments.store import runs as stored_runs
 from tdlab.experiments.store.fingerprint import Fingerprint, is_variable
 from tdlab.experiments.store.manifest import Entry, Manifest
@@ -18,8 +19,28 @@ from tdlab.experiments.store.runs import data_file
 from tdlab.experiments.store.settings import table_files
 
 
+class _Kind(NamedTuple):
+    """What differs between a comparison of single learners and one on a game."""
+
+    entry_of: Callable[[Any], Entry]
+    fingerprints: Callable[[Any], dict[str, Fingerprint]]
+    changed_request: Callable[[Manifest, Any, list[Entry]], Iterator[str]]
+    runs_to_redo: Callable[[redo.Stored, Any, list[Entry]], list[Any]]
+    describe: Callable[[Any], tuple[dict[str, Any], archive.Arrays]]
+
+
+def _kind(result: Any) -> _Kind:
+    if isinstance(result, GameComparison):
+        return _Kind(games.entry_of, games.fingerprints, games.changed_request, games.chosen, games.describe)
+    return _Kind(manifest.entry_of, manifest.fingerprints, manifest.changed_request, redo.chosen, _describe)
+
+
+def _without_written(code: dict[str, Fingerprint], result: Any) -> dict[str, Fingerprint]:
+    return manifest.without_written(code, lambda: _kind(result).fingerprints(result))
+
+
 @contextlib.contextmanager
-def opened(out: files.FilePath, result: Comparison, run: redo.Runner) -> Iterator[stored_runs.Writer]:
+def opened(out: files.FilePath, result: Any, run: redo.Runner) -> Iterator[stored_runs.Writer]:
     """Lock the folder and load its runs into `result`. New runs are stored even if the block fails."""
     if out == "":
         raise ValueError("out must name a folder")
@@ -27,7 +48,7 @@ def opened(out: files.FilePath, result: Comparison, run: redo.Runner) -> Iterato
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file; name a folder for the results")
     with _locked(folder):
-        entries = [manifest.entry_of(arm) for arm in result]
+        entries = [_kind(result).entry_of(arm) for arm in result]
         arms = {entry["key"]: arm for entry, arm in zip(entries, result.arms, strict=True)}
         saved = _enter(folder, result, entries, run)
         earlier = stored_runs.fill(folder, arms)
@@ -46,7 +67,7 @@ def opened(out: files.FilePath, result: Comparison, run: redo.Runner) -> Iterato
 def _note_written_variables(folder: Path, saved: Manifest, result: Comparison) -> None:
     """Record which variables the runs changed. An error here is ignored, so that it hides no other."""
     with contextlib.suppress(Exception):
-        if (code := manifest.without_written(saved["code"], result)) != saved["code"]:
+        if (code := _without_written(saved["code"], result)) != saved["code"]:
             manifest.write(folder, saved | {"code": code})
 
 
@@ -55,14 +76,16 @@ def _enter(folder: Path, result: Comparison, entries: list[Entry], run: redo.Run
     old = saved = manifest.read(folder) if (folder / manifest.NAME).exists() else None
     if old is None and stored_runs.paths(folder):
         raise ValueError(f"{folder} has runs, but no {manifest.NAME} that describes them; name a new folder")
-    if old is not None:
+    if old is not None and manifest.has_games(old) != isinstance(result, GameComparison):
+        raise ValueError(f"{folder} holds an experiment on {', '.join(old['envs'])}; name a new folder")
+    if old is not None and not manifest.has_games(old):
         migrations.keep_stored_goals(old, result)
-    code = manifest.fingerprints(result)
+    code = _kind(result).fingerprints(result)
     if old is not None:
         samples = stored_runs.samples(folder)
         if (with_runs := manifest.only(old, samples)) is not None:
             code = _check(redo.Stored(folder, with_runs, samples), result, entries, code, run)
-        if any(manifest.changed_request(old, result, entries)) or any(manifest.changed_code(old, code)):
+        if any(_kind(result).changed_request(old, result, entries)) or any(manifest.changed_code(old, code)):
             old = with_runs  # what never ran may change, such as a rule that did not compile
     new = manifest.grown(old, result, entries, code)
     with stored_runs.explaining_errors(folder):
@@ -84,11 +107,11 @@ def _check(
         name: {place: hashed for place, hashed in places.items() if not is_variable(place)}
         for name, places in code.items()
     }
-    _refuse(stored, manifest.changed_request(stored.manifest, result, entries), name_software=False)
+    _refuse(stored, _kind(result).changed_request(stored.manifest, result, entries), name_software=False)
     _refuse(stored, manifest.changed_code(stored.manifest, fixed))
-    runs = redo.chosen(stored, result, entries)
+    runs = _kind(result).runs_to_redo(stored, result, entries)
     run([arm for arm, _ in runs])
-    code = manifest.without_written(code, result)
+    code = _without_written(code, result)
     _refuse(stored, manifest.changed_code(stored.manifest, code))
     _refuse(stored, redo.differences(runs, run))
     return code
@@ -147,7 +170,7 @@ def _prepare(folder: Path, result: Comparison, entries: list[Entry], known: set[
     for entry, arm in zip(entries, result.arms, strict=True):
         if entry["task"] not in known or not data_file(folder, entry["task"]).exists():
             known.add(entry["task"])
-            _write(data_file(folder, entry["task"]), *_describe(arm))
+            _write(data_file(folder, entry["task"]), *_kind(result).describe(arm))
         for name, file in table_files(entry).items():
             if not data_file(folder, file).exists():
                 _write(data_file(folder, file), {}, {name: arm.settings.get(name)})

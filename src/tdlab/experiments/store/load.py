@@ -18,9 +18,10 @@ from tdlab.engine.budget import Budget
 from tdlab.envs.task import Task
 from tdlab.experiments.results.arm import Arm
 from tdlab.experiments.results.comparison import Comparison
+from tdlab.experiments.results.game_comparison import GameComparison
 from tdlab.experiments.results.provenance import Origin
 from tdlab.experiments.spec.grid import label_of
-from tdlab.experiments.store import manifest, runs
+from tdlab.experiments.store import games, manifest, runs
 from tdlab.experiments.store import settings as stored_settings
 
 NAMED = 20
@@ -28,7 +29,7 @@ NAMED = 20
 
 
 def load(path: files.FilePath, env: Any = None, **own: Any) -> Any:
-    """An `Agent` from its file, or a `Comparison` from its folder. Nothing that they name is imported.
+    """An `Agent` or `Players` from its file, or a `Comparison` from its folder. Nothing that they name is imported.
 
     For an agent, pass any `env`, `algo` or `explore` of your own again. A folder needs none of them.
     """
@@ -37,10 +38,12 @@ def load(path: files.FilePath, env: Any = None, **own: Any) -> Any:
     folder = Path(path)
     saved = manifest.read(folder)
     try:
-        arms = _arms(folder, saved)
+        arms: Any = (games.arms_in if manifest.has_games(saved) else _arms)(folder, saved)
     except (KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"{folder / manifest.NAME} is damaged: {error!r}") from None
     origin = Origin(saved["commands"], runs.fill(folder, arms))
+    if manifest.has_games(saved):
+        return GameComparison(_finished(folder, list(arms.values())), saved["swept"], saved["last"], origin)
     if saved["metric_is_function"]:
         warnings.warn(
             f"{folder} was run with a function as its metric, which is not stored. This result uses the "
@@ -82,7 +85,7 @@ def _task(folder: Path, name: str, settings: Settings) -> Task:
         return dataclasses.replace(task, looks_endless=bool(header["looks_endless"]))
 
 
-def _finished(folder: Path, arms: list[Arm]) -> list[Arm]:
+def _finished(folder: Path, arms: list[Any]) -> list[Any]:
     """The arms, on the seeds that all have finished. An arm that would leave fewer than two is dropped."""
     done, total = sum(int(arm.done.sum()) for arm in arms), len(arms) * len(arms[0].seeds)
     if done == total:
@@ -109,17 +112,6 @@ def _finished(folder: Path, arms: list[Arm]) -> list[Arm]:
     return [_part(arm, rows, seeds) for arm in arms if arm in kept]
 
 
-def _part(arm: Arm, rows: Any, seeds: Sequence[int]) -> Arm:
-    part = Arm(
-        arm.task,
-        arm.settings,
-        seeds,
-        arm.budget,
-        arm.label,
-        arm.env,
-        arm.is_baseline,
-        named=arm.named,
-        tracking=arm.tracking,
-    )
-    part.keep(slice(None), arm.results(rows))
+def _part(arm: Any, rows: Any, seeds: Sequence[int]) -> Any:
+    (part := arm.on_seeds(seeds)).keep(slice(None), arm.results(rows))
     return part

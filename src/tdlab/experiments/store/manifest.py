@@ -2,7 +2,7 @@
 
 import json
 import reprlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from tdlab.base import files
 from tdlab.base.version import VERSION
 from tdlab.config.policy_settings import PolicyFunction
-from tdlab.config.settings import SETTINGS, worded
+from tdlab.config.settings import SETTINGS, Settings, worded
 from tdlab.envs.task import Task
 from tdlab.evaluation.tracking.request import Tracking
 from tdlab.experiments.results.arm import Arm, Named
@@ -62,7 +62,7 @@ def entry_of(arm: Arm) -> Entry:
         identity += "" if arm.name == arm.settings.algo else arm.name
     if arm.tracking is not None:
         entry["tracked"] = {"measures": list(arm.tracking.measures), "checkpoints": arm.checkpoints.tolist()}
-    entry["code"] = [env_name(arm), *map(_class_name, _own_code(arm))]
+    entry["code"] = [env_name(arm), *map(name_of_part, own_code(arm.settings))]
     return {"key": digest(identity), "task": digest(_task_name(arm)), **entry, "checked_with": VERSION}
 
 
@@ -85,13 +85,12 @@ def env_name(arm: Arm) -> str:
     return f"the baseline {arm.label} on {arm.env}" if arm.is_baseline else f"the env {arm.env}"
 
 
-def _class_name(part: Any) -> str:
+def name_of_part(part: Any) -> str:
     return f"the function {worded(part)}" if callable(part) else f"the class {type(part).__name__}"
 
 
-def _own_code(arm: Arm) -> list[Any]:
-    functions = filter(callable, [arm.settings.features, arm.settings.target_policy])
-    return [*settings.parts_of(arm.settings).values(), *functions]
+def own_code(chosen: Settings) -> list[Any]:
+    return [*settings.parts_of(chosen).values(), *filter(callable, [chosen.features, chosen.target_policy])]
 
 
 def _task_name(arm: Arm) -> str:
@@ -140,6 +139,10 @@ def only(old: Manifest, keys: Collection[str]) -> Manifest | None:
     return old | {"arms": arms, "envs": envs, "code": code} if arms else None
 
 
+def has_games(manifest: Manifest) -> bool:
+    return any("game" in entry for entry in manifest["arms"])
+
+
 def seeds_of(manifest: Manifest) -> Sequence[int]:
     seeds: int | list[int] = manifest["seeds"]
     return range(seeds) if isinstance(seeds, int) else seeds
@@ -151,7 +154,7 @@ def _merged(old: Fingerprint, new: Fingerprint) -> Fingerprint:
 
 def parts_of(result: Comparison) -> dict[str, Any]:
     """The user's rules, policies and feature functions, by the names that an entry's `code` lists."""
-    return {_class_name(part): part for arm in result for part in _own_code(arm)}
+    return {name_of_part(part): part for arm in result for part in own_code(arm.settings)}
 
 
 def tasks_of(result: Comparison) -> dict[str, Task]:
@@ -161,19 +164,22 @@ def tasks_of(result: Comparison) -> dict[str, Task]:
 
 def fingerprints(result: Comparison) -> dict[str, Fingerprint]:
     found = {name: fingerprint.of_task(task) for name, task in tasks_of(result).items()}
-    for name, part in parts_of(result).items():
-        root = {"features": part} if callable(part) else {type(part).__name__: type(part)}
-        if isinstance(part, PolicyFunction):
-            root = {"target_policy": part.given}
-        found[name] = fingerprint.of_code(root)
-    return found
+    return found | {name: fingerprint_of_part(part) for name, part in parts_of(result).items()}
 
 
-def without_written(code: dict[str, Fingerprint], result: Comparison) -> dict[str, Fingerprint]:
+def fingerprint_of_part(part: Any) -> Fingerprint:
+    if isinstance(part, PolicyFunction):
+        return fingerprint.of_code({"target_policy": part.given})
+    return fingerprint.of_code({"features": part} if callable(part) else {type(part).__name__: type(part)})
+
+
+def without_written(
+    code: dict[str, Fingerprint], again: Callable[[], dict[str, Fingerprint]]
+) -> dict[str, Fingerprint]:
     """These fingerprints, without the variables that runs have written to since they were taken."""
     if not any(fingerprint.is_variable(place) for places in code.values() for place in places):
         return code
-    now = fingerprints(result)
+    now = again()
     return {name: fingerprint.without_written(old, now.get(name, old)) for name, old in code.items()}
 
 
@@ -183,12 +189,16 @@ def changed_code(old: Manifest, code: dict[str, Fingerprint]) -> Iterator[str]:
             yield f"{name} has changed ({', '.join(places[:3])})"
 
 
-def changed_request(old: Manifest, result: Comparison, entries: list[Entry]) -> Iterator[str]:
+def changed_budget(old: Manifest, result: Any) -> Iterator[str]:
     if not old["envs"].keys() & {*result.envs}:
         yield f"it is on {', '.join(old['envs'])}; to add an env, list it with those"
     for arm in result:
         if (budget := old["envs"].get(arm.env)) not in (None, arm.budget._asdict()):
             yield f"its runs on {arm.env} have {budget['amount']:,} {budget['unit']}, not {arm.budget}"
+
+
+def changed_request(old: Manifest, result: Comparison, entries: list[Entry]) -> Iterator[str]:
+    yield from changed_budget(old, result)
     tracked = {entry["env"]: entry.get("tracked") for entry in old["arms"]}
     for entry in entries:
         if (was := tracked.get(entry["env"], now := entry.get("tracked"))) != now:

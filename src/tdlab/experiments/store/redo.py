@@ -63,7 +63,7 @@ def chosen(stored: Stored, result: Comparison, entries: list[Entry]) -> list[tup
     for entry in picked:
         sample = stored.samples[entry["key"]]
         runs.append(
-            (_on_seed(asked.get(entry["key"]) or _rebuilt(stored, entry, result), sample.seed), sample)
+            ((asked.get(entry["key"]) or _rebuilt(stored, entry, result)).on_seeds([sample.seed]), sample)
         )
     return runs
 
@@ -91,12 +91,6 @@ def _rebuilt(stored: Stored, entry: Entry, result: Comparison) -> Arm:
     return Arm(task, settings, [], budget, label, entry["env"])
 
 
-def _on_seed(arm: Arm, seed: int) -> Arm:
-    return Arm(
-        arm.task, arm.settings, [seed], arm.budget, arm.label, arm.env, arm.is_baseline, tracking=arm.tracking
-    )
-
-
 def differences(runs: list[tuple[Arm, Sample]], run: Runner) -> Iterator[str]:
     """How the redone runs differ from the stored ones, leaving out those that never come out the same."""
     unrepeatable = set()
@@ -121,7 +115,7 @@ def differences(runs: list[tuple[Arm, Sample]], run: Runner) -> Iterator[str]:
 def _repeats_itself(arm: Arm, run: Runner) -> bool:
     deadline = time.monotonic() + REPEAT_SECONDS
     for _ in range(MOST_REPEATS):
-        run([again := _on_seed(arm, arm.seeds[0])])
+        run([again := arm.on_seeds(arm.seeds)])
         if _difference(arm.results(slice(None)), again) is not None:
             return False
         if time.monotonic() > deadline:

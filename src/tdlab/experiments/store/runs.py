@@ -13,8 +13,9 @@ import numpy as np
 from tdlab.base import files
 from tdlab.checkpoint import archive
 from tdlab.experiments.execution.work_queue import Chunk
-from tdlab.experiments.results import provenance
-from tdlab.experiments.results.arm import FACTS, Arm, RunData, log_bytes
+from tdlab.experiments.results import game_arm, provenance
+from tdlab.experiments.results.arm import FACTS, RunData
+from tdlab.experiments.results.game_arm import AnyArm
 
 EVERY_SECONDS, FILE_BYTES = 0.5, 2**24
 SAMPLED_ROWS = 32
@@ -27,14 +28,14 @@ COLUMNS = (
     "stays",
     *(f"run.{name}" for name in FACTS),
 )
-"""The arrays that every file of runs must have."""
+"""The arrays that every file of runs must have, unless they are a game's."""
 ADVICE = "run the experiment again to have it written anew"
 
 
 class Writer:
     """Gathers finished chunks, so that short runs do not cost a file each."""
 
-    def __init__(self, folder: Path, keys: Mapping[Arm, str]) -> None:
+    def __init__(self, folder: Path, keys: Mapping[Any, str]) -> None:
         self._folder, self._keys, self._due = folder, keys, 0.0
         self._finished: collections.deque[Chunk] = collections.deque()
 
@@ -57,11 +58,15 @@ class Writer:
             left -= len(chunks)
 
     def _next_file(self, most: int) -> list[Chunk]:
-        """Chunks of one env, whose arrays are therefore equally wide."""
+        """Chunks of one env, whose arrays are equally wide."""
         chunks, first, runs = [], self._finished[0].arm, 0
-        room = FILE_BYTES / (log_bytes(first.budget) + first.policies.shape[1])
+        room = FILE_BYTES / first.bytes_per_run
         for chunk in list(self._finished.copy())[:most]:
-            if chunk.arm.env != first.env or runs > room:
+            if (
+                chunk.arm.env != first.env
+                or chunk.arm.policies.shape[1:] != first.policies.shape[1:]
+                or runs > room
+            ):
                 break
             chunks.append(chunk)
             runs += len(chunk.seeds)
@@ -120,7 +125,8 @@ def samples(folder: Path) -> dict[str, Sample]:
     """One run of each arm that has any, by key: the most varied among the first few of each chunk."""
     found: dict[str, Sample] = {}
     for key, seeds, results, versions in _stored(folder):
-        returns = results["returns"][:SAMPLED_ROWS]
+        returns = results["returns"] if "returns" in results else np.diff(results["run.earned"][:, 0])
+        returns = returns[:SAMPLED_ROWS]
         variety = np.count_nonzero(returns[:, 1:] != returns[:, :-1], axis=1)
         row = int(variety.argmax())
         if key not in found or variety[row] > found[key].variety:
@@ -129,7 +135,7 @@ def samples(folder: Path) -> dict[str, Sample]:
     return found
 
 
-def fill(folder: Path, arms: Mapping[str, Arm]) -> list[dict[str, str]]:
+def fill(folder: Path, arms: Mapping[str, AnyArm]) -> list[dict[str, str]]:
     """Load the stored runs into these arms, which are given by key. Returns the versions that ran them."""
     rows_of = {seed: row for row, seed in enumerate(next(iter(arms.values())).seeds)}
     used = []
@@ -149,7 +155,7 @@ def _stored(folder: Path) -> Iterator[tuple[str, list[int], RunData, dict[str, s
             seeds, versions = arrays["seeds"].tolist(), dict(header["versions"])
             counts = [(str(key), int(count)) for key, count in header["arms"]]
             archive.require(sum(count for _, count in counts) == len(seeds), "its list of arms")
-            for name in (*COLUMNS, *arrays):
+            for name in (*(game_arm.COLUMNS if "run.earned" in arrays else COLUMNS), *arrays):
                 archive.require(len(arrays[name]) == len(seeds), name)
         first = 0
         for key, count in counts:

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from tdlab.agents.players import Players
 from tdlab.base import checks, files
 from tdlab.evaluation.solution import Solution
 from tdlab.experiments.results.frames import as_text_cell
@@ -48,6 +49,8 @@ FUNCTION_FORMATS = {"json": function_as_json, "h": c_function.as_header}
 def _text(agent: Any, format: str) -> str:
     if isinstance(agent, Solution):
         return _of_solution(agent, format)
+    if isinstance(agent, Players):
+        raise TypeError("export takes one player at a time, such as players[0]")
     if not hasattr(agent, "task"):
         raise TypeError(f"only an agent or a solution can be exported, not {type(agent).__name__}")
     if agent.settings.predicts:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tdlab.agents.agent import Agent
+from tdlab.agents.players import Players
 from tdlab.base import files, markup
 from tdlab.base.markup import Html, joined, tag
 from tdlab.evaluation.evaluate import evaluate
@@ -11,11 +12,12 @@ from tdlab.evaluation.result import Evaluation
 from tdlab.evaluation.solution import Solution
 from tdlab.experiments.results import provenance
 from tdlab.experiments.results.comparison import Comparison
+from tdlab.experiments.results.game_comparison import GameComparison
 from tdlab.experiments.results.text import scope
 from tdlab.offline.agent import FittedAgent
 from tdlab.offline.evaluate import shown
 from tdlab.views.html import repeat, tables
-from tdlab.views.plots import curves, figures, grid_maps, kinds, slices, sweeps
+from tdlab.views.plots import curves, figures, games, grid_maps, kinds, slices, sweeps
 from tdlab.views.plots.style import COLOURS
 from tdlab.views.plots.subject import Subject, subject_of
 
@@ -50,15 +52,16 @@ COMPARISON_CAPTIONS = {
     "tracked": "The tracked measures at each checkpoint.",
     "policy": "The final greedy policy of a median run, with its likeliest path.",
 }
+DEVIATION = "The greedy play after player 0 is made to take the other action that pays it most at once."
 
 
 def check_path(path: files.FilePath) -> None:
     figures.check_path(path, ["html", "htm"])
 
 
-def report(source: Agent | Solution | Comparison, path: files.FilePath) -> None:
+def report(source: kinds.Drawable, path: files.FilePath) -> None:
     """Write an HTML page about an agent, a solution or a comparison. It needs no other file or network."""
-    if not isinstance(source, Agent | Solution | Comparison):
+    if not isinstance(source, kinds.Drawable):
         raise TypeError(
             f"a report is about an agent, a solution or a comparison, not a {type(source).__name__}"
         )
@@ -67,6 +70,10 @@ def report(source: Agent | Solution | Comparison, path: files.FilePath) -> None:
         page = _page(f"{source.algo} on {source.task.name}", _of_agent(source))
     elif isinstance(source, Solution):
         page = _page(f"{source.algo} on {source.task.name}", _of_solution(source))
+    elif isinstance(source, Players):
+        page = _page(f"{' vs '.join(source.names)} on {source.match.game.name}", _of_players(source))
+    elif isinstance(source, GameComparison):
+        page = _page(_listed(source.envs), _of_game(source))
     else:
         names = list(dict.fromkeys(arm.name for arm in source))
         page = _page(f"{_listed(names)} on {_listed(source.envs)}", _of_comparison(source))
@@ -105,6 +112,25 @@ def _of_comparison(result: Comparison) -> Iterator[Html]:
         yield from (_figure(part, kind, COMPARISON_CAPTIONS[kind]) for kind in wanted if wanted[kind])
         yield tables.measures_table(part)
     yield _command_section(result.command, _versions("Run with", result.versions))
+
+
+def _of_game(result: GameComparison) -> Iterator[Html]:
+    yield result._html()
+    if len(result) <= games.MOST_PANELS:
+        yield _figure(result, "learning", "Each player's reward per step while learning.")
+        if all(arm.task.repeated and not arm.diverged.all() for arm in result):
+            yield _figure(result, "deviation", DEVIATION)
+    yield _command_section(result.command, _versions("Run with", result.versions))
+
+
+def _of_players(players: Players) -> Iterator[Html]:
+    yield players._html()
+    if players.game is not None:
+        yield players.evaluate()._html()
+    if min(len(agent.history) for agent in players) > 1:
+        yield _figure(players, "learning", "Each player's return while learning.")
+    if players.match.game.repeated is not None:
+        yield _figure(players, "deviation", DEVIATION)
 
 
 def _of_agent(agent: Agent) -> Iterator[Html]:

@@ -8,16 +8,20 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from tdlab.agents.agent import Agent
+from tdlab.agents.players import Players
 from tdlab.base import checks, files
 from tdlab.evaluation.solution import Solution
 from tdlab.experiments.results.arm import Arm
 from tdlab.experiments.results.comparison import Comparison
-from tdlab.views.plots import curves, figures, grid_maps, iterations, ranking, slices, states, sweeps
+from tdlab.experiments.results.game_comparison import GameComparison
+from tdlab.views.plots import curves, figures, games, grid_maps, iterations, ranking, slices, states, sweeps
 from tdlab.views.plots.figures import Panel
 from tdlab.views.plots.gif import gif as write_gif
 from tdlab.views.plots.optimum import optimum
 from tdlab.views.plots.style import COLOURS
 from tdlab.views.plots.subject import Subject, subject_of
+
+Drawable = Agent | Solution | Comparison | Players | GameComparison
 
 Kind = Callable[..., Panel | list[Panel]]
 """A function from a subject or a comparison, and keyword options, to the panels to draw."""
@@ -105,8 +109,17 @@ def plot_comparison(result: Comparison, kind: str | None = None, ax: Any = None,
     return figures.on_axes(panels_of(result, kind, **options), ax)
 
 
-def panels_of(source: Agent | Solution | Comparison, kind: str | None = None, **options: Any) -> list[Panel]:
+def plot_game(
+    source: Players | GameComparison, kind: str | None = None, ax: Any = None, **options: Any
+) -> Any:
+    """Draw one of `games.KINDS` on `ax` or on new axes, and return the axes: an array, if several."""
+    return figures.on_axes(panels_of(source, kind, **options), ax)
+
+
+def panels_of(source: Drawable, kind: str | None = None, **options: Any) -> list[Panel]:
     """The panels of one kind of picture, or of the default kind."""
+    if isinstance(source, Players | GameComparison):
+        return _panels(games.KINDS, kind or games.usual_kind(source), source, options)
     if isinstance(source, Agent):
         subject = subject_of(source)
         usual = "learning" if "metric" in options else _agent_kind(subject)
@@ -152,12 +165,10 @@ def check_path(path: files.FilePath, gif: bool = True) -> None:
     figures.check_path(path, [*figures.FORMATS, "gif"] if gif else figures.FORMATS)
 
 
-def save(
-    source: Agent | Solution | Comparison, path: files.FilePath, kind: str | None = None, **options: Any
-) -> None:
+def save(source: Drawable, path: files.FilePath, kind: str | None = None, **options: Any) -> None:
     """Write a picture as PNG, SVG or PDF, or an episode as a GIF."""
-    check_path(path, not isinstance(source, Comparison))
-    if not isinstance(source, Comparison) and figures.format_of(path) == "gif":
+    check_path(path, isinstance(source, Agent | Solution))
+    if isinstance(source, Agent | Solution) and figures.format_of(path) == "gif":
         write_gif(source, path, **options)
     elif isinstance(source, Solution) and kind is None and not options:
         figures.write(figures.drawn(_overview(source)), path)
