@@ -241,6 +241,8 @@ class AgentView:
                 allowed = self.batch.legal(state)[0]
             elif (mask := self.task.legal_in(observation)) is not None:
                 allowed = mask
+            elif state is not None:
+                return np.array(self.batch.q[0, state])
             else:
                 allowed = np.ones(self.task.actions.count, bool)
             values = np.ravel(self.settings.initial_q) if state is None else self.batch.q[0, state]
@@ -291,7 +293,8 @@ class AgentView:
                     batch.known_rows[observation] = state
             else:
                 values = self.action_values(observation, legal)
-                action = NOWHERE if values.max() == -np.inf else int(values.argmax())
+                best = int(values.argmax())
+                action = NOWHERE if values[best] == -np.inf else best
         finally:
             lock.release()
         if action == NOWHERE:
