@@ -16,6 +16,7 @@ from tdlab.config.schedules import Visits as Visits
 from tdlab.engine.batch import Diverged as Diverged
 from tdlab.engine.history import History as History
 from tdlab.engine.learners import TableFull as TableFull
+from tdlab.envs.games.builtin import make_game as make_game
 from tdlab.envs.games.game import Game as Game
 from tdlab.envs.maze.maze import Maze as Maze
 from tdlab.envs.simulator.simulator import Simulator as Simulator

@@ -21,7 +21,7 @@ def load(
     features: Any = None,
     target_policy: Any = None,
 ) -> Any:
-    """A saved agent, or the saved players of a game. An env, rule, policy or features of your own are passed again: none is imported.
+    """A saved agent or players. Pass an env, rule, policy or features of your own again: none is imported.
 
     `env` may also be another env with the same states and actions.
     """

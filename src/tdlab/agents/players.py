@@ -168,7 +168,7 @@ class Players(Sequence[Agent], Displayed):
         match.resume()
 
     def evaluate(self, episodes: int | None = None) -> GameEvaluation:
-        """What each player earns if all play greedily. `episodes` is the number of rollouts, if any are needed."""
+        """What each earns if all play greedily. `episodes` is the number of rollouts, if any are needed."""
         with self._playing() as match:
             return GameEvaluation.of(match, self.names, episodes)
 

@@ -1,10 +1,10 @@
-"""Saving and restoring a game. A repeated game is data, a built-in one is named, and any other is left out."""
+"""Saving a game: a repeated one is data, a built-in one is named, and any other is left out."""
 
 from typing import Any
 
 from tdlab.checkpoint.archive import Arrays, entry, parsing
-from tdlab.envs.games.game import Game
-from tdlab.envs.games.repeated import RepeatedGame
+from tdlab.envs.games.builtin import make_game
+from tdlab.envs.games.game import Game, RepeatedGame
 from tdlab.envs.task import Header
 from tdlab.spaces.json_labels import from_plain, to_plain
 
@@ -22,7 +22,7 @@ def describe(game: Any) -> tuple[Header, Arrays]:
 def restore(header: Header, arrays: Arrays) -> Game | None:
     with parsing("its game"):
         if "builtin" in header:
-            return Game.builtin(entry(header, "builtin", str), **entry(header, "arguments", dict))
+            return make_game(entry(header, "builtin", str), **entry(header, "arguments", dict))
         if "memory" not in header:
             return None
         actions = [list(map(from_plain, own)) for own in header["actions"]]

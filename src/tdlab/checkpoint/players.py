@@ -65,7 +65,7 @@ def read(file: Any, name: object, env: Any, own: Mapping[str, Any]) -> tuple[Mat
             task = game.players[player] if game.players else None
             code = (task, algo if policies[player] is None else None, explore, features)
             with learner.reading(
-                io.BytesIO(arrays[f"player.{player}"]), f"{name}, player {player},", *code
+                io.BytesIO(arrays[f"player.{player}"].tobytes()), f"{name}, player {player},", *code
             ) as (driver, _):
                 drivers.append(driver)
         match = Match(game, [driver.batch for driver in drivers], [seed])

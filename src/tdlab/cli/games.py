@@ -21,7 +21,7 @@ Shared = Annotated[bool, o.option("In a game: self-play, on one table.", None, "
 def lineup(
     typed: list[str] | None, is_shared: bool, algo: Any, settings: dict[str, Any]
 ) -> tuple[Any, dict[str, Any]]:
-    """The algorithm and the settings, with what --player and --shared say. A player's own override the flags."""
+    """The algorithm and the settings, with --player and --shared. A player's own override the flags."""
     settings = settings | ({"shared": True} if is_shared else {})
     if not typed:
         return algo, settings

@@ -14,6 +14,7 @@ from tdlab.base.user_code import python_object
 from tdlab.envs import arguments, env_file
 from tdlab.envs.builtin import control
 from tdlab.envs.builtin.registry import BUILTINS, CONTINUOUS, GAMES
+from tdlab.envs.games.builtin import make_game
 from tdlab.envs.games.game import Game
 from tdlab.envs.games.pettingzoo import Zoo, is_pettingzoo
 from tdlab.envs.gym import contract, task
@@ -40,7 +41,7 @@ def task_or_game(env: Any, env_args: Mapping[str, Any] | None = None) -> Any:
     """As `resolve`, but an env with several players gives a `Game`, or a `Zoo` if it is PettingZoo's."""
     args = dict(env_args or {})
     if isinstance(env, str) and env in GAMES:
-        return Game.builtin(env, **args)
+        return make_game(env, **args)
     if isinstance(env, str) and env in BUILTINS:
         made = BUILTINS[env].make(**arguments.read(args, Maze))
         if isinstance(made, Changing):

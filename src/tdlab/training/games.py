@@ -1,7 +1,7 @@
 """`train` on a game. The players' aims differ, so no score could rank settings, and there is no search.
 
-All players explore at first, so that each meets every position and every reply. Exploration then fades, so that
-each comes to answer the others' best play. The budget follows from the size of the tables.
+All players explore at first, so that each meets every position and every reply. Exploration then fades, so
+that each comes to answer the others' best play. The budget follows from the size of the tables.
 """
 
 import sys
@@ -18,7 +18,7 @@ TRIAL_STEPS, LIVE_STEPS = 10**6, 200_000
 
 
 class GameTraining:
-    """One call of `train`. However `run` ends, `agent` is then the players with all that they have learned."""
+    """One call of `train`. However `run` ends, `agent` is then the players, with what they have learned."""
 
     def __init__(
         self,

@@ -15,9 +15,9 @@ from tdlab.config.per_player import PerPlayer, for_each
 from tdlab.config.policy_settings import POLICIES, RANDOM
 from tdlab.config.settings import SETTINGS, Settings
 from tdlab.engine import bounds, preflight
+from tdlab.envs.games.game import RepeatedGame
 from tdlab.envs.games.pettingzoo import Zoo, ZooTask
 from tdlab.envs.games.player_task import PlayerTask
-from tdlab.envs.games.repeated import RepeatedGame
 from tdlab.envs.games.repeated_task import RepeatedTask
 from tdlab.envs.games.task import GameTask, Seating
 from tdlab.envs.make import task_or_game
@@ -86,7 +86,12 @@ def of(source: Any, algo: Any, given: Mapping[str, Any], games: dict[Any, GameTa
     if not (isinstance(source, RepeatedGame) and not any(seating.has_features)):
         seating = seating._replace(policies=functions_of(source, fixed))
     games = {} if games is None else games
-    key = (seating._replace(policies=()), *((player, id(policy)) for player, policy in fixed.items()))
+    key = (
+        seating.max_steps,
+        seating.has_features,
+        seating.sharing,
+        *((player, id(policy)) for player, policy in fixed.items()),
+    )
     game = games[key] = games.get(key) or seated(source, seating)
     settings = []
     for player, task in enumerate(game.players):
@@ -169,8 +174,8 @@ def _tabulated(task: Task, policy: Any) -> Any:
     ]
     if any(again != answers[0] for again in answers):
         raise ValueError(
-            "its policy gives different actions in the same state. For a random policy, give a states × actions "
-            "array of probabilities"
+            "its policy gives different actions in the same state. For a random policy, give a "
+            "states × actions array of probabilities"
         )
     return np.eye(task.actions.count)[answers[0]]
 

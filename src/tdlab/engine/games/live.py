@@ -8,10 +8,10 @@ import numpy as np
 
 from tdlab.engine.learners import Learners
 from tdlab.envs.games.task import Turns
-from tdlab.kernel import game_loop
 from tdlab.kernel.dynamics.simulator import RESET
-from tdlab.kernel.game_loop import PAUSED
-from tdlab.kernel.turns import ENDING, GOES_ON, PLAYER
+from tdlab.kernel.games import loop
+from tdlab.kernel.games.loop import PAUSED
+from tdlab.kernel.games.turns import ENDING, GOES_ON, PLAYER
 from tdlab.kernel.values.masks import packed
 from tdlab.spaces.box import Box
 from tdlab.spaces.labels import GrowingLabels
@@ -51,7 +51,7 @@ class LiveGame:
 
     def _play(self, steps: int, episodes: int, turns: int) -> bool:
         env, job = self.turns, self._match.packed()
-        give, address, action = job.entry(game_loop.live_turn), job.address, int(job.part.run["action"][0])
+        give, address, action = job.entry(loop.live_turn), job.address, int(job.part.run["action"][0])
         if not self._readers:
             self._readers = _readers(self._match.batches, self._match.game.seating.sharing, self.learns)
         readers = self._readers

@@ -16,9 +16,9 @@ from tdlab.engine.learners import STOPS, Learners
 from tdlab.envs.games.task import GameTask
 from tdlab.jit.packing import Packed
 from tdlab.jit.part import fixed_if_small, records
-from tdlab.kernel import game_loop, turns
 from tdlab.kernel.dynamics.simulator import RESET
-from tdlab.kernel.game_loop import GameJob, GameRun, Seat, Seats
+from tdlab.kernel.games import loop, turns
+from tdlab.kernel.games.loop import GameJob, GameRun, Seat, Seats
 from tdlab.kernel.recorders import Recorder
 from tdlab.kernel.run import CROWDED, ENV, FAULT, FULL, RUNNING, STABLE, streams
 
@@ -123,7 +123,7 @@ class Match:
                     is_cut_short = self.live.play(steps, episodes, self._pace.quota)
                 else:
                     packed, runs = self.packed(), len(self.runs)
-                    advance = packed.entry(game_loop.advance, nogil=True)
+                    advance = packed.entry(loop.advance, nogil=True)
                     is_cut_short = (
                         advance(packed.address, going[0], runs, steps, episodes, self._pace.quota) < runs
                     )
@@ -141,7 +141,7 @@ class Match:
             self._share()
 
     def _recover(self) -> None:
-        """Raise a halted run's error, enlarge what is full, and stop all players of a run if one has stopped."""
+        """Raise a halted run's error, enlarge what is full, and stop a run if one of its players has."""
         status = self.runs["status"]
         if len(failed := np.flatnonzero(status == FAULT)):
             status[failed] = RUNNING
@@ -164,7 +164,7 @@ class Match:
         self.runs["action"][run], self.runs["is_within_step"][run] = RESET, 0
 
     def resume(self) -> None:
-        """Let a single run that stopped early continue. The count of steps for `until_stable` starts again."""
+        """Let a single run that stopped early continue. The count for `until_stable` starts again."""
         if self.runs["status"][0] in (STABLE, CROWDED):
             for batch in self.batches:
                 batch.runs["status"] = self.runs["status"]

@@ -15,7 +15,7 @@ WITH_TABLE = (
     "update_rule.inner.alpha",
     "update_rule.halves",
 )
-"""The values, and all that is counted by state. Traces, waiting steps and learned models are each player's own."""
+"""The values, and all that is counted by state. Each keeps its own traces, waiting steps and model."""
 
 WITH_FEATURES = ("values.function.weights",)
 

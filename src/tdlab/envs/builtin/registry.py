@@ -162,7 +162,7 @@ GAMES = {
     "prisoners-dilemma": "Two players cooperate or defect, and remember the last round",
     "tic-tac-toe": "Two players take turns to mark three in a row",
 }
-"""The built-ins with several players, which `games` makes."""
+"""The built-ins with several players, which `make_game` makes."""
 
 
 def register() -> None:

@@ -15,8 +15,17 @@ from tdlab.envs.gym import contract
 from tdlab.envs.gym.task import actions_of, observations_of
 from tdlab.envs.simulator.simulator import only
 from tdlab.envs.task import Attributes, Definition, GymTask, Header
+from tdlab.kernel.games.turns import (
+    COMPLETE,
+    GOES_ON,
+    INTERRUPTED,
+    MOVED,
+    OVER,
+    PLAYER,
+    TERMINATED,
+    TRUNCATED,
+)
 from tdlab.kernel.run import ENV, streams
-from tdlab.kernel.turns import COMPLETE, GOES_ON, INTERRUPTED, MOVED, OVER, PLAYER, TERMINATED, TRUNCATED
 from tdlab.spaces.discrete import Space
 from tdlab.spaces.labels import GrowingLabels
 
@@ -168,7 +177,8 @@ class _Live:
         terminations = truncations = rewards
         steps, due = 0, list(env.agents)
         while True:
-            chosen, moved, is_late = {}, MOVED if steps else 0, steps >= self._limit
+            chosen: dict[Any, Any] = {}
+            moved, is_late = MOVED if steps else 0, steps >= self._limit
             for agent in due:
                 player, observation, signal = players[agent], observations[agent], moved
                 if terminations.get(agent):

@@ -55,7 +55,7 @@ class PlayerTask(MissingEnvTask):
 
     def require_env(self) -> NoReturn:
         raise ValueError(
-            f"this agent is {self.name}, and plays only with the others: use players.learn and players.evaluate"
+            f"this agent is {self.name}, and needs the others: use players.learn and players.evaluate"
         )
 
     def for_own_loop(self) -> NoReturn:

@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 
 from tdlab.base.arrays import Array
+from tdlab.envs.games.game import RepeatedGame
 from tdlab.envs.games.player_task import PlayerTask
-from tdlab.envs.games.repeated import RepeatedGame
 from tdlab.envs.games.task import GameTask, Seating, player_name
 from tdlab.envs.task import DEFAULT_GAMMA, Attributes, Definition
 from tdlab.jit.part import Fixed, shared
-from tdlab.kernel.dynamics.games import Repeated
+from tdlab.kernel.games.dynamics import Repeated
 from tdlab.kernel.recorders import ENDLESS
 
 

@@ -8,18 +8,18 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from tdlab.envs.games.game import Game
+from tdlab.envs.games.game import Game, RepeatedGame
 from tdlab.envs.games.player_task import PlayerTask
 from tdlab.envs.games.simulator import TurnSimulator, takes_player
 from tdlab.envs.games.task import CUTOFF, GameTask, Seating, Turn, player_name
 from tdlab.envs.simulator.simulator import SimulatorEnv, stream_words
 from tdlab.envs.simulator.task import CompiledSimulatorTask, from_simulator
 from tdlab.envs.task import DEFAULT_GAMMA, Attributes, Definition, Header
-from tdlab.kernel.dynamics.games import SimulatedGame
-from tdlab.kernel.game_loop import GameEnv
+from tdlab.kernel.games.dynamics import SimulatedGame
+from tdlab.kernel.games.loop import GameEnv
+from tdlab.kernel.games.turns import OVER, PLAYER
 from tdlab.kernel.recorders import ENDLESS
 from tdlab.kernel.run import ENV, streams
-from tdlab.kernel.turns import OVER, PLAYER
 from tdlab.spaces.labels import GrowingLabels, frozen, legal_mask
 
 EXAMPLE_TURNS = 100
@@ -33,7 +33,7 @@ class SimulatedTask(GameTask):
 
     @classmethod
     def of(cls, game: Game, seating: Seating) -> Self:
-        longest = ENDLESS if hasattr(game, "payoffs") else CUTOFF
+        longest = ENDLESS if isinstance(game, RepeatedGame) else CUTOFF
         simulator = TurnSimulator.of(game, seating.max_steps or longest, seating.policies)
         turns = from_simulator(simulator, exactly=not all(seating.has_features))
         is_compiled = isinstance(turns, CompiledSimulatorTask)

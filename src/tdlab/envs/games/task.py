@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, NoReturn, Protocol
 
 from tdlab.base.arrays import Array
+from tdlab.envs.games.game import RepeatedGame
 from tdlab.envs.games.player_task import PlayerTask
-from tdlab.envs.games.repeated import RepeatedGame
 from tdlab.envs.task import Attributes, Definition, Header
 from tdlab.kernel.dynamics.tabular import Env
-from tdlab.kernel.game_loop import GameEnv
+from tdlab.kernel.games.loop import GameEnv
 
 CUTOFF = 10**6
 """The step at which an episode that has no time limit is stopped, so that nothing hangs."""
@@ -27,7 +27,7 @@ class Turns(Protocol):
         """The next turn, given the number of the action that the last one chose."""
 
     def close(self) -> bool:
-        """Free what it holds, until the next `reset`. Returns whether that has ended the episode under way."""
+        """Free what it holds, until the next `reset`. Returns whether that has ended the episode."""
 
 
 class Seating(NamedTuple):
@@ -121,7 +121,7 @@ class GameTask:
         raise NotImplementedError
 
     def views(self) -> Array | None:
-        """In a repeated game: players × states, each state as that player sees it, unless all see it as it is."""
+        """In a repeated game: players × states, as each player sees them. None if all see alike."""
         return None
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.kernel.turns import (
+from tdlab.kernel.games.turns import (
     COMPLETE,
     GOES_ON,
     INTERRUPTED,

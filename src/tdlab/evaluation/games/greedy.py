@@ -1,8 +1,8 @@
-"""What the players earn under their greedy policies: exactly in a repeated game, and otherwise by rollouts."""
+"""What the players earn under their greedy policies: exactly in a repeated game, or by rollouts."""
 
 import contextlib
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -96,7 +96,7 @@ def _by_rollouts(match: Match, steps: int, episodes: int) -> tuple[Array, Array]
     return played.seats["earned"] / played.runs["steps"][:, None], np.stack(returns, axis=1)
 
 
-def _following(batch: Learners, seeds: list[int] | Array, episodes: int) -> Learners:
+def _following(batch: Learners, seeds: Sequence[int], episodes: int) -> Learners:
     """A player that follows its greedy or fixed policy on a copy of its values, and only keeps score."""
     runs, learner, made = len(seeds), batch.job.learner, copy.copy(batch)
     policy = learner.policy if batch.settings.predicts else FirstGreedy()

@@ -11,11 +11,11 @@ import numpy as np
 from tdlab.base import checks
 from tdlab.base.arrays import Array
 from tdlab.dp.solver import solve_gain, solve_model
-from tdlab.envs.games.repeated import RepeatedGame
+from tdlab.envs.games.game import RepeatedGame
 from tdlab.mdp.model import OUTCOME, Model
 
 STOPPING = 1e-10
-"""Random play is followed until it stops with this probability in each round, which stands for the long run."""
+"""The long run of random play is taken as play that stops with this probability in each round."""
 
 
 class Play:

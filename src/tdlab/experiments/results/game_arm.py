@@ -139,7 +139,7 @@ class GameArm:
         return ratio(earned, np.broadcast_to(steps[:, None], earned.shape))
 
     def per_run(self, last: int | None = None) -> dict[str, Array]:
-        """Seeds × players, for each measure that applies. Learning is measured over the `last` of the budget."""
+        """Seeds × players, for each measure that applies. Learning counts in the `last` of the budget."""
         skipped = 0 if last is None else int((self.ends <= self.budget.amount - last).sum())
         steps, episodes, earned, returned = (
             totals[..., -1] - (totals[..., skipped - 1] if skipped else 0)

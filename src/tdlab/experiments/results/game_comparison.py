@@ -154,7 +154,8 @@ class GameComparison(HasOrigin, Displayed):
         window = (
             "" if self.asked_window is None else f", in about the last {self.asked_window:,} of the budget"
         )
-        yield f"Means over seeds, ± the margin of their 95% intervals. Rewards are while learning{window}, unless greedy."
+        yield "Means over seeds, ± the margin of their 95% intervals."
+        yield f"Those not called greedy are while learning{window}."
         yield f"A player's gain is {GAIN}." if HEADINGS["best_response_gain"] in table[0] else CAUTION
         for arm in self.arms[:MOST_LINES]:
             if arm.stopped.any():

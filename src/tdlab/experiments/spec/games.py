@@ -30,9 +30,9 @@ NOT_FOR_GAMES = {
 
 def arms_of(request: Request, workers: int) -> tuple[list[GameArm], list[str]]:
     """The arms, game by game, and the names of the swept settings."""
-    for name, advice in NOT_FOR_GAMES.items():
-        if getattr(request, name) is not None:
-            raise ValueError(f"a comparison on a game takes no {name}: {advice}")
+    for option, advice in NOT_FOR_GAMES.items():
+        if getattr(request, option) is not None:
+            raise ValueError(f"a comparison on a game takes no {option}: {advice}")
     if any(isinstance(found, Task) for found in request.resolved.values()):
         raise ValueError("a comparison takes either games or envs with one learner, not both")
     budget = Budget.of(request.steps, request.episodes, USUAL_BUDGET)
@@ -76,7 +76,7 @@ def _learners(algos: Any) -> Iterator[tuple[str | None, Any, dict[str, Any]]]:
 
 
 def _choices(given: Mapping[str, Any]) -> dict[str, tuple[list[Any], bool]]:
-    """Each setting's values, and whether it is swept. Lists within a `PerPlayer` are swept in all combinations."""
+    """Each setting's values, and whether it is swept. Lists within a `PerPlayer` are swept too."""
     found = {}
     for name, value in given.items():
         if isinstance(value, PerPlayer) and any(is_sweep(SETTINGS.get(name), own) for own in value):
@@ -122,7 +122,7 @@ def _check(plans: list[tuple[Lineup, Identity]], seeds: int, budget: Budget, wor
     for (game, settings), _ in plans:
         if game.has_one_env:
             raise ValueError(
-                f"each run needs its own {game.name}; pass the function that makes the env, without calling it"
+                f"each run needs its own {game.name}; pass the function that makes it, without calling it"
             )
         if budget.unit == "episodes":
             game.require_episodes()

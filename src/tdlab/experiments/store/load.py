@@ -29,7 +29,7 @@ NAMED = 20
 
 
 def load(path: files.FilePath, env: Any = None, **own: Any) -> Any:
-    """An `Agent` or `Players` from its file, or a `Comparison` from its folder. Nothing that they name is imported.
+    """An agent or players from their file, or a comparison from its folder. Nothing is imported by name.
 
     For an agent, pass any `env`, `algo` or `explore` of your own again. A folder needs none of them.
     """

@@ -1,8 +1,8 @@
 """Algorithmic collusion (Calvano, Calzolari, Denicolò & Pastorello 2020, Table 1 and Figure 4).
 
 Two firms set prices by Q-learning, with α=0.15 and ε=exp(−4e-6 t), until neither's greedy policy has changed
-for 100,000 periods. The profit gain is 0 at the competitive profit, and 1 at the monopoly profit. When one firm
-is made to cut its price, the other punishes it, and both then return slowly to their old prices.
+for 100,000 periods. The profit gain is 0 at the competitive profit, and 1 at the monopoly profit. When one
+firm is made to cut its price, the other punishes it, and both then return slowly to their old prices.
 """
 
 import math
@@ -18,7 +18,7 @@ RUNS, GAMMA, DECAY, LONGEST = 1000, 0.95, 4e-6, 10**7
 
 
 def run(figure: Figure) -> Iterator[Row]:
-    game: Any = tdlab.Game.builtin("pricing")
+    game: Any = tdlab.make_game("pricing")
     against_random_prices = game.payoffs[..., 0].mean(axis=1) / (1 - GAMMA)
     result = tdlab.compare(
         game,

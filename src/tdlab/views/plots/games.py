@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from tdlab.agents.players import Players
 from tdlab.base.arrays import Array
-from tdlab.envs.games.repeated import RepeatedGame
+from tdlab.envs.games.game import RepeatedGame
 from tdlab.evaluation.games import greedy
 from tdlab.experiments.results.game_arm import GameArm
 from tdlab.experiments.results.game_comparison import GameComparison, deviations

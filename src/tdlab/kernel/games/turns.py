@@ -1,7 +1,7 @@
 """A player's turn in a game: it is shown an observation and its reward, learns, and chooses an action.
 
 Every game is played as a sequence of turns. Players who move at once take their turns one after another, and
-the game moves on when all have chosen. So a player's transition always runs from one of its turns to its next.
+the game moves on when all have chosen. So a transition always runs from a player's turn to its next.
 """
 
 from tdlab.jit.compiler import inlined

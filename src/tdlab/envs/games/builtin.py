@@ -1,7 +1,7 @@
 """The games that come with tdlab."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +11,11 @@ from tdlab.base import checks
 from tdlab.base import memory as machine_memory
 from tdlab.base.arrays import Array
 from tdlab.envs.builtin.registry import GAMES
-from tdlab.envs.games.game import Game
-from tdlab.envs.games.repeated import RepeatedGame
+from tdlab.envs.games.game import Game, RepeatedGame
 
 
-def make(name: str, arguments: Mapping[str, Any]) -> Game:
+def make_game(name: str, **arguments: Any) -> Game:
+    """A game that comes with tdlab, such as `make_game("pricing", firms=3)`."""
     build = BUILDERS[checks.one_of("game", name, GAMES)]
     for argument in arguments:
         checks.one_of(f"argument of {name}", argument, inspect.signature(build).parameters)

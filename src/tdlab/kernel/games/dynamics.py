@@ -3,9 +3,9 @@
 from tdlab.base.arrays import Array
 from tdlab.jit.intrinsics import below, rarely, signed, unsigned
 from tdlab.kernel.dynamics.simulator import FAILED, RESET, Simulated
-from tdlab.kernel.game_loop import GameEnv, GameRun, Seats
+from tdlab.kernel.games.loop import GameEnv, GameRun, Seats
+from tdlab.kernel.games.turns import GOES_ON, TRUNCATED
 from tdlab.kernel.run import env_bits
-from tdlab.kernel.turns import GOES_ON, TRUNCATED
 
 
 class Repeated(GameEnv):

@@ -8,8 +8,8 @@ from tdlab.jit.intrinsics import rarely, signed, unsigned
 from tdlab.jit.packing import Packed, for_run, local_copy, write_back
 from tdlab.jit.part import Part
 from tdlab.kernel.dynamics.simulator import RESET
+from tdlab.kernel.games.turns import COMPLETE, ENDING, MOVED, OVER, PLAYER, UNKNOWN
 from tdlab.kernel.run import FULL, RUNNING, STABLE, halt
-from tdlab.kernel.turns import COMPLETE, ENDING, MOVED, OVER, PLAYER, UNKNOWN
 
 PAUSED = -2
 """Returned in place of an action when Python must look at the run."""
