@@ -38,9 +38,7 @@ def test_greedy_rollouts_of_a_game_without_payoffs():
 
 
 def test_a_run_that_diverges_is_marked_and_the_others_go_on():
-    result = tdlab.compare(
-        Game.repeated(DILEMMA), "q-learning", seeds=2, steps=20_000, alpha=[0.1, PerPlayer(0.1, 50)]
-    )
+    result = tdlab.compare(Game.repeated(DILEMMA * [1, 1e305]), "q-learning", seeds=2, gamma=[0.1, 1])
     runs = result.runs()
     assert runs["diverged"].tolist() == [False] * 4 + [True] * 4
     assert runs["greedy_reward_per_step"].isna().tolist() == runs["diverged"].tolist()

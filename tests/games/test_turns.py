@@ -73,7 +73,7 @@ def test_two_players_equal_the_oracle(make, max_steps):
         for p in (0, 1)
     ]
     for agent, q in zip(players, learned_by_oracle(game, players, steps, rules, max_steps), strict=True):
-        assert np.ptp(q[np.isfinite(q)]) > 1
+        assert len(np.unique(q)) > 5
         np.testing.assert_allclose(agent.q, q, rtol=1e-12, atol=1e-12)
 
 
@@ -130,7 +130,7 @@ def test_a_repeated_game_equals_the_oracle(memory):
     ("algo", "settings"),
     [
         ("q-learning", {}),
-        ("sarsa", {"max_steps": 5, "epsilon": tdlab.Linear(1, 0.1)}),
+        ("sarsa", {"max_steps": 5, "epsilon": tdlab.Linear(1, 0.1, steps=5000)}),
         ("q-learning", {"features": tdlab.Bins(4), "low": 0, "high": 900}),
     ],
 )

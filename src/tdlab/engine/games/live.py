@@ -11,7 +11,8 @@ from tdlab.envs.games.task import Turns
 from tdlab.kernel.dynamics.simulator import RESET
 from tdlab.kernel.games import loop
 from tdlab.kernel.games.loop import PAUSED
-from tdlab.kernel.games.turns import ENDING, GOES_ON, PLAYER
+from tdlab.kernel.games.turns import ENDING, GOES_ON, INTERRUPTED, PLAYER
+from tdlab.kernel.run import NOWHERE
 from tdlab.kernel.values.masks import packed
 from tdlab.spaces.box import Box
 from tdlab.spaces.labels import GrowingLabels
@@ -58,9 +59,12 @@ class LiveGame:
         for _ in range(turns):
             signal, observation, reward, mask = env.reset() if action == RESET else env.step(action)
             reader = readers[signal // PLAYER]
-            state = reader.state(observation)
-            if mask is not None:
-                reader.note_mask(state, mask, observation, signal & ENDING == GOES_ON)
+            if signal & ENDING and reader.ignores(signal & ENDING):
+                state = 0
+            else:
+                state = reader.state(observation)
+                if mask is not None:
+                    reader.note_mask(state, mask, observation, signal & ENDING == GOES_ON)
             if (action := give(address, signal, state, float(reward), steps, episodes)) == PAUSED:
                 return False
         return True
@@ -82,6 +86,10 @@ class _Reader:
         self._known: dict[Any, int] = {}
         self.masks_seen: dict[int, bytes] = {}
         self.state: Callable[[Any], int] = self._vector if isinstance(batch.task.states, Box) else self._row
+
+    def ignores(self, ending: int) -> bool:
+        """Whether an episode's last observation ends no transition of this player's, and so needs no row."""
+        return ending == INTERRUPTED or self._batch.runs["state"].item(0) == NOWHERE
 
     def _vector(self, observation: Any) -> int:
         self._batch.task.states.write(observation, self._batch.window.vector[0])  # type: ignore[attr-defined, union-attr]
