@@ -164,6 +164,7 @@ def test_an_unreachable_scheduler_is_named(command, monkeypatch, tmp_path):
     assert not (tmp_path / "kept").exists()
 
 
+@pytest.mark.slow
 def test_a_missing_file_is_said_to_be_missing_on_the_cluster(client, tmp_path):
     def make():
         return gym.wrappers.TransformReward(gym.make("FrozenLake-v1"), lambda _: (tmp_path / "pay").stat())

@@ -39,6 +39,8 @@ class TransitionCounts(NamedTuple):
 
     def only(self, kept: Flags) -> "TransitionCounts":
         """Leave out what follows the other transitions. Their rewards still count in each pair's mean."""
+        if kept.all():
+            return self
         pair, reward = self.pair[kept], self.reward[kept]
         part = TransitionCounts(
             self.shape, pair, self.target[kept], self.seen[kept], reward, self.squares[kept]
@@ -71,4 +73,4 @@ def tally_of(log: Dataset) -> TransitionCounts:
     counted = TransitionCounts(log.shape, pair, target - 1, seen[order], reward[order], squares[order])
     if not target.any():
         raise ValueError(f"{log.name}: no row shows what follows it; check the column of episodes, or ends=")
-    return counted if target.all() else counted.only(target > 0)
+    return counted.only(target > 0)

@@ -7,7 +7,7 @@ from typing import Any
 
 from tdlab.experiments.execution import dispatch
 from tdlab.experiments.execution.work_queue import WorkQueue, missing
-from tdlab.experiments.results.arm import Arm
+from tdlab.experiments.results.game_arm import AnyArm
 
 CONNECT_SECONDS = 10
 
@@ -47,7 +47,7 @@ def connected(scheduler: str | None, client: Any) -> Iterator[Any]:
         yield own
 
 
-def work(queue: WorkQueue, arms: Sequence[Arm], client: Any, progress: bool) -> None:
+def work(queue: WorkQueue, arms: Sequence[AnyArm], client: Any, progress: bool) -> None:
     from tdlab.experiments.execution import remote
     from tdlab.experiments.execution.dask_executor import ClusterExecutor
 
