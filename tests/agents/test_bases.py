@@ -8,16 +8,7 @@ from tdlab.base.arrays import aligned_zeros
 from tdlab.jit.compiler import dispatcher
 from tdlab.jit.dot import dot
 
-GRIDS = [
-    (2,),
-    (67,),
-    (3000,),
-    (200, 3),
-    (2, 131),
-    (7, 5),
-    (3, 2, 2, 5, 2, 3, 2, 2, 2),
-    (2,) * 12,
-]
+GRIDS = [(200, 3), (2, 131), (7, 5), (2,), (67,), (3000,), (3, 2, 2, 5, 2, 3, 2, 2, 2), (2,) * 12]
 
 
 def found_and_points(features, shape, rng):
@@ -29,6 +20,7 @@ def found_and_points(features, shape, rng):
         yield agent.weights / agent.batch.job.learner.values.function.step_share, state
 
 
+@pytest.mark.slow(keep=3)
 @pytest.mark.parametrize("shape", [*GRIDS, (1,), (1, 300), (300, 1), (1, 1)], ids=str)
 def test_fourier_features_are_the_cosines(shape):
     orders = np.array(list(np.ndindex(shape)))
@@ -38,6 +30,7 @@ def test_fourier_features_are_the_cosines(shape):
         np.testing.assert_allclose(found, heights * np.cos(np.pi * orders @ state), rtol=0, atol=1e-13)
 
 
+@pytest.mark.slow(keep=12)
 @pytest.mark.parametrize("width", [0.1, 0.6, 7, 100])
 @pytest.mark.parametrize("shape", GRIDS, ids=str)
 def test_radial_features_are_the_gaussians(shape, width):
@@ -70,6 +63,7 @@ def test_aligned_zeros_start_at_a_cache_line():
         assert (zeros.ctypes.data % 64, zeros.shape, zeros.any()) == (0, (3, length), False)
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("trace", ["watkins", "peng", "retrace"])
 def test_q_lambda_sees_a_change_of_shared_weights_between_its_steps(trace):
     """Raising every action's value alike, before the last step, leaves the errors that traces carry alone."""

@@ -57,7 +57,7 @@ class Basis(Function):
 
 def _grid(shape: Array) -> Array:
     """A row of whole numbers for each point of a grid."""
-    return np.indices(shape, float).reshape(len(shape), -1).T
+    return np.indices(tuple(shape), float).reshape(len(shape), -1).T
 
 
 class FourierBasis(Basis):
