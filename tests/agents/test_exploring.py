@@ -1,5 +1,7 @@
 """Policies, visit counts and stopping."""
 
+import math
+
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -76,6 +78,15 @@ def test_ucb_follows_a_change_of_c_at_once():
         bounds = legal + c * np.sqrt(np.log(len(actions)) / np.bincount(actions)[legal])
         actions.append(int(agent.learn(episodes=1).returns[0]))
         assert actions[-1] == legal[bounds.argmax()]
+
+
+def test_ucbs_logarithm_is_exact_at_first_and_then_within_two_bits():
+    agent = tdlab.QLearning(ARMS, explore="ucb", ucb_c=3, alpha=1, seed=0)
+    policy = agent.batch.job.learner.policy
+    for n in [2, 4095, *(2 ** np.random.default_rng(0).uniform(12, 40, 200)).astype(int).tolist()]:
+        policy.visits[:] = n - 2
+        agent.learn(steps=1)
+        assert policy.next_log.item() == pytest.approx(math.log(n), rel=0 if n < 4096 else 2**-51, abs=0)
 
 
 def test_optimism_explores_by_itself():

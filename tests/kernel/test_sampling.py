@@ -4,6 +4,7 @@ from scipy import stats
 from small_envs import model_of
 
 import tdlab
+from tdlab.kernel.dynamics import tabular
 from tdlab.kernel.dynamics.tabular import Alias
 from tdlab.kernel.run import AGENT, ENV, EVALUATION, streams
 
@@ -28,6 +29,23 @@ def test_outcomes_come_as_often_as_the_model_says(chances):
     model = model_of([(0, 0, chance, 0, reward, True) for reward, chance in enumerate(chances)], [1], 1)
     seen = tdlab.QLearning(model, seed=0).learn(episodes=200_000).returns.astype(int)
     assert stats.chisquare(np.bincount(seen), len(seen) * np.array(chances)).pvalue > LEVEL
+
+
+@pytest.mark.slow(keep=1)
+@pytest.mark.parametrize("chances", [[0.123, 0.877], [0.5, 0.5]])
+def test_prefetching_changes_no_run(chances, monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = [
+        (s, a, p, rng.integers(9), rng.normal(), False) for s in range(9) for a in range(3) for p in chances
+    ]
+    model = model_of(rows, np.full(9, 1 / 9), 3)
+    plain = tdlab.QLearning(model, seed=0)
+    monkeypatch.setattr(tabular, "NEAR_BYTES", 0)
+    prefetching = tdlab.QLearning(model, seed=0)
+    assert (plain.batch.job.env.rows_ahead, prefetching.batch.job.env.rows_ahead) == (0, 6)
+    for agent in (plain, prefetching):
+        agent.learn(steps=1000)
+    np.testing.assert_array_equal(prefetching.q, plain.q)
 
 
 def test_starts_come_as_often_as_the_model_says():

@@ -170,7 +170,7 @@ def exp2(typing: Any, vector: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def replaced(typing: Any, vector: Any, lane: Any, value: Any) -> Any:
-    """The vector with this value in one lane."""
+    """The vector with this value in one lane, or as it is if it has no such lane."""
 
     def generate(builder: Any, vector: Any, lane: Any, value: Any) -> Any:
         numbers = ir.VectorType(WORD, vector.type.count)(list(range(vector.type.count)))

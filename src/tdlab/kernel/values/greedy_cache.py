@@ -33,12 +33,15 @@ class GreedyCachedTable(Table):
 
     def set(self, state: int, action: int, value: float) -> None:
         """The best of the other actions is found while the processor still works out the new value."""
-        group = 0 if self.groups == 1 else action >> 3
-        lane = self.column(action) - 8 * group
-        others = simd.replaced(self.values_in(state, group), lane, -math.inf)
-        for k in range(self.groups - 1):
-            others = simd.maximum(self.values_in(state, k + (k >= group)), others)
-        simd.store(self.q, self.start(state, group), simd.replaced(self.vector(state, group), lane, value))
+        others = simd.replaced(self.values_in(state, 0), self.column(action), -math.inf)
+        for group in range(1, self.groups):
+            in_group = simd.replaced(self.values_in(state, group), action - 8 * group, -math.inf)
+            others = simd.maximum(in_group, others)
+        # One or two groups are written whole, so that they stay in registers for `note_best`.
+        first, count = (0, self.groups) if self.groups <= 2 else (action >> 3, 1)
+        for group in range(first, first + count):
+            changed = simd.replaced(self.vector(state, group), action - 8 * group, value)
+            simd.store(self.q, self.start(state, group), changed)
         rival = select(self.allows(state, action), value, -math.inf)
         self.note_best(state, simd.maximum(simd.highest(others), rival))
 
@@ -46,8 +49,10 @@ class GreedyCachedTable(Table):
         self.note_best(state, self.search(state))
 
     def note_best(self, state: int, best: Vector) -> None:
-        """With few states, each choice would wait for the update before it. So they write only a change,
-        and the processor runs ahead on the guess that there is none."""
+        """With few states, each choice would wait for the update before it.
+
+        So there only a change is written, and the processor runs ahead on the guess that there is none.
+        """
         for group in range(self.groups):
             place, greedy = unsigned(state * self.groups + group), self.actions_valued(state, group, best)
             if not self.has_few_states or rarely(self.greedy[place] != greedy):
