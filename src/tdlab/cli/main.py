@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 import traceback
+from inspect import ismodule
 from typing import Annotated
 
 import gymnasium
@@ -65,6 +66,14 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(2)
     finally:
         overwriting.forget()
+        if not progress.announce_compiling and not _has_run_users_code():
+            gc.freeze()  # it has compiled, and freeing all those objects one by one would delay the exit
+
+
+def _has_run_users_code() -> bool:
+    """If so, Python must clean up as usual, since that code may have left a file open."""
+    sources = (vars(module).get("__file__") for module in list(sys.modules.values()) if ismodule(module))
+    return any(file and os.path.basename(file) != "tdlab" and is_users_file(file) for file in sources)
 
 
 def _message(error: Exception) -> str:

@@ -157,12 +157,12 @@ def envelope(chain: Process, order: Ints) -> Envelope:
     """The envelope for `order`. It is narrow if no state leads far ahead, as in a breadth-first order."""
     position, first = np.empty(len(order), np.int64), np.zeros(len(order) + 1, np.int64)
     work = np.zeros(len(order) + 1, np.float64)
-    for i, state in enumerate(order):
-        position[state] = i
+    for i in range(len(order)):
+        position[order[i]] = i
     last = np.empty(len(order), np.int64)  # the furthest that any row so far reaches
-    for i, state in enumerate(order):
+    for i in range(len(order)):
         low = high = i
-        for k in span(chain.first, state):
+        for k in span(chain.first, order[i]):
             low, high = min(low, position[chain.target[k]]), max(high, position[chain.target[k]])
         last[i] = max(high, last[i - 1]) if i else high
         high = max(high, last[i - 1]) if low < i else high

@@ -251,9 +251,8 @@ def _write_decisions(process: Process, model: ModelArrays, legal: Flags, no_shar
 
 @inlined
 def _pairs(model: ModelArrays, policy: Ints, state: int) -> range:
-    if len(policy):
-        return range(state * model.actions + policy[state], state * model.actions + policy[state] + 1)
-    return range(state * model.actions, (state + 1) * model.actions)
+    first = state * model.actions + (policy[state] if len(policy) else 0)
+    return range(first, first + (1 if len(policy) else model.actions))
 
 
 @compiled
@@ -264,8 +263,8 @@ def follow(model: ModelArrays, policy: Ints, shares: Floats, origins: Ints, numb
     scratch space, which holds −1 before and after the call.
     """
     queue = np.empty(len(number), np.int64)
-    for row, state in enumerate(origins):
-        queue[row], number[state] = state, row
+    for row in range(len(origins)):
+        queue[row], number[origins[row]] = origins[row], row
     rows, found, entries = 0, len(origins), 0
     while rows < found:
         for pair in _pairs(model, policy, queue[rows]):

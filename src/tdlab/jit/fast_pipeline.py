@@ -9,7 +9,9 @@ from typing import Any
 
 from numba.core import typed_passes, untyped_passes
 from numba.core.compiler import CompilerBase
-from numba.core.compiler_machinery import PassManager
+from numba.core.compiler_machinery import PassManager, register_pass
+from numba.core.ir_utils import build_definitions
+from numba.core.ssa import reconstruct_ssa
 
 from tdlab.jit.libraries import Fragment, Whole
 from tdlab.jit.lowering import Lowering
@@ -39,12 +41,24 @@ class _Passes(PassManager):  # type: ignore[misc]
         step.run_pass(state)
 
 
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _SingleAssignment(untyped_passes.ReconstructSSA):  # type: ignore[misc]
+    """Without the analysis of lifetimes that Numba adds, and that no later pass reads."""
+
+    _name = "single_assignment"
+
+    def run_pass(self, state: Any) -> bool:
+        state.func_ir = reconstruct_ssa(state.func_ir)
+        state.func_ir._definitions = build_definitions(state.func_ir.blocks)
+        return True
+
+
 FRONT = [
     untyped_passes.TranslateByteCode,
     untyped_passes.FixupArgs,
     TakeShortcuts,
     untyped_passes.GenericRewrites,
-    untyped_passes.ReconstructSSA,
+    _SingleAssignment,
     typed_passes.NopythonTypeInference,
     typed_passes.PreLowerStripPhis,
 ]
