@@ -10,16 +10,17 @@ play: .venv/.has-play
 	$(BIN)/tdlab play $(ARGS)
 
 # -rs gives the reason for each skipped test, such as a missing browser.
+# --quick leaves out the tests that are marked slow.
 test: .venv/.has-test
-	$(BIN)/pytest -q -rs -n auto --quick
+	$(BIN)/pytest -q -rs -n auto --dist worksteal --quick
 
 test-all: .venv/.has-test
-	$(BIN)/pytest -q -rs -n auto
+	$(BIN)/pytest -q -rs -n auto --dist worksteal
 
 # Compiled code checks no index. Here it does, and is compiled afresh for it.
 test-bounds: .venv/.has-test
 	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
-	NUMBA_BOUNDSCHECK=1 TDLAB_CACHE=$$cache $(BIN)/pytest -q -n auto \
+	NUMBA_BOUNDSCHECK=1 TDLAB_CACHE=$$cache $(BIN)/pytest -q -n auto --dist worksteal \
 		tests/kernel tests/agents tests/dp tests/envs tests/experiments/test_compare.py tests/properties/test_agent_files.py
 
 lint: .venv/.has-lint

@@ -44,6 +44,7 @@ def commands_to_run(page):
     return [line for line in commands(page) if not NOT_RUN.search(line)]
 
 
+@pytest.mark.slow(keep=1)
 @each_page(lambda page: page != TUTORIAL and (blocks(page, "python") or commands_to_run(page)))
 def test_a_pages_code_and_commands_run(page, command):
     """In an empty folder, with the files that the page shows in blocks such as ```toml sweep.toml."""

@@ -2,12 +2,14 @@ import runpy
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import tdlab
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
+@pytest.mark.slow
 def test_the_inventory_comes_within_one_percent_of_its_exact_optimum(capsys):
     shop = runpy.run_path(str(EXAMPLES / "inventory.py"), run_name="__main__")
     assert "Today's rule" in capsys.readouterr().out
@@ -18,6 +20,7 @@ def test_the_inventory_comes_within_one_percent_of_its_exact_optimum(capsys):
         assert result.gap <= 0.01 * result.optimal_value
 
 
+@pytest.mark.slow
 def test_two_shops_learn_to_price_no_lower_than_competition_would():
     market = runpy.run_path(str(EXAMPLES / "pricing.py"))
     replies = {

@@ -75,12 +75,14 @@ def test_a_figure_that_is_too_slow_is_estimated_and_marked(monkeypatch):
         assert abs(mean.value - getattr(exact, name)) < mean.high - mean.low
 
 
+@pytest.mark.slow
 def test_sarsa_is_also_held_to_the_best_epsilon_greedy_policy():
     result = tdlab.train("cliff", "sarsa", epsilon=0.1, seed=0, quiet=True).evaluate()
     assert result.optimal_epsilon_value == pytest.approx(-20.7077, abs=5e-5)
     assert -50.8 < result.epsilon_value <= result.optimal_epsilon_value + 1e-9
 
 
+@pytest.mark.slow
 def test_a_task_without_end_is_judged_by_its_reward_per_step():
     result = tdlab.train("access-control", seed=0, quiet=True).evaluate()
     assert result.optimal_gain == pytest.approx(2.747642, abs=5e-7)
@@ -91,6 +93,7 @@ def test_a_task_without_end_is_judged_by_its_reward_per_step():
 FAR = "S" + "." * 400 + "G"
 
 
+@pytest.mark.slow(keep=3)
 @pytest.mark.parametrize(
     ("maze", "given", "words"),
     [

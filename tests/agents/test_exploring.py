@@ -29,6 +29,7 @@ def test_boltzmann_follows_the_softmax_at_any_scale(scale, temperature):
     )
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("temperature", [0, 1e-300, 1e-3])
 def test_cold_boltzmann_is_greedy_with_random_ties(temperature):
     counts = taken([1e6, 0, 0, 1e6], explore="boltzmann", temperature=temperature)
@@ -41,6 +42,7 @@ def bandit(legal, actions):
     return model_of([(0, action, 1, 0, action, True) for action in legal], [1], actions)
 
 
+@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize("legal", [range(1, 19), [2, 7, 16, 19], [9, 10]], ids=str)
 @pytest.mark.parametrize("temperature", [0.8, 0])
 def test_boltzmann_follows_the_softmax_across_groups_of_actions(legal, temperature):
@@ -101,6 +103,7 @@ def test_alpha_by_visits_is_counted_per_pair():
         assert step.update.alpha == pytest.approx(seen[step.update.state, step.update.action] ** -0.7)
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("omega", [0, 0.3, 0.5, 0.85, 1])
 def test_alpha_by_visits_is_exact_at_first_and_then_within_two_bits(omega):
     agent = tdlab.Sarsa(bandit([0], 1), alpha=tdlab.Visits(omega, 0.7))
@@ -137,6 +140,7 @@ def test_counts_and_schedules_are_saved(given, tmp_path):
     np.testing.assert_array_equal(resumed.q, straight.q)
 
 
+@pytest.mark.slow
 def test_it_stops_when_the_greedy_policy_has_kept_for_so_many_steps(tmp_path):
     twin, last_change = tdlab.QLearning("cliff", seed=0), 0
     policy = twin.policy
@@ -172,6 +176,7 @@ def test_the_budget_still_holds(command):
     assert "Stopped by until_stable" in command("watch treasure --until-stable 5 --alpha 0").out
 
 
+@pytest.mark.slow
 def test_differential_learning_nears_the_optimal_gain():
     agent = tdlab.train("access-control", average_reward=True, seed=0, quiet=True)
     result = agent.evaluate()

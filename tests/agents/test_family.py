@@ -68,6 +68,7 @@ def learned(algo, env=None, **chosen):
     return agent.q
 
 
+@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize(
     ("algo", "chosen"),
     [
@@ -84,6 +85,7 @@ def test_expected_sarsa_that_never_explores_is_q_learning():
     np.testing.assert_array_equal(learned("expected-sarsa", epsilon=0), learned("q-learning", epsilon=0))
 
 
+@pytest.mark.slow
 def test_without_a_future_every_rule_averages_rewards():
     model = model_of([(0, 0, 0.5, 0, reward, False) for reward in (0, 1)], [1], 1, max_steps=10)
     rewards = tdlab.Sarsa(model, seed=0).learn(steps=900).reward_per_step
@@ -103,6 +105,7 @@ def test_monte_carlo_is_n_step_sarsa_with_n_beyond_the_episode_and_sarsa_of_1_wi
     np.testing.assert_allclose(whole[0].q, whole[2].q, rtol=1e-12)
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     "alpha", [0.4, tdlab.Linear(0.9, 0, steps=70), tdlab.Linear(0, 0.9, steps=30)], ids=str
 )
@@ -119,6 +122,7 @@ def test_true_online_traces_give_the_on_line_lambda_return(alpha):
         np.testing.assert_allclose(agent.q[model.legal], expected, atol=1e-6)  # faint traces are dropped
 
 
+@pytest.mark.slow
 def test_doubles_halves_and_q_learning_agree_where_nothing_is_random():
     optimum = tdlab.solve("cliff").start_value
     assert tdlab.train("cliff", "double-q-learning", steps=10**6, seed=0, quiet=True).q[
@@ -133,6 +137,7 @@ def test_with_beta_zero_differential_learning_is_undiscounted():
     )
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("planner", ["dyna", "dyna-plus", "prioritized"])
 def test_planning_converges_to_the_optimum_of_a_stochastic_env(planner):
     model = model_of([(0, 0, 0.7, 0, 0, True), (0, 0, 0.3, 1, 0, False), (1, 0, 1, 0, 10, True)], [1, 0], 1)
@@ -146,6 +151,7 @@ CYCLE = [(1, 1.0, False, False), (0, 2.0, False, False), (1, 4.0, False, False),
 """From state 0: 0 → 1 → 0 → 1 → the end, with one action."""
 
 
+@pytest.mark.slow(keep=3)
 @pytest.mark.parametrize(
     ("algo", "chosen", "expected"),
     [
@@ -170,6 +176,7 @@ def test_an_episode_by_hand(algo, chosen, expected):
     assert agent.q[:2, 0].tolist() == expected
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("chosen", "expected"),
     [
@@ -239,6 +246,7 @@ def test_dyna_plus_by_hand_pays_for_what_was_never_tried():
     assert (agent.q[0, env.taken[1]], agent.q[0, 1 - env.taken[1]]) == (0, 0.5)  # κ √0 and κ √1
 
 
+@pytest.mark.slow(keep=2)
 @EACH_RULE
 def test_it_resumes_compares_and_can_be_watched(algo, chosen, rule, options, tmp_path, capsys):
     model = task_for(chosen, 2, states=150, max_steps=400)
@@ -259,6 +267,7 @@ def test_it_resumes_compares_and_can_be_watched(algo, chosen, rule, options, tmp
     assert " ← " in capsys.readouterr().out
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("chosen", [{"lam": 1}, {"n_step": 5}])
 def test_credit_ends_with_the_episode_on_a_time_limit_too(chosen):
     agent = tdlab.Sarsa(
@@ -268,6 +277,7 @@ def test_credit_ends_with_the_episode_on_a_time_limit_too(chosen):
     assert agent.q[:, 0].tolist() == [0.8, 0, 0, 0]
 
 
+@pytest.mark.slow
 def test_monte_carlo_and_prioritized_sweeping_learn_well_by_default():
     for seed in range(5):
         assert tdlab.train("cliff", "monte-carlo", seed=seed, quiet=True).evaluate().value > -25
@@ -312,6 +322,7 @@ def test_a_combination_without_sound_meaning_is_refused_with_the_reason(algo, ch
         make_agent(algo, "cliff", **chosen)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("remember", ["counts", "last"])
 def test_a_pair_with_many_outcomes_is_counted_sampled_and_resumed_exactly(remember, tmp_path):
     chances = np.random.default_rng(0).dirichlet(np.ones(60), (60, 1))

@@ -110,6 +110,7 @@ def follow(agent, plain, steps=120):
     assert agent.action_values(state) == pytest.approx([plain.q(state, 0), plain.q(state, 1)])
 
 
+@pytest.mark.slow(keep=3)
 @pytest.mark.parametrize(
     ("features", "x", "share", "rule", "more"),
     [
@@ -137,6 +138,7 @@ def test_every_update_equals_the_oracles(features, x, share, rule, more):
     follow(agent, plain)
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     "alphas", [[0.3, 0.2, 0.25], [0, 0, 0.5, 0, 0.1], [0.5, 1e-12, 1e-12, 0.9, 1e-300, 0.01, 0.3]], ids=str
 )
@@ -204,6 +206,7 @@ class Nets(Linear):
         self.z, self.q_old = self.z * (not terminated), None if terminated else ahead
 
 
+@pytest.mark.slow
 def test_mcq_l_with_gradients_checked_against_finite_differences():
     agent = loop_agent(
         "sarsa", tdlab.Network((4, 3), output="sigmoid"), alpha=0.5, gamma=0.9, lam=0.6, epsilon=0.5
@@ -229,6 +232,7 @@ def taught(features, at, **bounds):
     return lambda state: agent.action_values(state)[action]
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     "features", [tdlab.Tiles(1), tdlab.Tiles(8), tdlab.Tiles(8, 10**4), tdlab.Bins(5)], ids=str
 )
@@ -253,6 +257,7 @@ ROOM = tdlab.Simulator(
 )
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("env", "given"),
     [
@@ -293,6 +298,7 @@ def test_a_live_box_env_learns_what_your_own_loop_does_and_that_resumes(tmp_path
     np.testing.assert_array_equal(own_loop.weights, live.weights)
 
 
+@pytest.mark.slow
 def test_your_own_features_work_on_a_maze_and_in_python(capsys):
     def one_hot(state, action):
         return [float(Path(str(cell)).name == str(int(4 * state + action))) for cell in range(12)]
@@ -311,6 +317,7 @@ def test_an_exception_in_your_features_is_yours_at_once_and_spoils_nothing():
     assert agent.weights.tolist() == [3]
 
 
+@pytest.mark.slow
 def test_traces_keep_each_states_share_of_the_step():
     def uneven(state, action):
         return [float(state[0] < 0.5)] * 8 + [10.0 * (state[0] >= 0.5)]
@@ -334,6 +341,7 @@ def test_a_refused_question_changes_nothing():
     assert agent.action_values([0.5, 0.5]).max() == pytest.approx(0.1)
 
 
+@pytest.mark.slow
 def test_a_network_learns_with_default_settings_however_it_is_named():
     agents = [
         tdlab.train("CartPole-v1", features=named, steps=20_000, seed=0, quiet=True)
@@ -360,6 +368,7 @@ class Drifting(gym.Env):
         return np.full(3, np.nan if self.time == 7 else 0), 0.0, False, False, {}
 
 
+@pytest.mark.slow
 def test_a_nan_observation_and_diverging_weights_stop_the_run():
     with pytest.raises(tdlab.Diverged, match="at step 7 an observation held NaN"):
         tdlab.QLearning(Drifting(), low=0, high=1).learn(steps=50)
@@ -393,6 +402,7 @@ def test_bad_input_is_refused_at_once(env, given, message):
         tdlab.Sarsa(env, **given)
 
 
+@pytest.mark.slow
 def test_from_the_command(command):
     ran = command(
         "train CartPole-v1 --features tiles:tiles=4/4/8/8 --low=-2,-2,-0.2,-2 --lam 0 --steps 5k --save a.npz"

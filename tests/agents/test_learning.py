@@ -134,6 +134,7 @@ def test_a_copy_is_its_own_agent():
     np.testing.assert_array_equal(agent.q, twin.q)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env", ["FrozenLake-v1", "FrozenLake8x8-v1", "Taxi-v4", "CliffWalking-v1"])
 def test_bare_train_comes_within_two_percent_for_19_seeds_of_20(env):
     results = [tdlab.train(env, seed=seed, quiet=True).evaluate() for seed in range(20)]

@@ -23,6 +23,7 @@ AGENTS = {
 }
 
 
+@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize("name", AGENTS)
 def test_an_old_file_opens_whole_and_resumes(name):
     algo, env, given = AGENTS[name]
@@ -56,6 +57,7 @@ class FirstBoltzmann(Boltzmann):
     choose = Policy.choose
 
 
+@pytest.mark.slow(keep=8)
 @pytest.mark.filterwarnings("error:.*no place for")
 @pytest.mark.parametrize("saved_again", [False, True], ids=["as it is", "saved again"])
 @pytest.mark.parametrize("name", cases.AGENTS)

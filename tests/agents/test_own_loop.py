@@ -25,6 +25,7 @@ def taxi():
     return env, env.reset(seed=int(streams([0], ENV)[0]) % 2**31)[0]
 
 
+@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize("algo", ALGORITHMS)
 def test_your_own_loop_learns_what_learn_does(algo):
     given = {"seed": 0, "target_policy": "random" if ALGORITHMS[algo].of_states else None}

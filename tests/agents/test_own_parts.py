@@ -24,6 +24,7 @@ class MySarsa(tdlab.Rule):
         return values.get(state, action)
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("given", [{}, {"lam": 0.7}])
 def test_a_copy_of_sarsa_is_sarsa(given):
     own, ours = tdlab.Agent("cliff", MySarsa, seed=0, **given), tdlab.Sarsa("cliff", seed=0, **given)
@@ -79,6 +80,7 @@ def test_its_tables_are_saved_and_the_rule_is_passed_again(tmp_path):
     np.testing.assert_array_equal(resumed.q, straight.q)
 
 
+@pytest.mark.slow
 def test_from_the_command(command):
     shutil.copy(EXAMPLE, "mine.py")
     trained = command(
@@ -123,6 +125,7 @@ class Weightless(tdlab.Explorer):
         return 0.0
 
 
+@pytest.mark.slow(keep=3)
 @pytest.mark.parametrize(
     ("given", "error", "message"),
     [

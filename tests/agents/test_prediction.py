@@ -34,6 +34,7 @@ def problem(seed):
     return model, *(table / table.sum(axis=1, keepdims=True) for table in (target, behaviour))
 
 
+@pytest.mark.slow(keep=4)
 @pytest.mark.parametrize(
     ("algo", "chosen", "rule", "options"),
     RULES,
@@ -80,6 +81,7 @@ def test_without_decay_or_correction_it_is_one_step_td():
     np.testing.assert_allclose(learned("tdc", beta=0).v, one_step, rtol=1e-12)
 
 
+@pytest.mark.slow
 def test_with_equal_policies_the_corrections_vanish():
     plain = learned("td", True, behaviour_policy=None, lam=0.8).v
     np.testing.assert_allclose(learned("td", True, lam=0.8).v, plain, rtol=1e-12)
@@ -89,12 +91,14 @@ def test_with_equal_policies_the_corrections_vanish():
     np.testing.assert_allclose(ordinary, weighted, rtol=1e-12)
 
 
+@pytest.mark.slow
 def test_one_feature_for_each_state_is_a_table():
     table, linear = learned("tdc"), learned("tdc", features=lambda state: np.eye(5)[state])
     np.testing.assert_allclose(linear.weights, table.v, rtol=1e-12)
     np.testing.assert_allclose([linear.state_value(state) for state in range(5)], table.v, rtol=1e-12)
 
 
+@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize(("algo", "chosen"), [rule[:2] for rule in RULES if rule[0] != "monte-carlo"])
 def test_it_approaches_the_exact_values(algo, chosen):
     model, target, behaviour = problem(1)
@@ -153,6 +157,7 @@ def test_first_visit_by_hand(first_visit, expected):
     assert by_hand("monte-carlo", steps, alpha=None, first_visit=first_visit).q[0, 2] == expected
 
 
+@pytest.mark.slow
 def test_with_a_greedy_target_and_no_cycles_retrace_is_watkins_q_lambda():
     ladder = [(s, a, 1, min(s + 1 + a, 5), s - 2.5 * a, s + 1 + a > 5) for s in range(6) for a in range(2)]
     model, initial = model_of(ladder, np.eye(6)[0], 2), np.random.default_rng(0).random((6, 2))

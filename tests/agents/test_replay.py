@@ -31,6 +31,7 @@ class TwoRates(tdlab.Rule):
         return old + (alpha if error > 0 else self.alpha_loss) * error
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("env", "algo", "settings"),
     [

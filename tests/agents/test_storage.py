@@ -29,6 +29,7 @@ def edited(path, header=None, **changes):
     return path
 
 
+@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize(
     "env",
     ["treasure", "Taxi-v4", "shortcut-maze", tdlab.Maze("S.X\nC.G", slip=0.13), random_model(0)],

@@ -8,6 +8,7 @@ import tdlab
 STATES = 700
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("lam", [0, 0.3, 0.97, 1])
 def test_it_gives_the_same_bits_as_a_trace_for_every_pair(lam, tmp_path):
     agent = tdlab.Sarsa(actions=3, alpha=1e-3, gamma=1, lam=lam, trace="accumulating", seed=0)

@@ -25,6 +25,7 @@ def played(agent, env, steps):
     return log
 
 
+@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize(
     ("env", "algo", "settings"),
     [
@@ -116,6 +117,7 @@ def step(state, action, rng):
     return state + 1, float(action), state == 3
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("env", ["cliff", gym.make("FrozenLake-v1"), tdlab.Simulator(reset, step, 2)])
 def test_learning_goes_on_afterwards(env):
     agent = tdlab.QLearning(env, seed=0)

@@ -109,6 +109,7 @@ def two_stage(trials, alpha, lam, temperature, log=None):
     return rows, total
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("own_names", [False, True])
 def test_a_two_stage_task_has_the_oracles_likelihood_and_its_settings_are_found(own_names):
     true = {"alpha": 0.4, "lam": 0.6, "temperature": 0.25}
@@ -155,6 +156,7 @@ class Sticky(tdlab.Explorer):
         self.last[state] = action
 
 
+@pytest.mark.slow
 def test_the_settings_of_a_users_rule_and_explorer_can_be_free():
     log, free = bandit(1, 400)[0], {"alpha": (0, 1), "alpha_loss": (0, 1), "stickiness": (-2, 2)}
     result = tdlab.fit_choices(log, TwoRates, explore=Sticky, free=free)
@@ -182,6 +184,7 @@ def test_a_prior_pulls_the_estimate_and_a_bound_is_reported():
     assert "alpha lies on a bound" in str(bounded)
 
 
+@pytest.mark.slow
 def test_a_whole_number_setting_is_tried_at_each_value():
     log = pd.DataFrame(two_stage(200, 0.4, 1.0, 0.2)[0], columns=["trial", "state", "action", "reward"])
     fixed = {"episode": "trial", "alpha": 0.4, "temperature": 0.2}
@@ -190,6 +193,7 @@ def test_a_whole_number_setting_is_tried_at_each_value():
     assert (fit.n_step, fit.log_likelihood) == (2 + np.argmax(each), max(each))
 
 
+@pytest.mark.slow
 def test_a_learner_whose_arrays_fill_up_gives_what_replay_does():
     log = bandit(1, 700)[0].assign(state=0, next_state=0, terminated=lambda log: log.index % 350 == 349)
     settings = {"alpha": 0.01, "temperature": 3.0, "gamma": 0.5}

@@ -24,6 +24,7 @@ OPTIONAL = {
 }
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("line", "printed", "needless"),
     [

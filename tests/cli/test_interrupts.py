@@ -69,6 +69,7 @@ def test_importing_the_library_leaves_ctrl_c_alone(tmp_path):
     assert "default_int_handler" in python(tmp_path, "-m", "mine", "tdlab").stdout
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     "code",
     [

@@ -55,6 +55,7 @@ def test_a_result_prints_on_a_stream_that_was_put_in_after_the_import():
     assert "γ" in repr(solution)
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     "arguments",
     [

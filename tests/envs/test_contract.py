@@ -19,6 +19,7 @@ def corridor(**members):
     return type("Odd", (Corridor,), members)
 
 
+@pytest.mark.slow
 def test_every_seed_fits_31_bits(tmp_path):
     seeds = []
 

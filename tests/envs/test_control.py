@@ -91,6 +91,7 @@ def test_the_robots_senses_and_payoffs():
     assert endings == {"goal", "crash", "time"}
 
 
+@pytest.mark.slow
 def test_the_papers_best_robot_reaches_the_goal_in_95_percent_of_new_rooms():
     agent = tdlab.Sarsa(
         "robot", alpha=2, lam=0.25, temperature=tdlab.Linear(0.05, 0.01, episodes=20_000), seed=0
@@ -101,6 +102,7 @@ def test_the_papers_best_robot_reaches_the_goal_in_95_percent_of_new_rooms():
     assert agent.learn(episodes=1000).goals.mean() >= 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TWINS)
 def test_train_with_no_options_meets_the_threshold_in_the_real_env(name):
     agent = tdlab.train(name, seed=0, quiet=True)

@@ -45,6 +45,7 @@ SHOP = tdlab.Simulator(reset, step, actions=["no", "some", "plenty"], legal=lega
 IN_PYTHON = dataclasses.replace(SHOP, compile=False)
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("given", [{}, {"lam": 0.8, "alpha": "visits:0.7"}], ids=str)
 def test_compiling_does_not_change_the_answer(given):
     compiled, python = (tdlab.Sarsa(env, seed=1, **given) for env in (SHOP, IN_PYTHON))
@@ -66,6 +67,7 @@ def test_illegal_actions_are_never_recommended_even_in_a_state_never_met():
     assert agent.action_values((Shop(99, False), 0)).tolist() == [0, 0, -np.inf]
 
 
+@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize(("saved_in", "resumed_in"), [(SHOP, SHOP), (IN_PYTHON, SHOP), (SHOP, IN_PYTHON)])
 @pytest.mark.parametrize("steps", [500, 20_000])
 def test_it_resumes_bit_for_bit_compiled_or_not(saved_in, resumed_in, steps, tmp_path):
@@ -77,6 +79,7 @@ def test_it_resumes_bit_for_bit_compiled_or_not(saved_in, resumed_in, steps, tmp
     np.testing.assert_array_equal(resumed.q, straight.q)
 
 
+@pytest.mark.slow
 def test_in_compare_each_run_equals_its_agent_and_a_baseline_meets_the_same_seeds():
     def rule(state):
         return "some" if state[0].stock < 5 else "no"
@@ -94,6 +97,7 @@ def test_in_compare_each_run_equals_its_agent_and_a_baseline_meets_the_same_seed
     assert "sarsa earns" in str(compiled)
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("env", ["cliff", lambda: gym.make("Blackjack-v1")])
 def test_a_baseline_works_on_any_env(env):
     def rule(state):
@@ -129,6 +133,7 @@ def sly(state, action, rng):
     return state, eval("random.random()", {"random": random}), True
 
 
+@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize(
     ("step", "reason"),
     [
@@ -183,6 +188,7 @@ def test_a_table_that_outgrows_its_limit_stops_and_keeps_what_was_learned(compil
     assert (agent.q > 0).sum() == agent.steps > 1000
 
 
+@pytest.mark.slow
 def test_a_simulator_without_end_is_judged_per_step():
     endless = counter(lambda state, action, rng: (0, float(action), False))
     assert list(tdlab.compare(endless, seeds=2).means[0]) == ["reward_per_step"]
@@ -207,6 +213,7 @@ def test_a_bad_simulator_is_named(make, message):
         tdlab.Sarsa(make())
 
 
+@pytest.mark.slow
 def test_from_the_command(command):
     shop = Path(__file__).parents[2] / "examples" / "inventory.py"
     Path("shop.py").write_text(shop.read_text())
@@ -260,6 +267,7 @@ def test_states_that_are_arrays_compile_and_resume_either_way(saved_compiled, tm
     assert resumed.predict(np.array(straight.states[7])) == straight.predict(straight.states[7])
 
 
+@pytest.mark.slow
 def test_an_array_may_change_its_kind():
     env = tdlab.Simulator(_first_levels, lambda state, action, rng: (state / 2, 0.0, True), actions=2)
     assert tdlab.Sarsa(env).task.how == "compiled"
@@ -270,6 +278,7 @@ def _summed(levels, action, rng):
     return levels * rng.random(100).sum() / 50, 0.0, True
 
 
+@pytest.mark.slow
 def test_array_states_that_differ_in_their_last_digits_run_as_python_with_features_too():
     env = tdlab.Simulator(lambda rng: rng.random(2), _summed, actions=2)
     assert "run as Python, since at call" in tdlab.Sarsa(env, features="tiles", low=0, high=1).task.how

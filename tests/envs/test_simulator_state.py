@@ -87,6 +87,7 @@ class Series:
 SERIES = Series()
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     "functions",
     [(SERIES.reset, SERIES.step), (lambda rng: SERIES.reset(rng), lambda *given: SERIES.step(*given))],
@@ -115,6 +116,7 @@ print(task.how, any("program_" in str(happened.data) for _, happened in passes.b
 """
 
 
+@pytest.mark.slow
 def test_a_second_process_compiles_only_what_has_changed_or_is_damaged(tmp_path):
     def compiles(pay):
         environment = os.environ | {"TDLAB_CACHE": str(tmp_path / "cache")}
@@ -173,6 +175,7 @@ def test_a_write_that_only_python_would_reach_is_noticed(step):
     assert (first < second, diary.entries) == (True, 0)
 
 
+@pytest.mark.slow
 def test_parameters_that_are_replaced_or_given_by_partial_are_followed_in_python():
     till, rates = Till(), {"tax": 1.0}
 

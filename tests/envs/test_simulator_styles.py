@@ -214,6 +214,7 @@ STYLES = {
 }
 
 
+@pytest.mark.slow(keep=3)
 @pytest.mark.parametrize("name", STYLES)
 def test_it_compiles_and_agrees_with_python(name):
     task = from_simulator(STYLES[name], exactly=True)

@@ -70,6 +70,7 @@ def test_paired_episodes_do_not_depend_on_the_ones_before(env):
     assert (lengths(6, False) != np.minimum(lengths(40, False), 6)).any()
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("plan", [Plan(0.9, 20), Plan(0.9, 20, paired=True), Plan(0.9, 20, steps=70)])
 def test_both_loops_play_the_same_episodes(plan):
     agent, env = tdlab.Agent(LOTTERY), SimulatorEnv(LOTTERY)

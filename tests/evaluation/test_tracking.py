@@ -24,6 +24,7 @@ def test_tracking_changes_no_run(budget):
     assert history.tracked[unit].tolist() == [amount * number // 7 for number in range(1, 8)]
 
 
+@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize(("env", "gamma"), [(LAKE, 0.9), (LAKE, 1), (LAKE, 0), ("cliff", 1), ("cliff", 0.9)])
 def test_gap_and_greedy_return_are_those_of_evaluate(env, gamma):
     def evaluation(agent):

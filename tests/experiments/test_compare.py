@@ -15,6 +15,7 @@ def live_lake():
 FALLING = {"initial_q": 1, "epsilon": "linear:1:0.1"}
 
 
+@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize(
     ("env", "algos", "workers", "given"),
     [
@@ -143,6 +144,7 @@ def test_a_baseline_that_never_ends_is_named(command):
     assert "for the runs alone" in command("compare cliff --out runs --csv runs/experiment.json").err
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("budget", [{"steps": 3000}, {"episodes": 40}], ids=str)
 def test_on_a_model_too_large_for_the_cache_each_run_still_equals_its_agent(budget):
     rng = np.random.default_rng(0)

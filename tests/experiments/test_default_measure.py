@@ -23,6 +23,7 @@ KEY_THEN_DOOR = tdlab.Model.from_table(
 )
 
 
+@pytest.mark.slow(keep=3)
 @pytest.mark.parametrize(
     ("env", "by_episodes", "by_steps"),
     [
@@ -45,6 +46,7 @@ def test_the_default_follows_from_the_env_and_the_budget(env, by_episodes, by_st
         assert tdlab.load(tmp_path / expected / str(*budget)).default_metric == expected
 
 
+@pytest.mark.slow
 def test_planning_wins_by_steps_per_episode():
     result = tdlab.compare("dyna-maze", "q-learning", planning=[0, 20], seeds=10, episodes=30)
     assert result.best().settings["planning"] == 20

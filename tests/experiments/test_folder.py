@@ -21,6 +21,7 @@ def live_lake(**args):
     return lambda: gym.Wrapper(gym.make("FrozenLake-v1", **args))
 
 
+@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize(
     ("env", "given"),
     [
@@ -160,6 +161,7 @@ tdlab.compare(make, "sarsa", seeds=12, episodes=20, workers=1, out=sys.argv[1])
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 def test_it_carries_on_after_being_killed(tmp_path, ran, assert_same):
     assert subprocess.run([sys.executable, "-c", CRASHING, tmp_path]).returncode == -signal.SIGKILL

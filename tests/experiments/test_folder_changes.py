@@ -183,6 +183,7 @@ def test_comments_counters_and_caches_do_not_count(tmp_path):
         assert len(tdlab.compare(env, out=tmp_path, epsilon=1, **SMALL | {"seeds": seeds}).runs()) == seeds
 
 
+@pytest.mark.slow
 def test_the_hashes_are_the_same_in_another_process(tmp_path, ran):
     run = f"import tdlab; tdlab.compare(make, out={str(tmp_path)!r}, **{SMALL})"
     subprocess.run(
@@ -207,6 +208,7 @@ def test_a_released_folder_opens_whole(name):
     assert result.finding in str(result).replace("\n", " ")
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("name", ["simulator", "rule", "live", "tiles", "baseline", "model"])
 def test_a_released_folder_takes_more_seeds(name, tmp_path):
     STUDIES["run"](name, seeds=3, out=(folder := released(name, tmp_path)))
@@ -222,6 +224,7 @@ def test_a_released_folder_whose_runs_cannot_be_repeated_is_kept(name, tmp_path)
     assert contents(folder) == before
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("kind", "fields"),
     [

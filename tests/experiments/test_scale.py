@@ -49,6 +49,7 @@ def test_helper_processes_serve_a_script_with_no_guard(tmp_path):
         np.testing.assert_equal(arm.results(slice(None)), other.results(slice(None)))
 
 
+@pytest.mark.slow
 def test_an_env_that_cannot_be_sent_runs_here(monkeypatch, capsys, assert_same):
     monkeypatch.setattr(processes, "MEASURE_SECONDS", 0)
     monkeypatch.setattr(processes, "MIN_REMAINING_SECONDS", 0)
@@ -84,6 +85,7 @@ def client():
         yield connected
 
 
+@pytest.mark.slow
 def test_dask_gives_the_same_runs_though_a_worker_is_killed(client, tmp_path, assert_same):
     here, mark = os.getpid(), tmp_path / "killed"
 
@@ -101,6 +103,7 @@ def test_dask_gives_the_same_runs_though_a_worker_is_killed(client, tmp_path, as
     assert_same(result, tdlab.compare(envs, workers=1, **given))
 
 
+@pytest.mark.slow
 def test_a_folder_is_checked_where_its_new_runs_will_be_done(client, tmp_path):
     here = os.getpid()
 
@@ -147,6 +150,7 @@ class Timid(tdlab.Rule):
 """
 
 
+@pytest.mark.slow
 def test_users_simulators_and_rules_reach_workers_that_lack_their_files(client, command, tmp_path):
     (tmp_path / "own.py").write_text(OWN)
     line = "compare own.py:env --algo own.py:Timid --set shade=0.25 --seeds 1 --episodes 30 --json"

@@ -27,6 +27,7 @@ def test_the_95_percent_intervals_cover_about_95_percent():
         assert_about([means[name].low <= truth <= means[name].high for means in found], 0.95)
 
 
+@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize("count", [2, 3, 4, 5, 7, 9])
 def test_the_bootstrap_covers_about_95_percent_with_few_seeds(count):
     found = bootstrap.intervals(np.random.default_rng(0).normal(size=(1000, count)))
@@ -128,6 +129,7 @@ class Faulty(gym.Wrapper):
         return state, np.nan if reward else -1, *rest
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env", [rarely_huge, lambda: Faulty(gym.make("FrozenLake-v1"))])
 def test_runs_that_diverge_are_counted_and_spoil_no_other(env, tmp_path):
     result = tdlab.compare(env, "q-learning", seeds=20, episodes=30, alpha=1, workers=1, out=tmp_path)

@@ -25,6 +25,7 @@ def assert_same_runs(one, other):
         assert np.array_equal(ours[name], theirs[name], equal_nan=True), name
 
 
+@pytest.mark.slow(keep=2)
 @BUDGETS
 @pytest.mark.parametrize("track", [ALL, [*ALL, start_value]])
 def test_each_run_is_unchanged_and_measured_as_its_agent_is(budget, track):
@@ -84,6 +85,7 @@ def test_a_folder_keeps_what_was_tracked_and_refuses_other_tracking(tmp_path):
         run(4, callback=print)
 
 
+@pytest.mark.slow
 def test_a_function_is_tracked_in_other_processes():
     def make():
         return gymnasium.wrappers.TransformReward(gymnasium.make("FrozenLake-v1"), lambda reward: 2 * reward)

@@ -23,6 +23,7 @@ def test_a_sweep_over_features_is_stored_repeated_and_reported(command, tmp_path
     assert "tiles:tiles=4" in (tmp_path / "runs.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_folder_refuses_changed_features_of_your_own(tmp_path):
     def run(source):
         exec(source, scope := {"__name__": "__main__"})
@@ -36,6 +37,7 @@ def test_a_folder_refuses_changed_features_of_your_own(tmp_path):
         run("def x(state, action): return [1.0, state[3] * (action - 0.5)]")
 
 
+@pytest.mark.slow
 def test_a_baseline_on_continuous_states_and_runs_that_diverge():
     pushing = {"with the swing": lambda state: 2 * int(state[1] >= 0)}
     result = tdlab.compare("MountainCar-v0", "q-learning", alpha=90, seeds=2, episodes=40, baselines=pushing)
@@ -43,6 +45,7 @@ def test_a_baseline_on_continuous_states_and_runs_that_diverge():
     assert result["q-learning"].diverged.all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("features", ["tiles", "bins:6"])
 def test_an_agent_with_features_is_drawn_and_reported(command, tmp_path, features):
     assert (

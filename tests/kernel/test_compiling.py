@@ -43,6 +43,7 @@ def learned_here(agent):
     return agent.q.sum()
 
 
+@pytest.mark.slow
 def test_two_cold_processes_fill_the_cache_and_later_ones_compile_nothing(tmp_path):
     agents = ["Sarsa", "QLearning"]
     cold = [finish(process) for process in [start(agent, tmp_path) for agent in agents]]
@@ -91,6 +92,7 @@ def value_of(packed, state: int):
     return for_run(packed, 0).get(state, 0)
 
 
+@pytest.mark.slow
 def test_bounds_checks_reach_the_inlined_parts(tmp_path):
     program = (
         "import tdlab; from kernel.test_compiling import Packed, value_of\n"

@@ -105,6 +105,7 @@ def line(rows=2000):
     return pd.DataFrame({"x": x, "action": right, "reward": -1, "next_x": after, "terminated": after > 1})
 
 
+@pytest.mark.slow
 def test_real_numbers_are_fitted_with_features(tmp_path):
     line().to_csv(tmp_path / "line.csv", index=False)
     agent = tdlab.fit(tmp_path / "line.csv", state="x", gamma=0.9, features=tdlab.Tiles())
@@ -131,6 +132,7 @@ def test_a_long_column_of_small_numbers_is_read_as_any_other_is():
     assert tdlab.fit(log).states == [-3, 0, 2, 7]
 
 
+@pytest.mark.slow
 def test_a_fit_with_features_says_when_its_value_is_the_most_that_the_rewards_allow():
     x = np.random.default_rng(0).random(501)
     log = pd.DataFrame({"x": x[:-1], "action": np.arange(500) % 2, "reward": 1, "next_x": x[1:]})

@@ -53,6 +53,7 @@ def test_a_walled_in_goal_is_named(page):
     assert page.locator("#notice").is_hidden()
 
 
+@pytest.mark.slow
 def test_a_long_episode_shows_its_result_and_the_boards_number(page):
     page.press("Treasure")
     page.part("select").select_option("monte-carlo")
@@ -65,6 +66,7 @@ def test_a_long_episode_shows_its_result_and_the_boards_number(page):
     expect(page.part(".readout")).to_contain_text(re.compile(r"The episode ended after [\d,]{3,} steps"))
 
 
+@pytest.mark.slow
 def test_the_settings_reach_their_ends_and_the_chart_keeps_to_the_truth(page):
     page.locator("#alpha").press("Home")
     page.press("Step")
@@ -91,6 +93,7 @@ def test_a_stopped_server_turns_the_controls_off_and_the_maze_still_downloads(op
     assert tomllib.loads(page.download("Download maze").read_text())["map"].startswith("#.")
 
 
+@pytest.mark.slow
 def test_the_command_of_a_painted_maze_gives_the_pages_table_and_verdict(page, command):
     page.press("Dyna maze")
     page.paint("Wall", (5, 8), width=9)
@@ -107,6 +110,7 @@ def test_the_command_of_a_painted_maze_gives_the_pages_table_and_verdict(page, c
         expect(page.locator("tbody")).to_contain_text(f"{row['mean_length']:.4g}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["Cliff", "Windy"])
 def test_a_projector_shows_the_numbers_the_update_and_the_chart(open_page, url, preset):
     page = open_page(url, viewport={"width": 1024, "height": 768})

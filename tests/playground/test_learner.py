@@ -81,6 +81,7 @@ def test_a_curve_doubles_its_blocks():
     assert (list(ends[[0, 1, -1]]), list(means[[0, 1, -1]])) == ([4, 8, 1025], [1.5, 5.5, 1024])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lam", [0, 0.9])
 def test_the_menu_has_every_algorithm_with_settings_that_go_together(cliff, lam):
     setups = [cliff.with_number("lam", lam).with_method(0, name) for name in METHODS]
@@ -88,6 +89,7 @@ def test_the_menu_has_every_algorithm_with_settings_that_go_together(cliff, lam)
     assert {Settings.of(*setup.learner(0), 1).algo for setup in setups} == control
 
 
+@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize("method", ["monte-carlo", "double-q-learning", "dyna-q", "n-step-sarsa"])
 def test_an_updates_last_number_is_the_boards(method):
     learner = DisplayedLearner(presets.setup_for(mazes.named("treasure")).with_method(0, method), 0)

@@ -70,6 +70,7 @@ def teacher(request, url, tmp_path):
         assert tab.errors == []
 
 
+@pytest.mark.slow(keep=1)
 def test_a_lesson_from_painting_to_a_reload(teacher):
     first, second = ".learner:first-child", ".learner:last-child"
     teacher.click("[value=wall]")

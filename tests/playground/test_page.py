@@ -10,6 +10,7 @@ import tomllib
 from pathlib import Path
 
 import numpy as np
+import pytest
 from playground.tabs import PATIENCE
 from playwright.sync_api import expect
 
@@ -98,6 +99,7 @@ def test_overlays_show_visits_and_errors(page):
     expect(page.part(".readout", 1)).to_have_text("(2,11) floor: up 3, down 1, left 3, right 2")
 
 
+@pytest.mark.slow
 def test_a_thousand_seeds_give_the_verdict_of_the_copied_command(open_page, url, command):
     page = open_page(url, permissions=["clipboard-read", "clipboard-write"])
     page.press("Treasure")
@@ -127,6 +129,7 @@ def test_files_and_their_faults_are_shown_as_text(page):
     expect(page.get_by_label("Goal reward")).to_have_value("100")
 
 
+@pytest.mark.slow
 def test_only_the_tab_that_compiles_says_so(open_page, url, monkeypatch):
     before = set(threading.enumerate())
     first = open_page(url)
@@ -138,6 +141,7 @@ def test_only_the_tab_that_compiles_says_so(open_page, url, monkeypatch):
     expect(second.locator("#compiling")).to_be_hidden()
 
 
+@pytest.mark.slow
 def test_it_works_from_an_installed_wheel(open_page, tmp_path):
     def python(*words, **options):
         subprocess.run([sys.executable, "-m", *words], check=True, capture_output=True, **options)

@@ -147,6 +147,7 @@ def test_the_error_of_values_that_have_converged_is_zero(tab):
     assert not floats(frame["learners"][1]["overlay"]).any()
 
 
+@pytest.mark.slow
 def test_a_closed_tab_stops_its_work_and_frees_its_memory(tab):
     def what_is_left():
         gc.collect()

@@ -154,6 +154,7 @@ def places_in(node):
             yield from places_in(node[key])
 
 
+@pytest.mark.slow
 @seeded(300)
 @given(st.data())
 def test_an_altered_header_is_refused_or_safe(write, originals, data):

@@ -125,6 +125,7 @@ def outcome(work):
     return type(result), repr(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("TDLAB_EXAMPLES", 1))))
 def test_compiled_and_python_runs_are_identical(seed):
     chooser = random.Random(seed)

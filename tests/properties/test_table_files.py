@@ -4,6 +4,7 @@ import csv
 import io
 
 import numpy as np
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from properties.inputs import clear_errors, one_of, saved, seeded, with_slips
@@ -140,6 +141,7 @@ def test_at_gamma_0_a_fit_gives_the_mean_rewards_of_its_file(write, rows):
     np.testing.assert_allclose(fit.q, expected, atol=1e-12)
 
 
+@pytest.mark.slow
 @seeded(250)
 @given(
     spoilt(logs()),

@@ -30,6 +30,7 @@ def test_json_and_another_file(command):
     assert os.listdir() == [result["plot"]] == ["wind.svg"]
 
 
+@pytest.mark.slow
 def test_the_printed_program_runs_by_itself_without_pyplot(command):
     Path("mine.py").write_text(command("reproduce gridworld --source").out, encoding="utf-8")
     assert os.listdir() == ["mine.py"]

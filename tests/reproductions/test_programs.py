@@ -26,6 +26,7 @@ def final_payoff(algo, trace, eta, lam):
     return agent.learn(episodes=2000).returns[-400:].mean()
 
 
+@pytest.mark.slow
 def test_the_robot_study_in_miniature(monkeypatch):
     """Its full grid takes minutes. Up to 2,000 trials, the sweep and the agent share compiled code."""
     monkeypatch.setattr(robot, "ETAS", [1, 2])
@@ -40,6 +41,7 @@ def test_the_robot_study_in_miniature(monkeypatch):
     assert sum(bool(axes.get_title()) for axes in result.figure.axes) == 3
 
 
+@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize("name", [name for name in registry.NAMES if name != "robot"])
 def test_each_row_is_within_its_sampling_error_but_for_the_books_known_misses(name):
     result = reproduce(name)

@@ -51,16 +51,19 @@ def corridor(**changes):
     return type("Corridor", (Corridor,), {"taken": 0, **changes})
 
 
+@pytest.mark.slow
 def test_it_explores_where_random_moves_never_reach_the_goal():
     lake = gym.make("FrozenLake-v1", desc=generate_random_map(12, 0.8, seed=5), is_slippery=False)
     assert train(lake).evaluate().gap == pytest.approx(0, abs=1e-12)
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e6, 0), (1e-6, 0), (1, 500), (1, -500)])
 def test_it_does_as_well_when_rewards_are_scaled_or_shifted(scale, shift):
     assert train(river(scale=scale, shift=shift)).policy.tolist() == [1] * 12
 
 
+@pytest.mark.slow
 def test_temperatures_and_initial_values_follow_the_scale_of_the_rewards():
     small, large = (train(river(6, scale), explore="boltzmann", steps=50_000) for scale in (1, 1024))
     assert large.temperature.start == pytest.approx(1024 * small.temperature.start, rel=1e-5)
@@ -106,6 +109,7 @@ def test_a_budget_of_episodes_is_the_agents():
     assert agent.history.terminated.all()
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("options", [{}, {"seconds": 0.3}, {"epsilon": [0.1, 0.5], "steps": 20_000}])
 def test_the_printed_call_gives_the_same_agent(options, capsys):
     agent = tdlab.train("FrozenLake-v1", **options)
@@ -151,12 +155,14 @@ def test_ctrl_c_returns_the_best_so_far(monkeypatch, capsys):
     assert "Interrupted" in capsys.readouterr().err
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("steps", [1, 300, 40_000])
 def test_a_slow_env_takes_exactly_the_given_steps_and_the_agent_learns_from_all(steps):
     env = corridor()
     assert tdlab.train(env, steps=steps, seed=0).steps == env.taken == steps
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algo", ["q-learning", "sarsa"])
 def test_a_slow_env_is_solved_by_planning_on_few_steps(algo):
     env = corridor()
@@ -166,12 +172,14 @@ def test_a_slow_env_is_solved_by_planning_on_few_steps(algo):
     assert [agent.predict(place) for place in range(11)] == [1] * 11
 
 
+@pytest.mark.slow
 def test_a_list_is_chosen_from_within_a_slow_envs_steps():
     env = corridor()
     agent = train(env, alpha=[0.0, 0.5], steps=30_000)
     assert (agent.alpha, agent.steps, env.taken) == (0.5, 30_000, 30_000)
 
 
+@pytest.mark.slow
 def test_a_slow_env_is_given_about_the_time_allowed(monkeypatch):
     """On a clock that moves a millisecond for each step."""
     env = corridor()
@@ -182,6 +190,7 @@ def test_a_slow_env_is_given_about_the_time_allowed(monkeypatch):
     assert np.array_equal(train(env, steps=agent.steps, alpha=[0.0, 0.5]).q, agent.q)
 
 
+@pytest.mark.slow
 def test_a_state_that_is_edited_in_place_is_replayed_as_it_was():
     @dataclasses.dataclass
     class Place:
@@ -195,11 +204,13 @@ def test_a_state_that_is_edited_in_place_is_replayed_as_it_was():
     assert agent.action_values(Place(0)) == pytest.approx([-6, -5], abs=0.01)
 
 
+@pytest.mark.slow
 def test_prediction_keeps_to_a_slow_envs_steps():
     env = corridor()
     assert tdlab.train(env, "td", target_policy="random", steps=500).steps == env.taken == 500
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("space", "seen"),
     [
@@ -216,6 +227,7 @@ def test_whole_number_observations_that_repeat_get_a_table(space, seen):
     assert agent.evaluate(5).mean_return == 1
 
 
+@pytest.mark.slow
 def test_real_states_get_tiles_within_the_bounds_that_were_seen():
     def step(level, action, rng):
         return 1000 + 50 * rng.random(), float(action == (level > 1020)), False
@@ -227,6 +239,7 @@ def test_real_states_get_tiles_within_the_bounds_that_were_seen():
     assert [agent.predict(level) for level in (1005.0, 1015.0, 1025.0, 1045.0)] == [0, 0, 1, 1]
 
 
+@pytest.mark.slow
 def test_a_network_learns_the_same_whatever_the_scale_and_shift_of_its_values():
     small, large = (
         tdlab.Sarsa(

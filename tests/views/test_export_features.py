@@ -31,6 +31,7 @@ def with_random_values(features):
     return agent
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
 @pytest.mark.parametrize(
     "features",

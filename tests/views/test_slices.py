@@ -41,6 +41,7 @@ def test_cells_that_were_never_visited_are_blank():
     ]
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("features", [tdlab.Tiles(), tdlab.Bins(10)])
 def test_observations_where_nothing_was_learned_are_blank(features):
     agent = tdlab.Sarsa("mountain-car", features=features, seed=0)
@@ -75,6 +76,7 @@ def test_a_table_is_sliced_along_the_dimensions_that_matter():
     assert "observation[0] = 50" in slices.tabled(subject_of(agent), None, {0: 43}).held
 
 
+@pytest.mark.slow
 def test_a_function_is_sliced_through_visited_states():
     subject = subject_of(tdlab.QLearning(Corner, features=tdlab.Bins(10), seed=0))
     subject.look_up = lambda point: (point[3] - point[4] + 0.01 * point[0], 0)
@@ -84,6 +86,7 @@ def test_a_function_is_sliced_through_visited_states():
     assert all(30 <= float(held) <= 90 for held in re.findall(r"= ([\d.-]+)", plane.held))
 
 
+@pytest.mark.slow
 def test_lunar_lander_is_sliced_where_it_flies(monkeypatch):
     pytest.importorskip("Box2D")
     monkeypatch.setattr(visited, "STEPS", 500)
