@@ -30,7 +30,8 @@ class Header(NamedTuple):
 
 def find_header(text: str, named: Mapping[str, Columns]) -> Header | None:
     """Of the first lines, the one that names the most columns; failing that, the first with several cells."""
-    sniffer, candidates = csv.Sniffer(), []
+    candidates: list[Header] = []
+    sniffer = csv.Sniffer()
     sniffer.preferred = list(DELIMITERS)
     lines = itertools.islice(re.finditer(rf"([^\r\n]*)(?:{LINE_END}|$)", text[: 2**18]), HEADER_WITHIN)
     for row, line in enumerate(lines, 1):
