@@ -25,7 +25,7 @@ def recorded(game):
 
 
 def transitions(game, steps, max_steps):
-    """For each step, those of the players' transitions that it ends: (player, S, A, R, S′, terminated, last)."""
+    """The players' transitions, as they end: (player, S, A, R, S′, terminated, last)."""
     waiting, length = {}, 0
     view = game.observe or (lambda state, player: state)
     for state, action, after, rewards, terminated in steps:

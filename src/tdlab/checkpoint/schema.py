@@ -114,7 +114,14 @@ SCHEMA = [
         "values",
         "learner.values",
         # The values, the legal actions and the states met are saved as `q`, `legal` and the env's states.
-        [scratch("q"), scratch("greedy"), scratch("top"), scratch("legal"), scratch("encoder")],
+        [
+            scratch("q"),
+            scratch("greedy"),
+            scratch("top"),
+            scratch("leads"),
+            scratch("legal"),
+            scratch("encoder"),
+        ],
         "stability.leaders stability.calm.steps ring.last",
         group(
             "function",

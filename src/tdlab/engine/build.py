@@ -40,6 +40,7 @@ from tdlab.kernel.updates.trace_storage import DenseTraces, SparseTraces, TraceS
 from tdlab.kernel.values.approximation import Approximation, Ring
 from tdlab.kernel.values.edges import BinnedByEdges
 from tdlab.kernel.values.greedy_cache import FEW_STATES, DoubleTable, GreedyCachedTable
+from tdlab.kernel.values.leader_cache import Lead, LeaderCachedTable
 from tdlab.kernel.values.linear import Binned, Continuous
 from tdlab.kernel.values.masks import Legal, SomeLegal, groups_of, packed
 from tdlab.kernel.values.prediction import (
@@ -125,8 +126,11 @@ class _Parts:
         ignores_greedy = s.predicts or s.explore == "ucb"
         if (writes_many or ignores_greedy) and not s.until_stable:
             return Table.of(*common)
-        return GreedyCachedTable.of(
+        has_many = groups_of(self.actions) > 1
+        leads: dict[str, Any] = {"leads": records(Lead, (self.runs, self.states))} if has_many else {}
+        return (LeaderCachedTable if has_many else GreedyCachedTable).of(
             *common,
+            **leads,
             greedy=np.zeros((self.runs, self.states * groups_of(self.actions)), np.uint8),
             top=np.zeros((self.runs, self.states)),
             has_few_states=Fixed(self.states <= FEW_STATES),
