@@ -40,7 +40,7 @@ from tdlab.kernel.updates.trace_storage import DenseTraces, SparseTraces, TraceS
 from tdlab.kernel.values.approximation import Approximation, Ring
 from tdlab.kernel.values.edges import BinnedByEdges
 from tdlab.kernel.values.greedy_cache import FEW_STATES, DoubleTable, GreedyCachedTable
-from tdlab.kernel.values.leader_cache import Lead, LeaderCachedTable
+from tdlab.kernel.values.leader_cache import LeaderCachedTable
 from tdlab.kernel.values.linear import Binned, Continuous
 from tdlab.kernel.values.masks import Legal, SomeLegal, groups_of, packed
 from tdlab.kernel.values.prediction import (
@@ -126,8 +126,12 @@ class _Parts:
         ignores_greedy = s.predicts or s.explore == "ucb"
         if (writes_many or ignores_greedy) and not s.until_stable:
             return Table.of(*common)
-        has_many = groups_of(self.actions) > 1
-        leads: dict[str, Any] = {"leads": records(Lead, (self.runs, self.states))} if has_many else {}
+        has_many, leads = groups_of(self.actions) > 1, dict[str, Any]()
+        if has_many:
+            leads = {
+                "leaders": np.zeros(self.size[:2], np.int32),
+                "tops": np.zeros((self.runs, 2 * self.states)),
+            }
         return (LeaderCachedTable if has_many else GreedyCachedTable).of(
             *common,
             **leads,

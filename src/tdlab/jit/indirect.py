@@ -1,11 +1,20 @@
-"""Calling one compiled function from another by its address, so that each is compiled on its own."""
+"""Calls in compiled code that are not inlined."""
 
 from typing import Any
 
 from numba import types
 from numba.extending import intrinsic
 
+from tdlab.jit import calls
+from tdlab.jit.compiler import INLINED, Function
+
 THREE_INTEGERS = types.UniTuple(types.int64, 3)
+
+
+def out_of_line(function: Function) -> Function:
+    """As `inlined`, for a rare path: it is called, so that it takes no registers from the common one."""
+    calls.register(function, function, INLINED | {"forceinline": False})
+    return function
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -48,7 +48,7 @@ class Packed(Generic[AnyPart]):
         return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
 
     def for_each_run(self, runs: int) -> NDArray[np.int64]:
-        """A row of words for each run, whose arrays start at that run's rows. See `for_own_run`."""
+        """A row of words for each run, to be read as run 0, which needs no multiplying."""
         later: list[int] = []
         _write(self.part, later, run=1)
         return self._words + np.arange(runs)[:, None] * (np.array(later, np.int64) - self._words)
@@ -132,32 +132,15 @@ def for_run(typing: Any, packed: PackedType, index: Any) -> Any:
     """In compiled code: a packed part as the run with this index sees it."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _read(context, builder, packed.part, _words(builder, arguments[0]), arguments[1])
+        def words() -> Iterator[Any]:
+            pointer = builder.inttoptr(arguments[0], WORD.as_pointer())
+            while True:
+                yield builder.load(pointer)
+                pointer = builder.gep(pointer, [WORD(1)])
+
+        return _read(context, builder, packed.part, words(), arguments[1])
 
     return packed.part(packed, types.int64), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def for_own_run(typing: Any, packed: PackedType) -> Any:
-    """`for_run` for a row of `for_each_run`, which costs next to nothing in a function that takes one step.
-
-    Nothing is multiplied, and each word is read only where it is used. The words must never change.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _read(context, builder, packed.part, _words(builder, arguments[0], True), WORD(0))
-
-    return packed.part(packed), generate
-
-
-def _words(builder: Any, address: Any, are_constant: bool = False) -> Iterator[Any]:
-    pointer = builder.inttoptr(address, WORD.as_pointer())
-    while True:
-        word = builder.load(pointer)
-        if are_constant:
-            word.set_metadata("invariant.load", builder.module.add_metadata([]))
-        yield word
-        pointer = builder.gep(pointer, [WORD(1)])
 
 
 @intrinsic  # type: ignore[untyped-decorator]

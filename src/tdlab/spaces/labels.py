@@ -66,11 +66,17 @@ class GrowingLabels(Labels):
 
     def meet(self, label: Any) -> int:
         """The label's number. A new label gets the next one."""
+        if isinstance(label, dict | list | np.ndarray) and not self.holds_records:
+            key = frozen(label)  # once, since it takes longer than all the rest
+            return self._append(key) if (index := self.known.get(key)) is None else index
         return self.add(label) if (index := self.find(label)) is None else index
 
     def add(self, label: Any) -> int:
         """Number a label that is known to be new."""
-        self.labels.append(key := frozen(label))
+        return self._append(frozen(label))
+
+    def _append(self, key: Any) -> int:
+        self.labels.append(key)
         index = self.known[key] = len(self.labels) - 1
         return index
 

@@ -120,10 +120,10 @@ class _Reader:
         if self.masks_seen.get(state) == key or not self._batch.masks_can_change:
             return
         task, legal = self._batch.task, np.asarray(mask, bool)
-        if legal.ndim != 1 or len(legal) < task.actions.count or legal[task.actions.count :].any():
+        if legal.shape != (task.actions.count,):
             raise ValueError(f"{task.name} has {task.actions.count} actions, and was given the mask {mask!r}")
-        if legal.any():
-            self._batch.allow(state, packed(legal[: task.actions.count]))
+        if any(sets := packed(legal).tobytes()):
+            self._batch.allow(state, np.frombuffer(sets, np.uint8))
             self.masks_seen[state] = key
         elif must_act:
             raise ValueError(f"{task.name} is allowed no action in {observation!r}, yet has not terminated")
@@ -134,5 +134,5 @@ def _key(observation: Any) -> Any:
     if type(observation) is np.ndarray and not observation.dtype.hasobject:
         return observation.dtype, observation.shape, observation.tobytes()
     if type(observation) is dict:
-        return dict, *[(name, _key(part)) for name, part in observation.items()]
+        return dict, *observation, *map(_key, observation.values())
     return observation

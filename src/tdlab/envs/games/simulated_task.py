@@ -101,14 +101,19 @@ class _InPython:
 
     def __init__(self, turns: SimulatorEnv, seed: int) -> None:
         self.turns, turns.words = turns, stream_words(streams([seed], ENV))[0]
+        self._counts = [actions.count for actions in turns.simulator.own_actions]  # type: ignore[attr-defined]
 
     def reset(self) -> Turn:
         observation, info = self.turns.reset()
-        return info["signal"], observation, 0.0, info["action_mask"]
+        return self._turn(observation, 0.0, info)
 
     def step(self, action: int) -> Turn:
         observation, reward, _, _, info = self.turns.step(action)
-        return info["signal"], observation, reward, info["action_mask"]
+        return self._turn(observation, reward, info)
+
+    def _turn(self, observation: Any, reward: float, info: dict[str, Any]) -> Turn:
+        signal = info["signal"]
+        return signal, observation, reward, info["action_mask"][: self._counts[signal // PLAYER]]
 
     def close(self) -> bool:
         return False

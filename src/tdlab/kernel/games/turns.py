@@ -5,8 +5,9 @@ the game moves on when all have chosen. So a transition always runs from a playe
 """
 
 from tdlab.jit.compiler import inlined
+from tdlab.jit.indirect import out_of_line
 from tdlab.jit.intrinsics import rarely
-from tdlab.jit.packing import Packed, for_own_run
+from tdlab.jit.packing import Packed, for_run
 from tdlab.kernel.learner import Learner
 from tdlab.kernel.loop import Job
 from tdlab.kernel.replay import check_room, cut_short
@@ -33,10 +34,10 @@ def take_turn(
 
     Returns the action, the player's status, and whether its greedy policy has settled.
     """
-    job = for_own_run(pinned)
+    job = for_run(pinned, 0)
     learner, run = job.learner, job.run
     if rarely(ending != GOES_ON or run.state == NOWHERE or run.length + 1 >= learner.max_steps):
-        return _first_or_last_turn(for_own_run(pinned), steps, observation, reward, ending)
+        return _first_or_last_turn(pinned, steps, observation, reward, ending)
     return _step(job, steps, Outcome(job.env.seen(observation), reward, False, False, False), False)
 
 
@@ -53,10 +54,11 @@ def _step(job: Job, steps: int, outcome: Outcome, truncated: bool) -> tuple[int,
     return run.action, run.status, int(has_settled)
 
 
-@inlined
+@out_of_line
 def _first_or_last_turn(
-    job: Job, steps: int, observation: int, reward: float, ending: int
+    pinned: Packed[Job], steps: int, observation: int, reward: float, ending: int
 ) -> tuple[int, int, int]:
+    job = for_run(pinned, 0)
     learner, run = job.learner, job.run
     outcome = Outcome(job.env.seen(observation), reward, ending == TERMINATED, False, False)
     if run.state != NOWHERE and ending != INTERRUPTED:

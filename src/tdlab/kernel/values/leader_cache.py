@@ -4,15 +4,10 @@ import math
 
 from tdlab.base.arrays import Array
 from tdlab.jit import simd
-from tdlab.jit.intrinsics import below, rarely, select, unsigned
+from tdlab.jit.intrinsics import below, rarely, select, signed, unsigned
 from tdlab.jit.simd import Vector
 from tdlab.kernel.run import NOWHERE
 from tdlab.kernel.values.greedy_cache import GreedyCachedTable
-
-
-class Lead:
-    action: int  # the state's only greedy action, or NOWHERE if several tie
-    rival: float  # no other legal action has a higher value than this
 
 
 class LeaderCachedTable(GreedyCachedTable):
@@ -21,32 +16,38 @@ class LeaderCachedTable(GreedyCachedTable):
     While that action stays above the bound, the greedy actions are known to be unchanged.
     """
 
-    leads: Array
+    leaders: Array  # each state's only greedy action, or NOWHERE if several tie
+    tops: Array  # for each state, its best value and the bound
 
     set_and_search = GreedyCachedTable.set
     note_greedy = GreedyCachedTable.note_best
     pick_by_search = GreedyCachedTable.pick
 
+    def best(self, state: int) -> float:
+        value: float = self.tops[unsigned(2 * self.row(state))]
+        return value
+
     def set(self, state: int, action: int, value: float) -> None:
-        lead = self.leads[unsigned(self.row(state))]
-        is_leader = action == lead.action
-        best = select(is_leader, value, self.best(state))
-        rival = select(is_leader, lead.rival, max(lead.rival, value))
-        if rarely(not best > rival):
+        """The value takes the place of one of the two tops, with no branch on which."""
+        old = simd.load(self.tops, 2 * self.row(state), 2)
+        new = simd.replaced(old, signed(action != self.leaders[unsigned(state)]), value)
+        bound = simd.item(simd.maximum(new, old), 1)
+        if rarely(not simd.item(new, 0) > bound):
             self.set_and_search(state, action, value)
         else:
             self.q[unsigned(self.start(state, 0) + self.column(action))] = value
-            self.top[unsigned(state)], lead.rival = best, rival
+            simd.store(self.tops, 2 * state, simd.replaced(new, 1, bound))
 
     def note_best(self, state: int, best: Vector) -> None:
+        self.tops[unsigned(2 * state)] = simd.item(best, 0)
         self.note_greedy(state, best)
-        lead = self.leads[unsigned(state)]
-        lead.action, lead.rival = NOWHERE, math.inf
+        leader, bound = NOWHERE, math.inf
         if self.count_greedy(state) == 1:
             others = self.others_in(state, 0)
             for group in range(1, self.groups):
                 others = simd.maximum(self.others_in(state, group), others)
-            lead.action, lead.rival = self.first_greedy(state), simd.item(simd.highest(others), 0)
+            leader, bound = self.first_greedy(state), simd.item(simd.highest(others), 0)
+        self.leaders[unsigned(state)], self.tops[unsigned(2 * state + 1)] = leader, bound
 
     def others_in(self, state: int, group: int) -> Vector:
         """A group's values, with greedy and illegal actions at −inf."""
@@ -54,7 +55,7 @@ class LeaderCachedTable(GreedyCachedTable):
         return simd.only(self.vector(state, group), others, -math.inf)
 
     def pick(self, state: int, bits: int, explore: bool) -> int:
-        leader = self.leads[unsigned(self.row(state))].action
+        leader = signed(self.leaders[unsigned(self.row(state))])
         if rarely(leader == NOWHERE) or (explore and not self.legal.is_all()):
             return self.pick_by_search(state, bits, explore)
         action: int = select(explore, below(bits, self.actions), leader)
