@@ -60,7 +60,7 @@ def _bare_in_turn(env, steps):
                 return
 
 
-def pettingzoo(steps=10_000):
+def pettingzoo(steps=30_000):
     from pettingzoo.classic.rps import rps
     from pettingzoo.classic.tictactoe import tictactoe
 

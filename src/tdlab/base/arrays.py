@@ -11,9 +11,10 @@ Array = NDArray[Any]
 CACHE_LINE = 64
 
 
-def aligned_zeros(*shape: int) -> Array:
-    """Floats that start on a cache line. NumPy's own do not, so that a row of eight would span two."""
-    size = math.prod(shape)
-    spare = np.zeros(size + CACHE_LINE // 8)
-    first = -spare.ctypes.data % CACHE_LINE // 8
-    return spare[first : first + size].reshape(shape)
+def aligned_zeros(*shape: int, dtype: Any = float) -> Array:
+    """Zeros that start on a cache line, and share none with another array.
+
+    In NumPy's own a row of eight floats spans two lines, and threads that write small ones slow each other.
+    """
+    spare = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + 4 * CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, spare, CACHE_LINE + -spare.ctypes.data % CACHE_LINE)

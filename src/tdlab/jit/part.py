@@ -21,7 +21,7 @@ from numba import types
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, lower_getattr_generic, models, register_model
 
-from tdlab.base.arrays import Array
+from tdlab.base.arrays import Array, aligned_zeros
 from tdlab.jit import calls
 from tdlab.jit.cache import USERS_MARK
 from tdlab.jit.compiler import INLINED
@@ -107,7 +107,7 @@ def record(cls: type) -> np.dtype[Any]:
 
 def records(cls: type, shape: int | tuple[int, ...]) -> Array:
     """An array of such records. Each field starts at the default that the class gives it, or else at 0."""
-    array = np.zeros(shape, record(cls))
+    array = aligned_zeros(*np.atleast_1d(shape).tolist(), dtype=record(cls))
     for name in array.dtype.names or ():
         if hasattr(cls, name):
             array[name] = getattr(cls, name)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.base.arrays import Array
+from tdlab.base.arrays import Array, aligned_zeros
 from tdlab.base.records import revived
 from tdlab.envs.gym.contract import copied
 from tdlab.envs.simulator import rewritten
@@ -96,17 +96,19 @@ class Compiled:
 
     def env(self, seeds: Any, for_table: bool = True) -> Simulated:
         """The simulator as a part of the loop, with a run for each env seed."""
-        runs, words = len(seeds), np.zeros((len(seeds), self.keys.width), np.int64)
+        runs, words = len(seeds), aligned_zeros(len(seeds), self.keys.width, dtype=np.int64)
+        stream = aligned_zeros(runs, STREAM_WORDS, dtype=np.uint64)
+        stream[:] = stream_words(seeds)
         return Simulated(
             function=(self.for_table if for_table else self.for_features).address,
-            state=np.zeros((runs, 1 + self.states.width), np.int64),
+            state=aligned_zeros(runs, 1 + self.states.width, dtype=np.int64),
             words=words,
             floats=words.view(float),
             is_real=shared(np.array(self.keys.codec.is_real or [False])),
-            stream=stream_words(seeds),
-            legal=np.zeros((runs, groups_of(len(self.simulator.actions))), np.uint8),
-            reward=np.zeros((runs, 2)),
-            before=np.zeros((runs, STREAM_WORDS), np.uint64),
+            stream=stream,
+            legal=aligned_zeros(runs, groups_of(len(self.simulator.actions)), dtype=np.uint8),
+            reward=aligned_zeros(runs, 2),
+            before=aligned_zeros(runs, STREAM_WORDS, dtype=np.uint64),
         )
 
     def get_state(self, row: Array) -> Any:
