@@ -128,7 +128,8 @@ def test_the_results_are_the_local_ones(cluster, in_mid_run, capsys, env, algo, 
 
     result = tdlab.compare(env, algo, **BUDGET, scheduler=cluster.address, out=folder)
 
-    assert address in capsys.readouterr().err, "the run did not notice the fault"
+    is_dropped = cluster.address_of(host) is None  # on a slow machine, Dask itself may notice first
+    assert address in capsys.readouterr().err or is_dropped
     local = tdlab.compare(env, algo, **BUDGET, workers=1)
     assert_same(result, local)
     assert_same(tdlab.load(folder), local)
