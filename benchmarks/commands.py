@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.logs import write_log
 from benchmarks.scores import Section
-from benchmarks.timing import in_turns, python, timed
+from benchmarks.timing import in_turns, python
 
 JOBS = {
     "train Taxi-v4 --seed 0 --save small.npz": "tdlab.train('Taxi-v4', seed=0).save('small.npz')",
@@ -30,21 +30,30 @@ JOBS = {
 }
 """`large.txt` is a maze of a million cells; the logs have 10,000 and 3 million rows."""
 
+FIRST_RUN = 16
+"""Half of what version 0.1 took, as a multiple of the imports."""
+
 
 def command(line, **options):
     return python("-m", "tdlab", *line.split(), **options)
 
 
 def start_up():
-    section = Section("tdlab compare cliff", target="1 s more than the imports; 10 s with nothing compiled")
-    with tempfile.TemporaryDirectory() as cache:
-        comparing = partial(command, "compare cliff", env=os.environ | {"TDLAB_CACHE": cache})
-        cold, first = timed(comparing)
-        warm, imports = in_turns(comparing, partial(python, "-c", "import numba, gymnasium"))
-    section.line(
-        f"{warm:.2f} s, against {imports:.2f} s to import Numba and Gymnasium: {warm - imports:.2f} s more"
+    """Each figure is set beside the imports, which are timed in turn with it, to allow for the machine."""
+
+    def first_run(line):
+        with tempfile.TemporaryDirectory() as cache:
+            command(line, env=os.environ | {"TDLAB_CACHE": cache})
+
+    imports = partial(python, "-c", "import numba, gymnasium")
+    section = Section(
+        "A first run, with nothing compiled, beside importing Numba and Gymnasium", at_most=FIRST_RUN
     )
-    section.line(f"{cold:.2f} s with nothing compiled, saying {first.stderr.strip()!r}")
+    for line in ("compare cliff", "train FrozenLake-v1"):
+        section.times(line, *in_turns(partial(first_run, line), imports, repeats=2))
+    section = Section("A later run, beside those imports + 1 s", at_most=1)
+    later, importing = in_turns(partial(command, "compare cliff"), imports)
+    section.times("compare cliff", later, importing + 1)
 
 
 def commands():

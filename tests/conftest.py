@@ -10,7 +10,8 @@ import pytest
 from tdlab.base import progress
 from tdlab.cli.main import main
 
-gc.set_threshold(50_000)  # as the command does, since much of the time goes to compiling
+COLLECT_AFTER = 50_000
+gc.set_threshold(COLLECT_AFTER)  # much of the time goes to compiling, which makes many objects
 
 
 def pytest_addoption(parser):
@@ -59,6 +60,7 @@ def command(capsys, tmp_path, monkeypatch):
     def run(line, *more):
         with pytest.raises(SystemExit) as exit_:
             main([*line.split(), *more])
+        gc.set_threshold(COLLECT_AFTER)  # the command raises it, since it expects to end
         return Ran(exit_.value.code, *capsys.readouterr())
 
     return run

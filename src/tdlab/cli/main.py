@@ -49,13 +49,15 @@ def _root(
     """SARSA, Q-learning and their family. Start with: tdlab compare treasure"""
     if context.invoked_subcommand == "export":
         streams.use_utf8()
+    if context.invoked_subcommand == "play":
+        gc.set_threshold(50_000)  # a server runs for long
 
 
 def main(arguments: list[str] | None = None) -> None:
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())  # for module:Id
     progress.announce_compiling = True
-    gc.set_threshold(50_000)  # importing and compiling make many objects, and little garbage
+    gc.set_threshold(1_000_000)  # importing and compiling make many objects, and most commands soon end
     try:
         with interrupts.ending_quietly():
             app(arguments, prog_name="tdlab")

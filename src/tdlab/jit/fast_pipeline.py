@@ -13,8 +13,9 @@ from numba.core.compiler_machinery import PassManager, register_pass
 from numba.core.ir_utils import build_definitions
 from numba.core.ssa import reconstruct_ssa
 
+from tdlab.jit import convention
 from tdlab.jit.libraries import Fragment, Whole
-from tdlab.jit.lowering import Lowering
+from tdlab.jit.lowering import FragmentLowering, Lowering
 from tdlab.jit.shortcuts import TakeShortcuts
 
 
@@ -65,11 +66,13 @@ FRONT = [
 
 
 class _Compiler(CompilerBase):  # type: ignore[misc]
+    lowering: type = Lowering
+
     def define_pipelines(self) -> Any:
         self.state.typingctx = _Remembering(self.state.typingctx)
         releasing = [typed_passes.IRLegalization] if self.state.flags.nrt else []  # marks each last use
         passes = _Passes("tdlab")
-        for step in (*FRONT, *releasing, Lowering, typed_passes.NoPythonBackend):
+        for step in (*FRONT, *releasing, self.lowering, typed_passes.NoPythonBackend):
             passes.add_pass(step)
         passes.finalize()
         return [passes]
@@ -93,6 +96,8 @@ class Calling(_Compiler):
 class Inlining(_Compiler):
     """For a function that only compiled code calls."""
 
+    lowering = FragmentLowering
+
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         state = self.state
         state.library = Fragment(state.targetctx.codegen(), function.__qualname__)
@@ -100,5 +105,6 @@ class Inlining(_Compiler):
         result = super().compile_extra(function)
         # Numba identifies a function by its entry point. This one has none, so a built-in method stands in.
         name = state.library.__sizeof__
-        state.targetctx.insert_user_function(name, result.fndesc, state.library.with_callees())
+        call = convention.caller_of(result.fndesc, state.library.with_callees())
+        state.targetctx.insert_func_defn([(call, name, result.fndesc.argtypes)])
         return result._replace(entry_point=name)

@@ -8,12 +8,14 @@ and its fields need not, because the caller does.
 import collections
 from typing import Any
 
+from llvmlite.ir import IRBuilder
 from numba import types
 from numba.core import cgutils, ir, lowering, typed_passes
 from numba.core.compiler_machinery import register_pass
 from numba.core.postproc import VariableLifetime
 from numba.np.arrayobj import load_item, store_item
 
+from tdlab.jit import convention
 from tdlab.jit.wrapper import wrapper_for
 
 
@@ -117,7 +119,24 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
         return cgutils.alloca_once(self.builder, self.context.get_value_type(kind))
 
 
+class _FragmentLower(_Lower):
+    def setup_function(self, description: Any) -> None:
+        self.function = convention.declare(self.context, self.module, description)
+        self.entry_block = self.function.append_basic_block("entry")
+        self.builder = IRBuilder(self.entry_block)
+        self.call_helper = self.call_conv.init_call_helper(self.builder)
+
+    def extract_function_arguments(self) -> None:
+        self.fnargs = self.call_conv.get_arguments(self.function)
+
+
 @register_pass(mutates_CFG=True, analysis_only=False)
 class Lowering(typed_passes.NativeLowering):  # type: ignore[misc]
     _name = "lean_lowering"
     lowering_class = _Lower
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class FragmentLowering(typed_passes.NativeLowering):  # type: ignore[misc]
+    _name = "fragment_lowering"
+    lowering_class = _FragmentLower
