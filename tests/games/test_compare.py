@@ -7,6 +7,7 @@ import tdlab
 from tdlab import Game, PerPlayer, Players
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("game", ["prisoners-dilemma", race(), market(compile=False)])
 def test_run_i_equals_the_players_with_seed_i(game):
     algo, settings = PerPlayer("sarsa", "q-learning"), {"until_stable": 150, "epsilon": tdlab.Linear(1, 0.1)}
@@ -29,6 +30,7 @@ def test_run_i_equals_the_players_with_seed_i(game):
             assert own["mean_return"].tolist() == pytest.approx([each.returns.mean() for each in histories])
 
 
+@pytest.mark.slow
 def test_greedy_rollouts_of_a_game_without_payoffs():
     result = tdlab.compare(nim(8), "q-learning", seeds=3, episodes=3000, epsilon=0.3, shared=[False, True])
     assert result.summary()["greedy_return"].tolist() == [-1, 1, -1, 1]
@@ -37,6 +39,7 @@ def test_greedy_rollouts_of_a_game_without_payoffs():
     assert "other opponents" in str(result)
 
 
+@pytest.mark.slow
 def test_a_run_that_diverges_is_marked_and_the_others_go_on():
     result = tdlab.compare(Game.repeated(DILEMMA * [1, 1e305]), "q-learning", seeds=2, gamma=[0.1, 1])
     runs = result.runs()
@@ -45,6 +48,7 @@ def test_a_run_that_diverges_is_marked_and_the_others_go_on():
     assert "2 runs diverged" in str(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", [Game.repeated(DILEMMA), race()])
 def test_a_folder_is_extended_and_read_back(game, tmp_path):
     common = {"steps": 500, "out": tmp_path}
@@ -60,6 +64,7 @@ def test_a_folder_is_extended_and_read_back(game, tmp_path):
         tdlab.compare("cliff", seeds=2, **common)
 
 
+@pytest.mark.slow
 def test_a_folder_refuses_other_payoffs_and_other_code(tmp_path):
     for first, second in [(Game.repeated(DILEMMA), Game.repeated(DILEMMA + 1)), (nim(8), nim(9))]:
         tdlab.compare(first, "q-learning", seeds=2, steps=100, out=tmp_path / first.name)
@@ -67,6 +72,7 @@ def test_a_folder_refuses_other_payoffs_and_other_code(tmp_path):
             tdlab.compare(second, "q-learning", seeds=3, steps=100, out=tmp_path / first.name)
 
 
+@pytest.mark.slow
 def test_dask_gives_the_same_runs():
     from distributed import Client
 
@@ -79,6 +85,7 @@ def test_dask_gives_the_same_runs():
             pd.testing.assert_frame_equal(there, here, check_exact=True)
 
 
+@pytest.mark.slow
 def test_the_deviation_of_each_run_equals_that_of_its_players(tmp_path):
     result = tdlab.compare("prisoners-dilemma", "q-learning", seeds=3, steps=5000, out=tmp_path)
     players = Players("prisoners-dilemma", seed=2)

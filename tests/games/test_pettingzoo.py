@@ -71,6 +71,7 @@ class Nim(AECEnv):
             self.terminations = dict.fromkeys(self.agents, True)
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("make", [Guessing, lambda: parallel_to_aec(Guessing())])
 def test_each_player_bootstraps_only_where_it_was_truncated(make):
     with Players(make, alpha=tdlab.Visits(0.7), epsilon=0.3, gamma=0.5, seed=0) as players:
@@ -83,6 +84,7 @@ def test_each_player_bootstraps_only_where_it_was_truncated(make):
         assert players.evaluate().mean_return.tolist() == [4, 2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared", [False, True])
 def test_a_turn_based_env_is_solved_with_its_masks(shared):
     players = Players(Nim(), shared=shared, epsilon=0.3, seed=0)
@@ -92,6 +94,7 @@ def test_a_turn_based_env_is_solved_with_its_masks(shared):
     assert players[0].predict({"observation": 9, "action_mask": np.array([0, 0, 1], np.int8)}) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [Guessing, Nim])
 def test_pausing_changes_nothing_and_a_time_limit_holds(make):
     whole, parts = (Players(make, PerPlayer("sarsa", lambda seen: 0), max_steps=3, seed=0) for _ in range(2))
@@ -103,6 +106,7 @@ def test_pausing_changes_nothing_and_a_time_limit_holds(make):
     assert copy.deepcopy(parts).learn(steps=30)[0].steps == 30
 
 
+@pytest.mark.slow
 def test_compare_needs_a_function_and_equals_the_players(tmp_path):
     with pytest.raises(ValueError, match="pass the function"):
         tdlab.compare(Guessing())

@@ -15,6 +15,7 @@ def tit_for_tat(state):
     return state[0]
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("game", "algo", "settings"),
     [
@@ -44,6 +45,7 @@ def test_players_pickle():
     assert same(pickle.loads(pickle.dumps(players)), players)
 
 
+@pytest.mark.slow
 def test_players_loaded_without_their_game_predict_and_lose_nothing(tmp_path):
     players = Players(game := race(), seed=0)
     players.learn(steps=501)
@@ -95,6 +97,7 @@ def test_until_stable_waits_for_every_player():
     assert both.learn(steps=299)[0].steps == 299
 
 
+@pytest.mark.slow
 def test_a_learner_finds_the_best_response_to_a_fixed_policy():
     for gamma, action, reward in ((0.95, 0, 3), (0.1, 1, 1)):
         players = Players(
@@ -107,6 +110,7 @@ def test_a_learner_finds_the_best_response_to_a_fixed_policy():
         assert [players[1].predict(state) for state in players[1].states] == [0, 0, 1, 1]
 
 
+@pytest.mark.slow
 def test_a_fixed_function_is_compiled_into_a_game_and_passed_again(tmp_path):
     def take_one(state):
         return 1
@@ -122,18 +126,21 @@ def test_a_fixed_function_is_compiled_into_a_game_and_passed_again(tmp_path):
     assert same(tdlab.load(tmp_path / "nim.npz", env=game, algo=PerPlayer(take_one, None)), players)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_after_train_nothing_beats_either_player_at_tic_tac_toe(seed):
     players = tdlab.train("tic-tac-toe", seed=seed, quiet=True)
     assert [worst_result(players.game, players[player], player) for player in (0, 1)] == [0, 0]
 
 
+@pytest.mark.slow
 def test_after_train_the_second_player_wins_nim_and_can_be_an_opponent():
     players = tdlab.train(game := nim(20), seed=0, quiet=True)
     assert worst_result(game, players[1], 1) == 1
     assert Players(game, PerPlayer("random", players[1]), seed=0).evaluate().mean_return.tolist() == [-1, 1]
 
 
+@pytest.mark.slow
 def test_in_self_play_each_sees_its_own_action_first():
     """One table can then hold a policy under which the two do different things."""
     takes_turns = np.array([[(0, 0), (1, 5)], [(5, 1), (0, 0)]])
@@ -143,6 +150,7 @@ def test_in_self_play_each_sees_its_own_action_first():
     assert players[0].predict((0, 1)) != players[0].predict((1, 0))
 
 
+@pytest.mark.slow
 def test_features_learn_beside_a_fixed_player_and_share_their_weights():
     def step(state, actions, rng):
         return rng.random(), (1.0 * (actions[0] == (state > 0.5)), 1.0 * (actions[1] == (state > 0.5))), False
@@ -157,6 +165,7 @@ def test_features_learn_beside_a_fixed_player_and_share_their_weights():
     assert np.array_equal(players[0].weights, players[1].weights)
 
 
+@pytest.mark.slow
 def test_settings_change_in_the_middle_and_a_changed_game_is_compiled_again():
     prize = [1.0]
     game = Game(lambda rng: 0, lambda state, actions, rng: (0, (prize[0], 0), True), [1, 1])
@@ -168,6 +177,7 @@ def test_settings_change_in_the_middle_and_a_changed_game_is_compiled_again():
     assert (first.q[0, 0], players[1].alpha) == (2, 0.2)
 
 
+@pytest.mark.slow
 def test_an_error_in_the_game_keeps_what_was_learned():
     def step(state, actions, rng):
         return state + 1, (1 / (3000 - state), 0), False

@@ -61,6 +61,7 @@ def played(game, steps, *algo, **settings):
     return compiled, list(SEEN)
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("max_steps", [None, 3])
 @pytest.mark.parametrize("make", [market, race])
 def test_two_players_equal_the_oracle(make, max_steps):
@@ -77,6 +78,7 @@ def test_two_players_equal_the_oracle(make, max_steps):
         np.testing.assert_allclose(agent.q, q, rtol=1e-12, atol=1e-12)
 
 
+@pytest.mark.slow
 def test_each_history_has_all_of_a_players_rewards():
     players, steps = played(race(max_steps=3), 600, PerPlayer("q-learning", "expected-sarsa"))
     returns, total, length = [], np.zeros(2), 0
@@ -90,6 +92,7 @@ def test_each_history_has_all_of_a_players_rewards():
     assert [agent.steps for agent in players] == [600, 600]
 
 
+@pytest.mark.slow
 def test_self_play_with_traces_equals_two_oracles_on_one_table():
     game = dataclasses.replace(race(), actions=[3, 3])
     players, steps = played(game, 400, shared=True, alpha=0.2, gamma=0.9, epsilon=0.5, lam=0.8, trace="peng")
@@ -100,6 +103,7 @@ def test_self_play_with_traces_equals_two_oracles_on_one_table():
     np.testing.assert_array_equal(players[0].q, players[1].q)
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("memory", [0, 1, 2])
 def test_a_repeated_game_equals_the_oracle(memory):
     payoffs = np.random.default_rng(0).normal(size=(2, 3, 2))
@@ -126,6 +130,7 @@ def test_a_repeated_game_equals_the_oracle(memory):
         np.testing.assert_allclose(agent.q, rule.q, rtol=1e-12, atol=1e-12)
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("algo", "settings"),
     [

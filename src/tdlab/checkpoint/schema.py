@@ -119,7 +119,6 @@ SCHEMA = [
             scratch("greedy"),
             scratch("top"),
             scratch("leaders"),
-            scratch("tops"),
             scratch("legal"),
             scratch("encoder"),
         ],

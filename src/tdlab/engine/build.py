@@ -126,17 +126,13 @@ class _Parts:
         ignores_greedy = s.predicts or s.explore == "ucb"
         if (writes_many or ignores_greedy) and not s.until_stable:
             return Table.of(*common)
-        has_many, leads = groups_of(self.actions) > 1, dict[str, Any]()
-        if has_many:
-            leads = {
-                "leaders": np.zeros(self.size[:2], np.int32),
-                "tops": np.zeros((self.runs, 2 * self.states)),
-            }
+        has_many = groups_of(self.actions) > 1
+        leaders: dict[str, Any] = {"leaders": np.zeros(self.size[:2], np.int32)} if has_many else {}
         return (LeaderCachedTable if has_many else GreedyCachedTable).of(
             *common,
-            **leads,
+            **leaders,
             greedy=np.zeros((self.runs, self.states * groups_of(self.actions)), np.uint8),
-            top=np.zeros((self.runs, self.states)),
+            top=aligned_zeros(self.runs, self.states * (2 if has_many else 1)),
             has_few_states=Fixed(self.states <= FEW_STATES),
             stability=Stability.of(s.until_stable, self.runs, self.states)
             if s.until_stable

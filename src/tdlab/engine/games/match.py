@@ -18,7 +18,7 @@ from tdlab.jit.packing import Packed
 from tdlab.jit.part import fixed_if_small, records
 from tdlab.kernel.dynamics.simulator import RESET
 from tdlab.kernel.games import loop, turns
-from tdlab.kernel.games.loop import GameJob, GameRun, Seat, Seats
+from tdlab.kernel.games.loop import GameJob, GameRun, Seat, Seats, TwoSeats
 from tdlab.kernel.recorders import Recorder
 from tdlab.kernel.run import CROWDED, ENV, FAULT, FULL, RUNNING, STABLE, streams
 
@@ -99,9 +99,9 @@ class Match:
                 seat["function"] = player.address_of(turns.take_turn)
                 seat["job"] = rows.ctypes.data + rows.strides[0] * np.arange(len(rows))
                 self._held.append((player, rows))
-            seats = Seats(
-                fixed_if_small(len(self.batches)), self.seats, bool(self.seats["has_patience"].any())
-            )
+            common = fixed_if_small(len(self.batches)), self.seats, bool(self.seats["has_patience"].any())
+            is_pair = len(self.batches) == 2 and self.game.repeated is not None
+            seats = TwoSeats(*common, *(batch.job for batch in self.batches)) if is_pair else Seats(*common)
             self._packed = Packed(GameJob(self.part, seats, self.runs))
             self._jobs = [batch.job for batch in self.batches]
         return self._packed

@@ -23,28 +23,20 @@ class Repeated(GameEnv):
     max_steps: int
 
     def play(self, seats: Seats, run: GameRun) -> None:
-        if rarely(run.action == RESET):
+        last, joints = run.action, len(self.payoffs)
+        if rarely(last == RESET):
             run.position, run.length = below(env_bits(run), self.states), 0  # type: ignore[arg-type]
-            self.show(seats, run, False, GOES_ON)
-            return
-        joints = len(self.payoffs)
-        run.position = (
-            run.action if self.states == joints else (run.position * joints + run.action) % self.states
-        )
-        run.steps += 1
-        run.length += 1
-        is_over = run.length >= self.max_steps
-        self.show(seats, run, True, TRUNCATED if is_over else GOES_ON)
-        seats.end_step(run, is_over)
-
-    def show(self, seats: Seats, run: GameRun, pays: bool, ending: int) -> None:
-        """Give each player its turn, and collect their next joint action."""
-        joint = 0
+        else:
+            run.position = last if self.states == joints else (run.position * joints + last) % self.states
+            run.steps += 1
+            run.length += 1
+        run.action, is_over = 0, run.length >= self.max_steps
         for player in range(seats.count):
-            reward = self.payoffs[unsigned(run.action), unsigned(player)] if pays else 0.0
+            reward = 0.0 if rarely(last == RESET) else self.payoffs[unsigned(last), unsigned(player)]
             seen = self.views[unsigned(player), unsigned(run.position)] if self.has_views else run.position
-            joint = joint * self.actions[unsigned(player)] + seats.offer(run, player, seen, reward, ending)
-        run.action = joint
+            action = seats.offer(run, player, seen, reward, TRUNCATED if is_over else GOES_ON)
+            run.action = run.action * self.actions[unsigned(player)] + action
+        seats.end_step(run, is_over)
 
 
 class SimulatedGame(GameEnv):

@@ -8,7 +8,17 @@ from tdlab.jit.intrinsics import rarely, signed, unsigned
 from tdlab.jit.packing import Packed, for_run, local_copy, write_back
 from tdlab.jit.part import Part
 from tdlab.kernel.dynamics.simulator import RESET
-from tdlab.kernel.games.turns import COMPLETE, ENDING, MOVED, OVER, PLAYER, UNKNOWN
+from tdlab.kernel.games.turns import (
+    COMPLETE,
+    ENDING,
+    MOVED,
+    OVER,
+    PLAYER,
+    UNKNOWN,
+    is_first_or_last,
+    middle_turn,
+)
+from tdlab.kernel.loop import Job
 from tdlab.kernel.run import FULL, RUNNING, STABLE, halt
 
 PAUSED = -2
@@ -46,11 +56,21 @@ class Seats(Part):
     seats: Array
     may_settle: bool
 
+    def call(
+        self, player: int, steps: int, observation: int, reward: float, ending: int
+    ) -> tuple[int, int, int]:
+        """The player's `take_turn`."""
+        seat = self.seats[unsigned(player)]
+        arguments = (seat.job, steps, signed(observation), reward, signed(ending))
+        answer: tuple[int, int, int] = call_compiled(seat.function, arguments)
+        return answer
+
+    turn = call
+
     def offer(self, run: GameRun, player: int, observation: int, reward: float, ending: int) -> int:
         """Give a player its turn, and return its action."""
         seat = self.seats[unsigned(player)]
-        turn = (seat.job, run.steps, signed(observation), reward, signed(ending))
-        action, status, has_settled = call_compiled(seat.function, turn)
+        action, status, has_settled = self.turn(player, run.steps, observation, reward, ending)
         seat.earned += reward
         if has_settled != UNKNOWN:
             seat.is_unsettled = seat.has_patience > has_settled
@@ -76,6 +96,22 @@ class Seats(Part):
                 unsettled |= self.seats[unsigned(player)].is_unsettled
             if rarely(unsettled == 0):
                 halt(run, STABLE)  # type: ignore[arg-type]
+
+
+class TwoSeats(Seats):
+    """Two players, whose turns are inlined. It pays where the game's own step is short."""
+
+    first: Job
+    second: Job
+
+    def turn(
+        self, player: int, steps: int, observation: int, reward: float, ending: int
+    ) -> tuple[int, int, int]:
+        if player == 0 and not rarely(is_first_or_last(self.first, ending)):
+            return middle_turn(self.first, steps, observation, reward)
+        if player == 1 and not rarely(is_first_or_last(self.second, ending)):
+            return middle_turn(self.second, steps, observation, reward)
+        return self.call(player, steps, observation, reward, ending)
 
 
 class GameEnv(Part):

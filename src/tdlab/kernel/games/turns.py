@@ -35,9 +35,18 @@ def take_turn(
     Returns the action, the player's status, and whether its greedy policy has settled.
     """
     job = for_run(pinned, 0)
-    learner, run = job.learner, job.run
-    if rarely(ending != GOES_ON or run.state == NOWHERE or run.length + 1 >= learner.max_steps):
+    if rarely(is_first_or_last(job, ending)):
         return _first_or_last_turn(pinned, steps, observation, reward, ending)
+    return middle_turn(job, steps, observation, reward)
+
+
+@inlined
+def is_first_or_last(job: Job, ending: int) -> bool:
+    return ending != GOES_ON or job.run.state == NOWHERE or job.run.length + 1 >= job.learner.max_steps
+
+
+@inlined
+def middle_turn(job: Job, steps: int, observation: int, reward: float) -> tuple[int, int, int]:
     return _step(job, steps, Outcome(job.env.seen(observation), reward, False, False, False), False)
 
 

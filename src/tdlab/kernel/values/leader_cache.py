@@ -13,50 +13,64 @@ from tdlab.kernel.values.greedy_cache import GreedyCachedTable
 class LeaderCachedTable(GreedyCachedTable):
     """It also notes each state's one best action, and a bound on the others' values.
 
-    While that action stays above the bound, the greedy actions are known to be unchanged.
+    While that action stays above the bound, the greedy actions are known to be unchanged. `top` holds two
+    numbers for each state: its best value, and the bound.
     """
 
     leaders: Array  # each state's only greedy action, or NOWHERE if several tie
-    tops: Array  # for each state, its best value and the bound
 
     set_and_search = GreedyCachedTable.set
-    note_greedy = GreedyCachedTable.note_best
     pick_by_search = GreedyCachedTable.pick
+    first_by_search = GreedyCachedTable.first_greedy
 
     def best(self, state: int) -> float:
-        value: float = self.tops[unsigned(2 * self.row(state))]
+        value: float = self.top[unsigned(2 * self.row(state))]
         return value
 
+    def leader(self, state: int) -> int:
+        return signed(self.leaders[unsigned(self.row(state))])
+
     def set(self, state: int, action: int, value: float) -> None:
-        """The value takes the place of one of the two tops, with no branch on which."""
-        old = simd.load(self.tops, 2 * self.row(state), 2)
-        new = simd.replaced(old, signed(action != self.leaders[unsigned(state)]), value)
+        """The value takes the place of the best one or of the bound, with no branch on which."""
+        leader, old = self.leader(state), simd.load(self.top, 2 * state, 2)
+        new = simd.replaced(old, signed(action != leader), value)
         bound = simd.item(simd.maximum(new, old), 1)
-        if rarely(not simd.item(new, 0) > bound):
-            self.set_and_search(state, action, value)
-        else:
+        if not rarely(not simd.item(new, 0) > bound):
             self.q[unsigned(self.start(state, 0) + self.column(action))] = value
-            simd.store(self.tops, 2 * state, simd.replaced(new, 1, bound))
+            simd.store(self.top, 2 * state, simd.replaced(new, 1, bound))
+        elif leader != NOWHERE and value > simd.item(old, 0) and self.allows(state, action):
+            self.q[unsigned(self.start(state, 0) + action)] = value
+            self.greedy[unsigned(state * self.groups + (leader >> 3))] = 0
+            self.greedy[unsigned(state * self.groups + (action >> 3))] = 1 << (action & 7)
+            self.note_leader(state, action, value, simd.item(old, 0))
+        else:
+            self.set_and_search(state, action, value)
 
     def note_best(self, state: int, best: Vector) -> None:
-        self.tops[unsigned(2 * state)] = simd.item(best, 0)
-        self.note_greedy(state, best)
-        leader, bound = NOWHERE, math.inf
-        if self.count_greedy(state) == 1:
-            others = self.others_in(state, 0)
-            for group in range(1, self.groups):
-                others = simd.maximum(self.others_in(state, group), others)
-            leader, bound = self.first_greedy(state), simd.item(simd.highest(others), 0)
-        self.leaders[unsigned(state)], self.tops[unsigned(2 * state + 1)] = leader, bound
+        count, leader, others = 0, 0, simd.only(best, 0, -math.inf)
+        for group in range(self.groups):
+            greedy = self.greedy[unsigned(state * self.groups + group)] = self.actions_valued(
+                state, group, best
+            )
+            count, leader = (
+                count + simd.size(greedy),
+                select(greedy != 0, 8 * group + simd.first(greedy), leader),
+            )
+            rivals = simd.only(self.vector(state, group), self.legal_in(state, group) & ~greedy, -math.inf)
+            others = simd.maximum(rivals, others)
+        bound = simd.item(simd.highest(others), 0) if count == 1 else math.inf
+        self.note_leader(state, leader if count == 1 else NOWHERE, simd.item(best, 0), bound)
 
-    def others_in(self, state: int, group: int) -> Vector:
-        """A group's values, with greedy and illegal actions at −inf."""
-        others = self.legal_in(state, group) & ~self.greedy_in(state, group, 0.0)
-        return simd.only(self.vector(state, group), others, -math.inf)
+    def note_leader(self, state: int, leader: int, best: float, bound: float) -> None:
+        self.leaders[unsigned(state)] = leader
+        self.top[unsigned(2 * state)], self.top[unsigned(2 * state + 1)] = best, bound
+        self.stability.notice(self, state)
+
+    def first_greedy(self, state: int) -> int:
+        return self.first_by_search(state) if rarely(self.leader(state) == NOWHERE) else self.leader(state)
 
     def pick(self, state: int, bits: int, explore: bool) -> int:
-        leader = signed(self.leaders[unsigned(self.row(state))])
-        if rarely(leader == NOWHERE) or (explore and not self.legal.is_all()):
+        if rarely(self.leader(state) == NOWHERE) or (explore and not self.legal.is_all()):
             return self.pick_by_search(state, bits, explore)
-        action: int = select(explore, below(bits, self.actions), leader)
+        action: int = select(explore, below(bits, self.actions), self.leader(state))
         return action
