@@ -42,7 +42,8 @@ def test_prefetching_changes_no_run(chances, monkeypatch):
     plain = tdlab.QLearning(model, seed=0)
     monkeypatch.setattr(tabular, "NEAR_BYTES", 0)
     prefetching = tdlab.QLearning(model, seed=0)
-    assert (plain.batch.job.env.rows_ahead, prefetching.batch.job.env.rows_ahead) == (0, 6)
+    assert type(plain.batch.job.env) is tabular.Tabular
+    assert prefetching.batch.job.env.rows_ahead == 6
     for agent in (plain, prefetching):
         agent.learn(steps=1000)
     np.testing.assert_array_equal(prefetching.q, plain.q)

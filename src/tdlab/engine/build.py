@@ -18,7 +18,7 @@ from tdlab.kernel.given_policies import FunctionPolicy, OffPolicy, TabularPolicy
 from tdlab.kernel.learner import Learner
 from tdlab.kernel.loop import Job
 from tdlab.kernel.observers import Observer
-from tdlab.kernel.policies import UCB, Boltzmann, EpsilonGreedy, Policy
+from tdlab.kernel.policies import UCB, Boltzmann, EpsilonGreedy, FirstWins, Policy
 from tdlab.kernel.recorders import Recorder
 from tdlab.kernel.run import new_runs
 from tdlab.kernel.schedules import Constant, Schedule
@@ -131,8 +131,8 @@ class _Parts:
         return (LeaderCachedTable if has_many else GreedyCachedTable).of(
             *common,
             **leaders,
-            greedy=np.zeros((self.runs, self.states * groups_of(self.actions)), np.uint8),
             top=aligned_zeros(self.runs, self.states * (2 if has_many else 1)),
+            greedy=aligned_zeros(self.runs, self.states * groups_of(self.actions), dtype=np.uint8),
             has_few_states=Fixed(self.states <= FEW_STATES),
             stability=Stability.of(s.until_stable, self.runs, self.states)
             if s.until_stable
@@ -164,7 +164,8 @@ class _Parts:
         if s.predicts:
             return self._given(s.target_policy)
         if s.explore == "epsilon-greedy":
-            return EpsilonGreedy(self.schedule(s.epsilon, self.states, 1, ahead=1), Fixed(s.ties == "first"))
+            kind = FirstWins if s.ties == "first" else EpsilonGreedy
+            return kind(self.schedule(s.epsilon, self.states, 1, ahead=1))
         if s.explore == "boltzmann":
             return Boltzmann(self.schedule(s.temperature, self.states, 1, ahead=1))
         if s.explore == "ucb":
@@ -177,11 +178,7 @@ class _Parts:
             return FunctionPolicy(np.zeros((self.runs, 1), np.int64), np.zeros(self.size[:2], np.int64))
         if (model := self.task.model_at()) is not None:
             return TabularPolicy.of(given_policy.table_of(model, policy))
-        return (
-            EpsilonGreedy(Constant(1.0), Fixed(False))
-            if isinstance(policy, str)
-            else TabularPolicy.of(policy)
-        )
+        return EpsilonGreedy(Constant(1.0)) if isinstance(policy, str) else TabularPolicy.of(policy)
 
     def target(self) -> Target:
         s = self.settings

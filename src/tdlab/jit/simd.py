@@ -150,7 +150,7 @@ def exp2(typing: Any, vector: Any) -> Any:
     """
     from numpy.polynomial import Chebyshev, Polynomial
 
-    series = Chebyshev.interpolate(lambda x: 2**x, 7, (-0.5, 0.5))
+    series: Any = Chebyshev.interpolate(lambda x: 2**x, 7, (-0.5, 0.5))
 
     def generate(builder: Any, x: Any) -> Any:
         x = _greater(builder, _less(builder, x, _all(0, x)), _all(-1000, x))

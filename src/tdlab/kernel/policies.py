@@ -69,19 +69,16 @@ class Policy(Part):
 class EpsilonGreedy(Policy):
     """Any legal action with probability ε, otherwise a best one (Sutton & Barto §2.2).
 
-    Ties break at random. With `first_wins` they go to the lowest action, unless all actions tie.
+    Ties break at random.
     """
 
     epsilon: Schedule
-    first_wins: int
 
-    def breaks_tie(self, values: Table, state: int) -> bool:
-        return self.first_wins == 1 and values.count_greedy(state) < values.count_legal(state)
+    def greedy_share(self, values: Table, state: int, action: int) -> float:
+        return values.greedy_share(state, action)
 
     def weight(self, values: Table, run: Run, state: int, action: int) -> float:
-        epsilon, greedy = self.epsilon.at(run, state, 0), values.greedy_share(state, action)
-        if self.breaks_tie(values, state):
-            greedy = 1.0 if action == values.first_greedy(state) else 0.0
+        epsilon, greedy = self.epsilon.at(run, state, 0), self.greedy_share(values, state, action)
         return epsilon / values.count_legal(state) + (1 - epsilon) * greedy
 
     def probability(self, values: Table, run: Run, state: int, action: int) -> float:
@@ -93,15 +90,31 @@ class EpsilonGreedy(Policy):
 
     def choose(self, values: Table, run: Run, state: int) -> int:
         bits = agent_bits(run)
-        explore = happens(bits, self.epsilon.at(run, state, 0))
-        if self.first_wins == 1 and not explore and self.breaks_tie(values, state):
-            return values.first_greedy(state)
-        return values.pick(state, bits, explore)
+        return values.pick(state, bits, happens(bits, self.epsilon.at(run, state, 0)))
 
     def expectation(self, values: Table, run: Run, state: int) -> float:
         """(1 − ε) max Q + ε mean Q, however ties among the best actions are broken."""
         epsilon = self.epsilon.at(run, state, 0)
         return (1 - epsilon) * values.best(state) + epsilon * values.mean(state)
+
+
+class FirstWins(EpsilonGreedy):
+    """ε-greedy in which ties go to the lowest action, unless all actions tie."""
+
+    def breaks_tie(self, values: Table, state: int) -> bool:
+        return values.count_greedy(state) < values.count_legal(state)
+
+    def greedy_share(self, values: Table, state: int, action: int) -> float:
+        if self.breaks_tie(values, state):
+            return 1.0 if action == values.first_greedy(state) else 0.0
+        return values.greedy_share(state, action)
+
+    def choose(self, values: Table, run: Run, state: int) -> int:
+        bits = agent_bits(run)
+        explore = happens(bits, self.epsilon.at(run, state, 0))
+        if not explore and self.breaks_tie(values, state):
+            return values.first_greedy(state)
+        return values.pick(state, bits, explore)
 
 
 class Boltzmann(Policy):

@@ -1,6 +1,5 @@
 """The interface of compiled envs, and the envs that sample from a finite model."""
 
-import dataclasses
 import math
 from typing import Any, Self
 
@@ -9,7 +8,7 @@ import numpy as np
 from tdlab.base.arrays import CACHE_LINE, Array
 from tdlab.jit.compiler import compiled
 from tdlab.jit.intrinsics import below, low_half, prefetch, select, signed, unsigned
-from tdlab.jit.part import Fixed, Part, shared
+from tdlab.jit.part import Fixed, Part, fields, shared
 from tdlab.kernel.run import EnvState, Outcome, env_bits, next_env_bits
 
 ALIAS = np.dtype([("threshold", "u4"), ("other", "u4")])
@@ -42,7 +41,7 @@ class Env(Part):
         """In Python: whether its steps mostly wait for memory."""
         return False
 
-    def for_one_run(self, states: int) -> Self:
+    def for_one_run(self, states: int) -> "Env":
         """In Python: the same env, for a run that has no others to take turns with."""
         return self
 
@@ -179,14 +178,13 @@ class AliasSampler(Sampler):
 
 
 class Tabular(Env):
-    """A finite model. On entering a state it prefetches `rows_ahead` of its outcomes, whatever the action."""
+    """A finite model."""
 
     actions: int
     sampler: Sampler
     outcomes: Array
     starts: Array
     start_alias: Alias
-    rows_ahead: int = Fixed(0)
 
     def reset(self, run: EnvState) -> int:
         bits = env_bits(run)
@@ -199,27 +197,34 @@ class Tabular(Env):
             unsigned(self.sampler.draw(run, run.position * self.actions + action, self.outcomes))
         ]
         run.position = row.next_state
-        if self.rows_ahead:
-            self.fetch_ahead(run.position)
+        self.fetch_ahead(run.position)
         return Outcome(run.position, row.reward, row.terminated, row.goal, row.hazard)
 
     def fetch_ahead(self, state: int) -> None:
-        first = self.sampler.first_row(state * self.actions)
-        for row in range(0, self.rows_ahead + ROWS_PER_LINE - 1, ROWS_PER_LINE):
-            self.sampler.fetch_row(first + min(row, self.rows_ahead - 1), self.outcomes)
+        """Called on entering a state, before its action is known."""
 
-    def for_one_run(self, states: int) -> Self:
-        """With a large model, the wait for its outcomes then overlaps the wait for the state's values."""
+    def for_one_run(self, states: int) -> Env:
         rows = math.ceil(len(self.outcomes) / max(states, 1))
         if self.outcomes.nbytes <= NEAR_BYTES or rows > MOST_ROWS_AHEAD:
             return self
-        return dataclasses.replace(self, rows_ahead=Fixed(rows))
+        return PrefetchingTabular(**fields(self), rows_ahead=Fixed(rows))
 
     def is_large(self) -> bool:
         return isinstance(self.sampler, AliasSampler) and self.outcomes.nbytes > NEAR_BYTES
 
     def anticipate(self, run: EnvState, action: int, again: bool) -> None:
         self.sampler.fetch(next_env_bits(run), run.position * self.actions + action, self.outcomes, again)
+
+
+class PrefetchingTabular(Tabular):
+    """A large model for one run. The wait for a state's outcomes overlaps the wait for its values."""
+
+    rows_ahead: int
+
+    def fetch_ahead(self, state: int) -> None:
+        first = self.sampler.first_row(state * self.actions)
+        for row in range(0, self.rows_ahead + ROWS_PER_LINE - 1, ROWS_PER_LINE):
+            self.sampler.fetch_row(first + min(row, self.rows_ahead - 1), self.outcomes)
 
 
 class Switching(Env):

@@ -37,11 +37,9 @@ class GreedyCachedTable(Table):
         for group in range(1, self.groups):
             in_group = simd.replaced(self.values_in(state, group), action - 8 * group, -math.inf)
             others = simd.maximum(in_group, others)
-        # One or two groups are written whole, so that they stay in registers for `note_best`.
-        first, count = (0, self.groups) if self.groups <= 2 else (action >> 3, 1)
-        for group in range(first, first + count):
-            changed = simd.replaced(self.vector(state, group), action - 8 * group, value)
-            simd.store(self.q, self.start(state, group), changed)
+        own = 0 if self.groups == 1 else action >> 3
+        changed = simd.replaced(self.vector(state, own), action - 8 * own, value)
+        simd.store(self.q, self.start(state, own), changed)
         rival = select(self.allows(state, action), value, -math.inf)
         self.note_best(state, simd.maximum(simd.highest(others), rival))
 
