@@ -28,12 +28,17 @@ def run(
     found = {name: np.zeros((len(seeds), *shape), kind) for name, (shape, kind) in kinds.items()}
     with contextlib.closing(Match.of(lineup, seeds, Recorder, False, DivergenceTolerant, pace)) as match:
         for block, end in enumerate(block_ends(budget).tolist()):
-            match.advance(*Budget(budget.unit, end).goal(), lambda: tell(int(match.runs[budget.unit].sum())))
+            match.advance(*Budget(budget.unit, end).goal(), lambda: tell(_spent(match, budget)))
             is_over = (match.runs["status"] != RUNNING).all()
             _note_totals(match, found, slice(block, None if is_over else block + 1))
             if is_over:
                 break
         return found | _facts(match)
+
+
+def _spent(match: Match, budget: Budget) -> int:
+    """A run that has stopped counts as complete."""
+    return int(np.where(match.runs["status"] == RUNNING, match.runs[budget.unit], budget.amount).sum())
 
 
 def _note_totals(match: Match, found: RunData, blocks: slice) -> None:

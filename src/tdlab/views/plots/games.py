@@ -23,7 +23,9 @@ LINES = ("-", "--", ":", "-.")
 
 def learning(source: Players | GameComparison) -> list[Panel]:
     if isinstance(source, GameComparison):
-        return [Panel(functools.partial(_learning_of_arm, source, arm), (6.0, 4.0)) for arm in _arms(source)]
+        first_axes: dict[str, Axes] = {}
+        draw = functools.partial(_learning_of_arm, source, first_axes)
+        return [Panel(functools.partial(draw, arm), (6.0, 4.0)) for arm in _arms(source)]
     if min(len(agent.history) for agent in source) < 2:
         raise ValueError(
             "these players have finished too few episodes for a learning curve; for a game without end, "
@@ -69,7 +71,11 @@ def _draw(axes: Axes, x: Any, runs: Array, player: int, name: str, **more: Any) 
     style.curve(axes, x, runs, label, linestyle=LINES[player % len(LINES)], **more)
 
 
-def _learning_of_arm(result: GameComparison, arm: GameArm, axes: Axes) -> None:
+def _learning_of_arm(result: GameComparison, first_axes: dict[str, Axes], arm: GameArm, axes: Axes) -> None:
+    """The panels of one game have the same scale, unless the user's axes already share another."""
+    first = first_axes.setdefault(arm.env, axes)
+    if first is not axes and len(axes.get_shared_y_axes().get_siblings(axes)) == 1:
+        axes.sharey(first)
     rewards, are_alike = arm.rewards, len(set(arm.players)) == 1
     for player, name in enumerate(arm.players):
         _draw(axes, arm.ends, rewards[:, player], player, "" if are_alike else f", {name}")
@@ -98,7 +104,7 @@ def _after_deviation(
         _draw(
             axes, range(runs.shape[1]), runs, player, name, marker=style.MARKERS[player % len(style.MARKERS)]
         )
-    remarks = ["The deviation is forced in round 1. All other play is greedy."]
+    remarks = ["The deviation is forced in round 1. Otherwise each takes its greedy or likeliest action."]
     remarks += [f"Means over {len(actions):,} seeds, with 95% intervals."] if len(actions) > 1 else []
     style.footnote(axes, "Round", remarks)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
