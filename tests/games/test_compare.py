@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,7 +43,9 @@ def test_greedy_rollouts_of_a_game_without_payoffs():
 
 @pytest.mark.slow
 def test_a_run_that_diverges_is_marked_and_the_others_go_on():
-    result = tdlab.compare(Game.repeated(DILEMMA * [1, 1e305]), "q-learning", seeds=2, gamma=[0.1, 1])
+    result = tdlab.compare(
+        Game.repeated(DILEMMA * [1, 1e306]), "q-learning", seeds=2, gamma=[0.1, 1], steps=20_000
+    )
     runs = result.runs()
     assert runs["diverged"].tolist() == [False] * 4 + [True] * 4
     assert runs["greedy_reward_per_step"].isna().tolist() == runs["diverged"].tolist()
@@ -60,6 +64,10 @@ def test_a_folder_is_extended_and_read_back(game, tmp_path):
         pd.testing.assert_frame_equal(result.curves(), whole.curves(), check_exact=True)
     with pytest.raises(ValueError, match="its epsilon is"):
         tdlab.compare(game, "q-learning", seeds=5, epsilon=0.2, **common)
+    with pytest.raises(ValueError, match="its max_steps is"):
+        tdlab.compare(game, "sarsa", seeds=5, max_steps=2, **common)
+    with pytest.raises(ValueError, match="its time limit"):
+        tdlab.compare(dataclasses.replace(game, max_steps=2), "sarsa", seeds=5, **common)
     with pytest.raises(ValueError, match="name a new folder"):
         tdlab.compare("cliff", seeds=2, **common)
 

@@ -9,6 +9,7 @@ from small_games import DILEMMA, market, nim, race, same, worst_result
 
 import tdlab
 from tdlab import Game, PerPlayer, Players
+from tdlab.jit.part import per_run_arrays
 
 
 def tit_for_tat(state):
@@ -147,7 +148,48 @@ def test_in_self_play_each_sees_its_own_action_first():
     players = Players(Game.repeated(takes_turns), shared=True, gamma=0.5, seed=0)
     players.learn(steps=50_000)
     assert np.array_equal(players[0].q, players[1].q)
-    assert players[0].predict((0, 1)) != players[0].predict((1, 0))
+    assert players[0].predict((0, 1)) == players[1].predict((1, 0)) != players[1].predict((0, 1))
+    seated = Players(players.game, PerPlayer(*players), seed=0)
+    seated.learn(steps=1)
+    seated.match.runs["position"] = players.match.runs["position"]
+    assert seated.evaluate().reward_per_step.tolist() == players.evaluate().reward_per_step.tolist()
+    assert same(copy.deepcopy(players), players)
+
+
+@pytest.mark.slow
+def test_three_sharing_players_agree_on_what_each_state_means():
+    payoffs = np.random.default_rng(0).normal(size=(2, 2, 2, 3))
+    players = Players(Game.repeated(payoffs, 2), shared=True, epsilon=1, seed=0)
+    players.learn(steps=5000)
+    state = (0, 1, 1, 0, 0, 1)
+    assert np.array_equal(players[1].action_values(state), players[0].action_values((1, 1, 0, 0, 1, 0)))
+    assert np.array_equal(players[2].action_values(state), players[0].action_values((1, 0, 1, 1, 0, 0)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("algo", "settings"),
+    [("double-q-learning", {"alpha": tdlab.Visits()}), ("sarsa", {"explore": "ucb"})],
+)
+def test_self_play_shares_all_that_is_counted_by_state(algo, settings):
+    players = Players("prisoners-dilemma", algo, shared=True, seed=0, **settings)
+    players.learn(steps=10)
+    first, second = (per_run_arrays(agent.batch.job.learner) for agent in players)
+    assert all(first[path] is second[path] for path in first if not path.startswith("log."))
+
+
+@pytest.mark.slow
+def test_until_stable_does_not_wait_for_a_player_who_never_moves():
+    players = Players(dataclasses.replace(race(), turn=lambda state: 0), alpha=0.01, until_stable=20, seed=0)
+    players.learn(steps=10**5)
+    assert players.stopped == "until_stable"
+
+
+@pytest.mark.slow
+def test_a_saved_player_is_told_the_legal_actions_when_it_is_seated(tmp_path):
+    Players(game := nim(), initial_q={1: 0, 2: 1, 3: 2})[0].save(tmp_path / "bold.npz")
+    players = Players(game, PerPlayer(tdlab.load(tmp_path / "bold.npz"), "random"), seed=0)
+    assert len(players.learn(episodes=50)[0]) == 50
 
 
 @pytest.mark.slow
@@ -172,9 +214,9 @@ def test_settings_change_in_the_middle_and_a_changed_game_is_compiled_again():
     players = Players(game, alpha=1, seed=0)
     first = players[0]
     players.learn(episodes=1)
-    prize[0], players.alpha = 3.0, PerPlayer(0.5, 0.2)
+    prize[0], players.alpha = 3.0, PerPlayer(0.5, None)
     players.learn(episodes=1)
-    assert (first.q[0, 0], players[1].alpha) == (2, 0.2)
+    assert (first.q[0, 0], list(players.alpha)) == (2, [0.5, 1])
 
 
 @pytest.mark.slow
@@ -201,6 +243,7 @@ def changed(**changes):
         (lambda: changed(actions=[2, 0]), "player 1: there must be at least one action"),
         (lambda: Players(changed(actions=[2, 2, 2])), "must give 3 rewards"),
         (lambda: Players(changed(step=lambda s, a, rng: (s, 1.0, True))), "must give 2 rewards"),
+        (lambda: Players(changed(step=lambda s, a, rng: (s, (0, 0), (False, False)))), "one bool"),
         (lambda: Players(changed(turn=lambda state: 2)), "turn must give a player from 0 to 1"),
         (lambda: Players(changed(legal=lambda state: [])), "allows player . no action"),
         (lambda: Game.repeated(np.zeros((2, 2))), r"shape \(2, 2\)"),

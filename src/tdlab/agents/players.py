@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from tdlab.agents.agent import AGENTS, Agent
 from tdlab.agents.locking import Locks
 from tdlab.base import checks, files, markup, memory
@@ -15,6 +17,7 @@ from tdlab.base.markup import Html, tag
 from tdlab.base.progress import Progress
 from tdlab.checkpoint import players as stored
 from tdlab.config.per_player import PerPlayer, for_each
+from tdlab.config.settings import SETTINGS
 from tdlab.engine.budget import Budget
 from tdlab.engine.driver import Driver
 from tdlab.engine.games import lineup
@@ -70,6 +73,19 @@ class Players(Sequence[Agent], Displayed):
     def __getitem__(self, player: Any) -> Any:
         return self._agents[player]
 
+    def __getattr__(self, name: str) -> Any:
+        """A setting: the learners' one value, or else a `PerPlayer`."""
+        if name not in SETTINGS:
+            advice = "; each player has, as in players[0]" if name[0] != "_" and hasattr(Agent, name) else ""
+            raise AttributeError(f"Players has no attribute {name!r}{advice}")
+        values = [None if agent.settings.predicts else getattr(agent, name) for agent in self]
+        known = [value for value in values if value is not None]
+        return (
+            known[0]
+            if known and all(np.array_equal(value, known[0]) for value in known)
+            else PerPlayer(*values)
+        )
+
     def __setattr__(self, name: str, value: Any) -> None:
         if name.startswith("_"):
             super().__setattr__(name, value)
@@ -79,7 +95,17 @@ class Players(Sequence[Agent], Displayed):
     def configure(self, **changes: Any) -> None:
         """Change the learners' settings, keeping what was learned. `players.alpha = 0.05` changes one."""
         each = {name: for_each(name, value, len(self)) for name, value in changes.items()}
-        own = [{name: values[player] for name, values in each.items()} for player in range(len(self))]
+        own = [
+            {
+                name: values[p]
+                for name, values in each.items()
+                if values[p] is not None or changes[name] is None
+            }
+            for p in range(len(self))
+        ]
+        sharing = self._match.game.seating.sharing
+        if any(own[player] != own[sharing[0]] for player in sharing):
+            raise ValueError("players who share a table must have the same settings")
         learners = [(agent, new) for agent, new in zip(self, own, strict=True) if not agent.settings.predicts]
         for agent, new in learners:  # so that an error leaves every player as it was
             agent.settings.replace(**new)

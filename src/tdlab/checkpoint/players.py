@@ -15,7 +15,7 @@ from tdlab.checkpoint import game as stored_game
 from tdlab.checkpoint.archive import Arrays, entry, member, parsing, refusing, require
 from tdlab.config.per_player import for_each
 from tdlab.engine.driver import Driver
-from tdlab.engine.games import lineup
+from tdlab.engine.games import fixed, lineup
 from tdlab.engine.games.match import Match
 from tdlab.envs.games.task import GameTask, Seating
 from tdlab.kernel.dynamics.simulator import RESET
@@ -26,7 +26,7 @@ KEY = "players"
 """The entry of the header that marks such a file."""
 
 RUN = ("steps", "episodes", "status", "env_stream", "position", "length", "action", "is_within_step")
-SEAT = ("earned", "is_unsettled")
+SEAT = ("earned", "stability")
 
 
 def write(file: BinaryIO, match: Match, drivers: Sequence[Driver]) -> None:
@@ -57,7 +57,7 @@ def read(file: Any, name: object, env: Any, own: Mapping[str, Any]) -> tuple[Mat
             seed = checks.whole("seed", header["seed"], 0, 2**64 - 1)
         with refusing():
             given = {key: for_each(key, own.get(key), count) for key in ("algo", "explore", "features")}
-            policies = {p: lineup.policy_in(algo) for p, algo in enumerate(given["algo"])}
+            policies = {p: fixed.policy_in(algo) for p, algo in enumerate(given["algo"])}
         game = _game(header, arrays, env, policies)
         drivers = []
         for player in range(count):
@@ -65,7 +65,7 @@ def read(file: Any, name: object, env: Any, own: Mapping[str, Any]) -> tuple[Mat
             task = game.players[player] if game.players else None
             code = (task, algo if policies[player] is None else None, explore, features)
             with learner.reading(
-                io.BytesIO(arrays[f"player.{player}"].tobytes()), f"{name}, player {player},", *code
+                io.BytesIO(arrays[f"player.{player}"].tobytes()), f"player {player} of {name}", *code
             ) as (driver, _):
                 drivers.append(driver)
         match = Match(game, [driver.batch for driver in drivers], [seed])
@@ -93,10 +93,10 @@ def _game(header: dict[str, Any], arrays: Arrays, env: Any, policies: dict[int, 
         if missing := [player for player in functions if policies[player] is None]:
             raise ValueError(
                 f"player {missing[0]} is a fixed policy of your own; pass it again: "
-                "tdlab.load(path, algo=tdlab.PerPlayer(...)), with None for the other players"
+                "tdlab.load(path, algo=tdlab.PerPlayer(...)), with None for the others, or --player for each"
             )
-        fixed = lineup.functions_of(source, {player: policies[player] for player in functions})
-        return lineup.seated(source, Seating(limit, has_features, fixed, sharing))
+        as_functions = fixed.functions_of(source, {player: policies[player] for player in functions})
+        return lineup.seated(source, Seating(limit, has_features, as_functions, sharing))
 
 
 def _missing(observation: Any) -> Any:

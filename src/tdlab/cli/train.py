@@ -181,6 +181,7 @@ def evaluate(
     episodes: Annotated[str | None, o.option("How many rollouts, where they are needed.", "N")] = None,
     env_again: o.EnvAgain = None,
     algo: o.RuleAgain = None,
+    player: games.EachPlayer = None,
     explore: o.RuleAgain = None,
     features: o.RuleAgain = None,
     target_policy: o.RuleAgain = None,
@@ -194,6 +195,7 @@ def evaluate(
     """Say how far a saved agent's policy is from the best one, or what a log says that it is worth."""
     from tdlab.evaluation.evaluate import evaluate as judge
 
+    algo, _ = games.lineup(player, False, algo, {})
     own = {"algo": algo, "explore": explore, "features": features, "target_policy": target_policy}
     rollouts = o.number("episodes", episodes)
     args = o.env_args(env_arg, legend)

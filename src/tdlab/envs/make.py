@@ -88,7 +88,7 @@ def _from_object(env: Any) -> Any:
     contract.refuse_lookalike(env)
     raise TypeError(
         "env must be a built-in name, a Gymnasium id, a Gymnasium env or a function that makes one, "
-        f"a file, a Maze, a Model, a Simulator or a Game, not {type(env).__name__}"
+        f"a file, a Maze, a Model, a Simulator, a Game or a PettingZoo env, not {type(env).__name__}"
     )
 
 

@@ -9,10 +9,10 @@ import time
 from typing import Any
 
 from tdlab.agents.players import Players
+from tdlab.config.per_player import PerPlayer
 from tdlab.config.schedules import MAX_STEPS, Linear, Visits
 from tdlab.engine.budget import Budget
 
-EXPLORATION = ("epsilon", "explore", "temperature", "ucb_c")
 STEPS_PER_PAIR, FEWEST_STEPS, MOST_STEPS = 500, 2 * 10**6, 10**8
 TRIAL_STEPS, LIVE_STEPS = 10**6, 200_000
 
@@ -32,12 +32,8 @@ class GameTraining:
         quiet: bool,
     ) -> None:
         self._budget, self._seconds, self._started, self._quiet = budget, seconds, started, quiet
-        self._trial = Players(game, algo, seed=seed, **given)
-        has_tables = not any(agent.settings.approximates for agent in self._trial)
-        usual: dict[str, Any] = {"alpha": Visits(0.6) if has_tables else Linear(0.2, 0.02)}
-        if not given.keys() & {*EXPLORATION}:
-            usual["epsilon"] = Linear(1, 0.05)
-        self._trial, self.agent = (Players(game, algo, seed=seed, **usual | given) for _ in range(2))
+        settings = given | _usual_settings(Players(game, algo, seed=seed, **given))
+        self._trial, self.agent = (Players(game, algo, seed=seed, **settings) for _ in range(2))
         self.task = self.agent[0].task
 
     def tell(self, text: str) -> None:
@@ -72,6 +68,15 @@ class GameTraining:
         while (now := time.monotonic()) < started + (deadline - started) / 20 or now == started:
             self._trial.learn(steps=(steps := 2 * steps), progress=False)
         return min(max(int((deadline - now) * self._trial.steps / (now - started)), 1), MAX_STEPS)
+
+
+def _usual_settings(players: Players) -> dict[str, Any]:
+    """Each player's α and ε: the user's, or else those that suit it."""
+    alphas, epsilons = [], []
+    for own in (agent.settings for agent in players):
+        alphas.append(own.given.get("alpha", Linear(0.2, 0.02) if own.approximates else Visits(0.6)))
+        epsilons.append(None if own.epsilon is None else own.given.get("epsilon", Linear(1, 0.05)))
+    return {"alpha": PerPlayer(*alphas), "epsilon": PerPlayer(*epsilons)}
 
 
 def learn(players: Players, budget: Budget, quiet: bool = False) -> bool:

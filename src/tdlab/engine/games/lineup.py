@@ -7,27 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tdlab.base import checks, memory
-from tdlab.base.user_code import python_object
-from tdlab.config import fixed_policy
 from tdlab.config.declaration import is_sweep
-from tdlab.config.features import Bins
 from tdlab.config.per_player import PerPlayer, for_each
-from tdlab.config.policy_settings import POLICIES, RANDOM
-from tdlab.config.settings import SETTINGS, Settings
+from tdlab.config.policy_settings import POLICIES
+from tdlab.config.settings import SETTINGS, Settings, algorithm, own_settings
 from tdlab.engine import bounds, preflight
+from tdlab.engine.games import fixed
 from tdlab.envs.games.game import RepeatedGame
 from tdlab.envs.games.pettingzoo import Zoo, ZooTask
-from tdlab.envs.games.player_task import PlayerTask
 from tdlab.envs.games.repeated_task import RepeatedTask
 from tdlab.envs.games.task import GameTask, Seating
 from tdlab.envs.make import task_or_game
 from tdlab.envs.task import Task
-from tdlab.kernel.custom import Rule
-from tdlab.spaces.box import Box
-from tdlab.spaces.labels import GrowingLabels
-
-FOLLOWER = "expected-sarsa"
-"""A fixed player is a learner of this algorithm, whose target policy it follows and evaluates."""
 
 
 class Lineup(NamedTuple):
@@ -54,10 +45,14 @@ def source_of(game: Any, env_args: Mapping[str, Any] | None = None) -> Any:
     return found
 
 
+def _is_from_payoffs(source: Any, has_features: tuple[bool, ...]) -> bool:
+    return isinstance(source, RepeatedGame) and not any(has_features)
+
+
 def seated(source: Any, seating: Seating) -> GameTask:
     if isinstance(source, Zoo):
         return ZooTask.of(source, seating)
-    if isinstance(source, RepeatedGame) and not any(seating.has_features):
+    if _is_from_payoffs(source, seating.has_features):
         return RepeatedTask.of(source, seating)
     from tdlab.envs.games.simulated_task import SimulatedTask  # slow to import
 
@@ -66,75 +61,78 @@ def seated(source: Any, seating: Seating) -> GameTask:
 
 def of(source: Any, algo: Any, given: Mapping[str, Any], games: dict[Any, GameTask] | None = None) -> Lineup:
     """Check all that can be checked. `given` may hold `shared`, and `games` caches the seated games."""
-    given, count = dict(given), len(source.numbered_actions)
-    is_shared = checks.flag("shared", given.pop("shared", None) or False)
     if isinstance(algo, list | tuple):
         raise TypeError(f"for an algorithm for each player, write tdlab.PerPlayer{tuple(algo)!r}")
+    count = len(source.numbered_actions)
     algos = ["q-learning" if each is None else each for each in for_each("algo", algo, count)]
-    fixed = {player: policy for player, each in enumerate(algos) if (policy := policy_in(each)) is not None}
-    own = _settings_of_each(given, count)
-    learners = [player for player in range(count) if player not in fixed]
-    seating = Seating(
-        _time_limit(source, given.get("max_steps")),
-        tuple(
-            any("features" in own[each] for each in ([p] if p in learners else learners))
-            for p in range(count)
-        ),
-        {},
-        tuple(learners) if is_shared and len(learners) > 1 else (),
-    )
-    if not (isinstance(source, RepeatedGame) and not any(seating.has_features)):
-        seating = seating._replace(policies=functions_of(source, fixed))
-    games = {} if games is None else games
+    policies = {p: policy for p, each in enumerate(algos) if (policy := fixed.policy_in(each)) is not None}
+    own = _settings_of_each(algos, {name: value for name, value in given.items() if name != "shared"})
+    seating = _seating(source, given, own, policies)
     key = (
         seating.max_steps,
         seating.has_features,
         seating.sharing,
-        *((player, id(policy)) for player, policy in fixed.items()),
+        *((p, id(policies[p])) for p in policies),
     )
+    games = {} if games is None else games
     game = games[key] = games.get(key) or seated(source, seating)
     settings = []
     for player, task in enumerate(game.players):
         with _naming(player, count):
-            if player in fixed:
-                algos[player], own[player] = FOLLOWER, _following(game, player, fixed[player], own[player])
+            if player in policies:
+                algos[player] = fixed.FOLLOWER
+                own[player] = fixed.settings_of(game, player, policies[player], own[player])
             settings.append(bounds.settings_for(task, algos[player], own[player]).starting({}))
     return _checked(Lineup(game, tuple(settings)))
 
 
-def policy_in(algo: Any) -> Any:
-    """The fixed policy that was given in place of an algorithm, or else None."""
-    if isinstance(algo, str) and ".py:" in algo:
-        algo = python_object(algo)
-    if isinstance(algo, str):
-        return RANDOM if algo.lower() == RANDOM else None
-    return None if isinstance(algo, type | Rule) else algo
+def _seating(
+    source: Any, given: Mapping[str, Any], own: list[dict[str, Any]], policies: Mapping[int, Any]
+) -> Seating:
+    """A fixed player goes without a table if any learner does, since the states may then be endless."""
+    learners = tuple(player for player in range(len(own)) if player not in policies)
+    any_has_features = any("features" in own[player] for player in learners)
+    has_features = tuple(any_has_features if p in policies else "features" in own[p] for p in range(len(own)))
+    is_shared = checks.flag("shared", given.get("shared") or False) and len(learners) > 1
+    if is_shared and any_has_features and isinstance(source, RepeatedGame):
+        raise ValueError(
+            "self-play in a repeated game needs a table. With features, write it as a Game whose observe "
+            "puts each player's own actions first"
+        )
+    functions = {} if _is_from_payoffs(source, has_features) else fixed.functions_of(source, policies)
+    return Seating(
+        _time_limit(source, given.get("max_steps")), has_features, functions, learners if is_shared else ()
+    )
 
 
-def functions_of(source: Any, fixed: Mapping[int, Any]) -> dict[int, Any]:
-    """The fixed policies, other than RANDOM, as functions of the observation."""
-    functions = {}
-    for player, policy in fixed.items():
-        if callable(policy):
-            functions[player] = policy
-        elif not isinstance(policy, str):
-            states = source.states if isinstance(source, RepeatedGame) else GrowingLabels()
-            task = PlayerTask(name=source.name, states=states, actions=source.numbered_actions[player])
-            functions[player] = fixed_policy.as_function(task, policy)
-    return functions
+def rule_settings(algo: Any) -> set[str]:
+    """The names of the settings that the user's own rules declare, among one algorithm or a `PerPlayer`."""
+    algos = [each for each in (algo if isinstance(algo, PerPlayer) else [algo]) if each is not None]
+    rules = [algorithm(each) for each in algos if fixed.policy_in(each) is None]
+    return {name for rule in rules for name in own_settings([rule], {})} - SETTINGS.keys()
 
 
-def _settings_of_each(given: Mapping[str, Any], count: int) -> list[dict[str, Any]]:
+def _settings_of_each(algos: list[Any], given: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The setting of one player's own rule is not for the others."""
     for name, value in given.items():
         if name in POLICIES and value is not None:
             raise ValueError(f"a game takes no {name}; give a fixed policy in place of a player's algorithm")
         if name in SETTINGS and is_sweep(SETTINGS[name], value):
+            by_action = "for one for each action, a dict or [[...]]; " if name == "initial_q" else ""
             raise TypeError(
-                f"{name} is a list. For a value for each player, write tdlab.PerPlayer(...); "
+                f"{name} is a list. For a value for each player, write tdlab.PerPlayer(...); {by_action}"
                 "to try several, use tdlab.compare"
             )
-    each = {name: for_each(name, value, count) for name, value in given.items()}
-    return [{name: each[name][p] for name in each if each[name][p] is not None} for p in range(count)]
+    each = {name: for_each(name, value, len(algos)) for name, value in given.items()}
+    owned = list(map(rule_settings, algos))
+    return [
+        {
+            name: each[name][p]
+            for name in each
+            if each[name][p] is not None and name not in set().union(*owned) - own
+        }
+        for p, own in enumerate(owned)
+    ]
 
 
 def _time_limit(source: Any, given: Any) -> int | None:
@@ -152,32 +150,6 @@ def _naming(player: int, count: int) -> Iterator[None]:
         if count > 1 and f"player {player}" not in str(error):
             error.args = (f"player {player}: {error}",)
         raise
-
-
-def _following(game: GameTask, player: int, policy: Any, given: dict[str, Any]) -> dict[str, Any]:
-    """The settings of a fixed player. Where the game allows only its policy's action, RANDOM takes that."""
-    task, settings = game.players[player], {"target_policy": RANDOM, "gamma": given.get("gamma")}
-    if game.repeated is not None and not isinstance(policy, str):
-        preflight.check(task, Settings.of(FOLLOWER, settings, task.gamma))
-        return settings | {"target_policy": _tabulated(task, policy)}
-    if game.seating.has_features[player] or isinstance(task.states, Box):
-        return settings | {"features": Bins(1), "low": 0, "high": 1}  # it needs no values to choose
-    return settings
-
-
-def _tabulated(task: Task, policy: Any) -> Any:
-    if isinstance(table := fixed_policy.standard(task, policy), np.ndarray):
-        return table
-    function, states = fixed_policy.as_function(task, policy), task.states.listed()
-    answers = [
-        [task.actions.index(function(state)) for state in states] for _ in range(2 + 1000 // len(states))
-    ]
-    if any(again != answers[0] for again in answers):
-        raise ValueError(
-            "its policy gives different actions in the same state. For a random policy, give a "
-            "states × actions array of probabilities"
-        )
-    return np.eye(task.actions.count)[answers[0]]
 
 
 def _checked(lineup: Lineup) -> Lineup:
@@ -206,9 +178,7 @@ def _require_alike(lineup: Lineup, tasks: list[Task], first: int, other: int) ->
         differing.append("initial_q")
     if tasks[first].actions != tasks[other].actions:
         differing.append("actions")
-    if tasks[first].states != tasks[other].states:
+    if lineup.game.repeated is None and tasks[first].states != tasks[other].states:
         differing.append("observations")
-    if (game := lineup.game.repeated) is not None and any(own != game.actions[0] for own in game.actions):
-        differing.append("actions")
     if differing:
         raise ValueError(f"players who share a table must be alike, and these differ in their {differing[0]}")

@@ -18,7 +18,7 @@ from tdlab.jit.packing import Packed
 from tdlab.jit.part import fixed_if_small, records
 from tdlab.kernel.dynamics.simulator import RESET
 from tdlab.kernel.games import loop, turns
-from tdlab.kernel.games.loop import GameJob, GameRun, Seat, Seats, TwoSeats
+from tdlab.kernel.games.loop import UNSETTLED, GameJob, GameRun, Seat, Seats, TwoSeats
 from tdlab.kernel.recorders import Recorder
 from tdlab.kernel.run import CROWDED, ENV, FAULT, FULL, RUNNING, STABLE, streams
 
@@ -85,7 +85,10 @@ class Match:
     def _note_stopping_rules(self) -> None:
         has_patience = [bool(batch.settings.until_stable) for batch in self.batches]
         if has_patience != self.seats["has_patience"][0].tolist():
-            self.seats["has_patience"] = self.seats["is_unsettled"] = has_patience
+            self.seats["has_patience"] = has_patience
+            self.seats["stability"] = (
+                UNSETTLED * self.seats["has_patience"] * (self.runs["steps"][:, None] > 0)
+            )
 
     def packed(self) -> Packed[GameJob]:
         """The game with its players, packed again if any of them was rebuilt."""
@@ -169,7 +172,10 @@ class Match:
             for batch in self.batches:
                 batch.runs["status"] = self.runs["status"]
                 batch.resume()
-            self.runs["status"], self.seats["is_unsettled"] = RUNNING, self.seats["has_patience"]
+            self.runs["status"], self.seats["stability"] = (
+                RUNNING,
+                np.minimum(self.seats["stability"], UNSETTLED),
+            )
 
     def close(self) -> None:
         if self.live is not None:

@@ -9,11 +9,10 @@ from typing import Any, Self
 import gymnasium
 import numpy as np
 
-from tdlab.envs.games.player_task import PlayerTask
+from tdlab.envs.games.player_task import PlayerTask, allowed_by
 from tdlab.envs.games.task import CUTOFF, GameTask, Seating, Turn, player_name
 from tdlab.envs.gym import contract
 from tdlab.envs.gym.task import actions_of, observations_of
-from tdlab.envs.simulator.simulator import only
 from tdlab.envs.task import Attributes, Definition, GymTask, Header
 from tdlab.kernel.games.turns import (
     COMPLETE,
@@ -165,10 +164,8 @@ class _Live:
         return info.get("action_mask") if info else None
 
     def _restricted(self, player: int, observation: Any, mask: Any) -> Any:
-        action, actions = self._policies[player](observation), self._zoo.alone[player].actions
-        return only(
-            action, observation, actions, None if mask is None else mask != 0, f"player {player}'s policy"
-        )
+        legal, actions = None if mask is None else np.asarray(mask, bool), self._zoo.alone[player].actions
+        return allowed_by(self._policies[player], observation, actions, legal, f"player {player}'s policy")
 
     def _at_once(self, seed: int | None) -> Episode:
         env, players, actions = self._env, self._players, self._actions

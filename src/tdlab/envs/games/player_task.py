@@ -10,6 +10,24 @@ from tdlab.envs.task import MissingEnvTask, Task
 from tdlab.kernel.recorders import ENDLESS
 from tdlab.kernel.values.state_index import Encoder
 from tdlab.spaces.box import Box
+from tdlab.spaces.discrete import Space
+
+
+@dataclass(frozen=True)
+class GreedyAgent:
+    """An agent as a fixed policy. It is told the legal actions, which it may never have met."""
+
+    agent: Any
+
+    def __call__(self, observation: Any, legal: Any = None) -> Any:
+        return self.agent.predict(observation, legal)
+
+
+def allowed_by(policy: Callable[..., Any], observation: Any, actions: Space, mask: Any, who: str) -> Array:
+    """The mask that allows only a fixed policy's action."""
+    action = policy(observation, mask) if isinstance(policy, GreedyAgent) else policy(observation)
+    allowed: Array = only(action, observation, actions, mask, who)
+    return allowed
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,7 +65,7 @@ class PlayerTask(MissingEnvTask):
     def legal_in(self, observation: Any) -> Array | None:
         mask = None if self.mask_in is None else self.mask_in(observation)
         if self.policy is not None:
-            return only(self.policy(observation), observation, self.actions, mask, "its policy")  # type: ignore[no-any-return]
+            return allowed_by(self.policy, observation, self.actions, mask, "its policy")
         return mask
 
     def example_states(self) -> list[Any]:

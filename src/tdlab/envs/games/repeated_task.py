@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from tdlab.base import memory
 from tdlab.base.arrays import Array
 from tdlab.envs.games.game import RepeatedGame
 from tdlab.envs.games.player_task import PlayerTask
@@ -15,6 +16,7 @@ from tdlab.envs.task import DEFAULT_GAMMA, Attributes, Definition
 from tdlab.jit.part import Fixed, shared
 from tdlab.kernel.games.dynamics import Repeated
 from tdlab.kernel.recorders import ENDLESS
+from tdlab.spaces.labels import Labels
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -23,10 +25,12 @@ class RepeatedTask(GameTask):
 
     @classmethod
     def of(cls, game: RepeatedGame, seating: Seating) -> Self:
+        if seating.sharing and any(own != game.actions[0] for own in game.actions):
+            raise ValueError("in self-play, all the players of a repeated game must have the same actions")
         players = tuple(
             PlayerTask(
                 name=player_name(game.name, player),
-                states=game.states,
+                states=_turned(game, player) if player and player in seating.sharing else game.states,
                 actions=actions,
                 gamma=DEFAULT_GAMMA if game.gamma is None else game.gamma,
                 max_steps=seating.max_steps,
@@ -62,3 +66,9 @@ class RepeatedTask(GameTask):
     def definition(self, attributes: Attributes) -> Definition:
         game = self.source
         return Definition({"payoffs": game.payoffs, "memory": game.memory, "actions": game.actions}, {})
+
+
+def _turned(game: RepeatedGame, player: int) -> Labels:
+    """The game's state behind each row of a shared table, in which every player's own action comes first."""
+    memory.require(f"a table of {game.states.count:,} states", 400 * game.states.count, "use fewer states")
+    return Labels(map(game.states.label, np.argsort(game.views()[player]).tolist()))

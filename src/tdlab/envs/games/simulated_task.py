@@ -40,6 +40,8 @@ class SimulatedTask(GameTask):
         if is_compiled and any(seating.has_features) and not turns.compiled.keys.codec.is_numbers:  # type: ignore[attr-defined]
             turns, is_compiled = from_simulator(dataclasses.replace(simulator, compile=False)), False
             turns = dataclasses.replace(turns, how="run as Python, since its observations differ in form")
+        if game.compile and not simulator.compile:
+            turns = dataclasses.replace(turns, how="run as Python, since a fixed player is an agent")
         examples = _examples(simulator)
         players = tuple(
             PlayerTask(

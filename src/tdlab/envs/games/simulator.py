@@ -10,8 +10,9 @@ import numpy as np
 
 from tdlab.envs.games import rewritten, turns
 from tdlab.envs.games.game import Game
+from tdlab.envs.games.player_task import GreedyAgent, allowed_by
 from tdlab.envs.gym.contract import handed_out
-from tdlab.envs.simulator.simulator import Simulator, only
+from tdlab.envs.simulator.simulator import Simulator
 from tdlab.spaces.discrete import Space
 from tdlab.spaces.labels import legal_mask
 
@@ -40,7 +41,7 @@ class TurnSimulator(Simulator):
             game.legal,
             observe=turns.observation,
             name=game.name,
-            compile=game.compile,
+            compile=game.compile and not any(isinstance(policy, GreedyAgent) for policy in policies.values()),
             own_actions=game.numbered_actions,
             game=functions | constants | _actions(game.numbered_actions, policies, _listed),
         )
@@ -82,7 +83,11 @@ class TurnSimulator(Simulator):
         """For the player whose turn it is: booleans per action, or None where all are always legal."""
         game, player, mask = self.game, state[1], None
         if "legal" in game:
-            mask = legal_mask(turns.ask(game, "legal", state), self.own_actions[player])
+            legal = turns.ask(game, "legal", state)
+            try:
+                mask = legal_mask(legal, self.own_actions[player])
+            except ValueError as error:
+                raise ValueError(f"for player {player} of {len(self.own_actions)}, {error}") from None
             if not mask.any():
                 raise ValueError(
                     f"{self.name} allows player {player} no action in state {state[0]!r}, "
@@ -90,8 +95,9 @@ class TurnSimulator(Simulator):
                 )
         if (policy := game.get(_policy_name(player))) is None:
             return mask
-        seen = self.observation(state)
-        return only(policy(seen), seen, self.own_actions[player], mask, f"player {player}'s policy")
+        return allowed_by(
+            policy, self.observation(state), self.own_actions[player], mask, f"player {player}'s policy"
+        )
 
 
 def takes_player(function: Any) -> bool:

@@ -65,6 +65,12 @@ def _step(game: Any, state: Any, mover: int, chosen: tuple[int, ...], rng: Any) 
     rewards = result[1]
     if not isinstance(rewards, (tuple, list, np.ndarray)) or len(rewards) != players:
         raise ValueError(f"a game's step must give {players} rewards, one for each player, not {rewards!r}")
+    if isinstance(result[2], (tuple, list, dict)) or (
+        isinstance(result[2], np.ndarray) and result[2].ndim > 0
+    ):
+        raise TypeError(
+            f"a game's step must give one bool for terminated, for all players, not {result[2]!r}"
+        )
     return result
 
 

@@ -18,7 +18,7 @@ from tdlab.stats.intervals import Mean
 COMPILED, LIVE = (10**6, 1000), (10**4, 100)
 """The steps and episodes after which rollouts end, unless the user gives the episodes."""
 
-GAIN = "what its exact best response to the others would add, per step"
+GAIN = "what its exact best response to the others would add, per step of an endless game"
 CAUTION = "These are results against each other. They say little about play against other opponents."
 
 

@@ -45,13 +45,16 @@ def _note_totals(match: Match, found: RunData, blocks: slice) -> None:
     earned = match.seats["earned"]
     unfinished = np.column_stack([batch.runs["total"] for batch in match.batches])
     totals = {name: match.runs[name] for name in ("steps", "episodes")}
-    for name, total in (totals | {"earned": earned, "returned": earned - unfinished}).items():
+    with np.errstate(invalid="ignore"):  # runs on their way to diverging
+        totals |= {"earned": earned, "returned": earned - unfinished}
+    for name, total in totals.items():
         found[f"run.{name}"][..., blocks] = total[..., None]
 
 
 def _facts(match: Match) -> RunData:
     diverged = np.any([batch.diverged for batch in match.batches], axis=0)  # type: ignore[attr-defined]
-    figures = greedy.figures(match, *LIVE if match.game.is_live else COMPILED)
+    steps, episodes = LIVE if match.game.is_live else COMPILED
+    figures = greedy.figures(match, max(steps, match.game.seating.max_steps or 0), episodes)
     each = figures.reward_per_step, known_mean(figures.returns, axis=2), figures.best_response_gain
     facts = {
         "run.stopped": (match.runs["status"] != RUNNING) & ~diverged,

@@ -68,6 +68,8 @@ class Identity(NamedTuple):
     """Its value of each swept setting."""
     players: list[str]
     """Each player's algorithm, or "fixed"."""
+    own: list[str]
+    """The settings that were given for it alone."""
 
 
 class GameArm:
@@ -92,7 +94,10 @@ class GameArm:
         )
         self.env, self.name, self.players = identity.env, identity.name, identity.players
         self.label = " ".join(
-            [self.name, *(f"{name}={_text(value)}" for name, value in identity.swept.items())]
+            [
+                self.name,
+                *(f"{name}={_text(value)}" for name, value in identity.swept.items() if value is not None),
+            ]
         )
         self.done, self.ends = np.zeros(len(seeds), bool), block_ends(budget)
         kinds = shapes(task, len(self.players), budget)

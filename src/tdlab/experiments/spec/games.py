@@ -38,24 +38,37 @@ def arms_of(request: Request, workers: int) -> tuple[list[GameArm], list[str]]:
     budget = Budget.of(request.steps, request.episodes, USUAL_BUDGET)
     if request.last is not None:
         checks.whole("last", request.last, 1, budget.amount)
+    listed = list(_learners(request.algos))
+    of_rules = set().union(*(lineup.rule_settings(algo) for _, algo, _ in listed))
     learners = [
-        (name, algo, _choices(request.settings | own)) for name, algo, own in _learners(request.algos)
+        (
+            name,
+            algo,
+            _choices(request.settings | own, without=of_rules - lineup.rule_settings(algo)),
+            list(own),
+        )
+        for name, algo, own in listed
     ]
     swept = list(
-        dict.fromkeys(key for *_, each in learners for key, (_, is_swept) in each.items() if is_swept)
+        dict.fromkeys(key for _, _, each, _ in learners for key, (_, is_swept) in each.items() if is_swept)
     )
     count = len(request.envs) * sum(
-        math.prod(len(values) for values, _ in each.values()) for *_, each in learners
+        math.prod(len(values) for values, _ in each.values()) for _, _, each, _ in learners
     )
     if not 1 <= count <= MOST_ARMS:
         raise ValueError(f"a comparison takes from 1 to {MOST_ARMS:,} learners and settings, not {count:,}")
     plans: list[tuple[Lineup, Identity]] = []
     for env, source in request.resolved.items():
         games: dict[Any, Any] = {}
-        for name, algo, choices in learners:
+        for name, algo, choices, own in learners:
             for values in itertools.product(*(values for values, _ in choices.values())):
-                chosen = lineup.of(source, algo, dict(zip(choices, values, strict=True)), games)
-                plans.append((chosen.spanning(*budget), _identity(env, name, algo, chosen, swept)))
+                chosen = lineup.of(source, algo, given := dict(zip(choices, values, strict=True)), games)
+                plans.append(
+                    (
+                        chosen.spanning(*budget),
+                        _identity(env, name, algo, chosen, {key: given.get(key) for key in swept}, own),
+                    )
+                )
     _check(plans, len(request.seeds), budget, workers)
     arms = [GameArm(*chosen, request.seeds, budget, identity) for chosen, identity in plans]
     seen = set()
@@ -75,10 +88,12 @@ def _learners(algos: Any) -> Iterator[tuple[str | None, Any, dict[str, Any]]]:
         yield check_name(name), own.pop("algo", name), own
 
 
-def _choices(given: Mapping[str, Any]) -> dict[str, tuple[list[Any], bool]]:
+def _choices(given: Mapping[str, Any], without: set[str]) -> dict[str, tuple[list[Any], bool]]:
     """Each setting's values, and whether it is swept. Lists within a `PerPlayer` are swept too."""
     found = {}
     for name, value in given.items():
+        if name in without:
+            continue
         if isinstance(value, PerPlayer) and any(is_sweep(SETTINGS.get(name), own) for own in value):
             each = [own if is_sweep(SETTINGS.get(name), own) else [own] for own in value]
             found[name] = [PerPlayer(*values) for values in itertools.product(*each)], True
@@ -87,14 +102,16 @@ def _choices(given: Mapping[str, Any]) -> dict[str, tuple[list[Any], bool]]:
     return found
 
 
-def _identity(env: str, name: str | None, algo: Any, chosen: Lineup, swept: list[str]) -> Identity:
+def _identity(
+    env: str, name: str | None, algo: Any, chosen: Lineup, swept: dict[str, Any], own: list[str]
+) -> Identity:
     algos = list(algo) if isinstance(algo, PerPlayer) else [algo] * len(chosen.settings)
     players = [_name_of(given, settings) for given, settings in zip(algos, chosen.settings, strict=True)]
     learners = [each.in_force() for each in chosen.settings if not each.predicts]
-    values = {key: _common([own.get(key) for own in learners]) for key in swept}
+    values = {key: _common([each.get(key) for each in learners]) for key in swept}
     if "shared" in values:
-        values["shared"] = bool(chosen.game.seating.sharing)
-    return Identity(env, name or _common(players), values, players)
+        values["shared"] = bool(swept["shared"])
+    return Identity(env, name or _common(players), values, players, own)
 
 
 def _name_of(given: Any, settings: Settings) -> str:

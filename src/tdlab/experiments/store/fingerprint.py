@@ -42,6 +42,7 @@ def of_task(task: Task) -> Fingerprint:
 
 def of_game(game: GameTask) -> Fingerprint:
     facts, code = game.definition(_attributes)
+    facts = {"gamma": game.players[0].gamma, "time limit": game.source.max_steps} | facts
     return of_code({f"its {name}": fact for name, fact in facts.items()} | code)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from tdlab.base.version import VERSION
 from tdlab.checkpoint import archive
 from tdlab.checkpoint import game as stored_game
+from tdlab.config.settings import SETTINGS
 from tdlab.engine.budget import Budget
 from tdlab.envs.games.repeated_task import RepeatedTask
 from tdlab.envs.games.task import GameTask, Seating
@@ -33,6 +34,7 @@ def entry_of(arm: GameArm) -> Entry:
         "env": arm.env,
         "game": arm.identity._asdict(),
         "settings": settings,
+        "given": sorted({name for own in arm.settings if not own.predicts for name in own.given}),
         "initial_q": None,  # runs are stored without what it would take to learn again
         "code": [f"the game {arm.env}", *_own_code(arm)],
         "checked_with": VERSION,
@@ -53,15 +55,32 @@ def fingerprints(result: GameComparison) -> dict[str, Fingerprint]:
 
 
 def changed_request(old: Manifest, result: GameComparison, entries: list[Entry]) -> Iterator[str]:
-    """A new arm may differ from the old ones of its name only in what is swept."""
+    """A new arm may differ from the old ones only in what is swept, or in being another learner."""
     yield from manifest.changed_budget(old, result)
-    peers = {(entry["env"], entry["game"]["name"]): entry for entry in old["arms"]}
+    peers = {(entry["env"], name): entry for entry in old["arms"] for name in (entry["game"]["name"], None)}
     known, swept = {entry["key"] for entry in old["arms"]}, {*old["swept"], *result.swept}
     for new in entries:
-        if new["key"] not in known and (peer := peers.get((new["env"], new["game"]["name"]))):
-            for name in sorted({*peer["settings"], *new["settings"]} - swept):
-                if (was := peer["settings"].get(name)) != (now := new["settings"].get(name)):
-                    yield f"its {name} is {was}, not {now} (to add a value, list both)"
+        peer = peers.get((new["env"], new["game"]["name"])) or peers.get((new["env"], None))
+        if peer is None or new["key"] in known:
+            continue
+        is_namesake = peer["game"]["name"] == new["game"]["name"]
+        names = {*peer["settings"], *new["settings"]} if is_namesake else _common(peer) | _common(new)
+        for name in sorted(
+            names - swept - {*(() if is_namesake else peer["game"]["own"] + new["game"]["own"])}
+        ):
+            was, now = (entry["settings"].get(name) for entry in (peer, new))
+            if was != now if is_namesake else _learners_values(peer, name) != _learners_values(new, name):
+                yield f"its {name} is {was} by player, not {now} (to add a value, list both)"
+
+
+def _common(entry: Entry) -> set[str]:
+    """The given settings that any algorithm may have."""
+    return {*entry["given"]} & SETTINGS.keys()
+
+
+def _learners_values(entry: Entry, name: str) -> set[str]:
+    values, policies = entry["settings"].get(name, []), entry["settings"].get("target_policy")
+    return {json.dumps(value) for player, value in enumerate(values) if not (policies and policies[player])}
 
 
 def chosen(

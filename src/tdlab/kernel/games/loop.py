@@ -25,6 +25,10 @@ PAUSED = -2
 """Returned in place of an action when Python must look at the run."""
 
 
+UNSETTLED, SETTLED = 1, 2
+"""Bits, so that those of all the players can be gathered."""
+
+
 class GameRun:
     """The state of one run of a game. Each player has a `Run` of its own as well."""
 
@@ -46,7 +50,7 @@ class Seat:
     job: int  # and of its packed job
     earned: float
     has_patience: int  # 1 if it has `until_stable`
-    is_unsettled: int  # 1 while `until_stable` waits for it
+    stability: int  # UNSETTLED, SETTLED, or 0 if it has no patience or has never moved
 
 
 class Seats(Part):
@@ -73,7 +77,7 @@ class Seats(Part):
         action, status, has_settled = self.turn(player, run.steps, observation, reward, ending)
         seat.earned += reward
         if has_settled != UNKNOWN:
-            seat.is_unsettled = seat.has_patience > has_settled
+            seat.stability = seat.has_patience * (UNSETTLED + has_settled)
         if rarely(status != RUNNING):  # Python finds the cause in the player's own run
             halt(run, FULL)  # type: ignore[arg-type]
         return signed(action)
@@ -91,10 +95,10 @@ class Seats(Part):
             run.episodes += 1
             run.action = RESET
         if self.may_settle:
-            unsettled = 0
+            stabilities = 0
             for player in range(self.count):
-                unsettled |= self.seats[unsigned(player)].is_unsettled
-            if rarely(unsettled == 0):
+                stabilities |= self.seats[unsigned(player)].stability
+            if rarely(stabilities == SETTLED):
                 halt(run, STABLE)  # type: ignore[arg-type]
 
 

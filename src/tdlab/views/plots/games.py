@@ -69,6 +69,7 @@ def _arms(result: GameComparison) -> list[GameArm]:
 def _draw(axes: Axes, x: Any, runs: Array, player: int, name: str, **more: Any) -> None:
     label = f"player {player}{style.literal(name)}"
     style.curve(axes, x, runs, label, linestyle=LINES[player % len(LINES)], **more)
+    axes.legend(edgecolor="none", framealpha=0.9)
 
 
 def _learning_of_arm(result: GameComparison, first_axes: dict[str, Axes], arm: GameArm, axes: Axes) -> None:

@@ -133,12 +133,15 @@ def _shade(axes: Any, shown: str, subject: Subject, plane: Plane) -> None:
 
 
 def _write_actions(axes: Axes, plane: Plane, ranks: Array, names: list[Any]) -> None:
-    """Name each cell's action, since many shades are hard to tell apart."""
+    """Name each cell's action, since many shades are hard to tell apart. A number is never shortened."""
+    letters = min(64 // len(plane.x), 24)
+    if any(isinstance(name, float) and len(str(name)) > letters for name in names):
+        return
     look: dict[str, Any] = {"ha": "center", "va": "center", "size": "x-small"}
     for row, column in np.argwhere(np.isfinite(ranks)):
         rank = int(ranks[row, column])
         ink = "white" if rank < len(names) / 2 else "black"
-        name = literal(names[rank], min(64 // len(plane.x), 24))
+        name = literal(names[rank], letters)
         axes.text(plane.x[column], plane.y[row], name, color=ink, **look)
 
 
