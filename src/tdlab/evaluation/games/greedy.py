@@ -2,7 +2,7 @@
 
 import contextlib
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,13 +32,15 @@ class Figures(NamedTuple):
     """With a last axis for the episodes that were played."""
 
 
-def figures(match: Match, steps: int, episodes: int) -> Figures:
-    """Rollouts, where they are needed, end after so many steps or episodes."""
+def figures(match: Match, steps: int, episodes: int, skipped: Collection[int] = ()) -> Figures:
+    """Rollouts, where they are needed, end after so many steps or episodes. `skipped` runs are not solved."""
     game, shape = match.game, match.seats.shape
     rewards, gains, returns = np.full(shape, np.nan), np.full(shape, np.nan), np.full((*shape, 0), np.nan)
     if game.repeated is not None:
         known: dict[bytes, tuple[Array, Array]] = {}
         for run, play in enumerate(plays(match)):
+            if run in skipped:
+                continue
             key = b"".join(
                 [b"%d " % play.start, *(each.tobytes() for each in play.strategies if each.ndim == 1)]
             )

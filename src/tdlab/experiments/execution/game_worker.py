@@ -54,7 +54,8 @@ def _note_totals(match: Match, found: RunData, blocks: slice) -> None:
 def _facts(match: Match) -> RunData:
     diverged = np.any([batch.diverged for batch in match.batches], axis=0)  # type: ignore[attr-defined]
     steps, episodes = LIVE if match.game.is_live else COMPILED
-    figures = greedy.figures(match, max(steps, match.game.seating.max_steps or 0), episodes)
+    steps = max(steps, match.game.seating.max_steps or 0)
+    figures = greedy.figures(match, steps, episodes, set(np.flatnonzero(diverged).tolist()))
     each = figures.reward_per_step, known_mean(figures.returns, axis=2), figures.best_response_gain
     facts = {
         "run.stopped": (match.runs["status"] != RUNNING) & ~diverged,
