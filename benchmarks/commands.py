@@ -30,7 +30,7 @@ JOBS = {
 }
 """`large.txt` is a maze of a million cells; the logs have 10,000 and 3 million rows."""
 
-FIRST_RUN = 16
+FIRST_RUN = 14
 """Half of what version 0.1 took, as a multiple of the imports."""
 
 

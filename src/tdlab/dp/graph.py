@@ -122,8 +122,8 @@ def search(sources: Sources, rows: Flags, seeds: Ints, together: int) -> tuple[I
     It starts from the first `together` seeds at once, and then from each later seed that is still unseen.
     """
     order, distance = np.empty(len(sources.first) - 1, np.int64), np.empty(len(sources.first) - 1, np.int64)
-    for state in range(len(distance)):
-        distance[state] = -1
+    for place in range(len(distance)):
+        distance[place] = -1
     done = found = 0
     for index, seed in enumerate(seeds):
         if distance[seed] < 0:

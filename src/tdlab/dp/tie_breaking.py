@@ -43,7 +43,8 @@ def break_ties(graph: Graph, q: Floats, tolerance: float, policy: Ints, gamma: f
 @compiled
 def _keep_best(q: Floats, tolerance: float, policy: Ints, rows: Flags) -> bool:
     """Unmark the suboptimal `rows`, and fill in `policy` where it is −1. Returns whether there are ties."""
-    states, actions = q.shape
+    states: int = len(q)
+    actions = q.shape[1]
     kept = 0
     for state in range(states):
         best = -np.inf

@@ -27,7 +27,7 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
             if isinstance(source, ir.Arg) or self._is_borrowed_field(source):
                 self._borrowed.add(name)
         self._singly_assigned_vars = {name for name in sources if not self._owns_array(name)}
-        self._blk_local_varmap = {}
+        self._blk_local_varmap: dict[str, Any] = {}
 
     def _assigned_once(self) -> dict[str, Any]:
         """The variables whose one assignment comes before every use, with what is assigned to each."""
