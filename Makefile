@@ -21,7 +21,8 @@ test-all: .venv/.has-test
 test-bounds: .venv/.has-test
 	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
 	NUMBA_BOUNDSCHECK=1 TDLAB_CACHE=$$cache $(BIN)/pytest -q -n auto --dist worksteal \
-		tests/kernel tests/agents tests/dp tests/envs tests/experiments/test_compare.py tests/properties/test_agent_files.py
+		tests/kernel tests/agents tests/dp tests/envs tests/games/test_turns.py \
+		tests/experiments/test_compare.py tests/properties/test_agent_files.py
 
 lint: .venv/.has-lint
 	$(BIN)/ruff check .
