@@ -182,3 +182,9 @@ def test_differential_learning_nears_the_optimal_gain():
     result = agent.evaluate()
     assert result.optimal_gain == tdlab.solve("access-control", average_reward=True).gain
     assert result.gain > 0.98 * result.optimal_gain
+
+
+def test_a_temperature_of_minus_zero_is_greedy():
+    agent = tdlab.Sarsa("cliff", temperature=-0.0, initial_q=[[0, 0, 1, 0]], alpha=0, max_steps=5, seed=0)
+    same = tdlab.Sarsa("cliff", temperature=0, initial_q=[[0, 0, 1, 0]], alpha=0, max_steps=5, seed=0)
+    assert np.array_equal(agent.learn(episodes=20).returns, same.learn(episodes=20).returns)

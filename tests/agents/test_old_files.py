@@ -95,6 +95,7 @@ def test_an_old_fit_predicts_as_in_the_first_release(name):
     agent = tdlab.load(FOLDER / f"{name}.npz")
     assert_as_recorded(name, cases.predictions(agent, cases.LOGS[name][1]))
     assert agent.summary.rows == 3
+    assert np.array_equal(agent.v, agent.q.max(axis=1))  # it claims no value that the file does not hold
 
 
 def test_ten_old_tilings_survive_a_copy_and_being_named_again():

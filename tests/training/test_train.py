@@ -1,7 +1,9 @@
 """`train` finds its own settings, keeps the user's, and stays within its budgets."""
 
 import dataclasses
+import gc
 import time
+import weakref
 
 import gymnasium as gym
 import numpy as np
@@ -278,3 +280,13 @@ def test_the_command_chooses_among_values_and_prints_its_own_line(command):
     ran = command("train cliff --alpha 0,0.5 --steps 20k --seed 3 --json")
     assert ran.json["settings"]["alpha"] == 0.5
     assert "To repeat it: tdlab train cliff --algo q-learning --steps 20000 --seed 3 --alpha" in ran.err
+
+
+def test_a_trained_agent_is_freed_without_the_garbage_collector():
+    """An env that is left in a cycle at exit can lose what it has written to a file."""
+    gc.disable()
+    try:
+        agent = weakref.ref(tdlab.train("cliff", alpha=0.1, epsilon=0.1, steps=100, seed=0))
+        assert agent() is None
+    finally:
+        gc.enable()

@@ -19,7 +19,7 @@ def number(name: str, value: object, low: float = -math.inf, high: float = math.
         wanted = "a finite number" if low == -math.inf else f"at least {low:g} and finite"
         wanted = wanted if high == math.inf else f"from {low:g} to {high:g}"
         raise ValueError(f"{name} must be {wanted}, not {value}")
-    return float(value)
+    return float(value) + 0.0  # which turns −0 into 0
 
 
 def whole(name: str, value: object, low: int = 0, high: int = 2**62) -> int:

@@ -68,12 +68,16 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(2)
     finally:
         overwriting.forget()
-        if not progress.announce_compiling and not _has_run_users_code():
-            gc.freeze()  # it has compiled, and freeing all those objects one by one would delay the exit
+        has_compiled = not progress.announce_compiling  # the announcement turns itself off
+        if has_compiled and not _has_run_users_code():
+            gc.freeze()  # freeing the compiler's objects one by one would delay the exit
 
 
 def _has_run_users_code() -> bool:
-    """If so, Python must clean up as usual, since that code may have left a file open."""
+    """If so, Python must clean up as usual, since that code may have left a file open.
+
+    The script called tdlab, which starts the command, does not count.
+    """
     sources = (vars(module).get("__file__") for module in list(sys.modules.values()) if ismodule(module))
     return any(file and os.path.basename(file) != "tdlab" and is_users_file(file) for file in sources)
 

@@ -36,7 +36,7 @@ def compare(
     client: Any = None,
     progress: bool = True,
     **settings: Any,
-) -> Any:
+) -> Comparison | Any:
     """Run each learner once per seed. Run i equals the agent with `seed=i`, bit for bit.
 
     `env` may be a list of envs, or an experiment's TOML file, which the other arguments override.

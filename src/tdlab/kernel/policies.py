@@ -135,7 +135,10 @@ class Boltzmann(Policy):
         self.temperature.visit(state, 0)
 
     def choose(self, values: Table, run: Run, state: int) -> int:
-        """One draw picks an action from each group, which replaces the choice in proportion to its weight."""
+        """One draw picks an action from each group, which replaces the choice in proportion to its weight.
+
+        The weights are those of `legal_weight`, a vector at a time.
+        """
         best, scale = values.best(state), LOG2_E / self.temperature.at(run, state, 0)
         chosen, total = 0, 0.0
         for group in range(values.groups):

@@ -48,7 +48,7 @@ class FittedAgent(Agent):
     def v(self) -> Array:
         """Each state's highest action value, or else its value as a terminal state or a dead end."""
         v = super().v
-        if self._has_logged_table:
+        if self._has_logged_table and self._summary.endless_cost is not None:
             v = np.where(np.isneginf(v), self._batch.q[0, self._batch.known, 0], v)
             v[self._summary.endless_cost] = -np.inf
         return shared(v)

@@ -20,8 +20,8 @@ class FitSummary(LogEvaluation):
     """States that are not terminal, but have no supported action."""
     dead_end_value: float | None = None
     """The value given by the user, or else the lowest estimated value of a dead end, if there is one."""
-    endless_cost: list[int] = field(default_factory=list)
-    """At γ=1: the rows of `q` from which endless cost cannot be avoided."""
+    endless_cost: list[int] | None = None
+    """At γ=1: the rows of `q` from which endless cost cannot be avoided. None if its file does not say."""
     min_count: int = 1
     supported_pairs: int | None = None
     coverage: float | None = None

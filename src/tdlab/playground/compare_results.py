@@ -56,7 +56,7 @@ def _run(setup: Setup, side: int, seeds: range) -> Runs:
     algo, settings = setup.learner(side)
     result = compare(setup.maze, algo, seeds=seeds, episodes=setup.episodes, progress=False, **settings)
     (arm,) = result
-    runs: Runs = result.per_run[0] | {name: getattr(arm, name) for name in CURVES}
+    runs = result.per_run[0] | {name: getattr(arm, name) for name in CURVES}
     return runs | {"diverged": arm.diverged}
 
 

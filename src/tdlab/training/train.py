@@ -38,7 +38,7 @@ def train(
     quiet: bool = False,
     env_args: Mapping[str, Any] | None = None,
     **settings: Any,
-) -> Any:
+) -> Agent | Any:
     """A trained agent. It searches for the settings, features and budget that you leave out.
 
     A setting that you give is kept, and from a list of values it chooses the best. `steps` or `episodes` is
@@ -114,6 +114,11 @@ def resume(agent: Any, steps: int | None, episodes: int | None, **tracking: Any)
     return True
 
 
+def _say(text: str) -> None:
+    """Not a method of `Training`, whose cycle with the search would keep the user's env alive until exit."""
+    print(text, file=sys.stderr)
+
+
 def _say_interrupted(agent: Agent) -> None:
     print(f"Interrupted after {agent.steps:,} steps. What was learned is kept.", file=sys.stderr)
 
@@ -145,16 +150,14 @@ class Training:
 
     def tell(self, text: str) -> None:
         if not self._quiet:
-            print(text, file=sys.stderr)
+            _say(text)
 
     def run(self, written: Callable[..., str] = command_line.python_call) -> bool:
         """Search, and say whether it went to the end. `written` spells the call that repeats it."""
         with Sampler(self.task, self._seed, bool(self._given.get("mask", True))) as sampler:
             problem = Problem(self.task, self._algos, self._given, self._seed, sampler, self._slow_probe())
             deadline = None if self._seconds is None else self._started + self._seconds
-            search = self._search = Search(
-                problem, self._budget, deadline, None if self._quiet else self.tell
-            )
+            search = self._search = Search(problem, self._budget, deadline, None if self._quiet else _say)
             names, task = " or ".join(map(name_of, self._algos)), problem.task
             length = f" for {self._budget}" if self._budget else ""
             self.tell(f"{names} on {task.name} ({task.how}){length}, seed {self._seed}")

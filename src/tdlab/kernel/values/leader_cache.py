@@ -35,27 +35,31 @@ class LeaderCachedTable(GreedyCachedTable):
         leader, old = self.leader(state), simd.load(self.top, 2 * state, 2)
         new = simd.replaced(old, signed(action != leader), value)
         bound = simd.item(simd.maximum(new, old), 1)
-        if not rarely(not simd.item(new, 0) > bound):
+        keeps_lead = simd.item(new, 0) > bound
+        if rarely(not keeps_lead):
+            self.set_and_rank(state, action, value)
+        else:
             self.q[unsigned(self.start(state, 0) + self.column(action))] = value
             simd.store(self.top, 2 * state, simd.replaced(new, 1, bound))
-        elif leader != NOWHERE and value > simd.item(old, 0) and self.allows(state, action):
+
+    def set_and_rank(self, state: int, action: int, value: float) -> None:
+        """An action that overtakes a sole leader needs no search: the old best value bounds the others."""
+        leader, best = self.leader(state), self.best(state)
+        if leader != NOWHERE and value > best and self.allows(state, action):
             self.q[unsigned(self.start(state, 0) + action)] = value
             self.greedy[unsigned(state * self.groups + (leader >> 3))] = 0
             self.greedy[unsigned(state * self.groups + (action >> 3))] = 1 << (action & 7)
-            self.note_leader(state, action, value, simd.item(old, 0))
+            self.note_leader(state, action, value, best)
         else:
             self.set_and_search(state, action, value)
 
     def note_best(self, state: int, best: Vector) -> None:
         count, leader, others = 0, 0, simd.only(best, 0, -math.inf)
         for group in range(self.groups):
-            greedy = self.greedy[unsigned(state * self.groups + group)] = self.actions_valued(
-                state, group, best
-            )
-            count, leader = (
-                count + simd.size(greedy),
-                select(greedy != 0, 8 * group + simd.first(greedy), leader),
-            )
+            greedy = self.actions_valued(state, group, best)
+            self.greedy[unsigned(state * self.groups + group)] = greedy
+            count += simd.size(greedy)
+            leader = select(greedy != 0, 8 * group + simd.first(greedy), leader)
             rivals = simd.only(self.vector(state, group), self.legal_in(state, group) & ~greedy, -math.inf)
             others = simd.maximum(rivals, others)
         bound = simd.item(simd.highest(others), 0) if count == 1 else math.inf
