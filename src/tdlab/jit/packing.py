@@ -105,9 +105,10 @@ def _dispatcher(function: Callable[..., Any], nogil: bool) -> Any:
 def _compiled(function: Callable[..., Any], layout: Any, nogil: bool) -> Any:
     names = function.__code__.co_varnames[1 : function.__code__.co_argcount]
     signature = (PackedType(_type(layout)), *(SCALARS[function.__annotations__[name]] for name in names))
+    compiler = _dispatcher(function, nogil)  # once, since threads that ask at the same time may get one each
     with explaining_errors():
-        _dispatcher(function, nogil).compile(signature)
-    return _dispatcher(function, nogil).overloads[signature]
+        compiler.compile(signature)
+    return compiler.overloads[signature]
 
 
 class PackedType(types.Type):  # type: ignore[misc]
