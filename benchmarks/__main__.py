@@ -29,7 +29,7 @@ BENCHMARKS = [
     *(tabular.tiny_runs, tabular.live, solving.solve, textbook_dp.textbook_dp, memory.memory),
     *(family.rules, family.rules_shapes, family.traces, family.planning, family.cliff_sweep),
     prediction.prediction,
-    *(games.pricing, games.pettingzoo, games.game_shapes),
+    *(games.pricing, games.pettingzoo, games.game_shapes, games.game_ten_times),
     tracking.tracking,
     *(own_problem.ordinary_python, own_problem.checks, own_problem.second_process),
     *(own_problem.simulator, own_problem.own_loop, own_problem.episode_by_episode, own_problem.predicting),

@@ -90,3 +90,14 @@ def game_shapes(steps=2 * 10**6):
     for name, game in games.items():
         took = seconds(lambda game=game: tdlab.Players(game, seed=0).learn(steps=steps, progress=False), 2)
         print(f"  {name}: {steps / took / 1e6:.1f}M steps/s")
+
+
+def game_ten_times(seeds=500):
+    section = Section(f"{10 * seeds:,} runs of a game, beside {seeds:,}", at_most=11)
+
+    def comparing(count):
+        tdlab.compare("prisoners-dilemma", "q-learning", seeds=count, steps=20_000, progress=False).runs()
+
+    section.times(
+        "prisoners-dilemma", *in_turns(partial(comparing, 10 * seeds), partial(comparing, seeds), repeats=1)
+    )

@@ -23,9 +23,12 @@ class OwnLoop(AgentView):
 
     def act(self, observation: Any, legal: Any = None) -> Any:
         """In your own loop: the action to take. `legal` lists the legal actions, or is a mask of booleans."""
-        with self._lock:
+        (lock := self._lock).acquire()  # `with` takes twice as long
+        try:
             if (turns := self._driver.turns) is not None and turns.thread == get_ident():
                 return turns.act(observation, legal)
+        finally:
+            lock.release()
         with self._locks.work, self._lock:
             (turns := self._take_turns()).take_over(observation, self._locks.pause)
             return turns.act(observation, legal)
@@ -39,9 +42,12 @@ class OwnLoop(AgentView):
         legal: Any = None,
     ) -> None:
         """Learn from what the last `act` led to. `legal` is that of the next observation."""
-        with self._lock:
+        (lock := self._lock).acquire()
+        try:
             if (turns := self._driver.turns) is not None:
                 return turns.observe(next_observation, reward, terminated, truncated, legal)
+        finally:
+            lock.release()
         with self._locks.work, self._lock:
             return self._take_turns().observe(next_observation, reward, terminated, truncated, legal)
 
