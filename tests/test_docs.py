@@ -92,6 +92,7 @@ def test_the_readme_lists_every_page():
     assert sorted(ROOT / page for page in listed) == sorted(DOCS.glob("*.md"))
 
 
+@pytest.mark.slow
 def test_the_tutorial_shows_what_its_code_prints_and_draws(tmp_path):
     page = PAGES[TUTORIAL]
     assert len(BUILD["STEP"].findall(page)) == len(blocks(TUTORIAL, "python"))

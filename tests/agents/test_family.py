@@ -93,6 +93,7 @@ def test_without_a_future_every_rule_averages_rewards():
         assert learned(algo, model, gamma=0, alpha="visits:1", **chosen)[0, 0] == pytest.approx(rewards)
 
 
+@pytest.mark.slow
 def test_monte_carlo_is_n_step_sarsa_with_n_beyond_the_episode_and_sarsa_of_1_without_cycles():
     ladder = [(s, a, 1, min(s + 1 + a, 5), s - 2 * a, s + 1 + a > 5) for s in range(6) for a in range(2)]
     model = model_of(ladder, np.eye(6)[0], 2)

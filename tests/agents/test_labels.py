@@ -69,6 +69,7 @@ def test_numbers_that_could_be_labels_or_columns(doses):
     assert tdlab.evaluate(doses, tdlab.QLearning(doses, initial_q=[[0, 1, 0]] * 2).policy).value == 20
 
 
+@pytest.mark.slow
 def test_baselines_go_by_labels(doses):
     baselines = {
         "solved": tdlab.solve(doses).policy,
@@ -80,6 +81,7 @@ def test_baselines_go_by_labels(doses):
     assert [means[name] for name in baselines] == [30, 10, 20]
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("env", ["Blackjack-v1", "FrozenLake-v1", Model.from_table(MACHINE, max_steps=20)])
 def test_an_agents_frame_and_export_can_be_given_back(env, tmp_path):
     agent = tdlab.QLearning(env, seed=0)

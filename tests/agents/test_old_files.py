@@ -57,7 +57,7 @@ class FirstBoltzmann(Boltzmann):
     choose = Policy.choose
 
 
-@pytest.mark.slow(keep=8)
+@pytest.mark.slow(keep=2)
 @pytest.mark.filterwarnings("error:.*no place for")
 @pytest.mark.parametrize("saved_again", [False, True], ids=["as it is", "saved again"])
 @pytest.mark.parametrize("name", cases.AGENTS)

@@ -36,6 +36,7 @@ def test_each_observation_has_its_own_legal_actions():
         taught(1).predict([1, 1], legal=[["a"]])
 
 
+@pytest.mark.slow
 def test_a_batch_of_vectors_gives_what_single_calls_do():
     agent = tdlab.Sarsa("CartPole-v1", features=tdlab.Tiles(), n_step=3, seed=0)
     agent.learn(steps=500)

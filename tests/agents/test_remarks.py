@@ -77,6 +77,7 @@ def test_cheap_rollouts_find_a_rare_loss():
     assert abs(mean.value - (1 - 3e-4 * 10_001)) < mean.high - mean.low  # four standard errors
 
 
+@pytest.mark.slow
 def test_compiled_rollouts_take_few_calls_and_follow_the_seed(monkeypatch):
     agent, calls, advance = tdlab.QLearning(gamble(3e-4), seed=0), [], Batch.advance
     agent.learn(steps=10)

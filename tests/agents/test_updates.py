@@ -94,6 +94,7 @@ def frequencies(q, legal=None, **given):
     return np.bincount(agent.learn(episodes=60_000).returns.astype(int), minlength=len(q))
 
 
+@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize("actions", [4, 6, 70])
 @pytest.mark.parametrize("epsilon", [0, 0.3, 1])
 def test_partial_ties_break_at_random_and_exploring_keeps_to_legal_actions(actions, epsilon):

@@ -35,6 +35,7 @@ def test_a_simulators_states_and_legal_actions_are_kept():
         tdlab.Model.estimate(line, steps=5)
 
 
+@pytest.mark.slow
 def test_cartpole_is_solved_through_bins(tmp_path):
     solution = tdlab.solve(tdlab.Model.estimate("CartPole-v1", features=tdlab.Bins(10), steps=10**6))
     assert "of 10,000 cells" in repr(solution)

@@ -98,6 +98,7 @@ def test_discounted_optimum(model, gamma, epsilon):
     check_optimum(model, gamma, epsilon)
 
 
+@pytest.mark.slow
 @settings(seeded, max_examples=400)
 @given(models(), epsilons)
 def test_undiscounted_optimum(model, epsilon):

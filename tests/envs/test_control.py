@@ -17,6 +17,7 @@ STATE_BOUNDS = {
 }
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("name", TWINS)
 def test_a_twin_steps_as_gymnasium_does(name):
     real, twin, rng = (
@@ -52,6 +53,7 @@ def test_a_twin_stands_in_only_for_a_bare_id():
     assert "live" in tdlab.Sarsa("Blackjack-v1", env_args={"natural": True}).task.how
 
 
+@pytest.mark.slow
 def test_blackjacks_model_has_the_exact_value_and_agrees_with_real_play():
     assert tdlab.solve("Blackjack-v1", gamma=1).start_value == pytest.approx(-0.043113, abs=5e-7)
     for policy in (lambda hand: int(hand[0] < 17 + hand[2]), lambda hand: int(hand[0] == 21 or hand[1] > 6)):

@@ -102,6 +102,7 @@ def test_a_map_beyond_the_limit_is_refused():
         Maze(["S" * 5001] * 5000)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=600)
 @given(st.text() | st.text("SSG#.. \t\n\r,;\"'0q"), st.sampled_from([None, "=floor", "0=wall"]))
 def test_any_text_gives_a_maze_or_a_value_error(text, legend):

@@ -76,6 +76,7 @@ def test_it_is_saved_in_the_middle_of_an_episode(tmp_path):
     assert all(np.array_equal(other.q, agent.q) for other in others)
 
 
+@pytest.mark.slow
 def test_it_is_compared_with_a_baseline_and_kept_in_a_folder(tmp_path):
     def compare(length):
         return tdlab.compare(

@@ -45,7 +45,7 @@ SHOP = tdlab.Simulator(reset, step, actions=["no", "some", "plenty"], legal=lega
 IN_PYTHON = dataclasses.replace(SHOP, compile=False)
 
 
-@pytest.mark.slow(keep=1)
+@pytest.mark.slow
 @pytest.mark.parametrize("given", [{}, {"lam": 0.8, "alpha": "visits:0.7"}], ids=str)
 def test_compiling_does_not_change_the_answer(given):
     compiled, python = (tdlab.Sarsa(env, seed=1, **given) for env in (SHOP, IN_PYTHON))

@@ -110,6 +110,7 @@ def test_loading_says_that_a_function_was_the_metric(tmp_path):
     assert tdlab.load(tmp_path).metric == "hazards"
 
 
+@pytest.mark.slow
 def test_a_rule_is_known_by_its_code_and_is_not_needed_to_load(tmp_path, assert_same):
     def rule(scale):
         class Timid(tdlab.Rule):

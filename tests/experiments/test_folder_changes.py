@@ -216,6 +216,7 @@ def test_a_released_folder_takes_more_seeds(name, tmp_path):
         np.testing.assert_allclose(arm.returns, fresh.returns)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["live_random", "ten_tilings"])
 def test_a_released_folder_whose_runs_cannot_be_repeated_is_kept(name, tmp_path):
     before = contents(folder := released(name, tmp_path))

@@ -39,6 +39,7 @@ def live_lake():
     return gym.Wrapper(gym.make("FrozenLake-v1"))
 
 
+@pytest.mark.slow
 def test_helper_processes_serve_a_script_with_no_guard(tmp_path):
     (tmp_path / "script.py").write_text(UNGUARDED)
     done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, timeout=300)

@@ -6,6 +6,7 @@ import pytest
 import tdlab
 
 
+@pytest.mark.slow
 def test_a_sweep_over_features_is_stored_repeated_and_reported(command, tmp_path):
     given = {
         "features": [tdlab.Tiles(8, 4), "tiles:8:6"],

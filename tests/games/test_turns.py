@@ -130,7 +130,7 @@ def test_a_repeated_game_equals_the_oracle(memory):
         np.testing.assert_allclose(agent.q, rule.q, rtol=1e-12, atol=1e-12)
 
 
-@pytest.mark.slow(keep=1)
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("algo", "settings"),
     [

@@ -6,6 +6,7 @@ import pytest
 import tdlab
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("actions", [12, 40])
 @pytest.mark.parametrize("has_masks", [False, True])
 def test_the_cache_follows_every_update(actions, has_masks):

@@ -117,6 +117,7 @@ def test_real_numbers_are_fitted_with_features(tmp_path):
     assert agent.update(0.9, 1, -1, 1.15, terminated=True) == pytest.approx(0, abs=0.1)
 
 
+@pytest.mark.slow
 def test_too_few_passes_are_reported():
     with pytest.warns(UserWarning, match="did not converge in 3 passes"):
         assert not tdlab.fit(line(), state="x", features="tiles", passes=3).summary.converged

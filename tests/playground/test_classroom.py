@@ -125,6 +125,7 @@ def test_a_projector_shows_the_numbers_the_update_and_the_chart(open_page, url, 
     expect(page.locator("#best-value")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_on_a_phone_a_tapped_cell_stays_chosen(open_page, url):
     page = open_page(url, **PHONE)
     page.part("canvas").tap(position=page.cell(3, 0))

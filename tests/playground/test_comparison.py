@@ -10,6 +10,7 @@ from tdlab.playground import mazes, messages
 from tdlab.playground.compare_results import reports
 
 
+@pytest.mark.slow
 def test_runs_that_diverge_are_counted_and_leave_the_means_standing(cliff):
     setup = dataclasses.replace(cliff, methods=("accumulating", "dyna-q"), alpha=1.0, lam=1.0)
     report = next(report for report in reports(setup) if report["seeds"] == 100)

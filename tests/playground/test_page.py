@@ -114,6 +114,7 @@ def test_a_thousand_seeds_give_the_verdict_of_the_copied_command(open_page, url,
     )
 
 
+@pytest.mark.slow
 def test_files_and_their_faults_are_shown_as_text(page):
     page.upload("mine.toml", b'name = "<b>mine</b>"\nmap = ["S..", "..G"]')
     expect(page.locator("#look-for")).to_contain_text("<b>mine</b>")

@@ -135,6 +135,7 @@ def altered(draw, array):
     return draw(shapes | one_of(array.astype(complex), array.astype(str), array + 0.5, array * np.nan))
 
 
+@pytest.mark.slow
 @seeded(250)
 @given(st.data())
 def test_altered_arrays_are_refused_or_safe(write, originals, data):

@@ -123,6 +123,7 @@ def test_a_model_has_the_rows_of_its_file_in_any_order(write, rows, data):
     assert sorted(read) == sorted(row for row in written if row[0] in moving)
 
 
+@pytest.mark.slow
 @seeded(250)
 @given(spoilt(models()), NAMED, one_of(*[None] * 9, "0", {"0", "1"}, [0.5, 0.5, 0, 0]))
 def test_any_table_gives_a_model_or_a_clear_error(write, data, named, start):

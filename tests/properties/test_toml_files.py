@@ -86,6 +86,7 @@ def test_a_maze_written_as_toml_is_read_back(write, rows, settings, listed):
     assert toml_file.merged(path, {}) == {"env": path}
 
 
+@pytest.mark.slow
 @seeded(250)
 @given(mazes())
 @example('map = "S.HG"\nstep_reward = -1e308')
@@ -101,6 +102,7 @@ KEYS = sorted({*toml_file.KEYS, "envs", "max-steps", "seed", "client"} - {"out",
 """Without those that would write to a folder or call an address."""
 
 
+@pytest.mark.slow
 @seeded(300)
 @given(
     one_of({"env": "cliff", "seeds": 2}, {"env": "room.txt", "seeds": 2, "steps": 9}).flatmap(

@@ -41,7 +41,7 @@ def test_the_robot_study_in_miniature(monkeypatch):
     assert sum(bool(axes.get_title()) for axes in result.figure.axes) == 3
 
 
-@pytest.mark.slow(keep=2)
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("name", [name for name in registry.NAMES if name != "robot"])
 def test_each_row_is_within_its_sampling_error_but_for_the_books_known_misses(name):
     result = reproduce(name)

@@ -157,7 +157,7 @@ def test_ctrl_c_returns_the_best_so_far(monkeypatch, capsys):
     assert "Interrupted" in capsys.readouterr().err
 
 
-@pytest.mark.slow(keep=1)
+@pytest.mark.slow
 @pytest.mark.parametrize("steps", [1, 300, 40_000])
 def test_a_slow_env_takes_exactly_the_given_steps_and_the_agent_learns_from_all(steps):
     env = corridor()

@@ -7,6 +7,7 @@ import pytest
 import tdlab
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("env", ["treasure", "MountainCar-v0", lambda: gym.make("Blackjack-v1")])
 def test_a_watched_agent_learns_what_an_unwatched_one_does(env, capsys):
     watched, unwatched = tdlab.watch(env, "sarsa", episodes=6, seed=2), tdlab.Sarsa(env, seed=2)
