@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import inspect
-import secrets
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self, TypeVar, cast
@@ -79,7 +78,7 @@ class Agent(OwnLoop, Displayed):
         if (env is None) == (actions is None):
             raise TypeError("give an env, or for your own loop actions=[...], but not both")
         task = resolve(own_loop(actions) if env is None else env, env_args)
-        seed = secrets.randbits(32) if seed is None else checks.whole("seed", seed, 0, 2**64 - 1)
+        seed = checks.seed_or_random(seed)
         self._attach(Driver.for_agent(task, algo or self.algo, settings, seed))
 
     @classmethod

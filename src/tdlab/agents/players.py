@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import secrets
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
@@ -49,7 +48,7 @@ class Players(Sequence[Agent], Displayed):
         env_args: Mapping[str, Any] | None = None,
         **settings: Any,
     ) -> None:
-        seed = secrets.randbits(32) if seed is None else checks.whole("seed", seed, 0, 2**64 - 1)
+        seed = checks.seed_or_random(seed)
         chosen = lineup.of(lineup.source_of(game, env_args), algo, settings | {"shared": shared})
         match = Match.of(chosen, [seed], lambda: Episodes.of(1, 1024), tally=True)
         self._attach(match, list(map(Driver, match.batches)))

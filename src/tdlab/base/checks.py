@@ -3,6 +3,7 @@
 import difflib
 import math
 import numbers
+import secrets
 import sys
 from collections.abc import Iterable
 
@@ -48,6 +49,11 @@ def flag(name: str, value: object) -> bool:
     if value not in (True, False):
         raise TypeError(f"{name} must be True or False, not {value!r}")
     return bool(value)
+
+
+def seed_or_random(seed: object) -> int:
+    """The user's seed, checked, or else a random one that is short enough to type again."""
+    return secrets.randbits(32) if seed is None else whole("seed", seed, 0, 2**64 - 1)
 
 
 def one_of(kind: str, name: object, known: Iterable[str]) -> str:

@@ -36,10 +36,6 @@ class GameTraining:
         self._trial, self.agent = (Players(game, algo, seed=seed, **settings) for _ in range(2))
         self.task = self.agent[0].task
 
-    def tell(self, text: str) -> None:
-        if not self._quiet:
-            print(text, file=sys.stderr)
-
     def run(self, written: Any = None) -> bool:
         """Learn, and say whether it went to the end."""
         with self._trial:

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import secrets
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -58,7 +57,7 @@ def train(
     assert training.agent is not None
     if finished and not quiet:
         with contextlib.suppress(KeyboardInterrupt):
-            training.tell(training.evaluation())
+            _say(training.evaluation())
     return training.agent
 
 
@@ -73,7 +72,7 @@ def training_for(
 ) -> "Training | GameTraining":
     """`length` is the steps, the episodes and the seconds."""
     limits = _budget_and_seconds(*length)
-    seed = secrets.randbits(32) if seed is None else checks.whole("seed", seed, 0, 2**64 - 1)
+    seed = checks.seed_or_random(seed)
     given, started = {name: value for name, value in settings.items() if value is not None}, time.monotonic()
     if isinstance(found := task_or_game(env, env_args), Task):
         return Training(found, env, algo, given, *limits, started, seed, env_args, quiet)

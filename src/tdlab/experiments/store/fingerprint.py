@@ -35,14 +35,16 @@ def digest(value: Any) -> str:
 
 
 def of_task(task: Task) -> Fingerprint:
-    facts, code = task.definition(_attributes)
-    facts = {"gamma": task.gamma, "time limit": task.max_steps} | facts
-    return of_code({f"its {name}": fact for name, fact in facts.items()} | code)
+    return _of_env(task, task.gamma, task.max_steps)
 
 
 def of_game(game: GameTask) -> Fingerprint:
-    facts, code = game.definition(_attributes)
-    facts = {"gamma": game.players[0].gamma, "time limit": game.source.max_steps} | facts
+    return _of_env(game, game.players[0].gamma, game.source.max_steps)
+
+
+def _of_env(env: Task | GameTask, gamma: float, max_steps: int | None) -> Fingerprint:
+    facts, code = env.definition(_attributes)
+    facts = {"gamma": gamma, "time limit": max_steps} | facts
     return of_code({f"its {name}": fact for name, fact in facts.items()} | code)
 
 
